@@ -1,0 +1,1 @@
+"""Robot work cells as OpenUSD stages."""

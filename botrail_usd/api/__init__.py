@@ -1,0 +1,1 @@
+"""The documented fronts of the toolkit."""

@@ -1,0 +1,159 @@
+"""A robot as the stage states it: a tree of links, and where it stands."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from botrail_usd.errors import unknown_name
+from botrail_usd.geometry.shapes import Collider
+from botrail_usd.geometry.transforms import Floats, Pose
+
+JointKind = Literal["fixed", "revolute", "prismatic"]
+
+# USD stores limits as floats and servos overshoot, so a value this far outside a limit still counts as within it.
+LIMIT_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class StatedMass:
+    """What `MassAPI` says, in SI units and the owner's axes; None where it is silent."""
+
+    mass: float | None = None
+    density: float | None = None
+    centre: Floats | None = None
+    inertia: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    name: str
+    path: str
+    colliders: tuple[Collider, ...]
+    stated: StatedMass = StatedMass()
+
+
+@dataclass(frozen=True)
+class Mimic:
+    """The joint's value is `multiplier * source + offset`; `source` names a joint that mimics no other."""
+
+    source: str
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """`parent_from_child = parent_from_joint * motion(axis, value) * joint_from_child`."""
+
+    name: str
+    path: str
+    kind: JointKind
+    parent: int
+    parent_from_joint: Pose
+    joint_from_child: Pose
+    axis: tuple[float, float, float] = (1.0, 0.0, 0.0)
+    lower: float = -math.inf
+    upper: float = math.inf
+    max_velocity: float = 1.0
+    max_acceleration: float = 2.5
+    max_effort: float | None = None
+    mimic: Mimic | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class RobotModel:
+    """Link 0 is the base, `joints[i]` carries link `i + 1`, and a parent comes before its children.
+
+    A joint vector `q` has one value for each of `actuated`: the joints that move and mimic no other.
+    """
+
+    name: str
+    links: tuple[Link, ...]
+    joints: tuple[Joint, ...]
+    tool_link: int
+
+    @cached_property
+    def actuated(self) -> tuple[Joint, ...]:
+        return tuple(joint for joint in self.joints if joint.kind != "fixed" and joint.mimic is None)
+
+    @cached_property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.actuated)
+
+    @cached_property
+    def link_names(self) -> tuple[str, ...]:
+        return tuple(link.name for link in self.links)
+
+    @property
+    def dof(self) -> int:
+        return len(self.actuated)
+
+    @cached_property
+    def coupling(self) -> tuple[Floats, Floats]:
+        """`(matrix, offset)` such that `matrix @ q + offset` has a value for each of `joints`, zero where fixed."""
+        matrix, offset = np.zeros((len(self.joints), self.dof)), np.zeros(len(self.joints))
+        for row, joint in enumerate(self.joints):
+            if joint.kind != "fixed":
+                mimic = joint.mimic or Mimic(joint.name)
+                matrix[row, self.joint_names.index(mimic.source)] = mimic.multiplier
+                offset[row] = mimic.offset
+        return matrix, offset
+
+    def link_index(self, name: str, where: str = "") -> int:
+        if name not in self.link_names:
+            raise unknown_name(f"link of robot {self.name!r}", name, self.link_names, where)
+        return self.link_names.index(name)
+
+    def joint_index(self, name: str, where: str = "") -> int:
+        """The joint's place in a joint vector."""
+        if name not in self.joint_names:
+            raise unknown_name(f"actuated joint of robot {self.name!r}", name, self.joint_names, where)
+        return self.joint_names.index(name)
+
+    def rigid_root(self, link: int) -> int:
+        """The highest link that `link` is bolted to by fixed joints alone."""
+        while link > 0 and self.joints[link - 1].kind == "fixed":
+            link = self.joints[link - 1].parent
+        return link
+
+    def subtree(self, link: int) -> list[int]:
+        """`link` and every link that it carries."""
+        found = [link]
+        for child, joint in enumerate(self.joints, start=1):
+            if joint.parent in found:
+                found.append(child)
+        return found
+
+
+@dataclass(frozen=True)
+class ServoSettings:
+    """A robot's declared physics; None leaves the model's figure or the default."""
+
+    max_force: float | None = None
+    armature: float | None = None
+    mass_floor: float | None = None
+
+
+@dataclass(frozen=True)
+class GripperDrive:
+    """Fingers that hold by force and friction; `max_force` is what each presses with."""
+
+    joints: tuple[str, ...]
+    max_force: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedRobot:
+    """A robot in a cell. `servo` is None unless the robot is declared dynamic."""
+
+    name: str
+    path: str
+    model: RobotModel
+    base_pose: Pose
+    positions: Floats
+    servo: ServoSettings | None = None
+    gripper: GripperDrive | None = None
+    floating: bool = False

@@ -1,0 +1,1 @@
+"""The botrail-usd command."""

@@ -1,0 +1,1 @@
+"""The physics interface and the engines behind it."""

@@ -1,0 +1,1 @@
+"""PhysX, through ovphysx, behind the physics interface."""

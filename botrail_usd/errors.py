@@ -1,0 +1,35 @@
+"""The errors that a user can cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_NAMES_SHOWN = 8
+
+
+class BotrailError(ValueError):
+    """Something in the cell, a file or an argument is wrong; the message says what and where."""
+
+
+class PlanningError(BotrailError):
+    """A robot cannot reach a goal, or cannot get there without a collision."""
+
+
+class SequenceTimeout(BotrailError):
+    """The programs had not ended at `max_duration`."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of an unknown-name message: the closest valid names, or else some that exist."""
+    names = sorted(known)
+    if not names:
+        return "there are none"
+    close = get_close_matches(name, names, n=3) or [n for n in names if n.endswith(f"/{name}")][:3]
+    if close:
+        return f"did you mean {' or '.join(map(repr, close))}?"
+    rest = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return f"known: {', '.join(map(repr, names[:_NAMES_SHOWN]))}{rest}"
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") -> BotrailError:
+    prefix = f"{where}: " if where else ""
+    return BotrailError(f"{prefix}no {kind} named {name!r}; {suggestion(str(name), known)}")

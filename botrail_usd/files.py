@@ -1,0 +1,49 @@
+"""Where the toolkit's own files are, and how it writes a user's."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from botrail_usd.errors import BotrailError
+
+PathLike = str | os.PathLike[str]
+
+
+def bundled(folder: str) -> Path:
+    """`schemas` or `stages`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    installed = package / "data" / folder
+    return installed if installed.is_dir() else package.parent / folder
+
+
+def cache_folder(name: str) -> Path:
+    """A folder for results that are slow to make and safe to delete. It may not exist yet."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "botrail_usd" / name
+
+
+def existing_file(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise BotrailError(f"expected the path of a file, not {path!r}")
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise BotrailError(f"{file}: {'is a folder, not a file' if file.is_dir() else 'no such file'}")
+    return file
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yields a temporary name beside `path` and renames it on success, so a failure leaves the old file whole."""
+    target = Path(path).expanduser().resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BotrailError(f"{path}: cannot be written ({error.strerror or error})") from error

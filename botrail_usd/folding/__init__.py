@@ -1,0 +1,1 @@
+"""Folds a cell's prims into rigid bodies."""

@@ -1,0 +1,78 @@
+"""The rigid-body world that a fold hands to an engine. It says nothing of USD or of programs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from botrail_usd.cell.robot import RobotModel
+from botrail_usd.geometry.shapes import Collider, Inertial
+from botrail_usd.geometry.transforms import Floats, Pose
+
+# static: never moves. kinematic: goes where the sequencer says, with infinite mass. dynamic: the engine's.
+# belt: stays in place while its surface moves. link: part of an articulation.
+BodyKind = Literal["static", "kinematic", "dynamic", "belt", "link"]
+
+GROUND = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """One rigid body. Only a static one has `Mesh` colliders, and any may have no collider at all.
+
+    `inertial` is set for a dynamic body and for a link with mass. A link without it is a bare frame. Bodies that
+    share a `group` do not collide with each other: the links of one robot.
+    """
+
+    name: str
+    kind: BodyKind
+    pose: Pose
+    colliders: tuple[Collider, ...]
+    inertial: Inertial | None = None
+    linear_damping: float = 0.0
+    angular_damping: float = 0.0
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Drive:
+    """The motor of one actuated joint, in N·m and kg·m², or in N and kg for a prismatic joint.
+
+    A `grips` drive closes on a part and stalls there: its joint, and each joint that mimics it, then presses with
+    `max_force`, even if the target is only a few millimetres past the part's face.
+    """
+
+    max_force: float
+    max_velocity: float
+    armature: float
+    grips: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Articulation:
+    """A robot that the engine simulates: link `i` of `model` is body `first_body + i`.
+
+    Colliders and masses are the bodies', not the model's. `positions` and `drives` follow `model.actuated`. A
+    `fixed` base is bolted to the world, a `carried` one goes where the sequencer says, and a `floating` one is free.
+    """
+
+    name: str
+    model: RobotModel
+    first_body: int
+    positions: Floats
+    drives: tuple[Drive, ...]
+    base: Literal["fixed", "carried", "floating"] = "fixed"
+    powered: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    """`ground` is the height of a half-space of the default material.
+
+    `grasps` lists the (dynamic body, carrying body) pairs that the programs name, for an engine that prepares
+    a grasp at load. It is a hint: any other pair works too.
+    """
+
+    bodies: tuple[Body, ...]
+    articulations: tuple[Articulation, ...] = ()
+    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
+    ground: float | None = None
+    grasps: tuple[tuple[int, int], ...] = ()

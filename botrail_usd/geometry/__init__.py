@@ -1,0 +1,1 @@
+"""Transforms, shapes and the kernels that query them."""

@@ -1,0 +1,57 @@
+"""The algebra of `transforms` for compiled loops: tuples in and out, so nothing is allocated."""
+
+from typing import Any
+
+from numba import njit
+
+Triple = tuple[float, float, float]
+Septuple = tuple[float, float, float, float, float, float, float]
+# Kernels take a pose or a vector as a tuple or as an array.
+Indexable = Any
+
+
+@njit(cache=True)
+def turn(pose: Indexable, x: float, y: float, z: float) -> Triple:
+    qx, qy, qz, qw = pose[3], pose[4], pose[5], pose[6]
+    tx, ty, tz = 2.0 * (qy * z - qz * y), 2.0 * (qz * x - qx * z), 2.0 * (qx * y - qy * x)
+    return x + qw * tx + qy * tz - qz * ty, y + qw * ty + qz * tx - qx * tz, z + qw * tz + qx * ty - qy * tx
+
+
+@njit(cache=True)
+def turn_back(pose: Indexable, x: float, y: float, z: float) -> Triple:
+    qx, qy, qz, qw = -pose[3], -pose[4], -pose[5], pose[6]
+    tx, ty, tz = 2.0 * (qy * z - qz * y), 2.0 * (qz * x - qx * z), 2.0 * (qx * y - qy * x)
+    return x + qw * tx + qy * tz - qz * ty, y + qw * ty + qz * tx - qx * tz, z + qw * tz + qx * ty - qy * tx
+
+
+@njit(cache=True)
+def composed(a: Indexable, b: Indexable) -> Septuple:
+    x, y, z = turn(a, b[0], b[1], b[2])
+    ax, ay, az, aw = a[3], a[4], a[5], a[6]
+    bx, by, bz, bw = b[3], b[4], b[5], b[6]
+    return (
+        a[0] + x,
+        a[1] + y,
+        a[2] + z,
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
+    )
+
+
+@njit(cache=True)
+def inverted(pose: Indexable) -> Septuple:
+    x, y, z = turn_back(pose, -pose[0], -pose[1], -pose[2])
+    return x, y, z, -pose[3], -pose[4], -pose[5], pose[6]
+
+
+@njit(cache=True)
+def load(poses: Indexable, row: int) -> Septuple:
+    return poses[row, 0], poses[row, 1], poses[row, 2], poses[row, 3], poses[row, 4], poses[row, 5], poses[row, 6]
+
+
+@njit(cache=True)
+def store(poses: Indexable, row: int, pose: Septuple) -> None:
+    for k in range(7):
+        poses[row, k] = pose[k]

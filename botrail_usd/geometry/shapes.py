@@ -1,0 +1,75 @@
+"""Solid shapes in metres, centred on their own frame, and the collider that places one."""
+
+from dataclasses import dataclass, field
+
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    size: tuple[float, float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Sphere:
+    radius: float
+
+
+@dataclass(frozen=True, slots=True)
+class Cylinder:
+    """Along Z."""
+
+    radius: float
+    length: float
+
+
+@dataclass(frozen=True, slots=True)
+class Capsule:
+    """Along Z; `length` is between the centres of the caps."""
+
+    radius: float
+    length: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Hull:
+    """A convex polyhedron with volume; `faces` are triangles wound outwards."""
+
+    vertices: Floats
+    faces: Ints
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Mesh:
+    """Triangles as they are: concave, and perhaps open."""
+
+    vertices: Floats
+    faces: Ints
+
+
+Shape = Box | Sphere | Cylinder | Capsule | Hull | Mesh
+
+
+@dataclass(frozen=True, slots=True)
+class Material:
+    friction: float = 0.5
+    restitution: float = 0.0
+    density: float = 1000.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Collider:
+    """A shape at `pose` in its owner's frame."""
+
+    shape: Shape
+    pose: Pose = field(default_factory=lambda: IDENTITY)
+    material: Material = Material()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Inertial:
+    """Mass, centre of mass, and the 3x3 inertia about that centre, in the owner's axes."""
+
+    mass: float
+    centre: Floats
+    inertia: Floats

@@ -1,0 +1,1 @@
+"""What a run leaves behind: lanes, spans, tracks and contacts."""

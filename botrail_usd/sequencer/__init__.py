@@ -1,0 +1,1 @@
+"""The scan loop and everything that it runs."""

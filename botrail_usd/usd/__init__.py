@@ -1,0 +1,1 @@
+"""The USD boundary: reading, authoring, import, and the layers that the toolkit writes."""
