@@ -1,0 +1,73 @@
+"""UsdPhysics masses and materials in SI units."""
+
+import math
+
+import numpy as np
+from pxr import Sdf, Usd, UsdShade
+
+from botrail_usd.cell.robot import StatedMass
+from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.shapes import Material
+from botrail_usd.geometry.transforms import make_pose, rotation_matrix
+from botrail_usd.usd.schema import applied_schemas, authored
+from botrail_usd.usd.space import Placement, StageSpace, as_written
+
+_DEFAULT = Material()
+
+
+class MaterialReader:
+    """The physics material bound to a prim, or the default."""
+
+    def __init__(self, space: StageSpace) -> None:
+        self._space = space
+        self._materials: dict[Sdf.Path, Material] = {}
+
+    def of(self, prim: Usd.Prim) -> Material:
+        bound = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0]
+        if not bound:
+            return _DEFAULT
+        path = bound.GetPath()
+        if path not in self._materials:
+            self._materials[path] = self._read(bound.GetPrim())
+        return self._materials[path]
+
+    def _read(self, prim: Usd.Prim) -> Material:
+        if "PhysicsMaterialAPI" not in applied_schemas(prim):
+            return _DEFAULT
+        frictions = (_amount(prim, "physics:dynamicFriction"), _amount(prim, "physics:staticFriction"))
+        return Material(
+            friction=next((friction for friction in frictions if friction is not None), _DEFAULT.friction),
+            restitution=_amount(prim, "physics:restitution") or 0.0,
+            density=_density(prim, self._space) or _DEFAULT.density,
+        )
+
+
+def read_stated_mass(prim: Usd.Prim, placement: Placement, space: StageSpace) -> StatedMass:
+    """What the prim's `MassAPI` says, in the frame `placement.pose`. UsdPhysics takes zero as not stated."""
+    if "PhysicsMassAPI" not in applied_schemas(prim):
+        return StatedMass()
+    mass, centre, inertia = _amount(prim, "physics:mass"), None, None
+    point = authored(prim, "physics:centerOfMass")
+    if point is not None and np.isfinite(point).all():
+        centre = placement.stretch @ np.array(point)
+    moments = authored(prim, "physics:diagonalInertia")
+    if moments is not None and any(moments):
+        turn, axes = authored(prim, "physics:principalAxes"), np.eye(3)
+        if turn is not None and turn.GetLength() > 0:
+            axes = rotation_matrix(make_pose(quaternion=(*turn.imaginary, turn.real)))
+        inertia = axes @ np.diag(moments) @ axes.T * space.kilograms * space.metres**2
+    return StatedMass(mass * space.kilograms if mass else None, _density(prim, space), centre, inertia)
+
+
+def _density(prim: Usd.Prim, space: StageSpace) -> float | None:
+    density = _amount(prim, "physics:density")
+    return density * space.kilograms / space.metres**3 if density else None
+
+
+def _amount(prim: Usd.Prim, name: str) -> float | None:
+    amount = authored(prim, name)
+    if amount is None:
+        return None
+    if not (isinstance(amount, int | float) and 0 <= amount < math.inf):
+        raise BotrailError(f"{prim.GetPath()}: {name} is {amount!r}; it must be a number, zero or more")
+    return as_written(amount)
