@@ -1,0 +1,65 @@
+"""Repeatability, silence and closing."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from engines.worlds import X, arm, at, part, run
+
+PILE = """
+import sys
+from engines.test_lifecycle import pile
+from engines.worlds import DT, run
+from botrail_usd.engines.registry import open_engine
+from botrail_usd.folding.world import World
+
+bodies, robots = pile()
+sim = open_engine(sys.argv[1], World(bodies, robots, ground=0.0), DT)
+run(sim, 1.5)
+open(sys.argv[2], "wb").write(sim.poses[4:].tobytes())
+sim.close()
+"""
+
+
+def pile():
+    links, made = arm(at(-0.5), powered=False)
+    return (*links, *(part(at(0.03 * i, 0.02 * (i % 3), 0.7 + 0.15 * i, X, 0.1 * i)) for i in range(12))), (made,)
+
+
+def test_engines_open_at_once_repeat_each_other_to_the_bit(load):
+    bodies, robots = pile()
+    first, second = (load(*bodies, robots=robots) for _ in range(2))
+    for _ in range(150):
+        first.step()
+        second.step()
+        assert all(a.tobytes() == b.tobytes() for a, b in zip(first.contacts(), second.contacts(), strict=True))
+    assert first.poses.tobytes() == second.poses.tobytes()
+    assert first.poses[4:, 2].max() < 0.7
+
+
+def test_another_process_repeats_to_the_bit_and_prints_nothing(load, engine, tmp_path):
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    command = [sys.executable, "-c", PILE, engine, str(tmp_path / "poses")]
+    result = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    bodies, robots = pile()
+    sim = load(*bodies, robots=robots)
+    run(sim, 1.5)
+    assert sim.poses[4:].tobytes() == (tmp_path / "poses").read_bytes()
+
+
+def test_closing_twice_leaves_other_engines_running(load):
+    first = load(part(at(z=1.0)))
+    first.close()
+    second = load(part(at(z=1.0)))
+    first.close()
+    run(second, 0.2)
+    assert second.poses[0, 2] < 0.85
+
+
+def test_an_empty_world_steps(load):
+    sim = load(ground=None)
+    sim.step()
+    assert sim.poses.shape == (0, 7)
+    assert [array.shape for array in sim.contacts()] == [(0, 2), (0, 3), (0, 3)]
