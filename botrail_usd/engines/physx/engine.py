@@ -1,0 +1,232 @@
+"""PhysX as an `Engine`. It loads the simulation stage, and reaches the runtime only through a driver."""
+
+import weakref
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+
+from botrail_usd.engines.interface import Contacts, Engine
+from botrail_usd.engines.physx.bodies import BodyTables
+from botrail_usd.engines.physx.contacts import ContactReader
+from botrail_usd.engines.physx.driver import Driver
+from botrail_usd.engines.physx.neighbours import Neighbours
+from botrail_usd.engines.physx.servos import Servos
+from botrail_usd.folding.world import World
+from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
+from botrail_usd.usd.simulation.filters import group_members
+from botrail_usd.usd.simulation.stage import late_weld, write_simulation_stage
+
+# PhysX lets a slow body sleep 0.4 s after it was last woken.
+_WAKE_INTERVAL = 0.2
+
+
+class PhysxEngine(Engine):
+    """One substep is the default: the solver divides each step again by itself."""
+
+    def __init__(self, world: World, dt: float, substeps: int | None = None) -> None:
+        self._world, self._dt, self._substeps = world, dt, substeps or 1
+        self._stage = stage = write_simulation_stage(world)
+        self._driver = driver = Driver(stage.text())
+        weakref.finalize(self, driver.close)
+
+        count = len(world.bodies)
+        self.poses = np.array([body.pose for body in world.bodies], dtype=np.float64).reshape(count, 7)
+        self.velocities = np.zeros((count, 6))
+        self._links = np.array([body.kind == "link" for body in world.bodies], dtype=bool)
+        # The bodies that PhysX moves at present: not absent, and not held.
+        self._free = np.array([body.kind in ("dynamic", "link") for body in world.bodies], dtype=bool)
+        self.awake = self._free.copy()
+
+        self._tables = BodyTables(driver, world, stage)
+        self._contacts = ContactReader(driver, world, stage)
+        self._neighbours = Neighbours(world)
+        self._servos: dict[int, Servos] = {}
+        self._target_paths = list(stage.bodies)
+        for index, (articulation, robot) in enumerate(zip(world.articulations, stage.robots, strict=True)):
+            if articulation.model.dof:
+                self._servos[index] = Servos(driver, world, articulation, robot)
+            if articulation.base != "fixed" and robot.root is not None:
+                # Undoes the driver's warm-up.
+                driver.table("ARTICULATION_ROOT_VELOCITY", [robot.root]).write()
+            if robot.anchor is not None:
+                self._target_paths[articulation.first_body] = robot.anchor
+
+        # Where each kinematic body, held body and carried base was last sent, and where it goes in the next step.
+        self._sent = self.poses.copy()
+        self._targets: dict[int, Pose] = {}
+        self._wrenches: dict[int, Floats] = {}
+        self._surfaces: dict[int, tuple[float, ...]] = {}
+        self._absent: set[int] = set()
+        self._held: set[int] = set()
+        self._welded: dict[int, str] = {}
+        self._welds = dict(stage.welds)
+        self._ignored: dict[str, set[int]] = defaultdict(set)
+        self._ticks = 0
+        self._unsampled = False
+
+    def step(self) -> None:
+        if self._ticks % max(1, int(_WAKE_INTERVAL / self._dt)) == 0:
+            for belt in self._surfaces:
+                self._wake_near(belt)
+        self._ticks += 1
+        moved = sorted(self._targets)
+        self._contacts.clear()
+        for left in reversed(range(self._substeps)):
+            if moved:
+                self._send_targets(moved, left)
+            for servos in self._servos.values():
+                servos.before_substep(left * self._dt / self._substeps)
+            for body, wrench in self._wrenches.items():
+                self._tables.apply(body, wrench)
+            self._driver.step(self._dt / self._substeps)
+            if left:
+                self._contacts.sample(1.0 / self._substeps)
+        self._unsampled = True
+
+        self.velocities[self.awake] = 0.0
+        self.awake[:] = self._links
+        self._tables.read(self._free, self.poses, self.velocities, self.awake)
+        self.awake[[*moved, *self._surfaces]] = True
+        for body in moved:
+            self.poses[body] = self._targets[body]
+        self._targets.clear()
+        self._wrenches.clear()
+
+    def contacts(self) -> Contacts:
+        if self._unsampled:
+            self._unsampled = False
+            self._contacts.sample(1.0 / self._substeps)
+        return self._contacts.total()
+
+    def move(self, bodies: Ints, poses: Floats) -> None:
+        for body, pose in zip(np.asarray(bodies).tolist(), np.array(poses, dtype=np.float64), strict=True):
+            if body in self._absent:
+                self.place(body, pose)
+            elif pose.tolist() == self._sent[body].tolist():
+                # A target would keep everything that touches the body awake.
+                self._targets.pop(body, None)
+            else:
+                self._targets[body] = pose
+
+    def place(self, body: int, pose: Pose) -> None:
+        if body not in self._absent:
+            self._wake_near(body)
+        self._targets.pop(body, None)
+        self._tables.put(body, pose)
+        self.poses[body] = self._sent[body] = pose
+        self.velocities[body] = 0.0
+        if self._free[body]:
+            self._tables.stop([body])
+        if body not in self._absent:
+            self._wake_near(body)
+
+    def set_present(self, body: int, present: bool) -> None:
+        if present == (body not in self._absent):
+            return
+        self._absent ^= {body}
+        self._tables.set_simulated(body, present)
+        self._free[body] = present and self._world.bodies[body].kind == "dynamic" and body not in self._held
+        self.velocities[body] = 0.0
+        if self._free[body]:
+            self._tables.stop([body])
+        self._wrenches.pop(body, None)
+        self._wake_near(body)
+        if body in self._targets:
+            self.place(body, self._targets[body])
+
+    def set_surface_velocity(self, belt: int, linear: Floats, angular: Floats) -> None:
+        surface, at_rest = (*map(float, linear), *map(float, angular)), (0.0,) * 6
+        if surface == self._surfaces.get(belt, at_rest):
+            return
+        self._driver.edit(
+            self._stage.bodies[belt],
+            {
+                "physxSurfaceVelocity:surfaceVelocity": np.array(surface[:3]),
+                "physxSurfaceVelocity:surfaceAngularVelocity": np.degrees(surface[3:]),
+            },
+        )
+        self._surfaces[belt] = surface
+        if surface == at_rest:
+            del self._surfaces[belt]
+        self._wake_near(belt)
+
+    def push(self, body: int, force: Floats, point: Floats) -> None:
+        if self._free[body]:
+            wrench = self._wrenches.setdefault(body, np.concatenate([np.zeros(6), point]))
+            wrench[:3] += force
+            wrench[3:6] += np.cross(point - wrench[6:], force)
+            self._wake(np.array([body]))
+
+    def drive(self, articulation: int, positions: Floats, velocities: Floats) -> None:
+        if articulation in self._servos:
+            self._servos[articulation].command(positions, velocities)
+
+    def set_powered(self, articulation: int, powered: bool) -> None:
+        if articulation in self._servos:
+            self._servos[articulation].set_powered(powered)
+
+    def joint_state(self, articulation: int) -> tuple[Floats, Floats]:
+        return self._servos[articulation].state() if articulation in self._servos else (np.zeros(0), np.zeros(0))
+
+    def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
+        self.release(body)
+        paths = self._stage.bodies
+        if self._world.bodies[carrier].kind not in ("link", "dynamic"):
+            self._held.add(body)
+            self._free[body] = False
+            self._sent[body] = self.poses[body]
+            self._wrenches.pop(body, None)
+            self._driver.edit(paths[body], {"physics:kinematicEnabled": True})
+            return
+        if (body, carrier) not in self._welds:
+            text, self._welds[body, carrier] = late_weld(f"weld_{body}_{carrier}", paths[carrier], paths[body])
+            self._driver.add_layer(text)
+        self._welded[body] = weld = self._welds[body, carrier]
+        self._driver.edit(
+            weld, {"physics:localPos0": carrier_from_body[:3], "physics:localRot0": carrier_from_body[3:]}
+        )
+        self._driver.edit(weld, {"physics:jointEnabled": True})
+        self._wake(np.array([body]))
+
+    def release(self, body: int) -> None:
+        if body in self._welded:
+            self._driver.edit(self._welded.pop(body), {"physics:jointEnabled": False})
+        elif body in self._held:
+            self._held.remove(body)
+            self._free[body] = body not in self._absent
+            self._targets.pop(body, None)
+            self._driver.edit(self._stage.bodies[body], {"physics:kinematicEnabled": False})
+        self._wake(np.array([body]))
+
+    def set_ignored(self, body: int, group: str, ignored: bool) -> None:
+        if ignored == (body in self._ignored[group]):
+            return
+        self._ignored[group] ^= {body}
+        paths = self._stage.bodies
+        extra = [paths[other] for other in sorted(self._ignored[group])]
+        for member in self._groups.get(group, ()):
+            self._driver.edit(paths[member], {"physics:filteredPairs": [*self._stage.filters[member], *extra]})
+        self._wake(np.array([body]))
+
+    def close(self) -> None:
+        self._driver.close()
+
+    @cached_property
+    def _groups(self) -> dict[str, list[int]]:
+        return group_members(self._world)
+
+    def _send_targets(self, bodies: list[int], substeps_left: int) -> None:
+        poses = np.array([self._targets[body] for body in bodies])
+        if substeps_left:
+            share = 1.0 / (substeps_left + 1)
+            poses = np.array([interpolate(self._sent[b], pose, share) for b, pose in zip(bodies, poses, strict=True)])
+        turning = bool((poses[:, 3:] != self._sent[bodies, 3:]).any())
+        self._driver.set_kinematic_targets(tuple(self._target_paths[body] for body in bodies), poses, turning=turning)
+        self._sent[bodies] = poses
+
+    def _wake_near(self, body: int) -> None:
+        self._wake(self._neighbours.near(body, self.poses))
+
+    def _wake(self, bodies: Ints) -> None:
+        self._tables.wake(bodies[self._free[bodies] & ~self._links[bodies]])

@@ -1,0 +1,65 @@
+"""The joints of one articulation, as joint vectors."""
+
+import numpy as np
+
+from botrail_usd.engines.physx.driver import Driver
+from botrail_usd.folding.world import Articulation, World
+from botrail_usd.geometry.transforms import Floats
+from botrail_usd.usd.simulation.gains import drive_gains
+from botrail_usd.usd.simulation.robots import RobotPaths
+
+# In the order of `Gains`.
+_GAINS = ("STIFFNESS", "DAMPING", "MAX_FORCE", "MAX_VELOCITY")
+_STATE = ("POSITION", "VELOCITY", "POSITION_TARGET", "VELOCITY_TARGET")
+
+
+class Servos:
+    """For an articulation with at least one moving joint."""
+
+    def __init__(self, driver: Driver, world: World, articulation: Articulation, paths: RobotPaths) -> None:
+        assert paths.root is not None
+        self._world, self._articulation = world, articulation
+        self._tables = {name: driver.table(f"ARTICULATION_DOF_{name}", [paths.root]) for name in (*_STATE, *_GAINS)}
+        model, columns = articulation.model, self._tables["POSITION"].joint_names
+        names = [paths.joints[model.joints.index(joint)].rpartition("/")[2] for joint in model.actuated]
+        self._columns = np.array([columns.index(name) for name in names])
+        self._powered = articulation.powered
+        self._positions = np.array(articulation.positions, dtype=np.float64)
+        self._velocities = np.zeros(model.dof)
+        self._sent = True
+        # Undoes the driver's warm-up.
+        self._tables["VELOCITY"].write()
+
+    def command(self, positions: Floats, velocities: Floats) -> None:
+        self._positions[:], self._velocities[:] = positions, velocities
+        self._sent = False
+
+    def set_powered(self, powered: bool) -> None:
+        if powered != self._powered:
+            self._powered, self._sent = powered, False
+            gains = np.array(drive_gains(self._world, self._articulation, powered))
+            for name, values in zip(_GAINS, gains.T, strict=True):
+                self._tables[name].read()
+                self._write(name, values)
+
+    def before_substep(self, time_left: float) -> None:
+        """`time_left` is what will remain of the tick after this substep."""
+        if self._sent:
+            return
+        self._write("POSITION_TARGET", self._positions - time_left * self._velocities)
+        self._write("VELOCITY_TARGET", self._velocities * self._powered)
+        if time_left == 0.0:
+            # The rate was for this tick. Left standing, it would hold the joint beyond its target.
+            self._sent = not self._velocities.any()
+            self._velocities[:] = 0.0
+
+    def state(self) -> tuple[Floats, Floats]:
+        return self._read("POSITION"), self._read("VELOCITY")
+
+    def _read(self, name: str) -> Floats:
+        return self._tables[name].read()[0, self._columns].astype(np.float64)
+
+    def _write(self, name: str, values: Floats) -> None:
+        table = self._tables[name]
+        table.values[0, self._columns] = values
+        table.write()

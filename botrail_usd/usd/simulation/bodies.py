@@ -1,0 +1,53 @@
+"""Rigid bodies: their pose, their mass and how PhysX steps them."""
+
+import numpy as np
+from pxr import Gf, Sdf
+
+from botrail_usd.folding.world import Body
+from botrail_usd.geometry.mass import principal_axes
+from botrail_usd.geometry.shapes import Inertial
+from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, free_name, put, put_transform, quaternion
+
+# Kinetic energy a kilogram, that of 4.5 mm/s. The default of PhysX would stop a part that rolls at 0.1 m/s.
+SLEEP_THRESHOLD = 1e-5
+
+_SCHEMAS = ("PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysxRigidBodyAPI", "PhysxContactReportAPI")
+# PhysX wants a mass for every body, and would give a bare frame a kilogram.
+_BARE_FRAME = Inertial(1e-5, np.zeros(3), 1e-9 * np.eye(3))
+_UNIT_MASS = Inertial(1.0, np.zeros(3), np.eye(3))
+
+
+def write_body(parent: Sdf.PrimSpec, name: str, body: Body) -> Sdf.PrimSpec:
+    """The body's prim, as yet without colliders."""
+    prim = define(parent, free_name(parent, name), "Xform", () if body.kind == "static" else _SCHEMAS)
+    put_transform(prim, body.pose)
+    if body.kind == "static":
+        return prim
+    driven = body.kind in ("kinematic", "belt")
+    put(prim, "physics:kinematicEnabled", Types.Bool, driven)
+    put(prim, "physxContactReport:threshold", Types.Float, 0.0)
+    _put_mass(prim, body.inertial or (_UNIT_MASS if driven else _BARE_FRAME))
+    if not driven:
+        put(prim, "physxRigidBody:linearDamping", Types.Float, float(body.linear_damping))
+        put(prim, "physxRigidBody:angularDamping", Types.Float, float(body.angular_damping))
+    if body.kind == "dynamic":
+        put(prim, "physxRigidBody:sleepThreshold", Types.Float, SLEEP_THRESHOLD)
+        # A falling part covers more than a shelf's thickness in one tick.
+        put(prim, "physxRigidBody:enableSpeculativeCCD", Types.Bool, True)
+    if body.kind == "belt":
+        apply_schemas(prim, "PhysxSurfaceVelocityAPI")
+        put(prim, "physxSurfaceVelocity:surfaceVelocityEnabled", Types.Bool, True)
+        put(prim, "physxSurfaceVelocity:surfaceVelocityLocalSpace", Types.Bool, True)
+        put(prim, "physxSurfaceVelocity:surfaceVelocity", Types.Vector3f, Gf.Vec3f())
+        put(prim, "physxSurfaceVelocity:surfaceAngularVelocity", Types.Vector3f, Gf.Vec3f())
+    return prim
+
+
+def _put_mass(prim: Sdf.PrimSpec, inertial: Inertial) -> None:
+    moments, frame = principal_axes(inertial)
+    # PhysX reads a zero moment as an infinite one.
+    moments = np.maximum(moments, 1e-9 * inertial.mass)
+    put(prim, "physics:mass", Types.Float, float(inertial.mass))
+    put(prim, "physics:centerOfMass", Types.Point3f, Gf.Vec3f(*map(float, inertial.centre)))
+    put(prim, "physics:diagonalInertia", Types.Float3, Gf.Vec3f(*moments.tolist()))
+    put(prim, "physics:principalAxes", Types.Quatf, quaternion(frame[3:]))

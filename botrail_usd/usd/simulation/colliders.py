@@ -1,0 +1,89 @@
+"""Collision shapes and their materials."""
+
+import numpy as np
+from pxr import Sdf, Vt
+
+from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Material, Mesh, Sphere
+from botrail_usd.geometry.transforms import Floats, Ints, make_pose
+from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, put, put_transform, relate, scope
+
+_SCHEMAS = ("PhysicsCollisionAPI", "MaterialBindingAPI")
+_DEFAULT_HULL_VERTICES = 64
+_MOST_HULL_VERTICES = 255
+
+
+class ColliderWriter:
+    """Writes colliders, and one material prim under `root` for each distinct surface."""
+
+    def __init__(self, root: Sdf.PrimSpec) -> None:
+        self._root = root
+        self._materials: dict[tuple[float, float], str] = {}
+
+    def write(self, body: Sdf.PrimSpec, colliders: tuple[Collider, ...]) -> list[str]:
+        return [self._collider(body, f"collider_{index}", collider) for index, collider in enumerate(colliders)]
+
+    def write_ground(self, height: float) -> str:
+        prim = define(self._root, "Ground", "Plane", _SCHEMAS)
+        put(prim, "axis", Types.Token, "Z", uniform=True)
+        put_transform(prim, make_pose((0.0, 0.0, height)))
+        return self._finish(prim, Material())
+
+    def _collider(self, body: Sdf.PrimSpec, name: str, collider: Collider) -> str:
+        shape, scale = collider.shape, (1.0, 1.0, 1.0)
+        match shape:
+            case Box():
+                prim, scale = define(body, name, "Cube", _SCHEMAS), shape.size
+                put(prim, "size", Types.Double, 1.0)
+            case Sphere():
+                prim = define(body, name, "Sphere", _SCHEMAS)
+                put(prim, "radius", Types.Double, float(shape.radius))
+            case Cylinder() | Capsule():
+                prim = define(body, name, "Cylinder" if isinstance(shape, Cylinder) else "Capsule", _SCHEMAS)
+                put(prim, "axis", Types.Token, "Z", uniform=True)
+                put(prim, "radius", Types.Double, float(shape.radius))
+                put(prim, "height", Types.Double, float(shape.length))
+            case Hull():
+                prim = _mesh(body, name, shape.vertices, shape.faces, "convexHull")
+                if len(shape.vertices) > _DEFAULT_HULL_VERTICES:
+                    apply_schemas(prim, "PhysxConvexHullCollisionAPI")
+                    put(prim, "physxConvexHullCollision:hullVertexLimit", Types.Int, _MOST_HULL_VERTICES)
+            case Mesh():
+                prim = _mesh(body, name, *_solid_from_outside(shape), "none")
+        put_transform(prim, collider.pose, scale)
+        return self._finish(prim, collider.material)
+
+    def _finish(self, prim: Sdf.PrimSpec, material: Material) -> str:
+        put(prim, "purpose", Types.Token, "guide", uniform=True)
+        relate(prim, "material:binding:physics", [self._material(material)])
+        return str(prim.path)
+
+    def _material(self, material: Material) -> str:
+        surface = (float(material.friction), float(material.restitution))
+        if surface not in self._materials:
+            name = f"material_{len(self._materials)}"
+            prim = define(scope(self._root, "Materials"), name, "Material", ["PhysicsMaterialAPI"])
+            put(prim, "physics:staticFriction", Types.Float, surface[0])
+            put(prim, "physics:dynamicFriction", Types.Float, surface[0])
+            put(prim, "physics:restitution", Types.Float, surface[1])
+            self._materials[surface] = str(prim.path)
+        return self._materials[surface]
+
+
+def _mesh(body: Sdf.PrimSpec, name: str, vertices: Floats, faces: Ints, approximation: str) -> Sdf.PrimSpec:
+    prim = define(body, name, "Mesh", (*_SCHEMAS, "PhysicsMeshCollisionAPI"))
+    put(prim, "points", Types.Point3fArray, Vt.Vec3fArray.FromNumpy(vertices.astype(np.float32)))
+    put(prim, "faceVertexCounts", Types.IntArray, Vt.IntArray.FromNumpy(np.full(len(faces), 3, np.int32)))
+    put(prim, "faceVertexIndices", Types.IntArray, Vt.IntArray.FromNumpy(faces.astype(np.int32).ravel()))
+    put(prim, "subdivisionScheme", Types.Token, "none", uniform=True)
+    put(prim, "physics:approximation", Types.Token, approximation, uniform=True)
+    return prim
+
+
+def _solid_from_outside(mesh: Mesh) -> tuple[Floats, Ints]:
+    """PhysX lets things through the back of a triangle, so all but a closed, outward mesh gets both windings."""
+    vertices, faces = mesh.vertices, mesh.faces.astype(np.int64)
+    starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+    closed = np.array_equal(np.sort(starts * len(vertices) + ends), np.sort(ends * len(vertices) + starts))
+    if closed and np.linalg.det(vertices[faces] - vertices.mean(axis=0)).sum() > 0.0:
+        return vertices, faces
+    return np.vstack([vertices, vertices]), np.vstack([faces, faces[:, ::-1] + len(vertices)])

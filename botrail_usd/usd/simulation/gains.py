@@ -1,0 +1,59 @@
+"""A joint's servo as the spring, damper and force cap of a UsdPhysics drive."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from botrail_usd.cell.robot import Joint
+from botrail_usd.folding.world import Articulation, World
+from botrail_usd.geometry.transforms import compose, invert, relative, rotate, transform_points
+
+# The error, in radians or metres, at which a servo reaches its force cap.
+_FULL_FORCE_ERROR = {"revolute": 5e-4, "prismatic": 1e-4}
+# The time in which a servo closes an error.
+_TIME_CONSTANT = 0.05
+# An unpowered joint loses speed at this rate, in 1/s.
+_DRAG = 2.0
+_NO_SPEED_LIMIT = 1e3
+
+
+class Gains(NamedTuple):
+    """In radians and metres."""
+
+    stiffness: float
+    damping: float
+    max_force: float
+    max_velocity: float
+
+
+def drive_gains(world: World, articulation: Articulation, powered: bool) -> list[Gains]:
+    """One for each actuated joint."""
+    # One motor works a joint and all that mimic it, so fingers that each press with the cap need that much more.
+    fingers = abs(articulation.model.coupling[0]).sum(axis=0).tolist()
+    gains = []
+    for joint, drive, count in zip(articulation.model.actuated, articulation.drives, fingers, strict=True):
+        cap = drive.max_force * (count if drive.grips else 1.0)
+        stiffness = cap / _FULL_FORCE_ERROR[joint.kind]
+        if powered:
+            gains.append(Gains(stiffness, stiffness * _TIME_CONSTANT, cap, min(drive.max_velocity, _NO_SPEED_LIMIT)))
+        else:
+            inertia = _carried_inertia(world, articulation, joint) + drive.armature
+            gains.append(Gains(0.0, _DRAG * inertia, cap, _NO_SPEED_LIMIT))
+    return gains
+
+
+def _carried_inertia(world: World, articulation: Articulation, joint: Joint) -> float:
+    """The mass that a joint slides, or the moment that it turns, in the start pose."""
+    child, first = articulation.model.joints.index(joint) + 1, articulation.first_body
+    world_from_joint = compose(world.bodies[first + child].pose, invert(joint.joint_from_child))
+    total = 0.0
+    for link in articulation.model.subtree(child):
+        body = world.bodies[first + link]
+        if body.inertial and joint.kind == "prismatic":
+            total += body.inertial.mass
+        elif body.inertial:
+            joint_from_link = relative(world_from_joint, body.pose)
+            arm = np.cross(joint.axis, transform_points(joint_from_link, body.inertial.centre))
+            axis = rotate(invert(joint_from_link), joint.axis)
+            total += float(body.inertial.mass * arm @ arm + axis @ body.inertial.inertia @ axis)
+    return total

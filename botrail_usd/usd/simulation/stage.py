@@ -1,0 +1,106 @@
+"""Writes a `World` as the simulation stage.
+
+    /World/Static/<name>, /World/Kinematic/<name>, /World/Dynamic/<name>, /World/Belts/<name>
+    /World/Robots/<name>/Links/<link>, /World/Robots/<name>/Joints/<joint>
+    /World/Grasps, /World/Materials, /World/Ground, /World/PhysicsScene
+
+A body is an unscaled Xform whose colliders are guides, so that visuals can be added beside them.
+"""
+
+import math
+from dataclasses import dataclass
+
+from pxr import Gf, Sdf
+
+from botrail_usd.folding.world import GROUND, World
+from botrail_usd.geometry.transforms import IDENTITY
+from botrail_usd.usd.simulation.bodies import write_body
+from botrail_usd.usd.simulation.colliders import ColliderWriter
+from botrail_usd.usd.simulation.filters import filtered_pairs
+from botrail_usd.usd.simulation.joints import write_weld
+from botrail_usd.usd.simulation.robots import RobotPaths, write_robot
+from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, put, put_transform, relate, scope
+
+ROOT = "/World"
+_SCOPES = {"static": "Static", "kinematic": "Kinematic", "dynamic": "Dynamic", "belt": "Belts"}
+# Slower impacts do not bounce, so that a bouncing part comes to rest.
+_BOUNCE_THRESHOLD = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class SimulationStage:
+    """The layer, and where each thing of the world is in it.
+
+    `actors` has what PhysX knows each body by, `GROUND` included: its prim, or the colliders of a static one.
+    `filters` has the targets of each body's `physics:filteredPairs`. `welds` has a switched-off joint for each of
+    the world's grasps whose carrier is simulated.
+    """
+
+    layer: Sdf.Layer
+    bodies: tuple[str, ...]
+    robots: tuple[RobotPaths, ...]
+    actors: dict[int, list[str]]
+    filters: dict[int, list[str]]
+    welds: dict[tuple[int, int], str]
+
+    def text(self) -> str:
+        return str(self.layer.ExportToString())
+
+
+def write_simulation_stage(world: World) -> SimulationStage:
+    layer = Sdf.Layer.CreateAnonymous("simulation.usda")
+    with Sdf.ChangeBlock():
+        root = _write_root(layer, world)
+        prims, robots = {}, []
+        for index, body in enumerate(world.bodies):
+            if body.kind != "link":
+                prims[index] = write_body(scope(root, _SCOPES[body.kind]), body.name, body)
+        for articulation in world.articulations:
+            robot, links = write_robot(scope(root, "Robots"), world, articulation)
+            robots.append(robot)
+            prims.update(enumerate(links, start=articulation.first_body))
+        paths = tuple(str(prims[index].path) for index in range(len(world.bodies)))
+
+        colliders = ColliderWriter(root)
+        actors = {} if world.ground is None else {GROUND: [colliders.write_ground(world.ground)]}
+        for index, body in enumerate(world.bodies):
+            shapes = colliders.write(prims[index], body.colliders)
+            actors[index] = shapes if body.kind == "static" else [paths[index]]
+
+        filters = {}
+        for index, others in filtered_pairs(world).items():
+            if world.bodies[index].kind != "static":
+                # A body lists itself because PhysX follows edits only to a list that was not empty at load.
+                filters[index] = [path for other in (index, *others) for path in actors[other]]
+                apply_schemas(prims[index], "PhysicsFilteredPairsAPI")
+                relate(prims[index], "physics:filteredPairs", filters[index])
+
+        welds = {
+            (part, carrier): write_weld(scope(root, "Grasps"), f"weld_{n}", paths[carrier], paths[part], enabled=False)
+            for n, (part, carrier) in enumerate(dict.fromkeys(world.grasps))
+            if world.bodies[carrier].kind in ("link", "dynamic")
+        }
+    return SimulationStage(layer, paths, tuple(robots), actors, filters, welds)
+
+
+def late_weld(name: str, carrier: str, body: str) -> tuple[str, str]:
+    """The text of a layer that adds a switched-off weld to a running stage, and the weld's path."""
+    layer = Sdf.Layer.CreateAnonymous("weld.usda")
+    path = write_weld(Sdf.CreatePrimInLayer(layer, ROOT), name, carrier, body, enabled=False)
+    return layer.ExportToString(), path
+
+
+def _write_root(layer: Sdf.Layer, world: World) -> Sdf.PrimSpec:
+    root = define(layer.pseudoRoot, ROOT.lstrip("/"), "Xform")
+    put_transform(root, IDENTITY)
+    layer.defaultPrim = root.name
+    for key, value in (("upAxis", "Z"), ("metersPerUnit", 1.0), ("kilogramsPerUnit", 1.0)):
+        layer.pseudoRoot.SetInfo(key, value)
+    scene = define(root, "PhysicsScene", "PhysicsScene", ["PhysxSceneAPI"])
+    strength = math.hypot(*world.gravity)
+    direction = Gf.Vec3f(*(float(g) / strength for g in world.gravity)) if strength else Gf.Vec3f(0.0, 0.0, -1.0)
+    put(scene, "physics:gravityDirection", Types.Vector3f, direction)
+    put(scene, "physics:gravityMagnitude", Types.Float, strength)
+    put(scene, "physxScene:solverType", Types.Token, "TGS", uniform=True)
+    put(scene, "physxScene:bounceThreshold", Types.Float, _BOUNCE_THRESHOLD)
+    return root
