@@ -1,0 +1,85 @@
+"""Decides which dynamic bodies sleep. Bullet's own sleeping misses belts, pushers and supports that leave."""
+
+import math
+
+import numpy as np
+
+from botrail_usd.engines.bullet.kernels import most_strides, place_boxes, reached
+from botrail_usd.folding.world import World
+from botrail_usd.geometry.meshes import bounds
+from botrail_usd.geometry.transforms import Bools, Floats, Ints
+
+# Rest is judged from how far a body got in each of two windows in a row: slowly, and no faster in the second.
+_WINDOW = 0.05
+_REST_SPEED = 1e-3
+_REST_ACCELERATION = 1e-3
+_SHORTEST_STRIDE = 2e-3
+_MOST_SUBSTEPS = 16
+
+
+class Activity:
+    """Bodies whose boxes meet sleep and wake together, so nothing awake ever touches a sleeper.
+
+    `free` and `asleep` mark the dynamic bodies that are neither held nor absent.
+    """
+
+    def __init__(self, world: World, poses: Floats, velocities: Floats, dt: float) -> None:
+        count = len(world.bodies)
+        self._poses, self._velocities, self._dt = poses, velocities, dt
+        self._ground = -math.inf if world.ground is None else world.ground
+        self.free = np.array([body.kind == "dynamic" for body in world.bodies], dtype=bool)
+        self.asleep = np.zeros(count, dtype=bool)
+        self._local = np.array([np.concatenate(bounds(body.colliders)) for body in world.bodies]).reshape(-1, 6)
+        self._radii = np.linalg.norm(np.maximum(-self._local[:, :3], self._local[:, 3:]), axis=1)
+        self._strides = np.maximum((self._local[:, 3:] - self._local[:, :3]).min(axis=1) / 4, _SHORTEST_STRIDE)
+        self.boxes = np.zeros((count, 6))
+        self.update_boxes(np.arange(count))
+        self._ticks, self._window_ticks = 0, max(1, round(_WINDOW / dt))
+        self._window_start = poses.copy()
+        self._last_travel = np.full(count, math.inf)
+        self._disturbed = np.zeros(count, dtype=bool)
+
+    def update_boxes(self, bodies: Ints) -> None:
+        place_boxes(bodies, self._poses, self._velocities, self._dt, self._local, self.boxes)
+
+    def wake(self, disturbers: Bools) -> Ints:
+        """Wakes the sleepers that the disturbers or the free bodies may reach in this tick."""
+        self._disturbed |= disturbers
+        return self._wake_from(disturbers | self.free)
+
+    def wake_near(self, body: int) -> Ints:
+        return self._wake_from(np.arange(len(self.free)) == body)
+
+    def substeps(self, bodies: Ints) -> int:
+        """Enough that none of `bodies` passes through a thin thing or lands deep in it."""
+        strides = most_strides(bodies, self._velocities, self._dt, self._strides, self.boxes, self._ground)
+        return math.ceil(min(strides, _MOST_SUBSTEPS))
+
+    def settle(self) -> list[int]:
+        """Begins a tick, and returns the bodies that fall asleep."""
+        elapsed, self._ticks = self._ticks, self._ticks + 1
+        if elapsed == 0 or elapsed % self._window_ticks:
+            return []
+        bodies, window = np.flatnonzero(self.free), self._window_ticks * self._dt
+        change = self._poses[bodies] - self._window_start[bodies]
+        # A quaternion changes by half the angle.
+        travel = np.linalg.norm(change[:, :3], axis=1) + 2 * np.linalg.norm(change[:, 3:], axis=1) * self._radii[bodies]
+        before, disturbed = self._last_travel[bodies], self._disturbed[bodies]
+        slow = np.maximum(travel, before) < _REST_SPEED * window
+        resting = np.zeros_like(self.free)
+        resting[bodies] = slow & (travel < before + _REST_ACCELERATION * window**2) & ~disturbed
+        self._window_start[bodies], self._last_travel[bodies] = (
+            self._poses[bodies],
+            np.where(disturbed, math.inf, travel),
+        )
+        resting[reached(self.boxes, (self.free | self._disturbed) & ~resting, resting)] = False
+        self._disturbed.fill(False)
+        self.free &= ~resting
+        self.asleep |= resting
+        return np.flatnonzero(resting).tolist()
+
+    def _wake_from(self, sources: Bools) -> Ints:
+        woken = reached(self.boxes, sources, self.asleep)
+        if len(woken):
+            self.asleep[woken], self.free[woken], self._disturbed[woken] = False, True, True
+        return woken

@@ -1,0 +1,202 @@
+"""The PyBullet engine."""
+
+from typing import Any
+
+import numpy as np
+
+from botrail_usd.engines.bullet.activity import Activity
+from botrail_usd.engines.bullet.client import Client
+from botrail_usd.engines.bullet.contacts import summed_contacts
+from botrail_usd.engines.bullet.grasps import Grasps
+from botrail_usd.engines.bullet.kernels import store_states
+from botrail_usd.engines.bullet.loading import LoadedWorld
+from botrail_usd.engines.bullet.movers import Movers
+from botrail_usd.engines.interface import Contacts, Engine
+from botrail_usd.engines.quiet import silenced
+from botrail_usd.folding.world import World
+from botrail_usd.geometry.transforms import Floats, Ints, Pose, make_pose
+
+_DEFAULT_SUBSTEPS = 1
+# Absent bodies wait out here, each in its own place, because a pair that was once ignored no longer obeys filters.
+_LIMBO = 1e5
+_LIMBO_PITCH = 100.0
+
+
+class BulletEngine(Engine):
+    """Takes more than `substeps` in a tick where a fast part nears something."""
+
+    def __init__(self, world: World, dt: float, substeps: int | None = None) -> None:
+        count = len(world.bodies)
+        self._world, self._dt, self._substeps = world, dt, substeps or _DEFAULT_SUBSTEPS
+        self.poses = np.array([body.pose for body in world.bodies], dtype=float).reshape(-1, 7)
+        self.velocities = np.zeros((count, 6))
+        self.awake = np.zeros(count, dtype=bool)
+        self._activity = Activity(world, self.poses, self.velocities, dt)
+        with silenced():
+            self._client = Client(world.gravity)
+            self._open = True
+            try:
+                self._loaded = loaded = LoadedWorld(self._client, world)
+            except BaseException:
+                self.close()
+                raise
+        self._movers = Movers(loaded, world, self.poses, self.velocities, dt)
+        self._grasps = Grasps(self._client, loaded, world)
+        self._absent: set[int] = set()
+        self._pushes: list[tuple[int, list[float], list[float]]] = []
+        self._points: list[Any] = []
+        self._step_length = 0.0
+        # What an edit has touched since the last step.
+        self._edited = np.zeros(count, dtype=bool)
+        self._mobile_links = np.zeros(count, dtype=bool)
+        for robot in loaded.robots:
+            self._mobile_links[robot.bodies] = robot.mobile
+        self._solid_links = [i for i in np.flatnonzero(self._mobile_links).tolist() if world.bodies[i].colliders]
+        self._floating = [each.first_body for each in world.articulations if each.base == "floating"]
+        self._bound_links(self._solid_links)
+
+    def step(self) -> None:
+        activity, rigids = self._activity, self._loaded.rigids
+        for body in activity.settle():
+            rigids[body].freeze()
+            self.velocities[body] = 0.0
+        disturbers = self._edited | self._mobile_links
+        self._edited.fill(False)
+        disturbers[self._grasps.welded] = True
+        if moving := self._movers.begin_tick(self._absent):
+            disturbers[moving] = True
+            activity.update_boxes(np.array([body for body in moving if body in rigids], dtype=np.int64))
+            self._bound_links([body for body in moving if body not in rigids])
+        for body in activity.wake(disturbers).tolist():
+            rigids[body].free()
+        np.logical_or(disturbers, activity.free, out=self.awake)
+
+        free = np.flatnonzero(activity.free)
+        self._points = []
+        if len(free) or self._loaded.robots:
+            self._simulate(max(self._substeps, activity.substeps(free)))
+            self._read([*free.tolist(), *self._floating])
+            activity.update_boxes(free)
+            self._bound_links(self._solid_links)
+        self._pushes.clear()
+        self._movers.end_tick()
+
+    def contacts(self) -> Contacts:
+        return summed_contacts(self._points, self._loaded.body_of)
+
+    def move(self, bodies: Ints, poses: Floats) -> None:
+        self._movers.aim(bodies, poses)
+
+    def place(self, body: int, pose: Pose) -> None:
+        self._wake_around(body)
+        self._movers.halt(body)
+        self.poses[body], self.velocities[body] = pose, 0.0
+        if body not in self._absent:
+            self._put(body, pose)
+        self._activity.update_boxes(np.array([body]))
+
+    def set_present(self, body: int, present: bool) -> None:
+        if present == (body not in self._absent):
+            return
+        self._wake_around(body)
+        self._movers.halt(body)
+        self.velocities[body] = 0.0
+        self._absent ^= {body}
+        self._put(body, self.poses[body] if present else make_pose((_LIMBO + _LIMBO_PITCH * body, 0.0, _LIMBO)))
+        self._activity.update_boxes(np.array([body]))
+        self._assign(body)
+
+    def set_surface_velocity(self, belt: int, linear: Floats, angular: Floats) -> None:
+        self._movers.run_belt(belt, linear, angular)
+
+    def push(self, body: int, force: Floats, point: Floats) -> None:
+        self._edited[body] = True
+        self._pushes.append((body, np.asarray(force).tolist(), np.asarray(point).tolist()))
+
+    def drive(self, articulation: int, positions: Floats, velocities: Floats) -> None:
+        self._loaded.robots[articulation].servo.command(positions, velocities)
+
+    def set_powered(self, articulation: int, powered: bool) -> None:
+        self._loaded.robots[articulation].servo.powered = powered
+
+    def joint_state(self, articulation: int) -> tuple[Floats, Floats]:
+        robot = self._loaded.robots[articulation]
+        return robot.positions.copy(), robot.velocities.copy()
+
+    def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
+        self.release(body)
+        self._grasps.begin(body, carrier)
+        self._assign(body)
+
+    def release(self, body: int) -> None:
+        if self._grasps.end(body):
+            self._movers.halt(body)
+            self._assign(body)
+            self._loaded.rigids[body].set_velocity(self.velocities[body, :3], self.velocities[body, 3:])
+
+    def set_ignored(self, body: int, group: str, ignored: bool) -> None:
+        self._edited[body] = True
+        self._grasps.set_ignored(body, group, ignored)
+
+    def close(self) -> None:
+        if self._open:
+            self._open = False
+            with silenced():
+                self._client.disconnect()
+
+    def _simulate(self, substeps: int) -> None:
+        client, robots, step = self._client, self._loaded.robots, self._dt / substeps
+        if step != self._step_length:
+            self._step_length = step
+            client.setTimeStep(step)
+        # By hand, since Bullet's own substeps multiply the motors' force caps.
+        for done in range(substeps):
+            self._movers.begin_substep(step, done == 0)
+            self._grasps.begin_substep(step)
+            for robot in robots:
+                robot.set_motors(step, (substeps - done) * step)
+            for body, force, point in self._pushes:
+                for handle in self._loaded.handles[body]:
+                    client.applyExternalForce(*handle, force, point, client.WORLD_FRAME)
+            client.stepSimulation()
+            self._points.append(client.getContactPoints())
+            for robot in robots:
+                robot.read_joints()
+        for robot in robots:
+            robot.servo.end_tick()
+
+    def _read(self, bodies: list[int]) -> None:
+        client, states = self._client, []
+        for body in bodies:
+            uid = self._loaded.handles[body][0][0]
+            position, orientation = client.getBasePositionAndOrientation(uid)
+            linear, angular = client.getBaseVelocity(uid)
+            states.append(position + orientation + linear + angular)
+        if states:
+            store_states(np.array(bodies), np.array(states), self._loaded.centres, self.poses, self.velocities)
+
+    def _bound_links(self, links: list[int]) -> None:
+        if links:
+            corners = [self._client.getAABB(*self._loaded.handles[link][0]) for link in links]
+            self._activity.boxes[links] = [low + high for low, high in corners]
+
+    def _wake_around(self, body: int) -> None:
+        """Wakes what is near the body before it goes, and what will be near it at the next step."""
+        self._edited[body] = True
+        if body not in self._absent:
+            for woken in self._activity.wake_near(body).tolist():
+                self._loaded.rigids[woken].free()
+
+    def _put(self, body: int, pose: Pose) -> None:
+        self._loaded.rigids[body].set_pose(pose)
+        self._loaded.rigids[body].forget_contacts()
+
+    def _assign(self, body: int) -> None:
+        """Frees or freezes a body that has come or gone, or been taken or let go."""
+        present = body not in self._absent
+        free = present and self._world.bodies[body].kind == "dynamic" and body not in self._grasps.held
+        self._edited[body], self._activity.free[body], self._activity.asleep[body] = True, free, False
+        if free:
+            self._loaded.rigids[body].free()
+        else:
+            self._loaded.rigids[body].freeze(present)

@@ -1,0 +1,66 @@
+"""Builds a `World` in Bullet, and knows which Bullet link each body became."""
+
+from itertools import combinations, product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from botrail_usd.engines.bullet.client import BASE, Client
+from botrail_usd.engines.bullet.multibody import Multibody
+from botrail_usd.engines.bullet.rigid import Rigid
+from botrail_usd.engines.bullet.urdf import UrdfLoader
+from botrail_usd.folding.world import GROUND, Body, World
+from botrail_usd.geometry.shapes import Box, Collider
+from botrail_usd.geometry.transforms import IDENTITY, make_pose
+
+_GROUND_REACH = 200.0
+_GROUND_DEPTH = 20.0
+
+
+class LoadedWorld:
+    """`handles[body]` lists its (Bullet body, link) pairs, and `centres[body]` is their frame in the body's."""
+
+    def __init__(self, client: Client, world: World) -> None:
+        self._client = client
+        parts = [body for body in world.bodies if body.kind == "dynamic"]
+        bounciest = max((collider.material.restitution for body in parts for collider in body.colliders), default=0.0)
+        loose = {i: body for i, body in enumerate(world.bodies) if body.kind != "link"}
+        if world.ground is not None:
+            loose[GROUND] = _ground(world, world.ground)
+        with TemporaryDirectory() as folder:
+            loader = UrdfLoader(client, Path(folder))
+            self.robots = [Multibody(client, loader, each, world.bodies) for each in world.articulations]
+            self.rigids = {i: Rigid(client, loader, body, bounciest) for i, body in loose.items()}
+
+        self.handles = {i: [(uid, BASE) for uid in rigid.ids] for i, rigid in self.rigids.items()}
+        centres = {i: rigid.centre for i, rigid in self.rigids.items()}
+        for robot in self.robots:
+            self.handles.update({i: [(robot.id, link)] for i, link in zip(robot.bodies, robot.links, strict=True)})
+            centres.update(zip(robot.bodies, robot.centres, strict=True))
+        self.centres = np.array([centres.get(i, IDENTITY) for i in range(len(world.bodies))]).reshape(-1, 7)
+        self.body_of = {handle: body for body, handles in self.handles.items() for handle in handles}
+
+        self.groups: dict[str, list[int]] = {}
+        for i, body in enumerate(world.bodies):
+            if body.group is not None and body.colliders:
+                self.groups.setdefault(body.group, []).append(i)
+        for members in self.groups.values():
+            for a, b in combinations(members, 2):
+                if {world.bodies[a].kind, world.bodies[b].kind} & {"dynamic", "link"}:
+                    self.set_colliding(a, b, False)
+
+    def set_colliding(self, a: int, b: int, colliding: bool) -> None:
+        """Overrules the pair's collision filters from now on."""
+        for (id_a, link_a), (id_b, link_b) in product(self.handles[a], self.handles[b]):
+            # The links of one multibody never collide.
+            if id_a != id_b:
+                self._client.setCollisionFilterPair(id_a, id_b, link_a, link_b, colliding)
+
+
+def _ground(world: World, height: float) -> Body:
+    """A box, since Bullet's plane finds one contact point a step and lets whatever lands on it rock."""
+    places = np.array([body.pose[:2] for body in world.bodies] or [(0.0, 0.0)])
+    low, high = places.min(axis=0) - _GROUND_REACH, places.max(axis=0) + _GROUND_REACH
+    pose = make_pose((*(low + high) / 2, height - _GROUND_DEPTH / 2))
+    return Body("ground", "static", pose, (Collider(Box((high[0] - low[0], high[1] - low[1], _GROUND_DEPTH))),))

@@ -1,0 +1,119 @@
+"""An articulation as a Bullet multibody with servoed joints."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from botrail_usd.engines.bullet.client import BASE, IMMOVABLE, MOBILE, UNTOUCHABLE, Client
+from botrail_usd.engines.bullet.materials import surface
+from botrail_usd.engines.bullet.robot_urdf import link_inertial, link_name, robot_elements, rotor_name
+from botrail_usd.engines.bullet.servo import Servo
+from botrail_usd.engines.bullet.urdf import UrdfLoader
+from botrail_usd.folding.world import Articulation, Body
+from botrail_usd.geometry.mass import principal_axes
+from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, rotate, transform_points
+
+_GEAR_FORCE = 1e9
+
+
+class Multibody:
+    """`links[i]` is Bullet's index for link `i`, and `centres[i]` its frame for it, in the link's own."""
+
+    def __init__(self, client: Client, loader: UrdfLoader, articulation: Articulation, bodies: Sequence[Body]) -> None:
+        self._client, self.articulation = client, articulation
+        model, floating = articulation.model, articulation.base == "floating"
+        self.bodies = range(articulation.first_body, articulation.first_body + len(model.links))
+        links = [bodies[body] for body in self.bodies]
+        self.id = loader.load(robot_elements(loader, articulation, links), links[0].pose, useFixedBase=not floating)
+        index = {client.getJointInfo(self.id, i)[1].decode(): i for i in range(client.getNumJoints(self.id))}
+        self.links = [BASE, *(index[link_name(i)] for i in range(1, len(links)))]
+        self.centres = [principal_axes(link_inertial(link))[1] for link in links]
+        self.mobile = [floating or model.rigid_root(i) != 0 for i in range(len(links))]
+
+        client.changeDynamics(self.id, BASE, linearDamping=0.0, angularDamping=0.0, maxJointVelocity=1e3)
+        for i in index.values():
+            client.setJointMotorControl2(self.id, i, client.VELOCITY_CONTROL, force=0.0)
+            client.setCollisionFilterGroupMask(self.id, i, *UNTOUCHABLE)
+        for i, link, mobile in zip(self.links, links, self.mobile, strict=True):
+            client.changeDynamics(self.id, i, frictionAnchor=1, **surface(link.colliders))
+            collisions = (MOBILE if mobile else IMMOVABLE) if link.colliders else UNTOUCHABLE
+            client.setCollisionFilterGroupMask(self.id, i, *collisions)
+        self._couple_joints(index)
+        self.servo = Servo(articulation, _drive_inertias(articulation, links))
+        self.positions, self.velocities = np.array(articulation.positions, dtype=float), np.zeros(model.dof)
+
+    def set_motors(self, step: float, remaining: float) -> None:
+        if self._motors:
+            rates, caps = self.servo.motors(self.positions, self.velocities, step, remaining)
+            self._client.setJointMotorControlArray(
+                self.id,
+                self._motors,
+                self._client.VELOCITY_CONTROL,
+                targetVelocities=(rates[self._motor_drives] * self._motor_ratios).tolist(),
+                forces=caps[self._motor_drives].tolist(),
+            )
+
+    def read_joints(self) -> None:
+        if self._actuated:
+            states = self._client.getJointStates(self.id, self._actuated)
+            self.positions = np.array([state[0] for state in states])
+            self.velocities = np.array([state[1] for state in states])
+
+    def set_pose(self, pose: Pose) -> None:
+        """Places the base, and stops it."""
+        values = compose(pose, self.centres[0]).tolist()
+        self._client.resetBasePositionAndOrientation(self.id, values[:3], values[3:])
+
+    def set_velocity(self, linear: Floats, angular: Floats) -> None:
+        self._client.resetBaseVelocity(self.id, linear.tolist(), angular.tolist())
+
+    def _couple_joints(self, index: dict[str, int]) -> None:
+        """Sets the start pose, gears rotors and mimics to their joints, and chooses the joints that have motors."""
+        model, drives = self.articulation.model, self.articulation.drives
+        matrix, offsets = model.coupling
+        for i, joint, value in zip(
+            self.links[1:], model.joints, matrix @ self.articulation.positions + offsets, strict=True
+        ):
+            if joint.kind != "fixed":
+                self._client.resetJointState(self.id, i, value)
+        self._actuated = [self.links[model.joints.index(joint) + 1] for joint in model.actuated]
+        motors = [(i, drive, 1.0) for drive, i in enumerate(self._actuated)]
+        for drive, i in enumerate(self._actuated):
+            if rotor_name(drive) in index:
+                self._gear(index[rotor_name(drive)], i, gearRatio=-1.0)
+        for i, joint in zip(self.links[1:], model.joints, strict=True):
+            if joint.mimic and joint.kind != "fixed":
+                drive, ratio = model.joint_index(joint.mimic.source), joint.mimic.multiplier
+                self._gear(
+                    i, self._actuated[drive], gearRatio=-ratio, relativePositionTarget=joint.mimic.offset, erp=1.0
+                )
+                if drives[drive].grips:
+                    motors.append((i, drive, ratio))
+        self._motors = [i for i, _, _ in motors]
+        self._motor_drives = np.array([drive for _, drive, _ in motors], dtype=np.int64)
+        self._motor_ratios = np.array([ratio for _, _, ratio in motors])
+
+    def _gear(self, follower: int, leader: int, **settings: float) -> None:
+        client, origin = self._client, (0.0, 0.0, 0.0)
+        gear = client.createConstraint(self.id, follower, self.id, leader, client.JOINT_GEAR, (1, 0, 0), origin, origin)
+        client.changeConstraint(gear, maxForce=_GEAR_FORCE, **settings)
+
+
+def _drive_inertias(articulation: Articulation, links: Sequence[Body]) -> Floats:
+    """What each drive has to accelerate in the start pose, with the other joints locked."""
+    model = articulation.model
+    inertias = np.zeros(len(model.joints))
+    for row, joint in enumerate(model.joints):
+        frame = compose(links[joint.parent].pose, joint.parent_from_joint)
+        axis = rotate(frame, joint.axis)
+        for link in (links[i] for i in model.subtree(row + 1)):
+            inertial = link_inertial(link)
+            if joint.kind == "prismatic":
+                inertias[row] += inertial.mass
+            elif joint.kind == "revolute":
+                arm = transform_points(link.pose, inertial.centre) - frame[:3]
+                own_axis = rotate(invert(link.pose), axis)
+                inertias[row] += (
+                    inertial.mass * (arm @ arm - (arm @ axis) ** 2) + own_axis @ inertial.inertia @ own_axis
+                )
+    return inertias @ model.coupling[0] ** 2 + np.array([drive.armature for drive in articulation.drives])

@@ -1,0 +1,98 @@
+"""A body outside any articulation, which is at any time free, driven or frozen."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from botrail_usd.engines.bullet.client import BASE, IMMOVABLE, MOBILE, UNTOUCHABLE, Client
+from botrail_usd.engines.bullet.materials import by_material, surface
+from botrail_usd.engines.bullet.urdf import UrdfLoader
+from botrail_usd.folding.world import Body
+from botrail_usd.geometry.mass import principal_axes
+from botrail_usd.geometry.shapes import Inertial
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, relative
+
+# Bullet ignores the velocity of a body without mass, so a driven one is made too heavy for any contact to move.
+_DRIVEN_MASS = 1e12
+_UNIT = Inertial(1.0, np.zeros(3), np.eye(3))
+_STILL = (0.0, 0.0, 0.0)
+
+
+class Rigid:
+    """A dynamic body is one Bullet body; any other is one for each of its materials.
+
+    Bullet's frame for it is `centre`: the principal axes at the centre of mass, in the body's own frame.
+    """
+
+    def __init__(self, client: Client, loader: UrdfLoader, body: Body, bounciest: float) -> None:
+        self._client, self._body = client, body
+        self._filter: tuple[int, int] | None = None
+        dynamic = body.kind == "dynamic"
+        self._moments, self.centre = principal_axes(body.inertial) if dynamic and body.inertial else (None, IDENTITY)
+        self.ids: list[int] = []
+        for colliders in [list(body.colliders)] if dynamic else by_material(body.colliders):
+            centred = [replace(each, pose=relative(self.centre, each.pose)) for each in colliders]
+            link = loader.link("body", _UNIT, centred)
+            pose = compose(body.pose, self.centre)
+            uid = loader.load([link], pose, useMaximalCoordinates=True, useFixedBase=body.kind == "static")
+            client.changeDynamics(uid, BASE, **surface(colliders, 0.0 if dynamic else bounciest))
+            self.ids.append(uid)
+        if dynamic:
+            self.free()
+        else:
+            self.freeze()
+
+    def free(self) -> None:
+        """Hands the body to gravity and contact."""
+        body = self._body
+        assert body.inertial is not None and self._moments is not None
+        self._activate(body.inertial.mass, self._moments.tolist(), body.linear_damping, body.angular_damping)
+        self._set_filter(MOBILE)
+
+    def drive(self) -> None:
+        """Makes the body keep whatever velocity it is given, but for gravity."""
+        self._activate(_DRIVEN_MASS, [_DRIVEN_MASS] * 3, 0.0, 0.0)
+        self._set_filter(IMMOVABLE)
+
+    def freeze(self, present: bool = True) -> None:
+        """Makes the body scenery, which costs next to nothing."""
+        client = self._client
+        for uid in self.ids:
+            client.resetBaseVelocity(uid, _STILL, _STILL)
+            client.changeDynamics(uid, BASE, mass=0.0, activationState=client.ACTIVATION_STATE_SLEEP)
+        self._set_filter(IMMOVABLE if present else UNTOUCHABLE)
+
+    def set_pose(self, pose: Pose) -> None:
+        """Also stops the body."""
+        values = compose(pose, self.centre).tolist()
+        for uid in self.ids:
+            self._client.resetBasePositionAndOrientation(uid, values[:3], values[3:])
+
+    def set_velocity(self, linear: Floats, angular: Floats) -> None:
+        for uid in self.ids:
+            self._client.resetBaseVelocity(uid, linear.tolist(), angular.tolist())
+
+    def forget_contacts(self) -> None:
+        """Also tells the broad phase where a frozen body now is."""
+        current, self._filter = self._filter, None
+        self._set_filter(current or UNTOUCHABLE)
+
+    def _activate(self, mass: float, moments: list[float], linear_damping: float, angular_damping: float) -> None:
+        for uid in self.ids:
+            self._client.changeDynamics(
+                uid,
+                BASE,
+                mass=mass,
+                localInertiaDiagonal=moments,
+                # Bullet's damping is the share of the velocity that is lost in a second.
+                linearDamping=-math.expm1(-linear_damping),
+                angularDamping=-math.expm1(-angular_damping),
+                activationState=self._client.ACTIVATION_STATE_DISABLE_SLEEPING,
+            )
+
+    def _set_filter(self, wanted: tuple[int, int]) -> None:
+        if wanted != self._filter:
+            self._filter = wanted
+            for uid in self.ids:
+                self._client.setCollisionFilterGroupMask(uid, BASE, *(wanted if self._body.colliders else UNTOUCHABLE))

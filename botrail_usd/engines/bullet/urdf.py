@@ -1,0 +1,106 @@
+"""Loads bodies through generated URDF, the one way into PyBullet that takes any number of colliders."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from botrail_usd.engines.bullet.client import SLOP, Client
+from botrail_usd.geometry.mass import principal_axes
+from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Inertial, Mesh, Shape, Sphere
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, rotation_matrix
+
+# Bullet wraps every hull in a skin this thick.
+_HULL_MARGIN = 1e-3
+
+
+class UrdfLoader:
+    """Writes its files into `folder`, which may go once the world is loaded."""
+
+    def __init__(self, client: Client, folder: Path) -> None:
+        self._client = client
+        self._folder = folder
+        self._models: dict[str, str] = {}
+        self._meshes: dict[Hull | Mesh, str] = {}
+
+    def link(self, name: str, inertial: Inertial, colliders: Iterable[Collider] = (), frame: Pose = IDENTITY) -> str:
+        """A link whose mass and colliders are given in `frame`."""
+        (xx, yy, zz), centre = principal_axes(inertial)
+        lines = [
+            f'<link name="{name}">\n<inertial>\n{_origin(compose(frame, centre))}\n<mass value="{inertial.mass}"/>',
+            f'<inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/>\n</inertial>',
+        ]
+        for collider in colliders:
+            concave = ' concave="yes"' if isinstance(collider.shape, Mesh) else ""
+            lines.append(f"<collision{concave}>\n{_origin(compose(frame, collider.pose))}")
+            lines.append(f"<geometry>\n{self._geometry(collider.shape)}\n</geometry>\n</collision>")
+        return "\n".join([*lines, "</link>"])
+
+    def load(self, elements: Iterable[str], pose: Pose, **options: bool) -> int:
+        client, text = self._client, "\n".join(['<robot name="body">', *elements, "</robot>"])
+        if text not in self._models:
+            self._models[text] = str(self._folder / f"{len(self._models)}.urdf")
+            Path(self._models[text]).write_text(text)
+        flags = client.URDF_USE_INERTIA_FROM_FILE | client.URDF_USE_IMPLICIT_CYLINDER | client.URDF_IGNORE_VISUAL_SHAPES
+        return client.loadURDF(self._models[text], pose[:3].tolist(), pose[3:].tolist(), flags=flags, **options)
+
+    def _geometry(self, shape: Shape) -> str:
+        match shape:
+            case Box():
+                # Boxes meet only once they overlap, so two that just touch would first drop for a step.
+                return f'<box size="{_numbers(side + SLOP for side in shape.size)}"/>'
+            case Sphere():
+                return f'<sphere radius="{shape.radius}"/>'
+            case Cylinder() | Capsule():
+                return f'<{type(shape).__name__.lower()} radius="{shape.radius}" length="{shape.length}"/>'
+        if shape not in self._meshes:
+            self._meshes[shape] = f"{len(self._meshes)}.obj"
+            text = _hull_obj(shape) if isinstance(shape, Hull) else _obj(shape.vertices, shape.faces.tolist())
+            (self._folder / self._meshes[shape]).write_text(text)
+        return f'<mesh filename="{self._meshes[shape]}"/>'
+
+
+def joint_element(
+    kind: str, parent: str, child: str, origin: Pose, axis: Iterable[float], limits: tuple[float, float]
+) -> str:
+    """The joint that carries `child`, under the same name."""
+    return (
+        f'<joint name="{child}" type="{kind}">\n<parent link="{parent}"/>\n<child link="{child}"/>\n{_origin(origin)}\n'
+        f'<axis xyz="{_numbers(axis)}"/>\n<limit lower="{limits[0]}" upper="{limits[1]}" effort="0" velocity="0"/>\n'
+        "</joint>"
+    )
+
+
+def _numbers(values: Iterable[float]) -> str:
+    # Rounding lets bodies that differ only by float noise share a file.
+    return " ".join(str(round(float(value), 12) + 0.0) for value in values)
+
+
+def _origin(pose: Pose) -> str:
+    (a, b, c), (d, e, f), (g, _, _) = rotation_matrix(pose).tolist()
+    yaw = math.atan2(d, a)
+    # Roll is taken after undoing the yaw, which stays exact when the pitch is a right angle.
+    sine, cosine = math.sin(yaw), math.cos(yaw)
+    angles = math.atan2(sine * c - cosine * f, cosine * e - sine * b), math.atan2(-g, math.hypot(a, d)), yaw
+    return f'<origin xyz="{_numbers(pose[:3])}" rpy="{_numbers(angles)}"/>'
+
+
+def _obj(vertices: Floats, faces: Iterable[list[int]]) -> str:
+    lines = [f"v {x:.9f} {y:.9f} {z:.9f}\n" for x, y, z in vertices.tolist()]
+    return "".join(lines + [f"f {a + 1} {b + 1} {c + 1}\n" for a, b, c in faces])
+
+
+@lru_cache(maxsize=1024)
+def _hull_obj(hull: Hull) -> str:
+    """The hull with its faces moved in by Bullet's skin, or as far as a thin one allows."""
+    from scipy.spatial import ConvexHull, HalfspaceIntersection
+
+    middle = hull.vertices.mean(axis=0)
+    planes = np.unique(ConvexHull(hull.vertices - middle).equations.round(9), axis=0)
+    planes[:, 3] += min(_HULL_MARGIN, -0.9 * planes[:, 3].max())
+    corners = HalfspaceIntersection(planes, np.zeros(3), qhull_options="QJ").intersections
+    corners = np.unique(corners.round(6), axis=0) + middle
+    # Bullet takes the hull of whichever vertices the faces name.
+    return _obj(corners, ([k % len(corners) for k in range(i, i + 3)] for i in range(0, len(corners), 3)))
