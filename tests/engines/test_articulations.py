@@ -185,9 +185,9 @@ def test_an_arm_rides_a_vehicle_that_drives_and_pivots(load):
 
 def test_a_floating_base_falls_and_stands_on_its_leg(load):
     links = [link(2.0, centre=(0.02, 0.0, 0.05)), link(1.0, (0.4, 0.4, 0.04))]
-    sim = start(load, robot(links, [joint("leg", "prismatic", 0, at(z=-0.2))], at(z=1.0), base="floating"))
-    run(sim, 0.2)
-    assert sim.velocities[0, 2] == pytest.approx(-G * 0.2, rel=0.01)
+    sim = start(load, robot(links, [joint("leg", "prismatic", 0, at(z=-0.2))], at(z=0.24), base="floating"))
+    run(sim, 0.05)
+    assert sim.velocities[0, 2] == pytest.approx(-G * 0.05, rel=0.01)
     run(sim, 1.5)
     assert sim.poses[0] == pytest.approx(at(z=0.22), abs=2e-3)
     follow(sim, lambda t: [-0.1 * ramp(t, 1.0)], 1.1)

@@ -7,7 +7,7 @@ import pytest
 from engines.worlds import ZERO, G, at, box_hull, force_between, part, run, slab
 
 from botrail_usd.folding.world import Body
-from botrail_usd.geometry.shapes import Box, Collider
+from botrail_usd.geometry.shapes import Box, Collider, Cylinder
 from botrail_usd.geometry.transforms import angle_between, compose
 
 TOP = 0.5
@@ -47,13 +47,24 @@ def test_a_belt_accelerates_its_load_at_mu_g_in_its_own_axes(load):
     assert sim.velocities[0, :2] == pytest.approx((0.0, 0.5 * G * 0.2), abs=0.05)
 
 
+@pytest.mark.parametrize("shape", [Cylinder(0.04, 0.1), box_hull((0.1, 0.1, 0.1))], ids=["can", "hull"])
+def test_other_shapes_ride_upright_and_straight(load, shape):
+    sim = load(part(at(z=TOP + 0.05), shape=shape), *conveyor())
+    start(sim, 1, 1.0)
+    run(sim, 2.0)
+    assert sim.poses[0, :3] == pytest.approx((2.0 - 1.0 / (2 * 0.5 * G), 0, TOP + 0.05), abs=0.01)
+    assert angle_between(sim.poses[0], at()) < 0.05
+
+
 def test_one_belt_hands_over_to_the_next(load):
     sim = load(part(at(-0.3, 0, TOP + 0.05)), *conveyor(-1.0, 2.0), *conveyor(1.0, 2.0))
     start(sim, 1, 0.3)
     start(sim, 3, 0.5)
     run(sim, 2.0)
     assert sim.velocities[0, 0] == pytest.approx(0.5, rel=0.01)
-    assert sim.poses[0, :3] == pytest.approx((0.5, 0, TOP + 0.05), abs=0.02)
+    # Where it would be had it kept the first belt's speed until its tail had left, and had it lost no time at all.
+    assert 0.05 + 0.5 * (2.0 - 0.35 / 0.3 - 0.08) < sim.poses[0, 0] < 0.5
+    assert sim.poses[0, 1:3] == pytest.approx((0, TOP + 0.05), abs=5e-3)
     assert angle_between(sim.poses[0], at()) < 0.05
 
 

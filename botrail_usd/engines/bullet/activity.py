@@ -9,11 +9,12 @@ from botrail_usd.folding.world import World
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
 
-# Rest is judged from how far a body got in each of two windows in a row: slowly, and no faster in the second.
-_WINDOW = 0.05
+# Rest is judged from how far a body got in each of three windows in a row: slowly, and never faster.
+_WINDOW = 0.04
 _REST_SPEED = 1e-3
 _REST_ACCELERATION = 1e-3
 _SHORTEST_STRIDE = 2e-3
+_FLOATING_STRIDE = 5e-3
 _MOST_SUBSTEPS = 16
 
 
@@ -28,6 +29,7 @@ class Activity:
         self._poses, self._velocities, self._dt = poses, velocities, dt
         self._ground = -math.inf if world.ground is None else world.ground
         self.free = np.array([body.kind == "dynamic" for body in world.bodies], dtype=bool)
+        self.floating = [each.first_body for each in world.articulations if each.base == "floating"]
         self.asleep = np.zeros(count, dtype=bool)
         self._local = np.array([np.concatenate(bounds(body.colliders)) for body in world.bodies]).reshape(-1, 6)
         self._radii = np.linalg.norm(np.maximum(-self._local[:, :3], self._local[:, 3:]), axis=1)
@@ -37,6 +39,7 @@ class Activity:
         self._ticks, self._window_ticks = 0, max(1, round(_WINDOW / dt))
         self._window_start = poses.copy()
         self._last_travel = np.full(count, math.inf)
+        self._was_calm = np.zeros(count, dtype=bool)
         self._disturbed = np.zeros(count, dtype=bool)
 
     def update_boxes(self, bodies: Ints) -> None:
@@ -51,8 +54,10 @@ class Activity:
         return self._wake_from(np.arange(len(self.free)) == body)
 
     def substeps(self, bodies: Ints) -> int:
-        """Enough that none of `bodies` passes through a thin thing or lands deep in it."""
+        """Enough that none of `bodies`, and no floating robot, passes through a thin thing or lands deep in it."""
         strides = most_strides(bodies, self._velocities, self._dt, self._strides, self.boxes, self._ground)
+        for base in self.floating:
+            strides = max(strides, math.hypot(*self._velocities[base, :3]) * self._dt / _FLOATING_STRIDE)
         return math.ceil(min(strides, _MOST_SUBSTEPS))
 
     def settle(self) -> list[int]:
@@ -66,8 +71,9 @@ class Activity:
         travel = np.linalg.norm(change[:, :3], axis=1) + 2 * np.linalg.norm(change[:, 3:], axis=1) * self._radii[bodies]
         before, disturbed = self._last_travel[bodies], self._disturbed[bodies]
         slow = np.maximum(travel, before) < _REST_SPEED * window
+        calm = slow & (travel < before + _REST_ACCELERATION * window**2) & ~disturbed
         resting = np.zeros_like(self.free)
-        resting[bodies] = slow & (travel < before + _REST_ACCELERATION * window**2) & ~disturbed
+        resting[bodies], self._was_calm[bodies] = calm & self._was_calm[bodies], calm
         self._window_start[bodies], self._last_travel[bodies] = (
             self._poses[bodies],
             np.where(disturbed, math.inf, travel),

@@ -16,7 +16,7 @@ IMMOVABLE = (2, 1)
 UNTOUCHABLE = (0, 0)
 
 # Resting contacts keep this much overlap, in metres.
-SLOP = 1e-5
+SLOP = 5e-5
 
 
 class Client:
@@ -29,9 +29,10 @@ class Client:
             deterministicOverlappingPairs=1,
             enableFileCaching=0,
             numSolverIterations=50,
+            solverResidualThreshold=1e-10,
             warmStartingFactor=0.85,
             contactSlop=SLOP,
-            contactERP=0.3,
+            contactERP=0.2,
             # Overlaps are then undone by position alone, and launch nothing.
             useSplitImpulse=1,
             splitImpulsePenetrationThreshold=0.0,

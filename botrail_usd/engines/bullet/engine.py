@@ -52,7 +52,6 @@ class BulletEngine(Engine):
         for robot in loaded.robots:
             self._mobile_links[robot.bodies] = robot.mobile
         self._solid_links = [i for i in np.flatnonzero(self._mobile_links).tolist() if world.bodies[i].colliders]
-        self._floating = [each.first_body for each in world.articulations if each.base == "floating"]
         self._bound_links(self._solid_links)
 
     def step(self) -> None:
@@ -75,7 +74,7 @@ class BulletEngine(Engine):
         self._points = []
         if len(free) or self._loaded.robots:
             self._simulate(max(self._substeps, activity.substeps(free)))
-            self._read([*free.tolist(), *self._floating])
+            self._read([*free.tolist(), *activity.floating])
             activity.update_boxes(free)
             self._bound_links(self._solid_links)
         self._pushes.clear()

@@ -11,11 +11,14 @@ from botrail_usd.engines.bullet.urdf import UrdfLoader
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
-from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, relative
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, make_pose, relative
 
 # Bullet ignores the velocity of a body without mass, so a driven one is made too heavy for any contact to move.
 _DRIVEN_MASS = 1e12
 _UNIT = Inertial(1.0, np.zeros(3), np.eye(3))
+# An offset makes even one collider a compound. Only compounds drop stale contact points before they add new ones,
+# and without that a part that slides over the body keeps losing the corners that it stands on.
+_OFF_CENTRE = make_pose((1e-9, 0.0, 0.0))
 _STILL = (0.0, 0.0, 0.0)
 
 
@@ -30,9 +33,10 @@ class Rigid:
         self._filter: tuple[int, int] | None = None
         dynamic = body.kind == "dynamic"
         self._moments, self.centre = principal_axes(body.inertial) if dynamic and body.inertial else (None, IDENTITY)
+        frame = self.centre if dynamic else _OFF_CENTRE
         self.ids: list[int] = []
         for colliders in [list(body.colliders)] if dynamic else by_material(body.colliders):
-            centred = [replace(each, pose=relative(self.centre, each.pose)) for each in colliders]
+            centred = [replace(each, pose=relative(frame, each.pose)) for each in colliders]
             link = loader.link("body", _UNIT, centred)
             pose = compose(body.pose, self.centre)
             uid = loader.load([link], pose, useMaximalCoordinates=True, useFixedBase=body.kind == "static")

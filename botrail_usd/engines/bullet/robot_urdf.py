@@ -15,6 +15,8 @@ _NEGLIGIBLE = Inertial(1e-6, np.zeros(3), 1e-9 * np.eye(3))
 # Limits in the wrong order are no limits.
 _UNLIMITED = (1.0, -1.0)
 _FAR = 1e9
+# Bullet takes whatever is fixed to its first link for static, so a link that never moves has to come first.
+_MOUNT = "mount"
 
 
 def link_name(link: int) -> str:
@@ -37,16 +39,17 @@ def robot_elements(loader: UrdfLoader, articulation: Articulation, links: Sequen
     elements = [
         loader.link(link_name(i), link_inertial(body), body.colliders, frames[i]) for i, body in enumerate(links)
     ]
+    elements.append(loader.link(_MOUNT, _NEGLIGIBLE))
+    elements.append(joint_element("fixed", link_name(0), _MOUNT, IDENTITY, (0, 0, 1), _UNLIMITED))
     for child, joint in enumerate(joints, start=1):
+        parent = link_name(joint.parent) if joint.parent else _MOUNT
         limited = joint.mimic is None and (math.isfinite(joint.lower) or math.isfinite(joint.upper))
         limits = (max(joint.lower, -_FAR), min(joint.upper, _FAR)) if limited else _UNLIMITED
         origin = compose(frames[joint.parent], joint.parent_from_joint)
-        elements.append(
-            joint_element(joint.kind, link_name(joint.parent), link_name(child), origin, joint.axis, limits)
-        )
+        elements.append(joint_element(joint.kind, parent, link_name(child), origin, joint.axis, limits))
     for i, drive in enumerate(articulation.drives):
         if drive.armature > 0.0:
             rotor = Inertial(_NEGLIGIBLE.mass, np.zeros(3), drive.armature * np.eye(3))
             elements.append(loader.link(rotor_name(i), rotor))
-            elements.append(joint_element("revolute", link_name(0), rotor_name(i), IDENTITY, (0, 0, 1), _UNLIMITED))
+            elements.append(joint_element("revolute", _MOUNT, rotor_name(i), IDENTITY, (0, 0, 1), _UNLIMITED))
     return elements

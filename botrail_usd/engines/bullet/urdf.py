@@ -2,18 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from botrail_usd.engines.bullet.client import SLOP, Client
+from botrail_usd.engines.bullet.footings import footings
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Inertial, Mesh, Shape, Sphere
-from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, rotation_matrix
-
-# Bullet wraps every hull in a skin this thick.
-_HULL_MARGIN = 1e-3
+from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, rotation_matrix
 
 
 class UrdfLoader:
@@ -32,7 +27,7 @@ class UrdfLoader:
             f'<link name="{name}">\n<inertial>\n{_origin(compose(frame, centre))}\n<mass value="{inertial.mass}"/>',
             f'<inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/>\n</inertial>',
         ]
-        for collider in colliders:
+        for collider in (each for whole in colliders for each in (whole, *footings(whole))):
             concave = ' concave="yes"' if isinstance(collider.shape, Mesh) else ""
             lines.append(f"<collision{concave}>\n{_origin(compose(frame, collider.pose))}")
             lines.append(f"<geometry>\n{self._geometry(collider.shape)}\n</geometry>\n</collision>")
@@ -44,21 +39,24 @@ class UrdfLoader:
             self._models[text] = str(self._folder / f"{len(self._models)}.urdf")
             Path(self._models[text]).write_text(text)
         flags = client.URDF_USE_INERTIA_FROM_FILE | client.URDF_USE_IMPLICIT_CYLINDER | client.URDF_IGNORE_VISUAL_SHAPES
+        # Without these a hull gains one contact point a step, and rocks or slips until it has enough.
+        flags |= client.URDF_INITIALIZE_SAT_FEATURES
         return client.loadURDF(self._models[text], pose[:3].tolist(), pose[3:].tolist(), flags=flags, **options)
 
     def _geometry(self, shape: Shape) -> str:
+        """Primitives grow by the overlap that contacts keep, or two that just touch would first drop for a step."""
         match shape:
             case Box():
-                # Boxes meet only once they overlap, so two that just touch would first drop for a step.
                 return f'<box size="{_numbers(side + SLOP for side in shape.size)}"/>'
             case Sphere():
-                return f'<sphere radius="{shape.radius}"/>'
-            case Cylinder() | Capsule():
-                return f'<{type(shape).__name__.lower()} radius="{shape.radius}" length="{shape.length}"/>'
+                return f'<sphere radius="{shape.radius + SLOP / 2}"/>'
+            case Cylinder():
+                return f'<cylinder radius="{shape.radius + SLOP / 2}" length="{shape.length + SLOP}"/>'
+            case Capsule():
+                return f'<capsule radius="{shape.radius + SLOP / 2}" length="{shape.length}"/>'
         if shape not in self._meshes:
             self._meshes[shape] = f"{len(self._meshes)}.obj"
-            text = _hull_obj(shape) if isinstance(shape, Hull) else _obj(shape.vertices, shape.faces.tolist())
-            (self._folder / self._meshes[shape]).write_text(text)
+            (self._folder / self._meshes[shape]).write_text(_obj(shape))
         return f'<mesh filename="{self._meshes[shape]}"/>'
 
 
@@ -87,20 +85,6 @@ def _origin(pose: Pose) -> str:
     return f'<origin xyz="{_numbers(pose[:3])}" rpy="{_numbers(angles)}"/>'
 
 
-def _obj(vertices: Floats, faces: Iterable[list[int]]) -> str:
-    lines = [f"v {x:.9f} {y:.9f} {z:.9f}\n" for x, y, z in vertices.tolist()]
-    return "".join(lines + [f"f {a + 1} {b + 1} {c + 1}\n" for a, b, c in faces])
-
-
-@lru_cache(maxsize=1024)
-def _hull_obj(hull: Hull) -> str:
-    """The hull with its faces moved in by Bullet's skin, or as far as a thin one allows."""
-    from scipy.spatial import ConvexHull, HalfspaceIntersection
-
-    middle = hull.vertices.mean(axis=0)
-    planes = np.unique(ConvexHull(hull.vertices - middle).equations.round(9), axis=0)
-    planes[:, 3] += min(_HULL_MARGIN, -0.9 * planes[:, 3].max())
-    corners = HalfspaceIntersection(planes, np.zeros(3), qhull_options="QJ").intersections
-    corners = np.unique(corners.round(6), axis=0) + middle
-    # Bullet takes the hull of whichever vertices the faces name.
-    return _obj(corners, ([k % len(corners) for k in range(i, i + 3)] for i in range(0, len(corners), 3)))
+def _obj(shape: Hull | Mesh) -> str:
+    lines = [f"v {x:.9f} {y:.9f} {z:.9f}\n" for x, y, z in shape.vertices.tolist()]
+    return "".join(lines + [f"f {a + 1} {b + 1} {c + 1}\n" for a, b, c in shape.faces.tolist()])
