@@ -1,0 +1,89 @@
+"""The bodies and joints below a prim, and which of them hang together."""
+
+from dataclasses import dataclass
+
+from pxr import Sdf, Usd, UsdPhysics
+
+from botrail_usd.errors import BotrailError
+from botrail_usd.usd.schema import applied_schemas, authored, targets
+
+ROOT_SCHEMAS = frozenset({"BotrailRobotAPI", "PhysicsArticulationRootAPI"})
+
+
+@dataclass(frozen=True, eq=False)
+class Edge:
+    """A joint prim. `anchors` are its two targets, and `bodies` the bodies that those belong to; None is the world."""
+
+    prim: Usd.Prim
+    anchors: tuple[Usd.Prim | None, ...]
+    bodies: tuple[Sdf.Path | None, ...]
+
+    def across_from(self, body: Sdf.Path | None) -> Sdf.Path | None:
+        return self.bodies[self.bodies[0] == body]
+
+
+class BodyGraph:
+    """Everything is listed in the stage's order."""
+
+    def __init__(self, scope: Usd.Prim) -> None:
+        self.scope = scope
+        self.bodies: dict[Sdf.Path, Usd.Prim] = {}
+        self.edges: list[Edge] = []
+        self.marked: list[Usd.Prim] = []
+        self._edges_at: dict[Sdf.Path | None, list[Edge]] = {}
+        for prim in Usd.PrimRange(scope, Usd.TraverseInstanceProxies()):
+            if is_marked(prim):
+                self.marked.append(prim)
+            if is_body(prim):
+                self.bodies[prim.GetPath()] = prim
+            elif is_joint(prim) and authored(prim, "physics:jointEnabled") is not False:
+                self.edges.append(read_edge(prim))
+                for body in self.edges[-1].bodies:
+                    self._edges_at.setdefault(body, []).append(self.edges[-1])
+
+    def edges_at(self, body: Sdf.Path | None) -> list[Edge]:
+        return self._edges_at.get(body, [])
+
+    def joined_to(self, body: Sdf.Path) -> set[Sdf.Path]:
+        """`body` and every other that joints lead to, without passing through the world."""
+        found, waiting = {body}, [body]
+        while waiting:
+            here = waiting.pop()
+            for other in (edge.across_from(here) for edge in self.edges_at(here)):
+                if other is not None and other not in found:
+                    found.add(other)
+                    waiting.append(other)
+        return found
+
+
+def is_marked(prim: Usd.Prim) -> bool:
+    return not ROOT_SCHEMAS.isdisjoint(applied_schemas(prim))
+
+
+def is_body(prim: Usd.Prim) -> bool:
+    return "PhysicsRigidBodyAPI" in applied_schemas(prim)
+
+
+def is_joint(prim: Usd.Prim) -> bool:
+    return bool(prim.IsA(UsdPhysics.Joint))
+
+
+def owning_body(prim: Usd.Prim | None) -> Sdf.Path | None:
+    while prim and not is_body(prim):
+        prim = prim.GetParent()
+    return prim.GetPath() if prim else None
+
+
+def read_edge(joint: Usd.Prim) -> Edge:
+    anchors = (_anchor(joint, "physics:body0"), _anchor(joint, "physics:body1"))
+    return Edge(joint, anchors, tuple(map(owning_body, anchors)))
+
+
+def _anchor(joint: Usd.Prim, name: str) -> Usd.Prim | None:
+    paths = targets(joint, name)
+    if not paths:
+        return None
+    prim = joint.GetStage().GetPrimAtPath(paths[0])
+    if len(paths) > 1 or not prim or not prim.IsActive():
+        raise BotrailError(f"{joint.GetPath()}: {name} is {', '.join(map(str, paths))}; it must be one active prim")
+    return prim

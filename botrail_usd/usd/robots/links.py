@@ -1,0 +1,98 @@
+"""The colliders and masses of a robot's links."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from pxr import Usd
+
+from botrail_usd.cell.robot import Link, StatedMass
+from botrail_usd.geometry.meshes import convex_hull
+from botrail_usd.geometry.shapes import Collider, Mesh
+from botrail_usd.geometry.transforms import compose, relative
+from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.physics import MaterialReader, read_stated_mass
+from botrail_usd.usd.robots.tree import Tree
+from botrail_usd.usd.robots.units import RobotUnits
+from botrail_usd.usd.schema import applied_schemas, authored
+from botrail_usd.usd.shapes import SOLID_TYPES, read_collider
+from botrail_usd.usd.space import Placement, StageSpace
+
+_SENSORS = ("Sensor", "ZoneSensor", "BeamSensor", "VisionSensor")
+_DEVICES = ("Conveyor", "Sink", "Lift", "Source", "LinearAxis", "Vehicle")
+_NOT_GEOMETRY = frozenset(f"Botrail{name}API" for name in (*_SENSORS, *_DEVICES))
+
+
+class _Solid(NamedTuple):
+    """`marker` is the prim whose `CollisionAPI` covers it: itself or, as Isaac Sim writes it, an ancestor."""
+
+    prim: Usd.Prim
+    marker: Usd.Prim | None
+
+
+def read_links(
+    tree: Tree, placements: list[Placement], space: StageSpace, units: RobotUnits, materials: MaterialReader
+) -> list[Link]:
+    solids = [list(_solids(link)) for link in tree.links]
+    # A robot is one unit: a stated collider on any link makes all the other geometry a display shell.
+    states_colliders = any(solid.marker and _collision_enabled(solid.marker) for own in solids for solid in own)
+
+    def collides(solid: _Solid) -> bool:
+        if solid.marker is not None:
+            return _collision_enabled(solid.marker) and _body_enabled(solid.prim)
+        return not states_colliders and not _is_guide(solid.prim) and _body_enabled(solid.prim)
+
+    links = []
+    for prim, placement, own in zip(tree.links, placements, solids, strict=True):
+        colliders = (_collider(solid, placement, space, materials) for solid in own if collides(solid))
+        stated = _rescaled(read_stated_mass(prim, placement, space), units.metres / space.metres)
+        links.append(Link(from_identifier(prim.GetName()), str(prim.GetPath()), tuple(filter(None, colliders)), stated))
+    return links
+
+
+def _solids(prim: Usd.Prim, marker: Usd.Prim | None = None) -> Iterator[_Solid]:
+    schemas = applied_schemas(prim)
+    if "PhysicsCollisionAPI" in schemas:
+        marker = prim
+    if prim.GetTypeName() in SOLID_TYPES and _NOT_GEOMETRY.isdisjoint(schemas):
+        yield _Solid(prim, marker)
+    for child in prim.GetFilteredChildren(Usd.TraverseInstanceProxies()):
+        if "PhysicsRigidBodyAPI" not in applied_schemas(child):
+            yield from _solids(child, marker)
+
+
+def _collider(solid: _Solid, link: Placement, space: StageSpace, materials: MaterialReader) -> Collider | None:
+    placement = space.placement(solid.prim)
+    collider = read_collider(solid.prim, placement, materials.of(solid.prim))
+    if collider is None:
+        return None
+    shape = collider.shape
+    if isinstance(shape, Mesh) and solid.marker and authored(solid.marker, "physics:approximation") == "convexHull":
+        shape = convex_hull(shape.vertices)
+    return Collider(shape, compose(relative(link.pose, placement.pose), collider.pose), collider.material)
+
+
+def _rescaled(stated: StatedMass, scale: float) -> StatedMass:
+    return replace(
+        stated,
+        density=None if stated.density is None else stated.density / scale**3,
+        inertia=None if stated.inertia is None else stated.inertia * scale**2,
+    )
+
+
+def _collision_enabled(marker: Usd.Prim) -> bool:
+    return authored(marker, "physics:collisionEnabled") is not False
+
+
+def _body_enabled(prim: Usd.Prim) -> bool:
+    return _inherited(prim, "botrail:body:enabled") is not False
+
+
+def _is_guide(prim: Usd.Prim) -> bool:
+    return _inherited(prim, "purpose") == "guide"
+
+
+def _inherited(prim: Usd.Prim, name: str) -> object:
+    while prim and (found := authored(prim, name)) is None:
+        prim = prim.GetParent()
+    return found

@@ -1,0 +1,94 @@
+"""What `BotrailRobotAPI` and `BotrailGripperDriveAPI` say, checked against the model."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from pxr import Usd
+
+from botrail_usd.cell.robot import LIMIT_TOLERANCE, GripperDrive, RobotModel, ServoSettings
+from botrail_usd.errors import BotrailError, suggestion
+from botrail_usd.geometry.transforms import Floats
+from botrail_usd.usd.schema import applied_schemas, targets, value
+
+_UNSET = -1
+
+
+def with_settings(prim: Usd.Prim, model: RobotModel) -> RobotModel:
+    """The model with the stated tool link and acceleration limits."""
+    tools = _indices(prim, "botrail:robot:toolLink", [link.path for link in model.links], "a link")
+    if len(tools) > 1:
+        raise BotrailError(f"{prim.GetPath()}: botrail:robot:toolLink has {len(tools)} targets; keep one")
+    stated = dict(zip(model.actuated, _joint_vector(prim, "botrail:robot:maxAccelerations", model), strict=False))
+    for joint, limit in stated.items():
+        if limit <= 0:
+            raise BotrailError(
+                f"{prim.GetPath()}: botrail:robot:maxAccelerations is {limit} for {joint.name!r}; it must be above zero"
+            )
+    joints = tuple(
+        replace(joint, max_acceleration=stated[joint]) if joint in stated else joint for joint in model.joints
+    )
+    return replace(model, joints=joints, tool_link=tools[0] if tools else model.tool_link)
+
+
+def stated_positions(prim: Usd.Prim, model: RobotModel) -> Floats | None:
+    positions = _joint_vector(prim, "botrail:robot:jointPositions", model)
+    for joint, position in zip(model.actuated, positions, strict=False):
+        if not joint.lower - LIMIT_TOLERANCE <= position <= joint.upper + LIMIT_TOLERANCE:
+            raise BotrailError(
+                f"{prim.GetPath()}: botrail:robot:jointPositions puts {joint.name!r} at {position:g}, "
+                f"outside its limits of {joint.lower:g} to {joint.upper:g}"
+            )
+    return np.array(positions) if positions else None
+
+
+def read_servo(prim: Usd.Prim) -> ServoSettings | None:
+    servo = ServoSettings(
+        max_force=_optional(prim, "botrail:robot:maxForce", zero_allowed=False),
+        armature=_optional(prim, "botrail:robot:armature", zero_allowed=True),
+        mass_floor=_optional(prim, "botrail:robot:massFloor", zero_allowed=True),
+    )
+    return servo if value(prim, "botrail:robot:dynamic") else None
+
+
+def read_gripper(prim: Usd.Prim, model: RobotModel) -> GripperDrive | None:
+    if "BotrailGripperDriveAPI" not in applied_schemas(prim):
+        return None
+    paths = [joint.path for joint in model.actuated]
+    fingers = _indices(prim, "botrail:gripper:joints", paths, "a joint that moves and mimics no other")
+    if not fingers:
+        raise BotrailError(f"{prim.GetPath()}: botrail:gripper:joints is empty; name the driven finger joints")
+    force = _optional(prim, "botrail:gripper:maxForce", zero_allowed=False)
+    return GripperDrive(tuple(model.joint_names[finger] for finger in fingers), force)
+
+
+def _indices(prim: Usd.Prim, name: str, paths: list[str], wanted: str) -> list[int]:
+    found = [str(path) for path in targets(prim, name)]
+    for path in found:
+        if path not in paths:
+            raise BotrailError(
+                f"{prim.GetPath()}: {name} is {path}, but must be {wanted} in this robot; {suggestion(path, paths)}"
+            )
+    return [paths.index(path) for path in found]
+
+
+def _joint_vector(prim: Usd.Prim, name: str, model: RobotModel) -> list[float]:
+    """Empty where it is not stated."""
+    values = list(value(prim, name))
+    is_finite = all(isinstance(entry, int | float) and math.isfinite(entry) for entry in values)
+    if values and not (is_finite and len(values) == model.dof):
+        raise BotrailError(
+            f"{prim.GetPath()}: {name} is {values}; it needs {model.dof} finite numbers, "
+            f"for {', '.join(model.joint_names)}"
+        )
+    return [float(entry) for entry in values]
+
+
+def _optional(prim: Usd.Prim, name: str, *, zero_allowed: bool) -> float | None:
+    amount = value(prim, name)
+    if amount == _UNSET:
+        return None
+    if not (0 <= amount < math.inf and (amount or zero_allowed)):
+        wanted = "zero or more" if zero_allowed else "above zero"
+        raise BotrailError(f"{prim.GetPath()}: {name} is {amount}; it must be {wanted}, or {_UNSET} for the default")
+    return float(amount)

@@ -1,0 +1,40 @@
+"""The link that goals and grasps mean on a robot that names none."""
+
+import re
+from collections.abc import Sequence
+
+from botrail_usd.cell.robot import Joint, Link
+
+# From the weakest sign of a tool frame to the strongest.
+_TOOL_NAMES = (r"flange", r"(?<![a-z])(ee|eef)(?![a-z])|end_?effector", r"tool", r"grasp", r"tcp")
+
+
+def default_tool_link(links: Sequence[Link], joints: Sequence[Joint]) -> int:
+    """The best-named link bolted to the hand, where the moving joints end or branch into fingers; else the last."""
+    bodies, depths = [0], [0]
+    for child, joint in enumerate(joints, start=1):
+        is_fixed = joint.kind == "fixed"
+        bodies.append(bodies[joint.parent] if is_fixed else child)
+        depths.append(depths[joint.parent] + 1 if is_fixed else 0)
+    onward: dict[int, list[int]] = {body: [] for body in bodies}
+    for child, joint in enumerate(joints, start=1):
+        if joint.kind != "fixed":
+            onward[bodies[joint.parent]].append(child)
+    # How many joints a link has in a row from its own on, which tells an arm from a finger, wheel or strut.
+    reach = dict.fromkeys(onward, 0)
+    for body in reversed(onward):
+        is_driven = body > 0 and joints[body - 1].mimic is None
+        reach[body] = is_driven + max((reach[child] for child in onward[body]), default=0)
+    hand = 0
+    while onward[hand]:
+        longest, *others = sorted(onward[hand], key=lambda child: -reach[child])
+        if others and reach[longest] < max(reach[others[0]] + 2, 4):
+            break
+        hand = longest
+
+    def fitness(link: int) -> tuple[int, bool, int]:
+        name = links[link].name.lower()
+        rank = max((rank for rank, pattern in enumerate(_TOOL_NAMES) if re.search(pattern, name)), default=-1)
+        return rank, not re.search(r"cam|optical|sensor|imu", name), depths[link]
+
+    return max((link for link, body in enumerate(bodies) if body == hand), key=fitness)

@@ -1,0 +1,1 @@
+"""URDF to a UsdPhysics articulation: parse, resolve files, write."""

@@ -1,0 +1,104 @@
+"""Finds and loads the mesh files that a URDF names."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from botrail_usd.errors import BotrailError
+from botrail_usd.usd.mesh_files import MeshPart, load_mesh
+from botrail_usd.usd.urdf.model import MeshFile, UrdfRobot
+
+Meshes = dict[str, list[MeshPart]]
+
+
+def load_meshes(robot: UrdfRobot) -> Meshes:
+    """The parts of each mesh, by its `filename` in the URDF."""
+    meshes: Meshes = {}
+    for link in robot.links:
+        for mesh in (geometry.shape for geometry in (*link.visuals, *link.collisions)):
+            if isinstance(mesh, MeshFile) and mesh.filename not in meshes:
+                file = _find(mesh)
+                try:
+                    meshes[mesh.filename] = load_mesh(file)
+                except BotrailError as error:
+                    raise mesh.element.error(str(error)) from error
+    return meshes
+
+
+def _find(mesh: MeshFile) -> Path:
+    scheme, _, location = mesh.filename.replace("\\", "/").rpartition("://")
+    scheme, urdf = scheme.lower(), mesh.element.file
+    if scheme not in ("", "file", "package", "model"):
+        raise mesh.element.error(f"{mesh.filename} is not a local file; download it and give its path")
+    in_package = scheme in ("package", "model")
+    # The URDF may be a link into a workspace, with its meshes beside either end.
+    folders = list(dict.fromkeys((urdf.absolute().parent, urdf.resolve().parent)))
+    for locate in (_exactly, _in_any_case):
+        for text in dict.fromkeys((location, unquote(location))):
+            for candidate in _package_paths(text, folders) if in_package else _plain_paths(text, folders):
+                if found := locate(candidate):
+                    return found
+    cure = "put the URDF in its package, or add the package's folder to ROS_PACKAGE_PATH"
+    raise mesh.element.error(f"{mesh.filename} was not found; {cure if in_package else f'paths start at {folders[0]}'}")
+
+
+def _plain_paths(location: str, folders: list[Path]) -> Iterator[Path]:
+    location = re.sub(r"^(localhost(?=/)|/(?=[A-Za-z]:))", "", location)
+    for folder in folders:
+        yield folder / location
+        # Exporters write paths from the package's folder, with the URDF one level down.
+        yield folder.parent / location
+
+
+def _package_paths(location: str, folders: list[Path]) -> Iterator[Path]:
+    package, _, inside = location.lstrip("/").partition("/")
+    inside = inside.lstrip("/")
+    above = [ancestor for folder in folders for ancestor in (folder, *folder.parents)]
+    listed = _listed("ROS_PACKAGE_PATH")
+    for folder in (*above, *listed, *(prefix / "share" for prefix in _listed("AMENT_PREFIX_PATH"))):
+        if folder.name == package:
+            yield folder / inside
+        yield folder / package / inside
+    for folder in listed:
+        yield from (found / inside for found in _packages_below(folder, package))
+    # A package's folder is often renamed, as by a download from a repository.
+    yield from (folder / inside for folder in above if folder.parent != folder)
+
+
+def _packages_below(folder: Path, package: str) -> Iterator[Path]:
+    """As in ROS, a package is a folder with a package.xml, at any depth."""
+    manifest = re.compile(rb"<name>\s*" + re.escape(package.encode()) + rb"\s*</name>")
+    for here, children, files in os.walk(folder):
+        children.sort()
+        if "package.xml" in files:
+            children.clear()
+            if _exactly(Path(here, "package.xml")) and manifest.search(Path(here, "package.xml").read_bytes()):
+                yield Path(here)
+
+
+def _listed(variable: str) -> list[Path]:
+    return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
+
+
+def _exactly(path: Path) -> Path | None:
+    try:
+        return path if path.is_file() else None
+    except OSError:
+        return None
+
+
+def _in_any_case(path: Path) -> Path | None:
+    """A model that was made on Windows may spell its files in another case than they have."""
+    found = Path(path.anchor)
+    try:
+        for name in path.relative_to(found).parts:
+            if not (found / name).exists():
+                name = min(
+                    (entry.name for entry in found.iterdir() if entry.name.lower() == name.lower()), default=name
+                )
+            found /= name
+    except (OSError, ValueError):
+        return None
+    return _exactly(found)
