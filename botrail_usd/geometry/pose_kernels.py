@@ -55,3 +55,9 @@ def load(poses: Indexable, row: int) -> Septuple:
 def store(poses: Indexable, row: int, pose: Septuple) -> None:
     for k in range(7):
         poses[row, k] = pose[k]
+
+
+@njit(cache=True)
+def moved(pose: Septuple, point: Triple) -> Triple:
+    x, y, z = turn(pose, point[0], point[1], point[2])
+    return pose[0] + x, pose[1] + y, pose[2] + z

@@ -1,0 +1,97 @@
+"""Overlap, distance and ray queries among rigid objects that move."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from botrail_usd.geometry import world_kernels
+from botrail_usd.geometry.bvh import FAR, build_tree, empty_tree, leaf_count
+from botrail_usd.geometry.packing import pack
+from botrail_usd.geometry.pair_kernels import COLLIDING
+from botrail_usd.geometry.part_kernels import TOUCH
+from botrail_usd.geometry.shapes import Collider
+from botrail_usd.geometry.transforms import Bools, Floats, Ints, Vector
+
+# Resting contact is no collision.
+CONTACT_DEPTH = 1e-3
+FIRST_ONLY: Bools = np.zeros(0, dtype=np.bool_)
+
+
+class CollisionWorld:
+    """Objects by number, each any number of colliders. A mask has a flag for every object.
+
+    One tree holds the colliders where they stand, and each mesh has a tree of its triangles in its own frame.
+    `solids` and `placement` are those tables, for other kernels to read.
+    """
+
+    def __init__(self, objects: Sequence[Sequence[Collider]], poses: Floats) -> None:
+        self.objects = objects
+        self.poses: Floats = np.array(poses, dtype=np.float64, order="C").reshape(len(objects), 7)
+        self.solids = pack(objects)
+        count = len(self.solids[1])
+        size, part_poses = leaf_count(count), np.zeros((count, 7))
+        # The parts are placed in an unsorted tree first, to learn their boxes.
+        unsorted = empty_tree(size)
+        self._leaves = size + np.arange(count)
+        self.placement = (unsorted.reshape(-1, 3), np.arange(count), part_poses)
+        self.move(np.arange(len(objects)), self.poses)
+        tree, order = build_tree(unsorted[size : size + count])
+        self._leaves[order] = size + np.arange(count)
+        self.placement = (tree, order, part_poses)
+
+    def move(self, objects: Ints, poses: Floats) -> None:
+        poses = np.ascontiguousarray(poses, np.float64).reshape(len(objects), 7)
+        world_kernels.place(self.solids, self.placement, self._leaves, self.poses, _numbers(objects), poses)
+
+    def first_overlap(self, movers: Ints, mask: Bools, depth: float = CONTACT_DEPTH) -> tuple[int, int] | None:
+        """A mover and an object of the mask that it is more than `depth` into; at zero depth, touching counts."""
+        gap, mover, other = self._least_gap(movers, mask, TOUCH, depth, FIRST_ONLY)
+        return (mover, other) if gap == COLLIDING else None
+
+    def overlaps(self, mover: int, mask: Bools, depth: float = CONTACT_DEPTH) -> Ints:
+        """Every object that `first_overlap` could name, in ascending order."""
+        found = np.zeros(len(self.poses), dtype=np.bool_)
+        self._least_gap(np.array([mover]), mask, TOUCH, depth, found)
+        return found.nonzero()[0]
+
+    def nearest(self, movers: Ints, mask: Bools, limit: float = math.inf) -> tuple[float, int, int] | None:
+        """The least distance from a mover to an object of the mask, and those two; None if it is over `limit`."""
+        gap, mover, other = self._least_gap(movers, mask, min(max(limit, TOUCH), FAR), 0.0, FIRST_ONLY)
+        return (max(gap, 0.0), mover, other) if other >= 0 else None
+
+    def ray(self, origin: Vector, end: Vector, mask: Bools) -> tuple[int, float] | None:
+        """The first object between two points and the fraction of the way to it, zero if `origin` is inside."""
+        x, y, z = float(origin[0]), float(origin[1]), float(origin[2])
+        direction = (float(end[0]) - x, float(end[1]) - y, float(end[2]) - z)
+        hit = world_kernels.first_hit(self.solids, self.placement, (x, y, z), direction, self._flags(mask))
+        return hit if hit[0] >= 0 else None
+
+    def sense(self, probes: Ints, masks: Bools, enabled: Bools, out: Bools) -> None:
+        """Sets `out[i]` to whether `probes[i]` touches another object that is enabled and in `masks[i]`."""
+        masks = np.ascontiguousarray(masks, np.bool_).reshape(len(probes), len(self.poses))
+        world_kernels.sense(
+            self.solids, self.placement, self.poses, _numbers(probes), masks, self._flags(enabled), out, FIRST_ONLY
+        )
+
+    def _least_gap(self, movers: Ints, mask: Bools, limit: float, depth: float, found: Bools) -> tuple[float, int, int]:
+        return world_kernels.least_gap(
+            self.solids,
+            self.placement,
+            self.poses,
+            _numbers(movers),
+            self._flags(mask),
+            float(limit),
+            float(depth),
+            found,
+        )
+
+    def _flags(self, mask: Bools) -> Bools:
+        # The kernels check no bounds, and would be compiled again for another type.
+        if len(mask) != len(self.poses):
+            raise ValueError(f"a mask of {len(mask)} flags for {len(self.poses)} objects")
+        return np.ascontiguousarray(mask, np.bool_)
+
+
+def _numbers(objects: Ints) -> Ints:
+    return np.ascontiguousarray(objects, np.int64)

@@ -1,0 +1,149 @@
+"""Queries over the tree of all placed parts."""
+
+import math
+
+from botrail_usd.geometry.bvh import box_gap, moved_box, node_box, ray_meets_box, skip
+from botrail_usd.geometry.packing import OWNER, TREE, Solids
+from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
+from botrail_usd.geometry.part_kernels import TOUCH, ray_fraction
+from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, moved, store, turn
+from botrail_usd.geometry.transforms import Bools, Floats, Ints
+from botrail_usd.geometry.vector_kernels import inner_kernel, kernel, set_row
+
+# (the tree, the part in each of its leaves, each part's pose in the world)
+Placement = tuple[Floats, Ints, Floats]
+
+
+@kernel
+def place(solids: Solids, placement: Placement, leaves: Ints, all_poses: Floats, objects: Ints, poses: Floats) -> None:
+    """Moves objects and refits the boxes above their leaves."""
+    rows, parts, starts, offsets = solids
+    tree, _, part_poses = placement
+    for index in range(len(objects)):
+        owner = objects[index]
+        store(all_poses, owner, load(poses, index))
+        for part in range(starts[owner], starts[owner + 1]):
+            pose = composed(load(poses, index), load(offsets, part))
+            store(part_poses, part, pose)
+            node = leaves[part]
+            low, high = moved_box(pose, node_box(rows, parts[part, TREE], 1))
+            while node and (low, high) != node_box(tree, 0, node):
+                set_row(tree, 2 * node, low)
+                set_row(tree, 2 * node + 1, high)
+                least, most = node_box(tree, 0, node ^ 1)
+                low = min(low[0], least[0]), min(low[1], least[1]), min(low[2], least[2])
+                high = max(high[0], most[0]), max(high[1], most[1]), max(high[2], most[2])
+                node >>= 1
+
+
+@inner_kernel
+def search(
+    solids: Solids,
+    placement: Placement,
+    mover: int,
+    pose: Septuple,
+    masks: tuple[Bools, Bools],
+    limit: float,
+    depth: float,
+    found: Bools,
+) -> tuple[float, int]:
+    """The least `part_gap` from `mover`, were it at `pose`, to another object that is in both masks, and that object.
+
+    The first collision ends the search, unless `found` has room to mark every object that collides.
+    """
+    rows, parts, starts, offsets = solids
+    tree, leaf_parts, part_poses = placement
+    size = len(tree) // 4
+    best, nearest = math.inf, -1
+    for part in range(starts[mover], starts[mover + 1]):
+        world_from_part = composed(pose, load(offsets, part))
+        box = moved_box(world_from_part, node_box(rows, parts[part, TREE], 1))
+        # `turns` is the walk's place in a tree whose nearer child always comes first.
+        node, turns = 1, 1
+        while turns:
+            if box_gap(node_box(tree, 0, node), box) <= limit:
+                if node < size:
+                    node, turns = 2 * node, 2 * turns
+                    if limit > TOUCH and box_gap(node_box(tree, 0, node + 1), box) < box_gap(
+                        node_box(tree, 0, node), box
+                    ):
+                        node += 1
+                    continue
+                other = leaf_parts[node - size]
+                owner = parts[other, OWNER]
+                if owner != mover and masks[0][owner] and masks[1][owner]:
+                    other_from_part = composed(inverted(load(part_poses, other)), world_from_part)
+                    gap = part_gap(rows, parts, part, other, other_from_part, limit, depth)
+                    if gap < best:
+                        best, nearest, limit = gap, owner, max(gap, TOUCH)
+                    if gap == COLLIDING:
+                        if len(found) == 0:
+                            return best, nearest
+                        found[owner] = True
+            while turns & 1:
+                node, turns = node >> 1, turns >> 1
+            if turns:
+                node, turns = node ^ 1, turns + 1
+    return best, nearest
+
+
+@kernel
+def least_gap(
+    solids: Solids,
+    placement: Placement,
+    poses: Floats,
+    movers: Ints,
+    mask: Bools,
+    limit: float,
+    depth: float,
+    found: Bools,
+) -> tuple[float, int, int]:
+    best = (math.inf, -1, -1)
+    for mover in movers:
+        gap, other = search(solids, placement, mover, load(poses, mover), (mask, mask), limit, depth, found)
+        if gap < best[0]:
+            best, limit = (gap, mover, other), max(gap, TOUCH)
+            if gap == COLLIDING:
+                break
+    return best
+
+
+@kernel
+def sense(
+    solids: Solids,
+    placement: Placement,
+    poses: Floats,
+    probes: Ints,
+    masks: Bools,
+    enabled: Bools,
+    out: Bools,
+    none: Bools,
+) -> None:
+    for index in range(len(probes)):
+        probe = probes[index]
+        gap, _ = search(solids, placement, probe, load(poses, probe), (masks[index], enabled), TOUCH, 0.0, none)
+        out[index] = gap == COLLIDING
+
+
+@kernel
+def first_hit(
+    solids: Solids, placement: Placement, origin: Triple, direction: Triple, mask: Bools
+) -> tuple[int, float]:
+    rows, parts, _, _ = solids
+    tree, leaf_parts, part_poses = placement
+    size = len(tree) // 4
+    hit, reach, node = -1, 1.0, 1
+    while node:
+        if ray_meets_box(node_box(tree, 0, node), origin, direction, reach):
+            if node < size:
+                node *= 2
+                continue
+            part = leaf_parts[node - size]
+            if mask[parts[part, OWNER]]:
+                back = inverted(load(part_poses, part))
+                heading = turn(back, direction[0], direction[1], direction[2])
+                fraction = ray_fraction(rows, parts, part, moved(back, origin), heading, reach)
+                if fraction <= reach:
+                    hit, reach = parts[part, OWNER], fraction
+        node = skip(node)
+    return hit, reach
