@@ -1,0 +1,134 @@
+"""Damped least squares towards a link's target pose, within the joint limits."""
+
+import math
+
+import numpy as np
+
+from botrail_usd.geometry.pose_kernels import composed, inverted, load, turn
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose
+from botrail_usd.geometry.vector_kernels import cross, dot, inner_kernel, kernel, minus, row, scaled
+from botrail_usd.motion.kinematics import (
+    FIXED,
+    KIND,
+    MULTIPLIER,
+    PARENT,
+    REVOLUTE,
+    SOURCE,
+    JointTables,
+    Kinematics,
+    forward,
+)
+
+_EXACT = 1e-10
+# Short steps keep the descent on the branch where it began.
+_LONGEST_STEP = 0.3
+
+
+def descend(
+    kinematics: Kinematics, link: int, target: Pose, seed: Floats, turn_weight: float, max_iters: int
+) -> tuple[Floats, float, float, int]:
+    """Joint values, position error, rotation error and steps taken. A radian counts as `turn_weight` metres."""
+    q = kinematics.vector(seed)
+    poses = np.empty((len(kinematics.carries), 7))
+    poses[0] = IDENTITY
+    limits, goal = (kinematics.lower, kinematics.upper), tuple(np.asarray(target, dtype=np.float64).tolist())
+    work = np.empty((15, max(len(q), 6)))
+    return q, *_descend(kinematics.tables, limits, int(link), goal, turn_weight, int(max_iters), q, poses, work)
+
+
+@inner_kernel
+def _jacobian(tables: JointTables, poses: Floats, link: int, turn_weight: float, out: Floats) -> None:
+    wiring, motions, parent_from_joint, _ = tables
+    for i in range(6):
+        for j in range(out.shape[1]):
+            out[i, j] = 0.0
+    tip = row(poses, link)
+    while link:
+        k = link - 1
+        link = wiring[k, PARENT]
+        if wiring[k, KIND] != FIXED:
+            frame = composed(load(poses, link), load(parent_from_joint, k))
+            axis = scaled(turn(frame, motions[k, 0], motions[k, 1], motions[k, 2]), motions[k, MULTIPLIER])
+            linear, angular = axis, (0.0, 0.0, 0.0)
+            if wiring[k, KIND] == REVOLUTE:
+                linear, angular = cross(axis, minus(tip, frame[:3])), scaled(axis, turn_weight)
+            for i in range(3):
+                out[i, wiring[k, SOURCE]] += linear[i]
+                out[i + 3, wiring[k, SOURCE]] += angular[i]
+
+
+@inner_kernel
+def _damped_step(jacobian: Floats, error: tuple[float, ...], damping: float, system: Floats, step: Floats) -> None:
+    """`step = J' (J J' + damping)^-1 error`. The matrix is positive definite, so elimination needs no pivoting."""
+    for i in range(6):
+        system[6, i] = error[i]
+        for j in range(6):
+            system[i, j] = damping if i == j else 0.0
+            for k in range(len(step)):
+                system[i, j] += jacobian[i, k] * jacobian[j, k]
+    for i in range(6):
+        for other in range(6):
+            if other != i:
+                factor = system[other, i] / system[i, i]
+                system[6, other] -= factor * system[6, i]
+                for j in range(i, 6):
+                    system[other, j] -= factor * system[i, j]
+    for k in range(len(step)):
+        step[k] = 0.0
+        for i in range(6):
+            step[k] += jacobian[i, k] * system[6, i] / system[i, i]
+
+
+@kernel
+def _descend(
+    tables: JointTables,
+    limits: tuple[Floats, Floats],
+    link: int,
+    target: tuple[float, ...],
+    turn_weight: float,
+    max_iters: int,
+    q: Floats,
+    poses: Floats,
+    work: Floats,
+) -> tuple[float, float, int]:
+    lower, upper = limits
+    jacobian, system, step, trial = work[:6], work[6:13], work[13], work[14]
+    for k in range(len(q)):
+        trial[k] = q[k]
+    cost, distance, angle, damping, steps = math.inf, math.inf, math.inf, 0.1, 0
+    error = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    while True:
+        forward(tables, trial, poses)
+        offset = minus((target[0], target[1], target[2]), row(poses, link))
+        rest = composed(target, inverted(load(poses, link)))
+        sine = math.sqrt(dot(rest[3:6], rest[3:6]))
+        turned = 2.0 * math.atan2(sine, abs(rest[6]))
+        spin = scaled(rest[3:6], math.copysign(turn_weight * turned / max(sine, 1e-300), rest[6]))
+        trial_cost = dot(offset, offset) + dot(spin, spin)
+        stalled = abs(cost - trial_cost) <= 1e-9 * trial_cost
+        if trial_cost < cost:
+            cost, distance, angle, error = trial_cost, math.sqrt(dot(offset, offset)), turned, offset + spin
+            damping = max(damping / 3.0, 1e-4)
+            for k in range(len(q)):
+                q[k] = trial[k]
+        else:
+            damping *= 10.0
+            forward(tables, q, poses)
+        if cost <= _EXACT**2 or stalled or steps >= max_iters:
+            return distance, angle, steps
+        steps += 1
+        _jacobian(tables, poses, link, turn_weight, jacobian)
+        # A joint that presses on its limit is taken out, and the others make up for it.
+        blocked, longest = True, _LONGEST_STEP
+        while blocked:
+            _damped_step(jacobian, error, damping * math.sqrt(cost) + 1e-12, system, step)
+            blocked, longest = False, _LONGEST_STEP
+            for k in range(len(q)):
+                longest = max(longest, abs(step[k]))
+                if (step[k] < 0.0 and q[k] <= lower[k]) or (step[k] > 0.0 and q[k] >= upper[k]):
+                    blocked = True
+                    for i in range(6):
+                        jacobian[i, k] = 0.0
+        for k in range(len(q)):
+            # A seed that is outside a limit may stay there, but goes no farther out.
+            trial[k] = min(max(q[k] + step[k] * _LONGEST_STEP / longest, min(lower[k], q[k])), max(upper[k], q[k]))

@@ -1,0 +1,40 @@
+"""What a motion is planned from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from botrail_usd.geometry.collision import CollisionWorld
+from botrail_usd.geometry.transforms import Bools, Floats, Pose
+
+
+@dataclass(frozen=True)
+class Carried:
+    """An object of the world that rides on a link, and the other links that may touch it."""
+
+    object: int
+    link: int
+    link_from_object: Pose
+    touch_links: frozenset[int]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The robot's link `i` is the object `first_link + i`. `mask` is what to avoid: never its links or its load."""
+
+    world: CollisionWorld
+    first_link: int
+    mask: Bools
+    carried: tuple[Carried, ...]
+    base_pose: Pose
+    names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A move to `joints`, or else to the tool link's world pose `target`. Error messages start with `label`."""
+
+    kind: Literal["joint", "cartesian_line"]
+    joints: Floats | None
+    target: Pose | None
+    label: str

@@ -1,0 +1,73 @@
+"""Which pairs of a robot's own links are worth checking."""
+
+import itertools
+import math
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from botrail_usd.cell.robot import RobotModel
+from botrail_usd.geometry.collision import CollisionWorld
+from botrail_usd.geometry.transforms import Bools
+from botrail_usd.motion.kinematics import Kinematics
+
+_SAMPLES = 64
+_NEARLY_ALWAYS = 0.9
+
+_pairs: WeakKeyDictionary[RobotModel, list[tuple[int, int]]] = WeakKeyDictionary()
+
+
+def checked_pairs(kinematics: Kinematics) -> list[tuple[int, int]]:
+    """All pairs of links with shapes, but for neighbours, fingers, and those modelled inside each other."""
+    model = kinematics.model
+    if model not in _pairs:
+        shaped = [i for i, link in enumerate(model.links) if link.colliders]
+        pairs = [(a, b) for a, b in itertools.combinations(shaped, 2) if not _meant_to_meet(kinematics, a, b)]
+        _pairs[model] = _sometimes_apart(kinematics, pairs)
+    return _pairs[model]
+
+
+def _meant_to_meet(kinematics: Kinematics, a: int, b: int) -> bool:
+    model = kinematics.model
+    root_a, root_b = model.rigid_root(a), model.rigid_root(b)
+    above_a, above_b = _shaped_parent(model, root_a), _shaped_parent(model, root_b)
+    if root_a in (root_b, above_b) or root_b == above_a:
+        return True
+    # Fingers are short branches that part from one palm; two arms on a torso have more joints of their own.
+    only_a, only_b = kinematics.carries[a] & ~kinematics.carries[b], kinematics.carries[b] & ~kinematics.carries[a]
+    return all(_is_finger(kinematics, only) for only in (only_a, only_b))
+
+
+def _is_finger(kinematics: Kinematics, joints: Bools) -> bool:
+    """Whether the branch that begins at the first moving one of `joints` is nowhere over three joints long."""
+    model = kinematics.model
+    moving = [int(k) for k in np.flatnonzero(joints) if model.joints[k].kind != "fixed"]
+    if not moving:
+        return False
+    below = kinematics.moved_by[model.subtree(moving[0] + 1)] & ~kinematics.moved_by[model.joints[moving[0]].parent]
+    return bool(below.sum(axis=1).max() <= 3)
+
+
+def _shaped_parent(model: RobotModel, root: int) -> int | None:
+    """The root of the nearest rigid group of links above `root` that has any shape."""
+    while root > 0:
+        root = model.rigid_root(model.joints[root - 1].parent)
+        if any(link.colliders and model.rigid_root(i) == root for i, link in enumerate(model.links)):
+            return root
+    return None
+
+
+def _sometimes_apart(kinematics: Kinematics, pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    links = np.arange(len(kinematics.model.links))
+    low = np.where(np.isfinite(kinematics.lower), kinematics.lower, np.minimum(kinematics.upper, 0.0) - math.pi)
+    high = np.where(np.isfinite(kinematics.upper), kinematics.upper, low + 2 * math.pi)
+    world = CollisionWorld([link.colliders for link in kinematics.model.links], kinematics.link_poses(low))
+    partners = np.zeros((len(links), len(links)), dtype=np.bool_)
+    for a, b in pairs:
+        partners[a, b] = True
+    touches = np.zeros(partners.shape, dtype=np.int64)
+    for q in np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(low))):
+        world.move(links, kinematics.link_poses(q))
+        for a in sorted({a for a, _ in pairs}):
+            touches[a, world.overlaps(a, partners[a], 0.0)] += 1
+    return [(a, b) for a, b in pairs if touches[a, b] < _NEARLY_ALWAYS * _SAMPLES]
