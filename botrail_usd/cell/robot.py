@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from botrail_usd.errors import unknown_name
+from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Floats, Pose
 
@@ -61,6 +61,10 @@ class Joint:
     max_acceleration: float = 2.5
     max_effort: float | None = None
     mimic: Mimic | None = None
+
+    def check(self, value: float) -> None:
+        if not self.lower - LIMIT_TOLERANCE <= value <= self.upper + LIMIT_TOLERANCE:
+            raise BotrailError(f"{value:g} is outside the limits of {self.name}, {self.lower:g} to {self.upper:g}")
 
 
 @dataclass(frozen=True, eq=False)

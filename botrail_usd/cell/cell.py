@@ -1,0 +1,100 @@
+"""Everything that a stage says about a cell, frozen, in SI units and Z up."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from botrail_usd.cell.devices import Device
+from botrail_usd.cell.obstacles import NO_PARENT, Node, PropJoint
+from botrail_usd.cell.programs import MotionPlan, Program, Step
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.cell.sensors import InternalSignal, Sensor
+from botrail_usd.errors import unknown_name
+from botrail_usd.geometry.meshes import bounds
+from botrail_usd.geometry.transforms import Pose, make_pose
+
+T = TypeVar("T")
+
+
+def look_up(things: Mapping[str, T], kind: str, name: str, where: str = "") -> T:
+    if not isinstance(name, str) or name not in things:
+        raise unknown_name(kind, name, things, where)
+    return things[name]
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """The nodes, depth first, and the questions asked of them."""
+
+    nodes: tuple[Node, ...]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {node.name: index for index, node in enumerate(self.nodes)}
+
+    @cached_property
+    def index_by_path(self) -> dict[str, int]:
+        return {node.path: index for index, node in enumerate(self.nodes)}
+
+    @cached_property
+    def obstacles(self) -> list[int]:
+        return [index for index, node in enumerate(self.nodes) if node.collider]
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        ends = list(range(1, len(self.nodes) + 1))
+        for index in reversed(range(len(self.nodes))):
+            parent = self.nodes[index].parent
+            if parent != NO_PARENT:
+                ends[parent] = max(ends[parent], ends[index])
+        return ends
+
+    def find(self, name: str, where: str = "") -> int:
+        """A node by its name or its prim's path."""
+        if isinstance(name, str) and name in self.index_by_path:
+            return self.index_by_path[name]
+        return look_up(self.index, "obstacle", name, where)
+
+    def obstacles_under(self, node: int) -> list[int]:
+        """The node itself included."""
+        return [index for index in range(node, self._ends[node]) if self.nodes[index].collider]
+
+    def contents(self, node: int) -> Iterator[int]:
+        """What naming `node` means: itself or, for a folder, the topmost things in it."""
+        index = node
+        while index < self._ends[node]:
+            if self.nodes[index].is_folder:
+                index += 1
+            else:
+                yield index
+                index = self._ends[index]
+
+    def pose_of(self, node: int) -> Pose:
+        """The prim's pose. A group with no transform of its own stands at the middle of what it holds."""
+        own = self.nodes[node]
+        members = [] if own.placed or own.collider else [self.nodes[i] for i in self.obstacles_under(node)]
+        if not members:
+            return own.pose
+        corners = np.vstack([bounds([member.collider], member.pose) for member in members if member.collider])
+        return make_pose((corners.min(axis=0) + corners.max(axis=0)) / 2, own.pose[3:])
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """Each mapping is by name, in the stage's order."""
+
+    tree: Tree
+    joints: tuple[PropJoint, ...]
+    robots: Mapping[str, PlacedRobot]
+    devices: Mapping[str, Device]
+    sensors: Mapping[str, Sensor]
+    signals: Mapping[str, InternalSignal]
+    motions: Mapping[str, MotionPlan]
+    programs: Mapping[str, Program]
+
+    def every_step(self) -> Iterator[Step]:
+        for program in self.programs.values():
+            yield from program.every_step()

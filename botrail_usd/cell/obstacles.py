@@ -1,0 +1,75 @@
+"""The tree of a cell's geometry: obstacles, and the folders and parts above them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from botrail_usd.cell.robot import StatedMass
+from botrail_usd.geometry.shapes import Collider
+from botrail_usd.geometry.transforms import Pose
+
+LOOSE_CATEGORIES = frozenset({"workpiece", "carton", "case", "tote", "bin", "tray", "pallet"})
+EQUIPMENT_CATEGORIES = frozenset({"structure", "conveyor", "rack", "machine", "vehicle", "sensor"})
+
+NO_PARENT = -1
+UNSTATED = StatedMass()
+
+
+@dataclass(frozen=True)
+class Part:
+    category: str = ""
+    manufacturer: str = ""
+    model: str = ""
+    description: str = ""
+    quantity: int = 1
+    specs: Mapping[str, float | str | bool] = field(default_factory=dict)
+
+    @property
+    def is_loose(self) -> bool:
+        return self.category.partition(".")[0] in LOOSE_CATEGORIES
+
+    @property
+    def is_equipment(self) -> bool:
+        return self.category.partition(".")[0] in EQUIPMENT_CATEGORIES
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    """A prim of the tree, which is stored depth first. One with a `collider` is an obstacle.
+
+    `placed` says that the prim has a transform of its own. `collision_api` is None without a `CollisionAPI`,
+    and otherwise whether that is enabled.
+    """
+
+    name: str
+    path: str
+    parent: int
+    pose: Pose
+    placed: bool = True
+    collider: Collider | None = None
+    collision_api: bool | None = None
+    enabled: bool = True
+    is_cell: bool = False
+    is_component: bool = False
+    part: Part | None = None
+    rigid_body: Literal["dynamic", "kinematic"] | None = None
+    fixed: bool = False
+    walkable: bool = False
+    stated: StatedMass = UNSTATED
+    linear_damping: float = 0.0
+    angular_damping: float = 0.0
+
+    @property
+    def is_folder(self) -> bool:
+        """A folder only groups: it has no identity that would make its contents one thing."""
+        identity = (self.part is not None or self.is_component) and not self.is_cell
+        return not (identity or self.collider or self.rigid_body or self.stated.mass)
+
+
+@dataclass(frozen=True)
+class PropJoint:
+    """A UsdPhysics joint outside any robot. `nodes` has one entry when the other side is the world."""
+
+    path: str
+    is_fixed: bool
+    nodes: tuple[int, ...]

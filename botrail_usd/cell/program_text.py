@@ -1,0 +1,98 @@
+"""Terms as text and back. Text is parsed against the vocabulary and never evaluated."""
+
+import ast
+import json
+import re
+import warnings
+from dataclasses import MISSING, fields
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from botrail_usd.cell import seq
+from botrail_usd.cell.terms import Action, Combination, Term
+from botrail_usd.errors import BotrailError, suggestion
+
+MAX_NESTING = 50
+T = TypeVar("T", bound=Term)
+
+
+def word_of(kind: type[Term]) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower()
+
+
+def to_text(term: Term) -> str:
+    if isinstance(term, Combination):
+        return f"{word_of(type(term))}({', '.join(map(to_text, term.conditions))})"
+    arguments = []
+    for entry in fields(term):
+        value = getattr(term, entry.name)
+        if entry.default is MISSING:
+            arguments.append(_literal(value))
+        elif value != entry.default:
+            arguments.append(_literal(value) if entry.name == "value" else f"{entry.name}={_literal(value)}")
+    return f"{word_of(type(term))}({', '.join(arguments)})"
+
+
+def from_text(text: str, kind: type[T], where: object) -> T:
+    """Parses one `Action` or one `Condition`."""
+    try:
+        return expect(_parse(text), kind)
+    except BotrailError as error:
+        shown = text if len(text) < 200 else f"{text[:200]}..."
+        raise BotrailError(f"{where}: cannot read `{shown}`: {error}") from None
+
+
+def expect(term: object, kind: type[T]) -> T:
+    if isinstance(term, kind):
+        return term
+    wanted = 'an action, such as start("belt")' if kind is Action else 'a condition, such as signal("eye")'
+    raise BotrailError(f"expected {wanted}, not {to_text(term) if isinstance(term, Term) else repr(term)}")
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(key)}: {_literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    return repr(value)
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> Term:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text.strip(), mode="eval")
+    except SyntaxError as error:
+        raise BotrailError(error.msg) from None
+    except (ValueError, RecursionError, MemoryError):
+        raise BotrailError("it is not program text") from None
+    return _call(tree.body, 0)
+
+
+def _call(node: ast.expr, depth: int) -> Term:
+    if depth > MAX_NESTING:
+        raise BotrailError(f"conditions nest more than {MAX_NESTING} deep")
+    if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
+        raise BotrailError('it must be one call of the bt.seq vocabulary, such as signal("eye"), with no prefix')
+    word = node.func.id
+    if word not in seq.__all__:
+        raise BotrailError(f"{word!r} is not in the bt.seq vocabulary; {suggestion(word, seq.__all__)}")
+    arguments = [_argument(argument, depth) for argument in node.args]
+    keywords = {keyword.arg or "**": _argument(keyword.value, depth) for keyword in node.keywords}
+    if len(keywords) < len(node.keywords):
+        raise BotrailError(f"{word} is given an argument twice")
+    try:
+        return getattr(seq, word)(*arguments, **keywords)
+    except TypeError as error:
+        raise BotrailError(str(error)) from None
+
+
+def _argument(node: ast.expr, depth: int) -> Any:
+    if isinstance(node, ast.Call):
+        return _call(node, depth + 1)
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError, RecursionError, OverflowError):
+        raise BotrailError("an argument is not a number, a list, or a name in quotes") from None
