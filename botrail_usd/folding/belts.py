@@ -1,0 +1,65 @@
+"""A conveyor under physics: a thin slab with a moving surface, laid on whatever supports the zone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from botrail_usd.cell.devices import Conveyor
+from botrail_usd.folding.solids import Solids
+from botrail_usd.geometry.shapes import Box, Collider, Material
+from botrail_usd.geometry.transforms import Bools, Floats, make_pose, transform_points
+
+THICKNESS = 0.01
+# The slab stands this proud of its bed, so that the bed carries no weight and adds no friction.
+LIFT = 0.0002
+# How far below its zone a bed is looked for.
+_REACH = 0.3
+# Hits this close in height are one surface: the crowns of rollers, say.
+_LEVEL = 0.005
+_RAYS = 97
+
+
+@dataclass(frozen=True)
+class Slab:
+    """`colliders` are in the zone's frame. `beds` are the obstacles that it lies on."""
+
+    colliders: tuple[Collider, ...]
+    beds: tuple[int, ...]
+
+
+def lay_slab(belt: Conveyor, solids: Solids, candidates: Bools) -> Slab:
+    """Without a bed among `candidates`, the slab lies at the bottom of the zone."""
+    length, width, height = belt.zone.size
+    top, beds = _support(belt, solids, candidates) or (-height / 2, ())
+    bed = solids.nodes[beds[0]].collider if beds else None
+    pose = make_pose((0.0, 0.0, top + LIFT - THICKNESS / 2))
+    return Slab((Collider(Box((length, width, THICKNESS)), pose, bed.material if bed else Material()),), beds)
+
+
+def _support(belt: Conveyor, solids: Solids, candidates: Bools) -> tuple[float, tuple[int, ...]] | None:
+    """The highest level that a fair share of the rays cast down through the zone land on.
+
+    Rays, unlike bounding boxes, see the bed between the side rails of a single mesh. A stopper or a bridge
+    catches too few of them to count.
+    """
+    start, end = belt.zone.size[2] / 2, -belt.zone.size[2] / 2 - _REACH
+    hits = []
+    for x, y in _footprint_samples(belt):
+        above, below = transform_points(belt.zone.pose, np.array([(x, y, start), (x, y, end)]))
+        hit = solids.world.ray(above, below, candidates)
+        if hit and hit[1] > 0:
+            hits.append((start + hit[1] * (end - start), hit[0]))
+    hits.sort(reverse=True)
+    for level, _ in hits:
+        on_level = [bed for height, bed in hits if level - _LEVEL <= height <= level]
+        if len(on_level) >= max(len(hits) / 4, _RAYS / 10):
+            return level, tuple(sorted(set(on_level), key=lambda bed: (-on_level.count(bed), bed)))
+    return None
+
+
+def _footprint_samples(belt: Conveyor) -> Floats:
+    """Evenly along the belt, and by the golden ratio across its middle, so that no pitch of rollers is missed."""
+    steps = np.arange(_RAYS)
+    along, across = (steps + 0.5) / _RAYS - 0.5, (steps * 0.6180339887 % 1 - 0.5) * 0.7
+    lengthwise = abs(belt.direction[0]) >= abs(belt.direction[1])
+    return np.column_stack((along, across) if lengthwise else (across, along)) * belt.zone.size[:2]

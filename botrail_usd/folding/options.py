@@ -1,0 +1,56 @@
+"""How a cell is handed to a physics engine."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from botrail_usd.cell import values
+
+
+@dataclass(frozen=True)
+class Physics:
+    """Options of a physics bake.
+
+    Attributes:
+        engine: `bullet`, `physx`, or `auto` for the best one installed.
+        world: Whether the engine gets the whole cell, or only what is declared dynamic.
+        ground: Height of the ground plane, or False for none. By default the world scope has one at z = 0, and
+            the declared scope has none.
+        anchored: Whether equipment is bolted down by its category.
+        gravity: In m/s², Z up.
+        powered: Whether the servos are on. By default a robot is powered if a running program drives it.
+        settle: How many seconds the world may run on after the programs, until it is at rest.
+        substeps: Engine steps in a tick; by default the engine's own choice.
+    """
+
+    engine: str = "auto"
+    _: KW_ONLY
+    world: bool = False
+    ground: float | Literal[False] | None = None
+    anchored: bool = True
+    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
+    powered: bool | None = None
+    settle: float = 0.0
+    substeps: int | None = None
+
+    def __post_init__(self) -> None:
+        values.name("Physics: engine", self.engine)
+        values.flag("Physics: world", self.world)
+        values.flag("Physics: anchored", self.anchored)
+        values.not_negative("Physics: settle", self.settle)
+        object.__setattr__(self, "gravity", tuple(values.vector("Physics: gravity", self.gravity).tolist()))
+        if self.ground is not None and self.ground is not False:
+            values.number("Physics: ground", self.ground)
+        if self.powered is not None:
+            values.flag("Physics: powered", self.powered)
+        if self.substeps is not None:
+            values.whole("Physics: substeps", self.substeps, 1)
+
+    @property
+    def scope(self) -> str:
+        return "world" if self.world else "declared"
+
+    @property
+    def ground_height(self) -> float | None:
+        if self.ground is None:
+            return 0.0 if self.world else None
+        return None if self.ground is False else float(self.ground)

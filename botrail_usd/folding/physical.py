@@ -1,0 +1,130 @@
+"""Decides what the engine owns, and makes the plan and the world that say so."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import BotrailError
+from botrail_usd.folding.belts import Slab, lay_slab
+from botrail_usd.folding.masses import unit_inertial
+from botrail_usd.folding.options import Physics
+from botrail_usd.folding.robots import RobotBodies, fold_robot
+from botrail_usd.folding.solids import Solids
+from botrail_usd.folding.units import Fold, Unit
+from botrail_usd.folding.world import Articulation, Body, BodyKind, World
+from botrail_usd.geometry.meshes import convex_pieces
+from botrail_usd.geometry.shapes import Collider, Mesh
+from botrail_usd.geometry.transforms import Floats, invert, transform_points
+
+
+class PhysicalFold:
+    """A fold under one set of options. `solids` must stand as the stage has them."""
+
+    def __init__(self, fold: Fold, options: Physics, solids: Solids) -> None:
+        for joint in fold.cell.joints:
+            if not joint.is_fixed:
+                raise BotrailError(f"{joint.path}: only a fixed joint between props can be simulated")
+        self.fold, self.options, self.solids = fold, options, solids
+        self.held_still = [self._held_still(unit) for unit in fold.units]
+        self.belts = [device for device in fold.cell.devices.values() if isinstance(device, Conveyor)]
+
+    def simulates(self, robot: PlacedRobot) -> bool:
+        return self.options.world or robot.servo is not None or robot.gripper is not None
+
+    @cached_property
+    def robots(self) -> dict[str, RobotBodies]:
+        return {name: fold_robot(robot, self._link_poses(robot)) for name, robot in self.fold.cell.robots.items()}
+
+    @cached_property
+    def slabs(self) -> list[Slab]:
+        solids = self.solids
+        origins = solids.start_poses[solids.obstacles, :3]
+        loose = np.array([unit.can_ride for unit in self.fold.units], dtype=np.bool_)
+        goods = [index for index, unit in enumerate(self.fold.units) if unit.declared_dynamic or unit.grasps]
+        slabs = []
+        for belt in self.belts:
+            inside = (np.abs(transform_points(invert(belt.zone.pose), origins)) <= np.array(belt.zone.size) / 2).all(1)
+            riders = np.unique(solids.body[solids.obstacles][inside])
+            candidates = solids.collides & solids.mask(solids.obstacles)
+            candidates[solids.of_bodies([*riders[loose[riders]], *goods])] = False
+            slabs.append(lay_slab(belt, solids, candidates))
+        return slabs
+
+    def world(self, driven: Collection[str]) -> World:
+        """`driven` names the robots that a running program moves. Belts are the last bodies."""
+        fold, options = self.fold, self.options
+        bodies = [self._unit_body(unit, still is None) for unit, still in zip(fold.units, self.held_still, strict=True)]
+        articulations = []
+        for name, robot in fold.cell.robots.items():
+            if self.simulates(robot):
+                powered = name in driven if options.powered is None else options.powered
+                base: Literal["fixed", "carried", "floating"] = "floating" if robot.floating else "fixed"
+                drives = self.robots[name].drives
+                articulations.append(
+                    Articulation(name, robot.model, len(bodies), robot.positions, drives, base, powered)
+                )
+            bodies += self._link_bodies(robot)
+        self._add_belts(bodies)
+        return World(tuple(bodies), tuple(articulations), options.gravity, options.ground_height, self._grasps())
+
+    def _held_still(self, unit: Unit) -> str | None:
+        """Why the unit is not the engine's to move, or None if it is."""
+        by_category = unit.equipment if self.options.anchored and not unit.declared_dynamic else None
+        reason = unit.bolted or unit.not_simulated or by_category
+        if reason is None and not (self.options.world or unit.declared_dynamic):
+            return "not declared dynamic"
+        return reason
+
+    def _unit_body(self, unit: Unit, dynamic: bool) -> Body:
+        tree, colliders = self.fold.cell.tree, self.fold.colliders(unit)
+        if not dynamic:
+            if not (unit.grasps or (unit.can_ride and self.belts)):
+                return Body(unit.name, "static", unit.pose, colliders)
+            return Body(unit.name, "kinematic", unit.pose, _convex(colliders))
+        nodes = [tree.nodes[index] for index in unit.nodes]
+        linear, angular = max(n.linear_damping for n in nodes), max(n.angular_damping for n in nodes)
+        return Body(unit.name, "dynamic", unit.pose, _convex(colliders), unit_inertial(tree, unit), linear, angular)
+
+    def _link_bodies(self, robot: PlacedRobot) -> list[Body]:
+        kind: BodyKind = "link" if self.simulates(robot) else "kinematic"
+        links = zip(robot.model.links, self._link_poses(robot), self.robots[robot.name].inertials, strict=True)
+        return [
+            Body(f"{robot.name}/{link.name}", kind, pose, _convex(link.colliders), inertial, group=robot.name)
+            for link, pose, inertial in links
+        ]
+
+    def _add_belts(self, bodies: list[Body]) -> None:
+        """A slab lies inside its bed, so a loose bed joins the slab's group instead of being pushed out of it."""
+        for belt, slab in zip(self.belts, self.slabs, strict=True):
+            loose = [body for body in self.solids.body[list(slab.beds)] if bodies[body].kind == "dynamic"]
+            group = next((bodies[body].group or belt.path for body in loose), None)
+            for body in loose:
+                bodies[body] = replace(bodies[body], group=group)
+            bodies.append(Body(belt.name, "belt", belt.zone.pose, slab.colliders, group=group))
+
+    def _grasps(self) -> tuple[tuple[int, int], ...]:
+        pairs = []
+        for index, unit in enumerate(self.fold.units):
+            for grasp in unit.grasps if self.held_still[index] is None else ():
+                model = self.fold.cell.robots[grasp.robot].model
+                link = model.link_names.index(grasp.link) if grasp.link in model.link_names else model.tool_link
+                pairs.append((index, self.fold.first_link[grasp.robot] + link))
+        return tuple(dict.fromkeys(pairs))
+
+    def _link_poses(self, robot: PlacedRobot) -> Floats:
+        first = self.solids.first_link[robot.name]
+        return self.solids.start_poses[first : first + len(robot.model.links)]
+
+
+def _convex(colliders: Iterable[Collider]) -> tuple[Collider, ...]:
+    """Engines move convex shapes only."""
+    return tuple(
+        replace(collider, shape=shape)
+        for collider in colliders
+        for shape in (convex_pieces(collider.shape) if isinstance(collider.shape, Mesh) else (collider.shape,))
+    )

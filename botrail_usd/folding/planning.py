@@ -1,0 +1,52 @@
+"""Tabulates a physical fold."""
+
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.folding.masses import unit_inertial
+from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.plan import PhysicsPlan, PlanRow
+
+
+def tabulate(physical: PhysicalFold) -> PhysicsPlan:
+    fold, tree = physical.fold, physical.fold.cell.tree
+    rows: list[PlanRow] = []
+    if (height := physical.options.ground_height) is not None:
+        rows.append(PlanRow(name="ground", kind="ground", members=[], reason=f"plane at z = {height:g}", mass_kg=None))
+    for unit, still in zip(fold.units, physical.held_still, strict=True):
+        rows.append(
+            PlanRow(
+                name=unit.name,
+                kind="fixed" if still else "dynamic",
+                members=[tree.nodes[member].name for member in unit.members],
+                reason=still or unit.reason,
+                mass_kg=unit_inertial(tree, unit).mass,
+            )
+        )
+    warnings = _belt_warnings(physical)
+    for name, robot in fold.cell.robots.items():
+        bodies, members = physical.robots[name], list(robot.model.link_names)
+        reason = _robot_reason(physical, robot)
+        rows.append(PlanRow(name=name, kind="robot", members=members, reason=reason, mass_kg=bodies.mass))
+        warnings += bodies.warnings if physical.simulates(robot) else ()
+    return PhysicsPlan(physical.options.scope, rows, warnings)
+
+
+def _robot_reason(physical: PhysicalFold, robot: PlacedRobot) -> str:
+    if not physical.simulates(robot):
+        return "not declared dynamic, so it follows its plan exactly"
+    power = {None: "powered if a program drives it", True: "powered", False: "unpowered"}[physical.options.powered]
+    gripper = ", friction gripper" if robot.gripper else ""
+    return f"{robot.model.dof} servos, {power}{gripper}, {'floating' if robot.floating else 'fixed'} base"
+
+
+def _belt_warnings(physical: PhysicalFold) -> list[str]:
+    warnings = []
+    for belt, slab in zip(physical.belts, physical.slabs, strict=True):
+        if not slab.beds:
+            warnings.append(f"belt {belt.name} has nothing under it, so its surface is the bottom of its zone")
+        beds = dict.fromkeys(physical.solids.body[list(slab.beds)].tolist())
+        warnings += [
+            f"belt {belt.name} lies on {physical.fold.units[bed].name}, which is loose; the belt stays if that moves"
+            for bed in beds
+            if physical.held_still[bed] is None
+        ]
+    return warnings

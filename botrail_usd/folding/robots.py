@@ -1,0 +1,67 @@
+"""A robot as bodies and servos."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from botrail_usd.cell.robot import Joint, PlacedRobot, ServoSettings
+from botrail_usd.folding.masses import DEFAULT_MASS_FLOOR, link_inertial
+from botrail_usd.folding.world import Drive
+from botrail_usd.geometry.shapes import Inertial
+from botrail_usd.geometry.transforms import Floats
+
+_GRAVITY = 9.81
+DEFAULT_ARMATURE = {"revolute": 0.05, "prismatic": 0.1}
+# An effort limit this many times the robot's weight (at a metre, for a torque) stands for "no limit".
+_NO_LIMIT = 100.0
+# A default cap is this many times what holds the joint's load stretched out, and never under the least.
+_DEFAULT_CAP_MARGIN = 3.0
+_LEAST_DEFAULT_CAP = {"revolute": 10.0, "prismatic": 50.0}
+
+
+@dataclass(frozen=True)
+class RobotBodies:
+    inertials: tuple[Inertial | None, ...]
+    drives: tuple[Drive, ...]
+    mass: float
+    warnings: tuple[str, ...]
+
+
+def fold_robot(robot: PlacedRobot, link_poses: Floats) -> RobotBodies:
+    servo, model = robot.servo or ServoSettings(), robot.model
+    floor = DEFAULT_MASS_FLOOR if servo.mass_floor is None else servo.mass_floor
+    weighed = [link_inertial(link, floor) for link in model.links]
+    masses = np.array([inertial.mass if inertial else 0.0 for inertial, _ in weighed])
+    mass = float(masses.sum())
+    drives = []
+    missing: list[str] = []
+    absurd: list[str] = []
+    for joint in model.actuated:
+        grips = robot.gripper is not None and joint.name in robot.gripper.joints
+        cap = robot.gripper.max_force if robot.gripper and grips else servo.max_force
+        if cap is None:
+            cap = joint.max_effort
+            if not cap or cap > _NO_LIMIT * _GRAVITY * max(mass, 1.0):
+                (absurd if cap else missing).append(joint.name)
+                cap = _default_cap(robot, joint, masses, link_poses)
+        armature = DEFAULT_ARMATURE[joint.kind] if servo.armature is None else servo.armature
+        drives.append(Drive(cap, joint.max_velocity, armature, grips))
+    replaced = [link.name for link, (_, was_replaced) in zip(model.links, weighed, strict=True) if was_replaced]
+    findings = (
+        (missing, "states no effort limit for {}, so a default cap is used; set max_force"),
+        (absurd, "states an implausibly high effort limit for {}, so a default cap is used; set max_force"),
+        (replaced, "states an implausibly small inertia for {}, so it is replaced by the shape's"),
+    )
+    warnings = tuple(f"{robot.name} {text.format(', '.join(names))}" for names, text in findings if names)
+    return RobotBodies(tuple(inertial for inertial, _ in weighed), tuple(drives), mass, warnings)
+
+
+def _default_cap(robot: PlacedRobot, joint: Joint, masses: Floats, link_poses: Floats) -> float:
+    joints = robot.model.joints
+    carried = robot.model.subtree(joints.index(joint) + 1)
+    levers = {carried[0]: 0.1}
+    for link in carried[1:]:
+        parent = joints[link - 1].parent
+        levers[link] = levers[parent] + float(np.linalg.norm(link_poses[link, :3] - link_poses[parent, :3]))
+    load = sum(masses[link] * (levers[link] if joint.kind == "revolute" else 1.0) for link in carried) * _GRAVITY
+    return max(_DEFAULT_CAP_MARGIN * float(load), _LEAST_DEFAULT_CAP[joint.kind])

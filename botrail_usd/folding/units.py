@@ -1,0 +1,161 @@
+"""Rigid units: the bodies of every run, kinematic or physical."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from botrail_usd.cell.cell import Cell, Tree
+from botrail_usd.cell.obstacles import NO_PARENT, Node
+from botrail_usd.folding.claims import Claims, Grasp, gather_claims
+from botrail_usd.folding.graph import Component, components, fold_graph
+from botrail_usd.geometry.shapes import Collider
+from botrail_usd.geometry.transforms import Pose, compose, invert, relative
+
+NO_UNIT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """`members` are its obstacles, and `solid` those of them that collide.
+
+    Three things hold a unit still, each with its reason: the author (`bolted`), its category (`equipment`), and
+    UsdPhysics (`not_simulated`). The first two also keep it off belts and trays.
+    """
+
+    name: str
+    pose: Pose
+    roots: tuple[int, ...]
+    nodes: tuple[int, ...]
+    members: tuple[int, ...]
+    solid: tuple[int, ...]
+    reason: str
+    bolted: str | None
+    equipment: str | None
+    not_simulated: str | None
+    declared_dynamic: bool
+    grasps: tuple[Grasp, ...]
+
+    @property
+    def can_ride(self) -> bool:
+        return not self.bolted and (not self.equipment or self.declared_dynamic or bool(self.grasps))
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    cell: Cell
+    units: tuple[Unit, ...]
+
+    @cached_property
+    def unit_of(self) -> list[int]:
+        """By node; `NO_UNIT` for a folder outside every unit."""
+        found = [NO_UNIT] * len(self.cell.tree.nodes)
+        for index, unit in enumerate(self.units):
+            for node in unit.nodes:
+                found[node] = index
+        return found
+
+    @cached_property
+    def first_link(self) -> dict[str, int]:
+        """Bodies are numbered alike everywhere: the units, then each robot's links."""
+        firsts, count = {}, len(self.units)
+        for name, robot in self.cell.robots.items():
+            firsts[name] = count
+            count += len(robot.model.links)
+        return firsts
+
+    @cached_property
+    def body_names(self) -> list[str]:
+        links = [f"{name}/{link}" for name, robot in self.cell.robots.items() for link in robot.model.link_names]
+        return [unit.name for unit in self.units] + links
+
+    def units_named(self, node: int) -> list[int]:
+        """The units that naming `node` means."""
+        return list(dict.fromkeys(self.unit_of[index] for index in self.cell.tree.contents(node)))
+
+    def node_pose(self, node: int, unit_pose: Callable[[int], Pose]) -> Pose:
+        """Where a node is, given where the units are. A folder outside every unit stays where it is."""
+        start, unit = self.cell.tree.pose_of(node), self.unit_of[node]
+        if unit == NO_UNIT:
+            return start
+        origin = self.units[unit].pose
+        return unit_pose(unit) if start is origin else compose(unit_pose(unit), relative(origin, start))
+
+    def colliders(self, unit: Unit) -> tuple[Collider, ...]:
+        """What collides, in the unit's frame."""
+        unit_from_world = invert(unit.pose)
+        return tuple(collider_in(unit_from_world, self.cell.tree.nodes[member]) for member in unit.solid)
+
+
+def collider_in(frame_from_world: Pose, node: Node) -> Collider:
+    assert node.collider is not None
+    return replace(node.collider, pose=compose(compose(frame_from_world, node.pose), node.collider.pose))
+
+
+def fold_units(cell: Cell) -> Fold:
+    claims = gather_claims(cell)
+    anchored = {joint.nodes[0] for joint in cell.joints if joint.is_fixed and len(joint.nodes) == 1}
+    found = components(cell, fold_graph(cell, claims))
+    return Fold(cell, tuple(_unit(cell.tree, claims, anchored, component) for component in found))
+
+
+def _unit(tree: Tree, claims: Claims, anchored: set[int], component: Component) -> Unit:
+    nodes, roots = tree.nodes, [tree.nodes[root] for root in component.roots]
+    members = tuple(index for index in component.nodes if nodes[index].collider)
+    has_colliders = any(nodes[member].collision_api for member in members)
+    solid = tuple(
+        member
+        for member in members
+        if nodes[member].enabled
+        and (nodes[member].collision_api or (not has_colliders and nodes[member].collision_api is None))
+    )
+    declared = {root.rigid_body for root in roots}
+    grasps = tuple(dict.fromkeys(grasp for root in component.roots for grasp in claims.grasps.get(root, ())))
+    not_simulated = None
+    if "kinematic" in declared:
+        not_simulated = "kinematic rigid body"
+    elif has_colliders and "dynamic" not in declared:
+        not_simulated = "static collider"
+    equipment = next((root.part.category for root in roots if root.part and root.part.is_equipment), None)
+    named = _named_after(tree, component)
+    return Unit(
+        name=nodes[named].name,
+        pose=tree.pose_of(named),
+        roots=component.roots,
+        nodes=tuple(dict.fromkeys((named, *component.nodes))),
+        members=members,
+        solid=solid,
+        reason=", ".join(component.rules),
+        bolted=_bolted(tree, component, anchored, "dynamic" in declared),
+        equipment=equipment and f"equipment ({equipment})",
+        not_simulated=not_simulated,
+        declared_dynamic="dynamic" in declared,
+        grasps=grasps,
+    )
+
+
+def _named_after(tree: Tree, component: Component) -> int:
+    """The folder that holds the whole unit and nothing else, or else its first root."""
+    first = component.roots[0]
+    if len(component.roots) > 1:
+        inside = set(component.nodes)
+        folder = tree.nodes[first].parent
+        while folder != NO_PARENT and tree.nodes[folder].is_folder and not tree.nodes[folder].is_cell:
+            contents = set(tree.contents(folder))
+            if contents <= inside and contents.issuperset(component.roots):
+                return folder
+            folder = tree.nodes[folder].parent
+    return first
+
+
+def _bolted(tree: Tree, component: Component, anchored: set[int], declared_dynamic: bool) -> str | None:
+    if not anchored.isdisjoint(component.nodes):
+        return "fixed joint to the world"
+    speakers = [tree.nodes[index] for index in component.nodes]
+    # A folder speaks for what is in it, unless that is itself declared dynamic.
+    folder = tree.nodes[component.roots[0]].parent
+    while not declared_dynamic and folder != NO_PARENT and tree.nodes[folder].is_folder:
+        speakers.append(tree.nodes[folder])
+        folder = tree.nodes[folder].parent
+    if any(node.fixed for node in speakers):
+        return "declared fixed"
+    return "walkable" if any(node.walkable for node in speakers) else None
