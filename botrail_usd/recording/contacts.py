@@ -1,0 +1,68 @@
+"""Contacts as episodes."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+import numpy as np
+
+from botrail_usd.geometry.transforms import Bools, Floats, Ints
+
+# A pair that presses again within this many seconds never parted; solvers drop a light contact for a step or two.
+_GAP = 0.035
+_KEY, _START, _LAST, _PEAK, _POINT = 0, 1, 2, 3, slice(4, 7)
+
+
+class ContactEpisode(TypedDict):
+    a: str
+    b: str
+    start: float
+    end: float
+    position: tuple[float, float, float]
+    peak_force: float
+
+
+class ContactLog:
+    """Open episodes are rows of one table, sorted by pair, so a tick is a few array operations."""
+
+    def __init__(self, names: Sequence[str], dt: float) -> None:
+        # Body -1, the ground, is name 0.
+        self._names = ["ground", *names]
+        self._dt = dt
+        self._open: Floats = np.empty((0, 7))
+        self._first: Ints = np.empty(0, dtype=np.int64)
+        self._second: Ints = np.empty(0, dtype=np.int64)
+        self._closed: list[Floats] = []
+        self._awake = np.zeros(len(self._names), dtype=np.bool_)
+        self._tick = 0
+
+    def add(self, tick: int, bodies: Ints, forces: Floats, points: Floats, awake: Bools) -> None:
+        """A pair that touched when both its bodies came to sleep goes on touching."""
+        self._tick, self._awake[1:] = tick, awake
+        table = self._open
+        asleep = ~(self._awake[self._first] | self._awake[self._second])
+        table[asleep & (table[:, _LAST] == tick - 1), _LAST] = tick
+        keys = (bodies[:, 0] + 1) * len(self._names) + bodies[:, 1] + 1
+        magnitudes = np.sqrt((forces * forces).sum(axis=1))
+        rows = np.searchsorted(table[:, _KEY], keys)
+        known = rows < len(table)
+        known[known] = table[rows[known], _KEY] == keys[known]
+        rows = rows[known]
+        table[rows, _LAST] = tick
+        table[rows, _PEAK] = np.maximum(table[rows, _PEAK], magnitudes[known])
+        ended = table[:, _LAST] < tick - _GAP / self._dt
+        if len(rows) < len(keys) or ended.any():
+            ticks = np.full(len(keys), tick)
+            begun = np.column_stack((keys, ticks, ticks, magnitudes, points))[~known]
+            self._closed.append(table[ended])
+            table = np.vstack((table[~ended], begun))
+            self._open = table[np.argsort(table[:, _KEY])]
+            self._first, self._second = np.divmod(self._open[:, _KEY].astype(np.int64), len(self._names))
+
+    def episodes(self) -> list[ContactEpisode]:
+        table = np.vstack([*self._closed, self._open])
+        episodes = []
+        for key, start, last, peak, x, y, z in table[np.lexsort((table[:, _KEY], table[:, _START]))].tolist():
+            a, b = (self._names[body] for body in divmod(int(key), len(self._names)))
+            begins, ends = start * self._dt, last * self._dt
+            episodes.append(ContactEpisode(a=a, b=b, start=begins, end=ends, position=(x, y, z), peak_force=peak))
+        return episodes
