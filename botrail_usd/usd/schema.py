@@ -1,4 +1,4 @@
-"""Our applied schemas: registering them, and reading them whether or not that came in time.
+"""Our applied schemas: reading them whether or not their registration came in time.
 
 USD ignores a plugin that is registered after any typed prim was defined, which is the normal case inside Isaac
 Sim. So nothing here asks the schema registry: fallbacks and types come from the schema layer itself.
@@ -7,16 +7,12 @@ Sim. So nothing here asks the schema registry: fallbacks and types come from the
 from functools import cache
 from typing import Any
 
-from pxr import Plug, Sdf, Usd
+from pxr import Sdf, Usd
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import bundled
 
 FORMAT_VERSION = 1
-
-
-def register() -> None:
-    Plug.Registry().RegisterPlugins(str(bundled("schemas")))
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:

@@ -53,7 +53,8 @@ def mesh_triangles(prim: Usd.Prim) -> tuple[Floats, Ints]:
     fans = np.maximum(counts - 2, 0)
     first = np.repeat(np.cumsum(counts) - counts, fans)
     second = first + 1 + np.arange(fans.sum()) - np.repeat(np.cumsum(fans) - fans, fans)
-    return points.reshape(-1, 3), np.stack((indices[first], indices[second], indices[second + 1]), axis=1)
+    triangles = np.stack((indices[first], indices[second], indices[second + 1]), axis=1)
+    return points.reshape(-1, 3).astype(np.float64), triangles
 
 
 def _mesh(prim: Usd.Prim, placement: Placement) -> Shape | None:

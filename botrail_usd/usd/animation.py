@@ -1,0 +1,105 @@
+"""Writes a recording as time samples on a flattened copy of its stage."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from pxr import Gf, Sdf, Usd
+
+from botrail_usd.geometry.transforms import Floats, Pose
+from botrail_usd.recording.recording import Recording
+from botrail_usd.usd import specs
+from botrail_usd.usd.space import Placement, StageSpace, pose_matrix
+from botrail_usd.usd.specs import Types
+from botrail_usd.usd.stages import StageCopy, flattened
+
+
+def animation_layer(source: StageCopy, recording: Recording, fps: float) -> Sdf.Layer:
+    stage = Usd.Stage.Open(source.merged())
+    last_frame = math.ceil(recording.duration * fps - 1e-9)
+    times = [recording.in_ticks(frame / fps) for frame in range(last_frame + 1)]
+    shifts = _shifts(stage, recording, times)
+    _open_instances(stage, shifts)
+    layer, space = flattened(stage), StageSpace(stage)
+    with Sdf.ChangeBlock():
+        for path, shift in shifts.items():
+            prim = stage.GetPrimAtPath(path)
+            above = next((shifts[a] for a in path.GetParentPath().GetAncestorsRange() if a in shifts), np.eye(4))
+            world = np.array(space.stage_matrix(prim)) @ shift
+            parent = np.array(space.stage_matrix(prim.GetParent())) @ above
+            local = np.broadcast_to(world @ np.linalg.inv(parent), (len(times), 4, 4))
+            _write_transforms(layer.GetPrimAtPath(path), local)
+    layer.startTimeCode, layer.endTimeCode = 0, last_frame
+    layer.timeCodesPerSecond = layer.framesPerSecond = fps
+    return layer
+
+
+def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[Sdf.Path, Floats]:
+    """For each prim to animate, the matrices that take it from where the stage has it to where it is at `times`."""
+    space, fold, tree = StageSpace(stage), recording.fold, recording.fold.cell.tree
+    into_world, into_stage = np.array(space.world_from_stage), np.array(space.world_from_stage.GetInverse())
+
+    def shift(start: Pose, poses: Iterable[Pose]) -> Floats:
+        return into_world @ np.array(pose_matrix(start).GetInverse()) @ _matrices(np.array(list(poses))) @ into_stage
+
+    shifts: dict[Sdf.Path, Floats] = {}
+    for name, robot in fold.cell.robots.items():
+        poses = np.array([recording.link_poses(name, time) for time in times])
+        for index, link in enumerate(robot.model.links):
+            shifts[Sdf.Path(link.path)] = shift(space.pose(stage.GetPrimAtPath(link.path)), poses[:, index])
+    moving = set(recording.tracks.moving().tolist())
+    for index, unit in enumerate(fold.units):
+        if index in moving:
+            matrices = shift(unit.pose, (recording.tracks.at(index, time) for time in times))
+            shifts |= {Sdf.Path(tree.nodes[root].path): matrices for root in unit.roots}
+    # A unit that stays behind, below a prim that moves, has to undo that motion.
+    for unit in fold.units:
+        for path in (Sdf.Path(tree.nodes[root].path) for root in unit.roots):
+            if path not in shifts and any(above in shifts for above in path.GetAncestorsRange()):
+                shifts[path] = np.eye(4)
+    return shifts
+
+
+def _open_instances(stage: Usd.Stage, paths: Iterable[Sdf.Path]) -> None:
+    """Instances share their insides, so those with moving insides become plain prims."""
+    for path in paths:
+        for above in path.GetParentPath().GetPrefixes():
+            if (prim := stage.GetPrimAtPath(above)).IsInstance():
+                prim.SetInstanceable(False)
+
+
+def _matrices(poses: Floats) -> Floats:
+    from scipy.spatial.transform import Rotation
+
+    matrices = np.tile(np.eye(4), (len(poses), 1, 1))
+    matrices[:, :3, :3] = Rotation.from_quat(poses[:, 3:]).as_matrix().transpose(0, 2, 1)
+    matrices[:, 3, :3] = poses[:, :3]
+    return matrices
+
+
+def _write_transforms(spec: Sdf.PrimSpec, local: Floats) -> None:
+    """Translate and orient interpolate as a rigid body does, where samples of a matrix would shrink it."""
+    from scipy.spatial.transform import Rotation
+
+    specs.set_transform(spec, Gf.Matrix4d(local[0]))
+    changed = np.abs(np.diff(local, axis=0)).max(axis=(1, 2)) > 1e-10
+    frames = np.flatnonzero(np.append(changed, False) | np.insert(changed, 0, False))
+    if not len(frames):
+        return
+    scale = Placement(Gf.Matrix4d(local[0]), spec.path).scale
+    rotations = local[frames, :3, :3] / np.array(scale or (1, 1, 1))[:, None]
+    if scale is None or not np.allclose(rotations @ rotations.transpose(0, 2, 1), np.eye(3), atol=1e-4):
+        samples = {"xformOp:transform": (Types.Matrix4d, [Gf.Matrix4d(matrix) for matrix in local[frames]])}
+        order = ["xformOp:transform"]
+    else:
+        turns = Rotation.from_matrix(rotations.transpose(0, 2, 1)).as_quat().tolist()
+        samples = {
+            "xformOp:translate": (Types.Double3, [Gf.Vec3d(*row) for row in local[frames, 3, :3].tolist()]),
+            "xformOp:orient": (Types.Quatd, [Gf.Quatd(w, x, y, z) for x, y, z, w in turns]),
+        }
+        order = [*samples, *(["xformOp:scale"] if "xformOp:scale" in spec.attributes else [])]
+    for name, (type_name, values) in samples.items():
+        attribute = specs.set_attribute(spec, name, type_name, values[0])
+        for frame, value in zip(frames.tolist(), values, strict=True):
+            spec.layer.SetTimeSample(attribute.path, frame, value)
+    specs.set_attribute(spec, "xformOpOrder", Types.TokenArray, order, uniform=True)

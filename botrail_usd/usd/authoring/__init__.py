@@ -1,0 +1,1 @@
+"""Writes things to a stage's edit target."""

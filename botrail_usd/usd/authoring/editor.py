@@ -1,0 +1,166 @@
+"""Finds, makes and places prims in the edit target, inside a change block."""
+
+from collections.abc import Mapping
+
+from pxr import Gf, Sdf, Usd, UsdGeom
+
+from botrail_usd.cell import values
+from botrail_usd.cell.cell import look_up
+from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.geometry.transforms import Pose, Vector
+from botrail_usd.usd import specs
+from botrail_usd.usd.directory import Directory, Kind
+from botrail_usd.usd.document import Document
+from botrail_usd.usd.names import to_identifier
+from botrail_usd.usd.space import StageSpace
+
+_SCOPES: dict[Kind, str] = {
+    "sensor": "Sensors",
+    "signal": "Signals",
+    "device": "Devices",
+    "robot": "Robots",
+    "camera": "Cameras",
+    "motion": "Motions",
+    "program": "Programs",
+}
+
+
+class Editor:
+    """Lives for one edit. Callers check all that they can before the first write, so a refusal leaves no trace."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.space = StageSpace(document.stage)
+        self._target = document.stage.GetEditTarget()
+
+    @property
+    def directory(self) -> Directory:
+        return self.document.directory
+
+    def type_of(self, path: Sdf.Path) -> str | None:
+        """None where there is no prim."""
+        if path in self.document.created:
+            return self.document.created[path][0]
+        prim = self.document.stage.GetPrimAtPath(path)
+        return str(prim.GetTypeName()) if prim and prim.IsActive() and prim.IsDefined() else None
+
+    def prim(self, path: Sdf.Path) -> Usd.Prim:
+        self.document.recompose()
+        return self.document.stage.GetPrimAtPath(path)
+
+    def spec(self, path: Sdf.Path) -> Sdf.PrimSpec:
+        """The edit target's spec of a prim that exists or is about to."""
+        self._refuse_instance(path)
+        return Sdf.CreatePrimInLayer(self._target.GetLayer(), self._target.MapToSpecPath(path))
+
+    def obstacle(self, name: str, where: str = "") -> Sdf.Path:
+        """The prim of an obstacle or a group."""
+        path = self.directory.obstacle_path(values.name(f"{where or 'an obstacle'}: the name", name))
+        if self.type_of(path) is None:
+            known = self.document.reader.geometry.tree
+            if name not in known.index:
+                raise unknown_name("obstacle", name, known.index, where)
+            return Sdf.Path(known.nodes[known.index[name]].path)
+        return path
+
+    def part_path(self, name: str) -> Sdf.Path:
+        """An obstacle or a group, or else any other thing of that name."""
+        if self.type_of(self.directory.obstacle_path(values.name("the part's name", name))) is None:
+            for things in self.directory.paths.values():
+                if name in things:
+                    return things[name]
+        return self.obstacle(name, "set_part")
+
+    def named_prim(self, name: str, kind: str | None) -> Usd.Prim:
+        reader = self.document.reader
+        known: dict[str, Mapping[str, object]] = {
+            "obstacle": {node.name: node.path for node in reader.geometry.tree.nodes}
+            | {frame: self.directory.obstacle_path(frame) for frame in reader.geometry.frames},
+            **{str(each): paths for each, paths in self.directory.paths.items()},
+            "link": {
+                f"{key}/{link.name}": link.path for key, robot in reader.robots.items() for link in robot.model.links
+            },
+        }
+        if kind is not None:
+            known = {kind: look_up(known, "kind", kind)}
+        found = {str(things[name]): each for each, things in known.items() if name in things}
+        if len(found) > 1:
+            raise BotrailError(f"several things are named {name!r}; give kind={' or '.join(map(repr, found.values()))}")
+        if found:
+            return self.prim(Sdf.Path(next(iter(found))))
+        if name.startswith("/") and Sdf.Path.IsValidPathString(name) and (prim := self.prim(Sdf.Path(name))):
+            return prim
+        raise unknown_name(kind or "thing", name, (each for things in known.values() for each in things))
+
+    def obstacles(self, names: object, where: str) -> list[Sdf.Path]:
+        return [self.obstacle(name, where) for name in values.names(where, names)]
+
+    def define(self, path: Sdf.Path, type_name: str, *schemas: str, folder_type: str = "Xform") -> Sdf.PrimSpec:
+        parent = path.GetParentPath()
+        self._refuse_instance(path)
+        if parent != Sdf.Path.absoluteRootPath and self.type_of(parent) is None:
+            self.define(parent, folder_type, folder_type=folder_type)
+        if (old := self.document.stage.GetPrimAtPath(path)) and not old.IsActive():
+            raise BotrailError(f"{path} is taken by a deactivated prim of a weaker layer; choose another name")
+        spec = specs.define(self._target.GetLayer(), self._target.MapToSpecPath(path), type_name, *schemas)
+        self.document.created[path] = (type_name, self.stage_matrix(parent))
+        return spec
+
+    def thing_path(self, kind: Kind, name: str, parent: Sdf.Path | None = None) -> Sdf.Path:
+        """Where a new thing goes: in the scope of its kind, in the nested cell that its name starts with, if any."""
+        name, directory = values.name(f"the {kind}'s name", name), self.directory
+        if other := directory.holder(kind, name):
+            raise BotrailError(f"the name {name!r} is taken by {other}; choose another, or remove that first")
+        cell = max((cell for cell in directory.cells if name.startswith(directory.prefix(cell))), key=_depth)
+        short = values.name(f"the {kind}'s name", name.removeprefix(directory.prefix(cell)))
+        if parent is None or directory.cell_of(parent.AppendChild("any")) != cell:
+            parent = cell.AppendChild(_SCOPES[kind])
+        path = parent.AppendChild(to_identifier(short))
+        if self.type_of(path) is not None:
+            raise BotrailError(f"{kind} {name!r} would be at {path}, where there is a prim already")
+        return path
+
+    def define_thing(
+        self, kind: Kind, name: str, type_name: str, *schemas: str, parent: Sdf.Path | None = None
+    ) -> tuple[Sdf.Path, Sdf.PrimSpec]:
+        path = self.thing_path(kind, name, parent)
+        spec = self.define(path, type_name, *schemas, folder_type="Scope")
+        self.directory.paths[kind][name] = path
+        return path, spec
+
+    def stage_matrix(self, path: Sdf.Path) -> Gf.Matrix4d:
+        if path in self.document.created:
+            return self.document.created[path][1]
+        return UsdGeom.XformCache(Usd.TimeCode.EarliestTime()).GetLocalToWorldTransform(
+            self.document.stage.GetPrimAtPath(path)
+        )
+
+    def place(self, path: Sdf.Path, pose: Pose, scale: Vector = (1.0, 1.0, 1.0)) -> None:
+        """Puts a prim at a world pose, whatever stands above it."""
+        self.set_stage_matrix(path, Gf.Matrix4d().SetScale(Gf.Vec3d(*scale)) * self.space.to_stage(pose))
+
+    def set_stage_matrix(self, path: Sdf.Path, matrix: Gf.Matrix4d) -> None:
+        specs.set_transform(self.spec(path), matrix * self.stage_matrix(path.GetParentPath()).GetInverse())
+        if path in self.document.created:
+            self.document.created[path] = (self.document.created[path][0], matrix)
+
+    def remove(self, path: Sdf.Path) -> None:
+        """Deletes the edit target's prim, and deactivates what weaker layers still say there."""
+        spec = self.spec(path)
+        del (spec.nameParent or spec.layer.pseudoRoot).nameChildren[spec.name]
+        if self.prim(path):
+            self.spec(path).active = False
+            self.document.recompose()
+        self.document.forget_names()
+
+    def _refuse_instance(self, path: Sdf.Path) -> None:
+        above = path.GetParentPath()
+        while above in self.document.created:
+            above = above.GetParentPath()
+        prim = self.document.stage.GetPrimAtPath(above)
+        if prim and (prim.IsInstance() or prim.IsInstanceProxy()):
+            raise BotrailError(f"{path} is inside an instance, which cannot be edited; set instanceable = false on it")
+
+
+def _depth(path: Sdf.Path) -> int:
+    return int(path.pathElementCount)

@@ -1,0 +1,71 @@
+"""Writes sensors, signals and devices."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pxr import Sdf
+
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose
+from botrail_usd.usd import specs
+from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.authoring.obstacles import shape_as_unit_cube
+from botrail_usd.usd.directory import Kind
+from botrail_usd.usd.specs import Types
+
+_COLORS = {"sensor": (0.9, 0.15, 0.1, 0.25), "device": (0.1, 0.5, 0.9, 0.15)}
+_LINE_WIDTH = 0.01
+
+
+@dataclass(frozen=True)
+class Watched:
+    """`obstacles` is None for all of them."""
+
+    obstacles: list[Sdf.Path] | None
+    all_robots: bool
+    robots: list[Sdf.Path]
+
+
+def define_zone(
+    editor: Editor, kind: Kind, name: str, api: str, pose: Pose, size: Floats, **where: Any
+) -> Sdf.PrimSpec:
+    path, spec = editor.define_thing(kind, name, "Cube", f"Botrail{api}API", **where)
+    shape_as_unit_cube(spec)
+    editor.place(path, pose, size / editor.space.metres)
+    specs.make_guide(spec)
+    specs.set_color(spec, _COLORS[kind])
+    return spec
+
+
+def define_line(
+    editor: Editor, kind: Kind, name: str, api: str, points: Floats, pose: Pose = IDENTITY, **where: Any
+) -> Sdf.PrimSpec:
+    """`points` are in the frame `pose`."""
+    path, spec = editor.define_thing(kind, name, "BasisCurves", f"Botrail{api}API", **where)
+    editor.place(path, pose)
+    width = _LINE_WIDTH / editor.space.metres
+    points = points / editor.space.metres
+    specs.set_points(spec, points)
+    specs.set_extent(spec, np.min(points, axis=0) - width, np.max(points, axis=0) + width)
+    specs.set_attribute(spec, "curveVertexCounts", Types.IntArray, [len(points)])
+    specs.set_attribute(spec, "type", Types.Token, "linear", uniform=True)
+    specs.set_attribute(spec, "widths", Types.FloatArray, [width]).SetInfo("interpolation", "constant")
+    specs.make_guide(spec)
+    specs.set_color(spec, _COLORS[kind][:3])
+    return spec
+
+
+def set_watch(spec: Sdf.PrimSpec, watched: Watched) -> None:
+    specs.set_ours(
+        spec,
+        "sensor",
+        watchMode=None if watched.obstacles is None else "listed",
+        watch=watched.obstacles or None,
+        watchAllRobots=watched.all_robots or None,
+        watchRobots=watched.robots or None,
+    )
+
+
+def define_signal(editor: Editor, name: str, initial: bool) -> None:
+    _, spec = editor.define_thing("signal", name, "Scope", "BotrailSignalAPI")
+    specs.set_ours(spec, "signal", initial=initial or None)

@@ -1,0 +1,98 @@
+"""Writes what a thing is and how it behaves under physics."""
+
+from collections.abc import Mapping
+
+from pxr import Sdf, UsdShade
+
+from botrail_usd.geometry.shapes import Material
+from botrail_usd.usd import schema, specs
+from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.names import to_identifier
+from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.reading.tree import SPEC_PREFIX
+from botrail_usd.usd.specs import Types
+
+_SPEC_TYPES = {bool: Types.Bool, int: Types.Int64, float: Types.Double, str: Types.String}
+_BINDING = "material:binding:physics"
+
+
+def set_part(editor: Editor, path: Sdf.Path, stated: Mapping[str, object], figures: Mapping[str, object]) -> None:
+    spec = editor.spec(path)
+    specs.apply_schemas(spec, "BotrailPartAPI")
+    specs.set_ours(spec, "part", **stated)
+    for key, figure in figures.items():
+        name = SPEC_PREFIX + to_identifier(key)
+        specs.set_attribute(spec, name, _SPEC_TYPES[type(figure)], figure).custom = True
+
+
+def remove_part(editor: Editor, path: Sdf.Path) -> None:
+    spec = editor.spec(path)
+    specs.remove_schema(spec, "BotrailPartAPI")
+    for attribute in [a for a in spec.attributes if a.name.startswith(("botrail:part:", SPEC_PREFIX))]:
+        spec.RemoveProperty(attribute)
+
+
+def set_body(editor: Editor, path: Sdf.Path, **settings: bool | float | None) -> None:
+    if any(setting is not None for setting in settings.values()):
+        spec = editor.spec(path)
+        specs.apply_schemas(spec, "BotrailBodyAPI")
+        specs.set_ours(spec, "body", **settings)
+
+
+def set_dynamic(editor: Editor, path: Sdf.Path, dynamic: bool) -> None:
+    spec = editor.spec(path)
+    prim = editor.document.stage.GetPrimAtPath(path)
+
+    def says(name: str) -> bool:
+        return name in spec.attributes or bool(prim and schema.authored(prim, name) is not None)
+
+    if not dynamic:
+        specs.remove_schema(spec, "PhysicsRigidBodyAPI")
+        set_body(editor, path, fixed=True)
+        return
+    specs.apply_schemas(spec, "PhysicsRigidBodyAPI")
+    for name, wanted in (("physics:kinematicEnabled", False), ("physics:rigidBodyEnabled", True)):
+        if says(name):
+            specs.set_attribute(spec, name, Types.Bool, wanted)
+    if says("botrail:body:fixed"):
+        set_body(editor, path, fixed=False)
+
+
+def set_mass(editor: Editor, path: Sdf.Path, kilograms: float) -> None:
+    spec = editor.spec(path)
+    specs.apply_schemas(spec, "PhysicsMassAPI")
+    specs.set_attribute(spec, "physics:mass", Types.Float, kilograms / editor.space.kilograms)
+
+
+def set_material(editor: Editor, path: Sdf.Path, friction: float | None, restitution: float | None) -> None:
+    """Binds a material with these figures and, for the rest, those that the prim has now.
+
+    Materials are named by their figures, so a thousand like cartons share one, and changing one changes no other.
+    """
+    now = _present_material(editor, path)
+    friction = now.friction if friction is None else friction
+    restitution = now.restitution if restitution is None else restitution
+    name = f"friction_{friction:g}_restitution_{restitution:g}"
+    if now.density != Material().density:
+        name += f"_density_{now.density:g}"
+    material = editor.directory.root.AppendPath(f"Materials/{to_identifier(name.replace('.', 'p'))}")
+    spec = editor.spec(path)
+    if editor.type_of(material) is None:
+        figures = {"staticFriction": friction, "dynamicFriction": friction, "restitution": restitution}
+        if now.density != Material().density:
+            figures["density"] = now.density * editor.space.metres**3 / editor.space.kilograms
+        created = editor.define(material, "Material", "PhysicsMaterialAPI", folder_type="Scope")
+        for key, figure in figures.items():
+            specs.set_attribute(created, f"physics:{key}", Types.Float, figure)
+    specs.apply_schemas(spec, UsdShade.Tokens.MaterialBindingAPI)
+    specs.set_targets(spec, _BINDING, [material])
+
+
+def _present_material(editor: Editor, path: Sdf.Path) -> Material:
+    # A prim made in this change block can only have a material from a binding made in it too, or from above.
+    while path in editor.document.created and _BINDING not in editor.spec(path).relationships:
+        path = path.GetParentPath()
+    bound_here = path != Sdf.Path.absoluteRootPath and _BINDING in editor.spec(path).relationships
+    return MaterialReader(editor.space).of(
+        editor.prim(path) if bound_here else editor.document.stage.GetPrimAtPath(path)
+    )

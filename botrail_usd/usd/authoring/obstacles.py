@@ -1,0 +1,165 @@
+"""Writes obstacles and frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pxr import Gf, Sdf, Vt
+
+from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike
+from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
+from botrail_usd.geometry.transforms import Floats, Pose, compose, relative
+from botrail_usd.usd import schema, specs
+from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.directory import walk
+from botrail_usd.usd.mesh_files import load_mesh
+from botrail_usd.usd.names import GEOMETRY_CHILD
+from botrail_usd.usd.shapes import SOLID_TYPES
+from botrail_usd.usd.space import Placement
+from botrail_usd.usd.specs import Types
+
+Color = Sequence[float] | None
+# What an obstacle keeps on itself when its geometry moves to the reserved child.
+_OWN_PROPERTIES = ("botrail:", "physics:", "physx", "material:binding", "xformOp", "visibility")
+_SHAPE_PROPERTIES = ("physics:collisionEnabled", "physics:approximation")
+
+
+def add_primitive(editor: Editor, name: str, shape: Box | Sphere | Cylinder, pose: Pose, color: Color) -> None:
+    unit = editor.space.metres
+    if isinstance(shape, Box):
+        spec = _define_solid(editor, name, "Cube", pose, np.array(shape.size) / unit, color)
+        shape_as_unit_cube(spec)
+        return
+    spec = _define_solid(editor, name, type(shape).__name__, pose, np.ones(3), color)
+    half = np.full(3, shape.radius / unit)
+    specs.set_attribute(spec, "radius", Types.Double, half[0])
+    if isinstance(shape, Cylinder):
+        specs.set_attribute(spec, "height", Types.Double, shape.length / unit)
+        half[2] = shape.length / unit / 2
+    specs.set_extent(spec, -half, half)
+
+
+def shape_as_unit_cube(spec: Sdf.PrimSpec) -> None:
+    specs.set_attribute(spec, "size", Types.Double, 1.0)
+    specs.set_extent(spec, (-0.5, -0.5, -0.5), (0.5, 0.5, 0.5))
+
+
+def add_mesh(editor: Editor, name: str, file: PathLike, pose: Pose, scale: Floats, color: Color) -> None:
+    """The triangles go into the stage, so that it needs no other file."""
+    parts = load_mesh(file)
+    starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
+    faces = np.vstack([part.faces + start for part, start in zip(parts, starts, strict=False)])
+    spec = _define_solid(editor, name, "Mesh", pose, scale / editor.space.metres, color or parts[0].color)
+    specs.set_mesh(spec, np.vstack([part.vertices for part in parts]), faces)
+    if color is None and len(parts) > 1 and all(part.color is not None for part in parts):
+        by_face = np.vstack([np.tile(np.array(part.color)[:3], (len(part.faces), 1)) for part in parts])
+        colors = Vt.Vec3fArray.FromNumpy(by_face.astype(np.float32))
+        specs.set_attribute(spec, "primvars:displayColor", Types.Color3fArray, colors).SetInfo(
+            "interpolation", "uniform"
+        )
+
+
+def add_frame(editor: Editor, name: str, pose: Pose) -> None:
+    path = editor.directory.obstacle_path(name)
+    if editor.type_of(path) is not None:
+        raise BotrailError(f"the name {name!r} is taken by {path}; choose another, or remove that first")
+    _make_room_below(editor, path.GetParentPath())
+    editor.define(path, "Xform")
+    editor.place(path, pose)
+
+
+def move(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
+    """Moves a prim rigidly, with all below it, so that what stands at `now` comes to stand at `wanted`."""
+    editor.document.recompose()
+    space, matrix = editor.space, editor.stage_matrix(path)
+    pose = Placement(matrix * space.world_from_stage, path).pose
+    stretch = matrix * space.to_stage(pose).GetInverse()
+    editor.set_stage_matrix(path, stretch * space.to_stage(compose(wanted, relative(now, pose))))
+    editor.document.recompose()
+
+
+def remove(editor: Editor, path: Sdf.Path) -> None:
+    """Refuses while something else on the stage has a relationship to the prim, or to one below it."""
+    for prim in walk(editor.prim(editor.directory.root)):
+        if prim.GetPath().HasPrefix(path) or not schema.applied_schemas(prim):
+            continue
+        for relationship in prim.GetAuthoredPropertiesInNamespace("botrail"):
+            targets = relationship.GetTargets() if hasattr(relationship, "GetTargets") else []
+            used = [target for target in targets if target.HasPrefix(path)]
+            if used and relationship.GetName() not in ("botrail:sensor:watch", "botrail:sensor:watchRobots"):
+                raise BotrailError(f"{path} is used by {prim.GetPath()} ({relationship.GetName()}); remove that first")
+    for watcher in editor.directory.paths["sensor"].values():
+        for name in ("botrail:sensor:watch", "botrail:sensor:watchRobots"):
+            watched = schema.targets(editor.prim(watcher), name)
+            if any(target.HasPrefix(path) for target in watched):
+                specs.set_targets(editor.spec(watcher), name, [kept for kept in watched if not kept.HasPrefix(path)])
+    editor.remove(path)
+
+
+def _define_solid(editor: Editor, name: str, type_name: str, pose: Pose, scale: Floats, color: Color) -> Sdf.PrimSpec:
+    path = editor.directory.obstacle_path(name)
+    taken = editor.type_of(path)
+    if taken is None:
+        _make_room_below(editor, path.GetParentPath())
+    elif _is_plain_group(editor, path):
+        _stand_group_at(editor, path, pose)
+        path = path.AppendChild(GEOMETRY_CHILD)
+    else:
+        raise BotrailError(f"the name {name!r} is taken by {path}; choose another, or remove that first")
+    spec = editor.define(path, type_name)
+    editor.place(path, pose, scale)
+    if color is not None:
+        specs.set_color(spec, color)
+    return spec
+
+
+def _is_plain_group(editor: Editor, path: Sdf.Path) -> bool:
+    if editor.type_of(path) != "Xform" or editor.type_of(path.AppendChild(GEOMETRY_CHILD)) is not None:
+        return False
+    return path != editor.directory.root and not schema.authored(editor.prim(path), "xformOpOrder")
+
+
+def _stand_group_at(editor: Editor, path: Sdf.Path, pose: Pose) -> None:
+    """Gives a group a transform of its own, leaving its members where they are."""
+    members = {member: editor.stage_matrix(member) for member in _placeable_children(editor, path)}
+    editor.place(path, pose)
+    editor.document.recompose()
+    for member, matrix in members.items():
+        editor.set_stage_matrix(member, matrix)
+    editor.document.recompose()
+
+
+def _placeable_children(editor: Editor, path: Sdf.Path) -> list[Sdf.Path]:
+    """A folder has no transform to correct, and giving it one would change the pose that it reports."""
+    found = []
+    for child in editor.prim(path).GetChildren():
+        if child.GetTypeName() in SOLID_TYPES or schema.authored(child, "xformOpOrder"):
+            found.append(child.GetPath())
+        else:
+            found += _placeable_children(editor, child.GetPath())
+    return found
+
+
+def _make_room_below(editor: Editor, path: Sdf.Path) -> None:
+    """A gprim may not hold gprims, so one that gets a child becomes an Xform with the reserved geometry child."""
+    while (type_name := editor.type_of(path)) is None:
+        path = path.GetParentPath()
+    if type_name not in SOLID_TYPES:
+        return
+    matrix, space = editor.stage_matrix(path), editor.space
+    spec = editor.spec(path)
+    if path not in editor.document.created and len(editor.prim(path).GetPrimStack()) > 1:
+        raise BotrailError(f"{path} is a {type_name} of another layer, and cannot hold other obstacles")
+    child = editor.define(path.AppendChild(GEOMETRY_CHILD), type_name)
+    for prop in list(spec.properties):
+        if prop.name in _SHAPE_PROPERTIES or not prop.name.startswith(_OWN_PROPERTIES):
+            Sdf.CopySpec(spec.layer, prop.path, spec.layer, child.path.AppendProperty(prop.name))
+            spec.RemoveProperty(prop)
+    for api in ("PhysicsCollisionAPI", "PhysicsMeshCollisionAPI"):
+        if api in spec.GetInfo("apiSchemas").GetAddedOrExplicitItems():
+            specs.remove_schema(spec, api)
+            specs.apply_schemas(child, api)
+    spec.typeName = "Xform"
+    editor.document.created[path] = ("Xform", Gf.Matrix4d(1))
+    editor.place(path, Placement(matrix * space.world_from_stage, path).pose)
+    editor.set_stage_matrix(path.AppendChild(GEOMETRY_CHILD), matrix)

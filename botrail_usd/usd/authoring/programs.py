@@ -1,0 +1,63 @@
+"""Writes programs and motions."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from pxr import Sdf
+
+from botrail_usd.cell import terms
+from botrail_usd.cell.program_text import to_text
+from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.transforms import Floats, Pose
+from botrail_usd.usd import schema, specs
+from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.names import to_identifier
+
+
+def program_path(editor: Editor, name: str) -> Sdf.Path:
+    """The program's prim, which is made if there is none."""
+    return (
+        editor.directory.paths["program"].get(name)
+        or editor.define_thing("program", name, "Scope", "BotrailProgramAPI")[0]
+    )
+
+
+def add_step(
+    editor: Editor, parent: Sdf.Path, name: str, actions: Sequence[terms.Action], transition: terms.Condition | None
+) -> Sdf.Path:
+    path = parent.AppendChild(to_identifier(name))
+    if editor.type_of(parent) is None:
+        raise BotrailError(f"{parent} has been removed, so step {name!r} cannot be added to it")
+    if editor.type_of(path) is not None:
+        raise BotrailError(f"{parent} has a step named {name!r} already; choose another name")
+    texts = [stored_text(editor, path, action) for action in actions]
+    waits_for = transition and stored_text(editor, path, transition)
+    specs.set_ours(editor.define(path, "Scope", "BotrailStepAPI"), "step", actions=texts or None, transition=waits_for)
+    return path
+
+
+def stored_text(editor: Editor, path: Sdf.Path, term: terms.Term) -> str:
+    """Prim paths become names relative to the cell, so that the text still holds when the cell is referenced."""
+    directory = editor.directory
+    cell = directory.cell_of(path)
+    return to_text(terms.renamed(term, lambda _, name: directory.to_cell(cell, directory.from_cell(cell, name))))
+
+
+def motion_robot(editor: Editor, motion: str) -> str | None:
+    """The robot that a motion on the stage names."""
+    path = editor.directory.paths["motion"].get(motion)
+    named = schema.targets(editor.prim(path), "botrail:motion:robot") if path else []
+    return editor.directory.thing_name(named[0]) if named else None
+
+
+def add_waypoint(editor: Editor, motion: str, robot: str, kind: str, joints: Floats | None, tool_pose: Pose) -> None:
+    """The prim stands at `tool_pose` even when it has joint values, so that it shows where the tool goes."""
+    path = editor.directory.paths["motion"].get(motion)
+    if path is None:
+        path, spec = editor.define_thing("motion", motion, "Scope", "BotrailMotionAPI")
+        specs.set_ours(spec, "motion", robot=[editor.directory.find("robot", robot)])
+    candidates = (path.AppendChild(f"waypoint_{number}") for number in count())
+    waypoint = next(candidate for candidate in candidates if editor.type_of(candidate) is None)
+    spec = editor.define(waypoint, "Xform", "BotrailWaypointAPI")
+    specs.set_ours(spec, "waypoint", joints=joints, kind=None if kind == "joint" else kind)
+    editor.place(waypoint, tool_pose)

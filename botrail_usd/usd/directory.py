@@ -1,0 +1,133 @@
+"""What a stage's things are called, and where each one is."""
+
+from collections.abc import Iterator
+from typing import Literal, get_args
+
+from pxr import Sdf, Usd
+
+from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.usd.names import GEOMETRY_CHILD, from_identifier, to_identifier
+from botrail_usd.usd.robots.find import robot_root
+from botrail_usd.usd.schema import applied_schemas
+
+Kind = Literal["sensor", "signal", "device", "robot", "camera", "motion", "program"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+LANE_KINDS: tuple[Kind, ...] = ("sensor", "signal", "device")
+
+KIND_OF_SCHEMA: dict[str, Kind] = {
+    "BotrailZoneSensorAPI": "sensor",
+    "BotrailBeamSensorAPI": "sensor",
+    "BotrailVisionSensorAPI": "sensor",
+    "BotrailSignalAPI": "signal",
+    "BotrailConveyorAPI": "device",
+    "BotrailSourceAPI": "device",
+    "BotrailSinkAPI": "device",
+    "BotrailLinearAxisAPI": "device",
+    "BotrailVehicleAPI": "device",
+    "BotrailLiftAPI": "device",
+    "BotrailRobotAPI": "robot",
+    "PhysicsArticulationRootAPI": "robot",
+    "BotrailMotionAPI": "motion",
+    "BotrailProgramAPI": "program",
+}
+
+
+def walk(root: Usd.Prim) -> Iterator[Usd.Prim]:
+    """`root` and all below it, instances included. The iterator has `PruneChildren`."""
+    return iter(Usd.PrimRange(root, Usd.TraverseInstanceProxies()))
+
+
+def cell_root(stage: Usd.Stage) -> Usd.Prim:
+    if default := stage.GetDefaultPrim():
+        return default
+    cells = [prim for prim in stage.GetPseudoRoot().GetChildren() if "BotrailCellAPI" in applied_schemas(prim)]
+    return cells[0] if len(cells) == 1 else stage.GetPseudoRoot()
+
+
+class Directory:
+    """One walk of the stage. Obstacles are not listed, since their names are their paths."""
+
+    def __init__(self, stage: Usd.Stage) -> None:
+        root = cell_root(stage)
+        self.root: Sdf.Path = root.GetPath()
+        self.cells: set[Sdf.Path] = {self.root}
+        self.paths: dict[Kind, dict[str, Sdf.Path]] = {kind: {} for kind in KINDS}
+        self.clashes: list[str] = []
+        for prim in walk(root):
+            for schema in applied_schemas(prim):
+                if schema == "BotrailCellAPI":
+                    self.cells.add(prim.GetPath())
+                elif kind := KIND_OF_SCHEMA.get(schema):
+                    self._list(kind, (robot_root(prim) if kind == "robot" else prim).GetPath())
+            if prim.GetTypeName() == "Camera":
+                self._list("camera", prim.GetPath())
+
+    def find(self, kind: Kind, name: str, where: str = "") -> Sdf.Path:
+        """The prim of a thing, given by its name or its path."""
+        things = self.paths[kind]
+        if isinstance(name, str):
+            if name in things:
+                return things[name]
+            for path in things.values():
+                if path.pathString == name:
+                    return path
+        raise unknown_name(kind, name, things, where)
+
+    def holder(self, kind: Kind, name: str) -> Sdf.Path | None:
+        """What already has `name` in the namespace of `kind`."""
+        kinds = LANE_KINDS if kind in LANE_KINDS else (kind,)
+        return next((self.paths[shared][name] for shared in kinds if name in self.paths[shared]), None)
+
+    def cell_of(self, path: Sdf.Path) -> Sdf.Path:
+        """The nearest cell above `path`."""
+        return next((above for above in path.GetParentPath().GetAncestorsRange() if above in self.cells), self.root)
+
+    def prefix(self, cell: Sdf.Path) -> str:
+        return "" if cell == self.root else f"{self.obstacle_name(cell)}/"
+
+    def thing_name(self, path: Sdf.Path) -> str:
+        return self.prefix(self.cell_of(path)) + from_identifier(path.name)
+
+    def obstacle_name(self, path: Sdf.Path) -> str:
+        if path.name == GEOMETRY_CHILD:
+            path = path.GetParentPath()
+        below = path.name if path == self.root else path.MakeRelativePath(self.root).pathString
+        return "/".join(map(from_identifier, below.split("/")))
+
+    def obstacle_path(self, name: str) -> Sdf.Path:
+        """Where the obstacle `name` is, or would be."""
+        if name.startswith("/") and Sdf.Path.IsValidPathString(name):
+            path = Sdf.Path(name)
+            if not (path.IsPrimPath() and path.HasPrefix(self.root)):
+                raise BotrailError(f"{name} is not a prim inside the cell, whose root is {self.root}")
+            return path
+        segments = name.split("/")
+        if not all(segments):
+            raise BotrailError(f"the name {name!r} has an empty part; slashes stand between a group and its member")
+        return self.root.AppendPath("/".join(map(to_identifier, segments)))
+
+    def from_cell(self, cell: Sdf.Path, name: str) -> str:
+        """The full name of what program text inside `cell` calls `name`."""
+        if name.startswith("/") and Sdf.Path.IsValidPathString(name) and Sdf.Path(name).HasPrefix(self.root):
+            path = Sdf.Path(name)
+            listed = any(path in things.values() for things in self.paths.values())
+            return self.thing_name(path) if listed else self.obstacle_name(path)
+        # Text that reaches out of the root is left to fail as an unknown name.
+        while name.startswith("../") and cell != self.root:
+            cell, name = self.cell_of(cell), name[3:]
+        return self.prefix(cell) + name
+
+    def to_cell(self, cell: Sdf.Path, full_name: str) -> str:
+        """How program text inside `cell` spells `full_name`."""
+        outward = ""
+        while not full_name.startswith(self.prefix(cell)):
+            cell, outward = self.cell_of(cell), f"{outward}../"
+        return outward + full_name.removeprefix(self.prefix(cell))
+
+    def _list(self, kind: Kind, path: Sdf.Path) -> None:
+        name = self.thing_name(path)
+        other = self.holder(kind, name)
+        if other is None:
+            self.paths[kind][name] = path
+        elif other != path or name not in self.paths[kind]:
+            self.clashes.append(f"{other} and {path} are both named {name!r}; rename one")

@@ -1,0 +1,1 @@
+"""Reads a stage into the frozen model."""

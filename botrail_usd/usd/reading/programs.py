@@ -1,0 +1,88 @@
+"""Reads programs and motions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from pxr import Sdf, Usd
+
+from botrail_usd.cell import terms, values
+from botrail_usd.cell.program_text import from_text
+from botrail_usd.cell.programs import MotionPlan, Program, Step, Waypoint
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import BotrailError
+from botrail_usd.usd.directory import Directory
+from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.reading.source import Source
+
+T = TypeVar("T", bound=terms.Term)
+
+
+def read_program(source: Source) -> Program:
+    cell = source.directory.cell_of(source.prim.GetPath())
+    return Program(source.name, source.path, tuple(_step(step, cell) for step in _children(source, "Step")))
+
+
+def read_motion(source: Source, robots: Mapping[str, PlacedRobot]) -> MotionPlan:
+    named = source.things("motion:robot", "robot")
+    if len(named) > 1:
+        raise source.error("botrail:motion:robot names more than one robot")
+    cell = source.directory.cell_of(source.prim.GetPath())
+    robot = robots[named[0] if named else only_robot(source.directory, cell, source.path)]
+    waypoints = tuple(_waypoint(waypoint, robot) for waypoint in _children(source, "Waypoint"))
+    if not waypoints:
+        raise source.error("the motion has no waypoint")
+    return MotionPlan(source.name, source.path, robot.name, waypoints)
+
+
+def only_robot(directory: Directory, cell: Sdf.Path, where: str) -> str:
+    """The robot meant where none is named: the one in `cell`, or else the one in the cells around it."""
+    robots = directory.paths["robot"]
+    while True:
+        own = [name for name, path in robots.items() if directory.cell_of(path) == cell]
+        found = own or [name for name, path in robots.items() if path.HasPrefix(cell)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise BotrailError(f"{where}: say which robot is meant: {', '.join(map(repr, found))}")
+        if cell == directory.root:
+            raise BotrailError(f"{where}: the cell has no robot")
+        cell = directory.cell_of(cell)
+
+
+def _children(source: Source, api: str) -> list[Source]:
+    prims = source.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
+    children = [replace(source, name=from_identifier(prim.GetName()), prim=prim) for prim in prims]
+    for child in children:
+        if not child.has(api):
+            raise child.error(f"it would be skipped, since it lacks Botrail{api}API; apply that, or move the prim")
+    return children
+
+
+def _step(source: Source, cell: Sdf.Path) -> Step:
+    actions = tuple(_term(source, cell, text, terms.Action) for text in source.get("step:actions"))
+    if (text := source.get("step:transition")).strip():
+        transition = _term(source, cell, text, terms.Condition)
+    else:
+        moves = any(isinstance(action, terms.Motion | terms.Ramp) for action in actions)
+        transition = terms.Done() if moves else terms.Immediately()
+    return Step(source.name, source.path, actions, transition)
+
+
+def _term(source: Source, cell: Sdf.Path, text: str, kind: type[T]) -> T:
+    term = terms.renamed(from_text(text, kind, source.path), lambda _, name: source.directory.from_cell(cell, name))
+    if isinstance(term, terms.Ramp | terms.Attach | terms.Track | terms.Untrack) and term.robot is None:
+        # Where no single robot is meant, the bake says so; other programs of the stage still run.
+        try:
+            return replace(term, robot=only_robot(source.directory, cell, source.path))
+        except BotrailError:
+            pass
+    return term
+
+
+def _waypoint(source: Source, robot: PlacedRobot) -> Waypoint:
+    kind, joints = source.get("waypoint:kind"), list(source.get("waypoint:joints"))
+    if not joints:
+        return Waypoint(source.path, kind, None, source.placement.pose)
+    what = f"{source.path}: botrail:waypoint:joints, for robot {robot.name!r},"
+    return Waypoint(source.path, kind, values.vector(what, joints, robot.model.dof), None)

@@ -1,0 +1,81 @@
+"""A stage, read piece by piece as it is asked for."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
+
+from pxr import Usd
+
+from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import BotrailError
+from botrail_usd.usd import schema
+from botrail_usd.usd.directory import Directory, Kind
+from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.reading.devices import read_device
+from botrail_usd.usd.reading.programs import read_motion, read_program
+from botrail_usd.usd.reading.sensors import read_sensor, read_signal
+from botrail_usd.usd.reading.source import Source
+from botrail_usd.usd.reading.tree import Geometry, read_geometry
+from botrail_usd.usd.robots.read import read_robot
+from botrail_usd.usd.space import StageSpace
+
+T = TypeVar("T")
+
+
+class StageReader:
+    """Valid until the stage changes. A fault in one piece does not keep the others from being read."""
+
+    def __init__(self, stage: Usd.Stage, directory: Directory) -> None:
+        self._stage, self._directory = stage, directory
+        self.space = StageSpace(stage)
+        self._materials = MaterialReader(self.space)
+        self._robots: dict[str, PlacedRobot] = {}
+
+    def robot(self, name: str) -> PlacedRobot:
+        if name not in self._robots:
+            root = self._stage.GetPrimAtPath(self._directory.find("robot", name))
+            self._robots[name] = read_robot(root, name, self.space, self._materials)
+        return self._robots[name]
+
+    @cached_property
+    def robots(self) -> dict[str, PlacedRobot]:
+        return {name: self.robot(name) for name in self._directory.paths["robot"]}
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        links = {link.path for robot in self.robots.values() for link in robot.model.links}
+        return read_geometry(self._stage, self._directory, self.space, self._materials, links)
+
+    @cached_property
+    def cell(self) -> Cell:
+        self._check_whole()
+        return Cell(
+            tree=self.geometry.tree,
+            joints=self.geometry.joints,
+            robots=self.robots,
+            devices=self._each("device", read_device),
+            sensors=self._each("sensor", read_sensor),
+            signals=self._each("signal", read_signal),
+            motions=self._each("motion", lambda source: read_motion(source, self.robots)),
+            programs=self._each("program", read_program),
+        )
+
+    def _each(self, kind: Kind, read: Callable[[Source], T]) -> dict[str, T]:
+        return {
+            name: read(Source(name, self._stage.GetPrimAtPath(path), self._directory, self.space, self.geometry.tree))
+            for name, path in self._directory.paths[kind].items()
+        }
+
+    def _check_whole(self) -> None:
+        if errors := self._stage.GetCompositionErrors():
+            raise BotrailError(f"the stage is not whole: {str(errors[0]).strip()}")
+        if self._directory.clashes:
+            raise BotrailError(self._directory.clashes[0])
+        for path in sorted(self._directory.cells):
+            version = schema.value(self._stage.GetPrimAtPath(path), "botrail:cell:formatVersion")
+            if version > schema.FORMAT_VERSION:
+                raise BotrailError(
+                    f"{path}: the cell is in format {version}, and this botrail_usd reads up to format "
+                    f"{schema.FORMAT_VERSION}; upgrade botrail_usd"
+                )

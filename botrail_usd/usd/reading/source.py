@@ -1,0 +1,98 @@
+"""One prim of a device, sensor or program, with checked access to what it says."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from pxr import Sdf, Usd
+
+from botrail_usd.cell import values
+from botrail_usd.cell.cell import Tree
+from botrail_usd.cell.zones import Zone
+from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.transforms import Floats, compose, make_pose, rotate, rotation_matrix, turning_z_to
+from botrail_usd.usd import schema
+from botrail_usd.usd.directory import Directory, Kind
+from botrail_usd.usd.reading.tree import node_at
+from botrail_usd.usd.space import Placement, StageSpace, as_written
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Property names are given without `botrail:`, and every error names the prim."""
+
+    name: str
+    prim: Usd.Prim
+    directory: Directory
+    space: StageSpace
+    tree: Tree
+
+    @cached_property
+    def path(self) -> str:
+        return str(self.prim.GetPath())
+
+    @cached_property
+    def placement(self) -> Placement:
+        return self.space.placement(self.prim)
+
+    def has(self, api: str) -> bool:
+        return f"Botrail{api}API" in schema.applied_schemas(self.prim)
+
+    def error(self, message: str) -> BotrailError:
+        return BotrailError(f"{self.path}: {message}")
+
+    def get(self, name: str) -> Any:
+        return schema.value(self.prim, f"botrail:{name}")
+
+    def checked(self, check: Callable[[str, Any], T], name: str) -> T:
+        return check(f"{self.path}: botrail:{name}", self.get(name))
+
+    def world_vector(self, name: str, check: Callable[[str, Any], Floats] = values.vector) -> Floats:
+        return rotate(self.placement.pose, self.checked(check, name))
+
+    def targets(self, name: str) -> list[Sdf.Path]:
+        return schema.targets(self.prim, f"botrail:{name}")
+
+    def nodes(self, name: str) -> tuple[int, ...]:
+        found = []
+        for path in self.targets(name):
+            if (node := node_at(self.tree, path)) is None:
+                raise self.error(f"botrail:{name} names {path}, which is no obstacle of the cell")
+            found.append(node)
+        return tuple(found)
+
+    def things(self, name: str, kind: Kind) -> tuple[str, ...]:
+        for path in self.targets(name):
+            if path not in self.directory.paths[kind].values():
+                raise self.error(f"botrail:{name} names {path}, which is no {kind} of the cell")
+        return tuple(map(self.directory.thing_name, self.targets(name)))
+
+    def zone(self) -> Zone:
+        """The cube, with its axes renamed so that Z is the most upright: on a Y-up stage that is its own Y."""
+        self._require_type("Cube")
+        if self.placement.scale is None:
+            raise self.error("a zone must be a box, but a scale above it shears this one")
+        sides = np.abs(self.placement.scale) * values.positive(
+            f"{self.path}: size", self.prim.GetAttribute("size").Get()
+        )
+        heights = rotation_matrix(self.placement.pose)[2]
+        up = 2 - int(np.argmax(np.abs(heights[::-1])))
+        turn = make_pose() if up == 2 and heights[2] > 0 else turning_z_to(np.eye(3)[up] * np.sign(heights[up]))
+        x, y, z = (sides @ np.abs(rotation_matrix(turn)).round()).tolist()
+        return Zone(compose(self.placement.pose, turn), (x, y, z))
+
+    def points(self) -> Floats:
+        """A curve's points, in metres and in the frame `placement.pose`."""
+        self._require_type("BasisCurves")
+        points = np.array([[as_written(x) for x in point] for point in schema.authored(self.prim, "points") or []])
+        if len(points) < 2 or not np.isfinite(points).all():
+            raise self.error("the curve needs at least two points, all finite")
+        return points @ self.placement.stretch.T
+
+    def _require_type(self, type_name: str) -> None:
+        if self.prim.GetTypeName() != type_name:
+            raise self.error(f"its schema belongs on a {type_name}, not on a {self.prim.GetTypeName() or 'bare prim'}")
