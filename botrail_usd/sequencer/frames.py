@@ -1,0 +1,146 @@
+"""Where everything is: a forest of frames, of which each rides its parent or stands in the world."""
+
+import numpy as np
+from numba import njit
+
+from botrail_usd.folding.solids import Solids
+from botrail_usd.geometry.pose_kernels import composed, inverted, load, store
+from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, relative
+
+WORLD = -1
+
+
+class Frames:
+    """The first frames are the bodies. Writers set `local` and `dirty`; `update` does the rest.
+
+    `local` is a frame's pose in its parent, which for most is the world. `stamps` holds the `version` in which each
+    frame last moved, so that every reader can find what moved since it last looked.
+    """
+
+    def __init__(self, poses: Floats, solids: Solids, object_frames: Ints) -> None:
+        self.world: Floats = poses.copy()
+        self.local: Floats = poses.copy()
+        self.parent: Ints = np.full(len(poses), WORLD, dtype=np.int64)
+        self.dirty: Bools = np.zeros(len(poses), dtype=np.bool_)
+        self.stamps: Ints = np.zeros(len(poses), dtype=np.int64)
+        self.version = 0
+        self._solids = solids
+        self._riders: Ints | None = None
+        self._objects = np.argsort(object_frames, kind="stable")
+        self._starts = np.searchsorted(object_frames[self._objects], np.arange(len(poses) + 1))
+        self._offsets = _offsets(poses, object_frames, solids.start_poses)
+        self._moved_objects = np.empty(len(object_frames), dtype=np.int64)
+        self._moved_poses = np.empty((len(object_frames), 7))
+
+    def set(self, frames: int | slice | Ints, poses: Pose | Floats) -> None:
+        self.local[frames] = poses
+        self.dirty[frames] = True
+
+    def touch(self, frame: int) -> None:
+        """Makes every reader look at the frame again."""
+        self.dirty[frame] = True
+        self.update()
+
+    def ride(self, frame: int, parent: int) -> None:
+        """From now on `frame` keeps its present offset from `parent`, or stands still if that is `WORLD`."""
+        self.update()
+        self.parent[frame] = parent
+        self.local[frame] = self.world[frame] if parent == WORLD else relative(self.world[parent], self.world[frame])
+        self._riders = None
+
+    def carried_by(self, carrier: int) -> Bools:
+        """Which frames ride `carrier`, directly or not, and `carrier` itself."""
+        carried = np.zeros(len(self.parent), dtype=np.bool_)
+        carried[carrier] = True
+        for rider in self._ordered_riders().tolist():
+            carried[rider] |= carried[self.parent[rider]]
+        return carried
+
+    def update(self) -> None:
+        """Brings `world`, and the collision world, up to date with what was set."""
+        frames, objects = _propagate(
+            self._ordered_riders(),
+            self.parent,
+            self.local,
+            self.world,
+            self.dirty,
+            self.stamps,
+            self.version + 1,
+            self._starts,
+            self._objects,
+            self._offsets,
+            self._moved_objects,
+            self._moved_poses,
+        )
+        if frames:
+            self.version += 1
+            self._solids.world.move(self._moved_objects[:objects], self._moved_poses[:objects])
+
+    def moved_since(self, version: int, among: Bools) -> Ints:
+        return _moved_since(self.stamps, version, among)
+
+    def _ordered_riders(self) -> Ints:
+        """Parents first."""
+        if self._riders is None:
+            riders = np.flatnonzero(self.parent != WORLD)
+            depths, above = np.zeros(len(riders), dtype=np.int64), self.parent[riders]
+            while (riding := above != WORLD).any():
+                depths += riding
+                above[riding] = self.parent[above[riding]]
+            self._riders = riders[np.argsort(depths, kind="stable")]
+        return self._riders
+
+
+@njit(cache=True)
+def _offsets(frame_poses: Floats, object_frames: Ints, object_poses: Floats) -> Floats:
+    offsets = object_poses.copy()
+    for index, frame in enumerate(object_frames):
+        if frame != WORLD:
+            store(offsets, index, composed(inverted(load(frame_poses, frame)), load(object_poses, index)))
+    return offsets
+
+
+@njit(cache=True)
+def _propagate(
+    riders: Ints,
+    parent: Ints,
+    local: Floats,
+    world: Floats,
+    dirty: Bools,
+    stamps: Ints,
+    version: int,
+    starts: Ints,
+    objects: Ints,
+    offsets: Floats,
+    moved_objects: Ints,
+    moved_poses: Floats,
+) -> tuple[int, int]:
+    for rider in riders:
+        above = parent[rider]
+        if dirty[rider] or dirty[above]:
+            carrier = load(local if parent[above] == WORLD else world, above)
+            store(world, rider, composed(carrier, load(local, rider)))
+            dirty[rider] = True
+    frames = count = 0
+    for frame in range(len(dirty)):
+        if dirty[frame]:
+            dirty[frame] = False
+            stamps[frame] = version
+            frames += 1
+            if parent[frame] == WORLD:
+                store(world, frame, load(local, frame))
+            for slot in range(starts[frame], starts[frame + 1]):
+                moved_objects[count] = objects[slot]
+                store(moved_poses, count, composed(load(world, frame), load(offsets, objects[slot])))
+                count += 1
+    return frames, count
+
+
+@njit(cache=True)
+def _moved_since(stamps: Ints, version: int, among: Bools) -> Ints:
+    moved, count = np.empty(len(among), dtype=np.int64), 0
+    for frame in range(len(among)):
+        if stamps[frame] > version and among[frame]:
+            moved[count] = frame
+            count += 1
+    return moved[:count].copy()

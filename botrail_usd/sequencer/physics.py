@@ -1,0 +1,139 @@
+"""Joins the floor to an engine: what the sequencer moves goes in, and what the engine moves comes back."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from botrail_usd.engines.registry import choose_engine, open_engine
+from botrail_usd.errors import BotrailError
+from botrail_usd.folding.options import Physics
+from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.geometry.transforms import Floats, Ints, Pose, relative
+from botrail_usd.recording.contacts import ContactLog
+from botrail_usd.recording.rest import is_moving
+from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.robot import RobotRun
+
+# Nothing in a cell moves this fast, in m/s; a body that does has been thrown by the solver.
+_BLOWN_UP_SPEED = 1e4
+_JOINT_REST_RATE = 0.005
+
+
+class PhysicsLink:
+    """`last_motion` is the last tick in which something that the engine owns was not at rest."""
+
+    def __init__(self, floor: Floor, robots: Mapping[str, RobotRun], options: Physics, driven: Collection[str]) -> None:
+        self.options, self.engine_name = options, choose_engine(options.engine)
+        self.last_motion = 0
+        self._floor, self._robots = floor, robots
+        physical = PhysicalFold(floor.fold, options, floor.solids)
+        self.world = world = physical.world(driven)
+        bodies = len(floor.fold.body_names)
+        self.belt_body = {belt.name: bodies + index for index, belt in enumerate(physical.belts)}
+        kinds = np.array([body.kind for body in world.bodies[:bodies]], dtype=str)
+        self._mirrored = (kinds == "kinematic") & np.array(
+            [bool(body.colliders) for body in world.bodies[:bodies]], bool
+        )
+        self._owned = np.append(kinds == "dynamic", np.zeros(len(physical.belts), dtype=np.bool_))
+        floor.simulated[:] = self._owned[: len(floor.simulated)]
+        floor.free &= ~floor.simulated
+        self._servoed = [robots[articulation.name] for articulation in world.articulations]
+        self._commands = [(robot.command, False) for robot in self._servoed]
+        for robot, articulation in zip(self._servoed, world.articulations, strict=True):
+            robot.servoed = True
+            self._owned[robot.base] = articulation.base == "floating"
+        self._sent_version = floor.frames.version
+        self._parting: list[tuple[int, str]] = []
+        self.contacts = ContactLog([body.name for body in world.bodies], floor.clock.dt)
+        self.engine = open_engine(self.engine_name, world, floor.clock.dt, options.substeps)
+
+    def step(self) -> None:
+        floor, engine = self._floor, self.engine
+        self._send_mirrors()
+        self._send_commands()
+        engine.step()
+        self._read_bodies(np.flatnonzero(engine.awake & self._owned))
+        for index, robot in enumerate(self._servoed):
+            self._read_joints(robot, *engine.joint_state(index))
+        floor.frames.update()
+        self.contacts.add(floor.clock.tick, *engine.contacts(), engine.awake)
+        if self._parting:
+            self._part_ways()
+
+    def pose_ahead(self, unit: int) -> Pose:
+        """Where the unit will be after the coming step, if it goes on as it is going."""
+        pose = self._floor.frames.world[unit].copy()
+        if self._owned[unit] and self.engine.awake[unit]:
+            pose[:3] += self.engine.velocities[unit, :3] * self._floor.clock.dt
+        return pose
+
+    def grasp(self, unit: int, robot: RobotRun, link: int) -> None:
+        floor, carrier = self._floor, robot.base + link
+        if not floor.simulated[unit]:
+            return
+        if (unit, robot.name) in self._parting:
+            self._parting.remove((unit, robot.name))
+        else:
+            self.engine.set_ignored(unit, robot.name, True)
+        self.engine.grasp(unit, carrier, relative(floor.frames.world[carrier], floor.frames.world[unit]))
+        if not robot.servoed:
+            self._owned[unit], self._mirrored[unit] = False, True
+
+    def release(self, unit: int, robot: str) -> None:
+        if self._floor.simulated[unit]:
+            self.engine.release(unit)
+            self._owned[unit], self._mirrored[unit] = True, False
+            self._parting.append((unit, robot))
+
+    def _send_mirrors(self) -> None:
+        frames = self._floor.frames
+        moved = frames.moved_since(self._sent_version, self._mirrored)
+        self._sent_version = frames.version
+        if len(moved):
+            self.engine.move(moved, frames.world[moved])
+
+    def _send_commands(self) -> None:
+        for index, robot in enumerate(self._servoed):
+            last, was_moving = self._commands[index]
+            moving = robot.command is not last
+            if moving or was_moving:
+                self.engine.drive(index, robot.command, (robot.command - last) / self._floor.clock.dt)
+                self._commands[index] = (robot.command, moving)
+
+    def _read_bodies(self, awake: Ints) -> None:
+        if not len(awake):
+            return
+        floor, poses = self._floor, self.engine.poses[awake]
+        before = floor.frames.world[awake]
+        sane = np.abs(poses - before).max(axis=1) < _BLOWN_UP_SPEED * floor.clock.dt + 2.0
+        if not sane.all():
+            raise self._blown_up(floor.fold.body_names[awake[np.argmin(sane)]])
+        if is_moving(before, poses, floor.clock.dt).any():
+            self.last_motion = floor.clock.tick
+        floor.frames.set(awake, poses)
+
+    def _read_joints(self, robot: RobotRun, positions: Floats, _rates: Floats) -> None:
+        clock = self._floor.clock
+        rate = float(np.abs(positions - robot.positions).max(initial=0.0)) / clock.dt
+        if not rate < _BLOWN_UP_SPEED:
+            raise self._blown_up(robot.name)
+        if rate > _JOINT_REST_RATE:
+            self.last_motion = clock.tick
+        robot.stand_at(positions.copy())
+
+    def _part_ways(self) -> None:
+        """A released part meets its robot again once it is clear of the fingers, which would otherwise fling it."""
+        solids = self._floor.solids
+        for unit, name in list(self._parting):
+            links = self._robots[name].links
+            mask = solids.mask(solids.of_bodies(np.arange(links.start, links.stop)))
+            own = solids.of_bodies([unit])
+            if solids.world.first_overlap(own[solids.collides[own]], mask) is None:
+                self._parting.remove((unit, name))
+                self.engine.set_ignored(unit, name, False)
+
+    def _blown_up(self, name: str) -> BotrailError:
+        return BotrailError(
+            f"{name!r} blew up {self._floor.clock.when} on {self.engine_name}: its motion is no longer finite or sane. "
+            "Look in physics_plan() for overlapping bodies and extreme masses, or raise Physics(substeps=)"
+        )

@@ -1,0 +1,136 @@
+"""One robot as it runs: what it is told to do, and where that puts its joints."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from botrail_usd.cell.programs import MotionPlan
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import BotrailError, PlanningError
+from botrail_usd.geometry.transforms import IDENTITY, Bools, Floats, Pose
+from botrail_usd.motion.kinematics import Kinematics
+from botrail_usd.motion.planner import Carried, Segment, Surroundings, plan_motion
+from botrail_usd.recording.tracks import JointTrack
+from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.moves import Move, PlannedMove, RampMove
+from botrail_usd.sequencer.tracking import Tracking
+
+_STILL = 1e-9
+
+
+class RobotRun:
+    """Moves set the nominal joint vector, tracking turns that into `command`, and the joints are at `positions`:
+    the command itself, or what the servos made of it."""
+
+    def __init__(self, robot: PlacedRobot, floor: Floor) -> None:
+        self.name, self.model, self.gripper = robot.name, robot.model, robot.gripper
+        self.kinematics = Kinematics(robot.model)
+        self.base = floor.fold.first_link[robot.name]
+        self.command: Floats = robot.positions.copy()
+        self.positions: Floats = self.command
+        self.servoed = False
+        self.moves: list[Move] = []
+        self.tracking: Tracking | None = None
+        self.track = JointTrack(self.positions)
+        self._nominal = self.command
+        self._floor = floor
+
+    @property
+    def links(self) -> slice:
+        return slice(self.base, self.base + len(self.model.links))
+
+    def start_ramp(self, targets: Mapping[str, float], duration: float) -> Move:
+        """It takes its joints over from any earlier ramp."""
+        goal, joints, clock = self._nominal.copy(), np.zeros(self.model.dof, dtype=np.bool_), self._floor.clock
+        for name, target in targets.items():
+            index = self.model.joint_index(name)
+            goal[index], joints[index] = target, True
+        self._refuse_busy(joints, "a ramp", [move for move in self.moves if isinstance(move, PlannedMove)])
+        for earlier in self.moves:
+            earlier.joints = earlier.joints & ~joints
+        end = clock.tick + max(clock.ticks_in(duration), 1)
+        return self._begin(RampMove("a ramp", joints, clock.tick, end, self._nominal, goal, duration))
+
+    def start_motion(self, motion: MotionPlan, carried: tuple[Carried, ...]) -> Move:
+        floor, label = self._floor, f"motion {motion.name!r}"
+        if self.tracking is not None:
+            part = floor.fold.units[self.tracking.unit].name
+            raise BotrailError(f"{label} cannot be planned while {self.name!r} tracks {part!r}; untrack() first")
+        solids, first = floor.solids, floor.solids.first_link[self.name]
+        mask = solids.collides & floor.present
+        mask[first : first + len(self.model.links)] = False
+        mask[[load.object for load in carried]] = False
+        surroundings = Surroundings(
+            solids.world, first, mask, carried, floor.frames.world[self.base].copy(), solids.names
+        )
+        segments = [
+            Segment(point.kind, point.joints, point.target, f"{label} of robot {self.name!r} ({point.path})")
+            for point in motion.waypoints
+        ]
+        trajectory = plan_motion(self.kinematics, surroundings, self._nominal, segments)
+        probes = np.array([trajectory.sample(t) for t in np.linspace(0.0, trajectory.duration, 8 * len(segments) + 1)])
+        joints = np.abs(probes - self._nominal).max(axis=0) > _STILL
+        self._refuse_busy(joints, label, self.moves)
+        tick = floor.clock.tick
+        return self._begin(
+            PlannedMove(label, joints, tick, tick + floor.clock.ticks_in(trajectory.duration), trajectory)
+        )
+
+    def start_tracking(self, unit: int, link: int) -> None:
+        if any(isinstance(move, PlannedMove) for move in self.moves):
+            raise BotrailError(f"{self.name!r} cannot start tracking during a planned motion; wait for done() first")
+        self.stop_tracking()
+        world = self._floor.frames.world
+        self.tracking = Tracking(self.kinematics, link, unit, world[self.base], world[unit], self._nominal)
+
+    def stop_tracking(self) -> None:
+        if self.tracking is None:
+            return
+        self.tracking, self._nominal = None, self.command
+        clock = self._floor.clock
+        for move in self.moves:
+            if isinstance(move, RampMove):
+                move.bend_through((clock.tick - move.start) * clock.dt, self.command)
+
+    def advance(self, pose_ahead: Callable[[int], Pose]) -> None:
+        """Works out the command for the end of this tick. `pose_ahead` says where a unit will be by then."""
+        if not self.moves and self.tracking is None:
+            return
+        clock = self._floor.clock
+        for move in self.moves:
+            self._nominal = np.where(move.joints, move.sample((clock.tick - move.start) * clock.dt), self._nominal)
+        if any(move.end <= clock.tick for move in self.moves):
+            self.moves = [move for move in self.moves if move.end > clock.tick]
+            clock.events += 1
+        self.command = self._nominal if self.tracking is None else self._tracked(self.tracking, pose_ahead)
+        if not self.servoed:
+            self.stand_at(self.command)
+
+    def stand_at(self, positions: Floats) -> None:
+        if positions.tobytes() != self.positions.tobytes():
+            self.positions = positions
+            self.track.add(self._floor.clock.tick, positions)
+            links = slice(self.base + 1, self.links.stop)
+            self._floor.frames.set(links, self.kinematics.link_poses(positions, IDENTITY.copy())[1:])
+
+    def _tracked(self, tracking: Tracking, pose_ahead: Callable[[int], Pose]) -> Floats:
+        floor = self._floor
+        floor.frames.update()
+        try:
+            return tracking.solve(self._nominal, floor.frames.world[self.base], pose_ahead(tracking.unit))
+        except PlanningError as error:
+            part = floor.fold.units[tracking.unit].name
+            raise PlanningError(f"robot {self.name!r} lost {part!r} {floor.clock.when}: {error}") from None
+
+    def _begin(self, move: Move) -> Move:
+        if move.end > move.start:
+            self.moves.append(move)
+        return move
+
+    def _refuse_busy(self, joints: Bools, label: str, moves: Iterable[Move]) -> None:
+        for move in moves:
+            if (shared := np.flatnonzero(move.joints & joints)).size:
+                raise BotrailError(
+                    f"{label} cannot start: {move.label} still drives {self.model.joint_names[shared[0]]} of robot "
+                    f"{self.name!r}; wait for done() first"
+                )

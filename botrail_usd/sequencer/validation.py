@@ -1,0 +1,64 @@
+"""Checks the programs against the cell before the first tick."""
+
+from collections.abc import Iterable
+
+from botrail_usd.cell import terms
+from botrail_usd.cell.cell import Cell, look_up
+from botrail_usd.cell.program_text import to_text
+from botrail_usd.cell.programs import Program
+from botrail_usd.cell.robot import RobotModel
+from botrail_usd.errors import BotrailError
+from botrail_usd.sequencer.plant import Plant
+
+
+def driven_robot(cell: Cell, action: terms.Action) -> str | None:
+    if isinstance(action, terms.Motion):
+        return cell.motions[action.name].robot if action.name in cell.motions else None
+    return getattr(action, "robot", None)
+
+
+def check_programs(programs: Iterable[Program], plant: Plant) -> None:
+    for program in programs:
+        for step in program.every_step():
+            for term in (*step.actions, *terms.leaves(step.transition)):
+                try:
+                    _check(term, plant)
+                except BotrailError as error:
+                    raise BotrailError(f"{step.path}: {to_text(term)}: {error}") from None
+
+
+def _check(term: terms.Term, plant: Plant) -> None:
+    cell, lanes = plant.floor.cell, plant.floor.lanes
+    if isinstance(term, terms.Attach | terms.Detach | terms.Track):
+        cell.tree.find(term.obj)
+    match term:
+        case terms.Signal():
+            look_up(lanes, "sensor, signal or device", term.name)
+        case terms.SetSignal():
+            if term.name in lanes and term.name not in cell.signals:
+                raise BotrailError(f"{term.name!r} is the lane of a {lanes[term.name].kind}, which is read-only")
+            look_up(cell.signals, "signal", term.name)
+        case terms.DeviceCommand():
+            look_up(plant.devices.by_name, "device", term.device).check(term)
+        case terms.Motion():
+            look_up(cell.motions, "motion", term.name)
+        case terms.Ramp():
+            _check_targets(_model(cell, term.robot), term.targets)
+        case terms.Attach() | terms.Track():
+            model = _model(cell, term.robot)
+            for link in filter(None, (term.link, *(getattr(term, "touch_links", None) or ()))):
+                model.link_index(link)
+        case terms.Untrack():
+            _model(cell, term.robot)
+
+
+def _model(cell: Cell, robot: str | None) -> RobotModel:
+    if robot is None:
+        known = ", ".join(map(repr, cell.robots))
+        raise BotrailError(f"say which robot is meant with robot=: {known}" if known else "the cell has no robot")
+    return look_up(cell.robots, "robot", robot).model
+
+
+def _check_targets(model: RobotModel, targets: dict[str, float]) -> None:
+    for name, target in targets.items():
+        model.actuated[model.joint_index(name)].check(target)
