@@ -1,1 +1,50 @@
 """Robot work cells as OpenUSD stages."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from botrail_usd.errors import BotrailError, PlanningError, SequenceTimeout
+from botrail_usd.usd.registration import register_schemas
+
+if TYPE_CHECKING:
+    from botrail_usd.api.live import LiveRollout
+    from botrail_usd.api.robot import Robot
+    from botrail_usd.api.scene.scene import Scene
+    from botrail_usd.api.timeline import Timeline
+    from botrail_usd.cell import seq
+    from botrail_usd.folding.options import Physics
+
+__all__ = [
+    "BotrailError",
+    "LiveRollout",
+    "Physics",
+    "PlanningError",
+    "Robot",
+    "Scene",
+    "SequenceTimeout",
+    "Timeline",
+    "seq",
+]
+
+# Imported on first use, so that the command line answers before numba has loaded.
+_HOMES = {
+    "LiveRollout": "api.live",
+    "Physics": "folding.options",
+    "Robot": "api.robot",
+    "Scene": "api.scene.scene",
+    "Timeline": "api.timeline",
+}
+
+register_schemas()
+
+
+def __getattr__(name: str) -> Any:
+    if name == "seq":
+        return import_module("botrail_usd.cell.seq")
+    if name in _HOMES:
+        return getattr(import_module(f"botrail_usd.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'botrail_usd' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python
+
+.PHONY: demo test lint wheel-check schemas clean
+
+## Set up, and bake the pick cell kinematically and on PyBullet.
+demo: $(VENV)/.base
+	$(BIN)/botrail-usd demo --engine bullet --out out/pick_cell_bake.usdc
+
+## Set up, and run the tests on every engine that installs here.
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest -q -n 2
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+## Build the wheel, install it outside the checkout, and run the demo from it.
+wheel-check: $(VENV)/.dev
+	bash .ci/check-wheel $(abspath $(BIN))/python
+
+## Write the schema plugin again, after an edit to schemas/schema.usda.
+schemas: $(VENV)/.dev
+	$(BIN)/python schemas/generate.py
+
+clean:
+	rm -rf $(VENV) out dist
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet uv
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.base
+	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --editable '.[dev,physx]' || echo "PhysX does not install here, so the tests run on PyBullet alone."
+	touch $@

@@ -1,0 +1,98 @@
+"""A run that its caller ticks."""
+
+import weakref
+from typing import Self
+
+from botrail_usd.api.poses import PosePair, as_pair
+from botrail_usd.api.timeline import Timeline, robot_name
+from botrail_usd.cell import values
+from botrail_usd.cell.cell import look_up
+from botrail_usd.errors import BotrailError
+from botrail_usd.sequencer.rollout import Rollout
+from botrail_usd.usd.stages import StageCopy
+
+
+class LiveRollout:
+    """A running cell; get one from `scene.open_rollout`. As a context manager it frees its engine at the end."""
+
+    def __init__(self, rollout: Rollout, source: StageCopy) -> None:
+        self._rollout, self._source = rollout, source
+        self._floor = rollout.plant.floor
+        self._release_engine = weakref.finalize(self, rollout.close)
+
+    @property
+    def t(self) -> float:
+        """The time, which is the number of ticks times `dt`."""
+        return self._rollout.clock.t
+
+    @property
+    def dt(self) -> float:
+        return self._rollout.clock.dt
+
+    @property
+    def finished(self) -> bool:
+        """Whether every program has ended. The world can be ticked on after that."""
+        return self._rollout.finished
+
+    @property
+    def steps(self) -> dict[str, str]:
+        """The step that each unfinished program is in."""
+        return {program.name: program.step.name for program in self._rollout.programs if program.step}
+
+    @property
+    def progress(self) -> float:
+        """How far the programs are through their steps, from 0 to 1."""
+        programs = self._rollout.programs
+        return sum(program.progress for program in programs) / len(programs) if programs else 1.0
+
+    def tick(self, n: int = 1) -> None:
+        """Runs `n` scans. An error ends the rollout, though `finish` still gives what happened up to it."""
+        n = values.whole("tick: n", n)
+        self._require_open()
+        try:
+            for _ in range(n):
+                self._rollout.tick()
+        except BotrailError:
+            self.close()
+            raise
+
+    def run(self) -> Timeline:
+        """Ticks until the programs end, runs the settle tail, and finishes."""
+        self._require_open()
+        try:
+            self._rollout.run()
+        finally:
+            self.close()
+        return self.finish()
+
+    def finish(self) -> Timeline:
+        """Ends the rollout where it is, and gives the timeline so far."""
+        self.close()
+        return Timeline(self._rollout.recording(), self._source)
+
+    def close(self) -> None:
+        """Frees the engine."""
+        self._release_engine()
+
+    def signal(self, name: str) -> bool:
+        """The present value of a lane."""
+        return look_up(self._floor.lanes, "sensor, signal or device", name).value
+
+    def object_pose(self, name: str) -> PosePair:
+        """The present world pose of an obstacle or a unit."""
+        floor = self._floor
+        return as_pair(floor.fold.node_pose(floor.cell.tree.find(name), floor.frames.world.__getitem__))
+
+    def joint_positions(self, robot: str | None = None) -> list[float]:
+        """Where the joints are now."""
+        return list(self._rollout.plant.robots[robot_name(self._floor.cell, robot)].positions.tolist())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _require_open(self) -> None:
+        if not self._release_engine.alive:
+            raise BotrailError("this rollout has ended; open another with scene.open_rollout")

@@ -1,0 +1,1 @@
+"""`Scene`, in one part for each thing that it authors."""

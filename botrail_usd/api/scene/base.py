@@ -1,0 +1,42 @@
+"""What every part of `Scene` stands on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.usd.authoring import obstacles
+from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.directory import Kind
+from botrail_usd.usd.document import Document
+from botrail_usd.usd.reading.programs import only_robot
+
+
+class SceneBase:
+    _document: Document
+
+    @contextmanager
+    def _editing(self) -> Iterator[Editor]:
+        with self._document.editing():
+            yield Editor(self._document)
+
+    def _names(self, kind: Kind) -> list[str]:
+        return list(self._document.directory.paths[kind])
+
+    def _remove(self, kind: Kind, name: str) -> None:
+        with self._editing() as editor:
+            obstacles.remove(editor, editor.directory.find(kind, name))
+
+    def _robot(self, name: str | None, where: str) -> PlacedRobot:
+        directory = self._document.directory
+        if name is None:
+            return self._document.reader.robot(only_robot(directory, directory.root, where))
+        return self._document.reader.robot(directory.thing_name(directory.find("robot", name, where)))
+
+    def _link(self, name: str, robot: str | None, where: str) -> tuple[PlacedRobot, int]:
+        if robot is None and isinstance(name, str):
+            owners = [owner for owner in self._names("robot") if name.startswith(f"{owner}/")]
+            if owners:
+                robot = max(owners, key=len)
+                name = name.removeprefix(f"{robot}/")
+        placed = self._robot(robot, where)
+        return placed, placed.model.link_index(name, where)

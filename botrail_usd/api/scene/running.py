@@ -1,0 +1,89 @@
+"""Programs, and running them."""
+
+from collections.abc import Iterable
+
+from botrail_usd.api.live import LiveRollout
+from botrail_usd.api.scene.base import SceneBase
+from botrail_usd.api.sequence import Sequence
+from botrail_usd.api.timeline import Timeline
+from botrail_usd.cell import values
+from botrail_usd.errors import BotrailError
+from botrail_usd.folding.options import Physics
+from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.plan import PhysicsPlan
+from botrail_usd.folding.planning import tabulate
+from botrail_usd.folding.solids import Solids
+from botrail_usd.folding.units import fold_units
+from botrail_usd.sequencer.rollout import Rollout
+from botrail_usd.usd.authoring import programs
+from botrail_usd.usd.stages import StageCopy
+
+PhysicsChoice = Physics | bool | None
+
+
+class Running(SceneBase):
+    """`physics` is None for a kinematic run, True for the declared scope, or a `Physics`."""
+
+    def sequence(self, name: str) -> Sequence:
+        """The program `name`, to append steps to. It is made if it is new."""
+        with self._editing() as editor:
+            return Sequence(self._document, programs.program_path(editor, values.name("the program's name", name)))
+
+    @property
+    def sequence_names(self) -> list[str]:
+        return self._names("program")
+
+    def remove_sequence(self, name: str) -> None:
+        self._remove("program", name)
+
+    def simulate_sequence(
+        self, name: str, dt: float = 0.01, max_duration: float = 120.0, *, physics: PhysicsChoice = None
+    ) -> Timeline:
+        """Bakes one program. If it has not ended after `max_duration` seconds, that is a `SequenceTimeout`."""
+        return self.simulate_sequences([name], dt, max_duration, physics=physics)
+
+    def simulate_sequences(
+        self, names: Iterable[str], dt: float = 0.01, max_duration: float = 120.0, *, physics: PhysicsChoice = None
+    ) -> Timeline:
+        """Bakes programs side by side; in each scan they take their turns in this order."""
+        with self.open_rollout(names, dt, max_duration, physics=physics) as live:
+            return live.run()
+
+    def simulate_physics(self, duration: float, dt: float = 0.01, *, physics: PhysicsChoice = None) -> Timeline:
+        """Bakes `duration` seconds with no program, by default in the world scope."""
+        duration = values.not_negative("simulate_physics: duration", duration)
+        with self.open_rollout([], dt, physics=_required(physics)) as live:
+            live.tick(live._rollout.clock.ticks_in(duration))
+            return live.finish()
+
+    def open_rollout(
+        self, names: Iterable[str], dt: float = 0.01, max_duration: float = 120.0, *, physics: PhysicsChoice = None
+    ) -> LiveRollout:
+        """Starts the programs `names`, or none, and leaves the ticking to the caller."""
+        dt, max_duration = values.positive("dt", dt), values.positive("max_duration", max_duration)
+        cell, directory = self._document.reader.cell, self._document.directory
+        chosen = [directory.thing_name(directory.find("program", name)) for name in values.names("the programs", names)]
+        if twice := next((name for name in chosen if chosen.count(name) > 1), None):
+            raise BotrailError(f"program {twice!r} is listed twice")
+        selected = [cell.programs[name] for name in chosen]
+        rollout = Rollout(fold_units(cell), selected, dt, max_duration, _options(physics))
+        return LiveRollout(rollout, StageCopy(self._document.stage))
+
+    def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
+        """What a bake with these options, by default the world scope, will make of each unit and robot."""
+        fold = fold_units(self._document.reader.cell)
+        return tabulate(PhysicalFold(fold, _required(physics), Solids(fold)))
+
+
+def _options(physics: PhysicsChoice) -> Physics | None:
+    if isinstance(physics, Physics):
+        return physics
+    if physics is None or isinstance(physics, bool):
+        return Physics() if physics else None
+    raise BotrailError(f"physics must be None, True or a Physics, such as Physics(engine='bullet'), not {physics!r}")
+
+
+def _required(physics: PhysicsChoice) -> Physics:
+    if physics is False:
+        raise BotrailError("physics=False makes no sense here; leave it out for the world scope")
+    return _options(physics) or Physics(world=True)

@@ -1,0 +1,88 @@
+"""Sensors and signals."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from botrail_usd.api.scene.base import SceneBase
+from botrail_usd.cell import values
+from botrail_usd.geometry.transforms import Vector
+from botrail_usd.usd import specs
+from botrail_usd.usd.authoring import equipment
+from botrail_usd.usd.authoring.editor import Editor
+
+Names = Iterable[str] | None
+
+
+class SensorAuthoring(SceneBase):
+    """A sensor's name is a read-only lane.
+
+    `watch` lists the obstacles or groups that trip it, by default every obstacle. `watch_robot=True` adds the links
+    of every robot, and `watch_robots` those of the robots that it names.
+    """
+
+    def add_zone_sensor(
+        self,
+        name: str,
+        position: Vector,
+        size: Vector,
+        quaternion: Vector | None = None,
+        watch: Names = None,
+        watch_robot: bool = False,
+        watch_robots: Names = None,
+    ) -> None:
+        """Adds a box that is on while a watched body overlaps it."""
+        what = f"zone sensor {name!r}"
+        pose, sides = values.pose(what, position, quaternion), values.size(f"{what}: size", size)
+        with self._editing() as editor:
+            watched = _watched(editor, what, watch, watch_robot, watch_robots)
+            equipment.set_watch(equipment.define_zone(editor, "sensor", name, "ZoneSensor", pose, sides), watched)
+
+    def add_beam_sensor(
+        self,
+        name: str,
+        frm: Vector,
+        to: Vector,
+        radius: float = 0.005,
+        watch: Names = None,
+        watch_robot: bool = False,
+        watch_robots: Names = None,
+    ) -> None:
+        """Adds a photoelectric beam that is on while a watched body interrupts it."""
+        what = f"beam sensor {name!r}"
+        ends = np.array([values.vector(f"{what}: frm", frm), values.vector(f"{what}: to", to)])
+        values.nonzero(f"{what}: the distance between frm and to", ends[1] - ends[0])
+        radius = values.not_negative(f"{what}: radius", radius)
+        with self._editing() as editor:
+            watched = _watched(editor, what, watch, watch_robot, watch_robots)
+            spec = equipment.define_line(editor, "sensor", name, "BeamSensor", ends)
+            specs.set_ours(spec, "beam", radius=radius)
+            equipment.set_watch(spec, watched)
+
+    def define_signal(self, name: str, initial: bool = False) -> None:
+        """Adds an internal signal, which a program sets with `set_signal`."""
+        initial = values.flag(f"signal {name!r}: initial", initial)
+        with self._editing() as editor:
+            equipment.define_signal(editor, name, initial)
+
+    @property
+    def sensor_names(self) -> list[str]:
+        return self._names("sensor")
+
+    @property
+    def signal_names(self) -> list[str]:
+        return self._names("signal")
+
+    def remove_sensor(self, name: str) -> None:
+        self._remove("sensor", name)
+
+    def remove_signal(self, name: str) -> None:
+        self._remove("signal", name)
+
+
+def _watched(editor: Editor, what: str, watch: Names, all_robots: bool, robots: Names) -> equipment.Watched:
+    return equipment.Watched(
+        None if watch is None else editor.obstacles(watch, f"{what}: watch"),
+        values.flag(f"{what}: watch_robot", all_robots),
+        [editor.directory.find("robot", robot, what) for robot in values.names(f"{what}: watch_robots", robots or ())],
+    )

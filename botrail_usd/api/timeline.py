@@ -1,0 +1,128 @@
+"""What a bake gives back."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from botrail_usd.api.poses import PosePair, as_pair
+from botrail_usd.cell import values
+from botrail_usd.cell.cell import Cell, look_up
+from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike
+from botrail_usd.folding.units import NO_UNIT
+from botrail_usd.recording.clearance import Clearance, min_clearance
+from botrail_usd.recording.contacts import ContactEpisode
+from botrail_usd.recording.lanes import Lane
+from botrail_usd.recording.recording import Recording
+from botrail_usd.recording.rest import last_moving_tick
+from botrail_usd.recording.spans import Span
+from botrail_usd.usd.animation import animation_layer
+from botrail_usd.usd.stages import StageCopy, check_writable, write_layer
+
+
+def robot_name(cell: Cell, robot: str | None) -> str:
+    if robot is not None:
+        return look_up(cell.robots, "robot", robot).name
+    if len(cell.robots) != 1:
+        known = ", ".join(map(repr, cell.robots))
+        raise BotrailError(f"say which robot is meant with robot=: {known}" if known else "the cell has no robot")
+    return next(iter(cell.robots))
+
+
+class Timeline:
+    """A baked cycle. Times are in seconds, and are clamped to the bake. Later edits to the stage do not reach it."""
+
+    def __init__(self, recording: Recording, source: StageCopy) -> None:
+        self._recording, self._source = recording, source
+        self._cell = recording.fold.cell
+
+    @property
+    def duration(self) -> float:
+        """From the start to the end of the last program, or of the settle tail."""
+        return self._recording.duration
+
+    @property
+    def cycle_time(self) -> float:
+        """When the last step ended: the duration without the settle tail."""
+        return max((span.end for span in self._recording.spans), default=0.0)
+
+    @property
+    def physics(self) -> str | None:
+        """The engine that ran it, or None for a kinematic bake."""
+        return self._recording.engine
+
+    @property
+    def physics_scope(self) -> str | None:
+        """`world` or `declared`, or None for a kinematic bake."""
+        return self._recording.scope
+
+    @property
+    def step_spans(self) -> list[Span]:
+        """`(name, start, end)` of each step, program by program. With several programs, names are `program/step`."""
+        return list(self._recording.spans)
+
+    def step_span(self, name: str) -> Span:
+        """The span of a step, by `step` or `program/step`; the first, if it ran more than once."""
+        spans = {span.name: span for span in reversed(self._recording.spans)}
+        if isinstance(name, str) and name not in spans and len(self._recording.programs) == 1:
+            name = name.removeprefix(f"{self._recording.programs[0]}/")
+        return look_up(spans, "step in this bake", name)
+
+    @property
+    def signal_names(self) -> list[str]:
+        """The names of all lanes."""
+        return list(self._recording.lanes)
+
+    def signal(self, name: str) -> Lane:
+        """The lane of a sensor, a signal or a device."""
+        return look_up(self._recording.lanes, "sensor, signal or device", name)
+
+    def sample(self, t: float, robot: str | None = None) -> list[float]:
+        """The joint vector at `t`; under physics, where the joints really were."""
+        return list(self._recording.joints[robot_name(self._cell, robot)].at(self._ticks(t)).tolist())
+
+    def link_pose(self, link: str, t: float, robot: str | None = None) -> PosePair:
+        """The world pose of a robot's link at `t`."""
+        name = robot_name(self._cell, robot)
+        return as_pair(self._recording.link_poses(name, self._ticks(t))[self._cell.robots[name].model.link_index(link)])
+
+    def object_pose(self, name: str, t: float) -> PosePair:
+        """The world pose, `(position, quaternion)`, of an obstacle or a unit at `t`."""
+        tracks, ticks = self._recording.tracks, self._ticks(t)
+        return as_pair(self._recording.fold.node_pose(self._cell.tree.find(name), lambda unit: tracks.at(unit, ticks)))
+
+    def min_clearance(self, *, to: str | Iterable[str] | None = None) -> Clearance:
+        """How close a moving link of any robot came to the obstacles or groups `to`, and when.
+
+        By default, to the other robots and to every obstacle that the robot does not itself grasp.
+        """
+        nodes = None if to is None else [self._cell.tree.find(name) for name in values.names("min_clearance: to", to)]
+        return min_clearance(self._recording, nodes)
+
+    @cached_property
+    def contacts(self) -> list[ContactEpisode]:
+        """Each touch under physics, by start time: `a`, `b`, `start`, `end`, `position` and `peak_force` in N.
+
+        `a` and `b` are units, `robot/link`, a conveyor or `ground`. `position` is where the touch began.
+        """
+        return self._recording.contacts()
+
+    def settled_at(self, name: str) -> float | None:
+        """When an obstacle or a unit came to rest for good: 0 if it never moved, None if it was moving at the end."""
+        recording = self._recording
+        unit = recording.fold.unit_of[self._cell.tree.find(name)]
+        if unit == NO_UNIT:
+            raise BotrailError(f"{name!r} is a folder of several units; name one of them")
+        ticks, poses, _ = recording.tracks.samples(unit)
+        last = last_moving_tick(ticks, poses, recording.dt)
+        return None if last and last == recording.ticks else last * recording.dt
+
+    def export_usd(self, path: PathLike, fps: float = 60.0) -> None:
+        """Writes the cell with its motion as one file, which keeps the prim paths and plays with USD alone."""
+        check_writable(path)
+        write_layer(animation_layer(self._source, self._recording, values.positive("export_usd: fps", fps)), path)
+
+    def __repr__(self) -> str:
+        return f"<Timeline of {self.duration:.6g} s, {len(self._recording.spans)} steps, {self.physics or 'kinematic'}>"
+
+    def _ticks(self, t: float) -> float:
+        return self._recording.in_ticks(t if t in (float("inf"), float("-inf")) else values.number("t", t))

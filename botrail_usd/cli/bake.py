@@ -1,0 +1,61 @@
+"""`botrail-usd bake`."""
+
+import json
+from pathlib import Path
+
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.api.timeline import Timeline
+from botrail_usd.cli.progress import bake_with_progress, compile_notice
+from botrail_usd.cli.tables import print_timeline, say
+from botrail_usd.engines.registry import choose_engine
+from botrail_usd.errors import BotrailError
+from botrail_usd.folding.options import Physics
+from botrail_usd.usd.stages import check_writable
+
+
+def chosen_programs(scene: Scene, stage: Path, programs: list[str] | None) -> list[str]:
+    if not (programs or scene.sequence_names):
+        raise BotrailError(f"{stage}: the stage has no program, that is no prim with BotrailProgramAPI")
+    return programs or scene.sequence_names
+
+
+def run_bake(
+    stage: Path,
+    programs: list[str] | None,
+    engine: str | None,
+    world: bool,
+    settle: float,
+    max_duration: float,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    if out is not None:
+        check_writable(out)
+        if out.resolve() == stage.resolve():
+            raise BotrailError(f"{out}: the animation would replace the cell itself; choose another name for --out")
+    if settle and not (engine or world):
+        raise BotrailError("--settle is for physics; add --engine or --world")
+    physics = Physics(choose_engine(engine or "auto"), world=world, settle=settle) if engine or world else None
+    scene = Scene.open(stage)
+    with compile_notice():
+        timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration)
+    if out is not None:
+        timeline.export_usd(out)
+    if as_json:
+        print(json.dumps(_summary(timeline), indent=2))
+        return
+    print_timeline(timeline)
+    if out is not None:
+        say(f"Wrote the animation to {out}")
+
+
+def _summary(timeline: Timeline) -> dict[str, object]:
+    return {
+        "duration": timeline.duration,
+        "cycle_time": timeline.cycle_time,
+        "physics": timeline.physics,
+        "physics_scope": timeline.physics_scope,
+        "steps": [span._asdict() for span in timeline.step_spans],
+        "signals": {name: timeline.signal(name).high_spans() for name in timeline.signal_names},
+        "contacts": timeline.contacts,
+    }

@@ -1,0 +1,33 @@
+"""`botrail-usd demo`."""
+
+from pathlib import Path
+
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.cli.progress import bake_with_progress, compile_notice
+from botrail_usd.cli.tables import print_plan, print_side_by_side, say
+from botrail_usd.engines.registry import choose_engine
+from botrail_usd.files import bundled
+from botrail_usd.folding.options import Physics
+from botrail_usd.usd.stages import check_writable
+
+
+def run_demo(engine: str, out: Path) -> None:
+    check_writable(out)
+    physics = Physics(choose_engine(engine), world=True, settle=2.0)
+    stage = bundled("stages") / "pick_cell.usda"
+    say(f"The cell: {stage}")
+    say()
+    scene = Scene.open(stage)
+    with compile_notice():
+        print_plan(scene.physics_plan(physics))
+        timelines = {
+            "kinematic": bake_with_progress(scene, ["cycle"], None, 120.0),
+            physics.engine: bake_with_progress(scene, ["cycle"], physics, 120.0),
+        }
+    print_side_by_side(timelines)
+    for name, timeline in timelines.items():
+        x, y, z = timeline.object_pose("carton", timeline.duration)[0]
+        say(f"The carton ends at ({x:.3f}, {y:.3f}, {z:.3f}) m: {name}")
+    timelines[physics.engine].export_usd(out)
+    say()
+    say(f"Wrote the {physics.engine} bake to {out}; open it in usdview.")

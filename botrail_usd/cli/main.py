@@ -1,0 +1,72 @@
+"""The commands and their options. Each imports its work when it runs, so that `--help` answers at once."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from botrail_usd.errors import BotrailError
+
+app = typer.Typer(
+    help="Bake robot work cells held in OpenUSD stages.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Stage = Annotated[Path, typer.Argument(metavar="STAGE", help="The cell: a .usda, .usdc, .usd or .usdz file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Programs = Annotated[
+    list[str] | None, typer.Option("--program", help="A program to run; repeat for more. Default: all.")
+]
+MaxDuration = Annotated[float, typer.Option(help="Seconds after which unfinished programs are a timeout.")]
+
+
+@app.command()
+def demo(
+    engine: Annotated[str, typer.Option(help="bullet, physx, or auto for the best one installed.")] = "auto",
+    out: Annotated[Path, typer.Option(help="Where to write the animation.")] = Path("pick_cell_bake.usdc"),
+) -> None:
+    """Bake the bundled pick cell kinematically and under physics, and write the animation."""
+    from botrail_usd.cli.demo import run_demo
+
+    run_demo(engine, out)
+
+
+@app.command()
+def plan(
+    stage: Stage,
+    world: Annotated[bool, typer.Option("--world/--declared", help="The whole cell, or what is declared.")] = True,
+    json: Json = False,
+) -> None:
+    """Show what a physics bake will make of each rigid unit and robot."""
+    from botrail_usd.cli.plan import run_plan
+
+    run_plan(stage, world, json)
+
+
+@app.command()
+def bake(
+    stage: Stage,
+    program: Programs = None,
+    engine: Annotated[str | None, typer.Option(help="bullet, physx or auto. Default: a kinematic bake.")] = None,
+    world: Annotated[bool, typer.Option("--world", help="Give the engine the whole cell. Implies an engine.")] = False,
+    settle: Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")] = 0.0,
+    max_duration: MaxDuration = 120.0,
+    out: Annotated[Path | None, typer.Option(help="Write the animation to this .usda or .usdc file.")] = None,
+    json: Json = False,
+) -> None:
+    """Run the cell's programs, and show when each step ran."""
+    from botrail_usd.cli.bake import run_bake
+
+    run_bake(stage, program, engine, world, settle, max_duration, out, json)
+
+
+def main() -> None:
+    try:
+        app()
+    except BotrailError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

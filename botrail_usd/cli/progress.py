@@ -1,0 +1,53 @@
+"""A bake with a progress bar."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numba.core import event
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.api.timeline import Timeline
+from botrail_usd.folding.options import Physics
+
+_TICKS_PER_UPDATE = 25
+
+
+class _CompileNotice(event.Listener):
+    def __init__(self, console: Console) -> None:
+        self._console: Console | None = console
+
+    def on_start(self, _event: Any) -> None:
+        if self._console is not None:
+            self._console.print("Compiling kernels; later runs start faster.", style="dim")
+            self._console = None
+
+    def on_end(self, _event: Any) -> None:
+        pass
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    with event.install_listener("numba:compile", _CompileNotice(Console(stderr=True))):
+        yield
+
+
+def bake_with_progress(scene: Scene, programs: list[str], physics: Physics | None, max_duration: float) -> Timeline:
+    """The bar goes to the terminal's error stream, and leaves nothing behind."""
+    console, label = Console(stderr=True), f"Baking on {physics.engine}" if physics else "Baking kinematically"
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    # Engines mute the error stream while they load, so a refreshing thread would lose parts of its escape codes.
+    with Progress(
+        *columns, console=console, transient=True, auto_refresh=False, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(label, total=1.0)
+        bar.refresh()
+        with scene.open_rollout(programs, max_duration=max_duration, physics=physics) as live:
+            ticks = 0
+            while not live.finished:
+                live.tick()
+                if (ticks := ticks + 1) % _TICKS_PER_UPDATE == 0:
+                    bar.update(task, completed=live.progress, description=f"{label}, t = {live.t:5.1f} s", refresh=True)
+            return live.run()

@@ -1,0 +1,67 @@
+"""Plans and timelines as tables. Users' names go in as `Text`, so that nothing in them is markup."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from botrail_usd.api.timeline import Timeline
+from botrail_usd.folding.plan import PhysicsPlan
+
+
+def say(line: str = "", style: str = "") -> None:
+    Console().print(Text(_printable(line), style=style), soft_wrap=True)
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[int]) -> None:
+    table = Table(box=box.SIMPLE_HEAD)
+    for index, column in enumerate(columns):
+        table.add_column(Text(column), justify="right" if index in numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_printable(cell)) for cell in row))
+    say(title, "bold")
+    Console().print(table)
+
+
+def print_plan(plan: PhysicsPlan) -> None:
+    rows = (
+        (row["name"], row["kind"], str(len(row["members"]) or ""), _mass(row["mass_kg"]), row["reason"])
+        for row in plan.rows
+    )
+    print_table(f"Physics plan, {plan.scope} scope", ("body", "kind", "members", "mass kg", "reason"), rows, (2, 3))
+    for warning in plan.warnings:
+        say(f"warning: {warning}", "yellow")
+
+
+def print_timeline(timeline: Timeline) -> None:
+    how = f"on {timeline.physics}, {timeline.physics_scope} scope" if timeline.physics else "kinematic"
+    steps = (
+        (span.name, f"{span.start:.2f}", f"{span.end:.2f}", f"{span.duration:.2f}") for span in timeline.step_spans
+    )
+    print_table(f"Steps, {how}", ("step", "start s", "end s", "takes s"), steps, (1, 2, 3))
+    if timeline.signal_names:
+        lanes = map(timeline.signal, timeline.signal_names)
+        rows = ((lane.name, lane.kind, str(len(lane.high_spans())), f"{lane.high_total():.2f}") for lane in lanes)
+        print_table("Lanes", ("lane", "kind", "times on", "on for s"), rows, (2, 3))
+    say(f"Cycle time: {timeline.cycle_time:.2f} s", "bold")
+
+
+def print_side_by_side(timelines: Mapping[str, Timeline]) -> None:
+    """The timelines ran the same steps."""
+    rows = [
+        (spans[0].name, *(f"{span.start:5.2f} - {span.end:5.2f}" for span in spans))
+        for spans in zip(*(timeline.step_spans for timeline in timelines.values()), strict=True)
+    ]
+    rows.append(("cycle time", *(f"{timeline.cycle_time:.2f}" for timeline in timelines.values())))
+    print_table("The cycle, in seconds", ("step", *timelines), rows, range(1, len(timelines) + 1))
+
+
+def _mass(kilograms: float | None) -> str:
+    return "" if kilograms is None else f"{kilograms:.2f}" if kilograms >= 0.1 else f"{kilograms:.2g}"
+
+
+def _printable(text: str) -> str:
+    """Control characters in a name would be commands to the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
