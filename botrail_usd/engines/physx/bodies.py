@@ -7,7 +7,11 @@ import numpy as np
 from botrail_usd.engines.physx.driver import Driver, Table
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
+from botrail_usd.usd.simulation.colliders import CONTACT_OFFSET
 from botrail_usd.usd.simulation.stage import SimulationStage
+
+_STILL = 1e-6
+_PHANTOM_SPEED = 0.03
 
 
 class BodyTables:
@@ -16,6 +20,7 @@ class BodyTables:
     def __init__(self, driver: Driver, world: World, stage: SimulationStage) -> None:
         body_at = {stage.bodies[index]: index for index, body in enumerate(world.bodies) if body.kind != "static"}
         self._driver, self._paths = driver, list(body_at)
+        self._looking = np.zeros(0, np.int64)
         if not body_at:
             return
         self._poses, self._velocities = self._table("POSE"), self._table("VELOCITY")
@@ -39,10 +44,22 @@ class BodyTables:
         stirring = np.zeros(len(now), dtype=bool)
         stirring[np.flatnonzero(now != self._last) // 7] = True
         stirring[np.flatnonzero(rates != 0.0) // 6] = True
-        self._last[:] = now
         rows = np.flatnonzero(stirring & free[self._bodies])
-        bodies = self._bodies[rows]
-        poses[bodies], velocities[bodies], awake[bodies] = now[rows], rates[rows], True
+        bodies, new, rates = self._bodies[rows], now[rows], rates[rows]
+        # The solver can leave a velocity on a resting body that never moves it.
+        still = np.abs(new - self._last[rows]).max(axis=1) < _STILL
+        rates[still & (np.abs(rates).max(axis=1) < _PHANTOM_SPEED)] = 0.0
+        poses[bodies], velocities[bodies], awake[bodies] = new, rates, True
+        self._last[:] = now
+
+    def look_ahead(self, bodies: Ints, distances: Floats) -> None:
+        """Makes the contacts of `bodies` that much earlier, and those of all others as the stage says."""
+        if len(bodies) or len(self._looking):
+            rows, offsets = self._rows[bodies], self._offsets
+            offsets.values[self._looking] = CONTACT_OFFSET
+            offsets.values[rows] = distances[:, None]
+            offsets.write(np.union1d(self._looking, rows))
+            self._looking = rows
 
     def put(self, body: int, pose: Pose) -> None:
         self._write(self._poses, body, pose)
@@ -70,6 +87,10 @@ class BodyTables:
     @cached_property
     def _wrenches(self) -> Table:
         return self._table("WRENCH")
+
+    @cached_property
+    def _offsets(self) -> Table:
+        return self._table("CONTACT_OFFSET")
 
     def _table(self, quantity: str) -> Table:
         return self._driver.table(f"RIGID_BODY_{quantity}", self._paths)

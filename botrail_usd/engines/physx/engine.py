@@ -19,6 +19,7 @@ from botrail_usd.usd.simulation.stage import late_weld, write_simulation_stage
 
 # PhysX lets a slow body sleep 0.4 s after it was last woken.
 _WAKE_INTERVAL = 0.2
+_FALLING_SPEED = 0.15
 
 
 class PhysxEngine(Engine):
@@ -72,6 +73,7 @@ class PhysxEngine(Engine):
         self._ticks += 1
         moved = sorted(self._targets)
         self._contacts.clear()
+        self._anticipate_landings()
         for left in reversed(range(self._substeps)):
             if moved:
                 self._send_targets(moved, left)
@@ -215,6 +217,11 @@ class PhysxEngine(Engine):
     @cached_property
     def _groups(self) -> dict[str, list[int]]:
         return group_members(self._world)
+
+    def _anticipate_landings(self) -> None:
+        """Contacts are made only on touching, which would let a falling part sink in by a step's travel."""
+        falling = np.flatnonzero((self.velocities[:, 2] < -_FALLING_SPEED) & self._free & ~self._links)
+        self._tables.look_ahead(falling, (_FALLING_SPEED - self.velocities[falling, 2]) * self._dt / self._substeps)
 
     def _send_targets(self, bodies: list[int], substeps_left: int) -> None:
         poses = np.array([self._targets[body] for body in bodies])

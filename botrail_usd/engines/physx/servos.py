@@ -9,7 +9,7 @@ from botrail_usd.usd.simulation.gains import drive_gains
 from botrail_usd.usd.simulation.robots import RobotPaths
 
 # In the order of `Gains`.
-_GAINS = ("STIFFNESS", "DAMPING", "MAX_FORCE", "MAX_VELOCITY")
+_GAINS = ("STIFFNESS", "DAMPING", "MAX_FORCE", "MAX_VELOCITY", "ARMATURE")
 _STATE = ("POSITION", "VELOCITY", "POSITION_TARGET", "VELOCITY_TARGET")
 
 
@@ -21,8 +21,12 @@ class Servos:
         self._world, self._articulation = world, articulation
         self._tables = {name: driver.table(f"ARTICULATION_DOF_{name}", [paths.root]) for name in (*_STATE, *_GAINS)}
         model, columns = articulation.model, self._tables["POSITION"].joint_names
-        names = [paths.joints[model.joints.index(joint)].rpartition("/")[2] for joint in model.actuated]
-        self._columns = np.array([columns.index(name) for name in names])
+        driven = list(drive_gains(world, articulation, powered=True))
+        self._driven, self._actuated = (
+            np.array([columns.index(paths.joints[joint].rpartition("/")[2]) for joint in joints])
+            for joints in (driven, map(model.joints.index, model.actuated))
+        )
+        self._matrix, self._offset = (part[driven] for part in model.coupling)
         self._powered = articulation.powered
         self._positions = np.array(articulation.positions, dtype=np.float64)
         self._velocities = np.zeros(model.dof)
@@ -37,7 +41,7 @@ class Servos:
     def set_powered(self, powered: bool) -> None:
         if powered != self._powered:
             self._powered, self._sent = powered, False
-            gains = np.array(drive_gains(self._world, self._articulation, powered))
+            gains = np.array(list(drive_gains(self._world, self._articulation, powered).values()))
             for name, values in zip(_GAINS, gains.T, strict=True):
                 self._tables[name].read()
                 self._write(name, values)
@@ -46,8 +50,8 @@ class Servos:
         """`time_left` is what will remain of the tick after this substep."""
         if self._sent:
             return
-        self._write("POSITION_TARGET", self._positions - time_left * self._velocities)
-        self._write("VELOCITY_TARGET", self._velocities * self._powered)
+        self._write("POSITION_TARGET", self._matrix @ (self._positions - time_left * self._velocities) + self._offset)
+        self._write("VELOCITY_TARGET", self._matrix @ self._velocities * self._powered)
         if time_left == 0.0:
             # The rate was for this tick. Left standing, it would hold the joint beyond its target.
             self._sent = not self._velocities.any()
@@ -57,9 +61,9 @@ class Servos:
         return self._read("POSITION"), self._read("VELOCITY")
 
     def _read(self, name: str) -> Floats:
-        return self._tables[name].read()[0, self._columns].astype(np.float64)
+        return self._tables[name].read()[0, self._actuated].astype(np.float64)
 
     def _write(self, name: str, values: Floats) -> None:
         table = self._tables[name]
-        table.values[0, self._columns] = values
+        table.values[0, self._driven] = values
         table.write()

@@ -8,8 +8,10 @@ from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, free_name, put, put_transform, quaternion
 
-# Kinetic energy a kilogram, that of 4.5 mm/s. The default of PhysX would stop a part that rolls at 0.1 m/s.
-SLEEP_THRESHOLD = 1e-5
+# Kinetic energy a kilogram, that of 1 cm/s. The default of PhysX would stop a part that rolls at 0.1 m/s, and
+# much less is below the solver's noise in a stack.
+_SLEEP_THRESHOLD = 5e-5
+_DEPENETRATION_SPEED = 1.0
 
 _SCHEMAS = ("PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysxRigidBodyAPI", "PhysxContactReportAPI")
 # PhysX wants a mass for every body, and would give a bare frame a kilogram.
@@ -31,9 +33,10 @@ def write_body(parent: Sdf.PrimSpec, name: str, body: Body) -> Sdf.PrimSpec:
         put(prim, "physxRigidBody:linearDamping", Types.Float, float(body.linear_damping))
         put(prim, "physxRigidBody:angularDamping", Types.Float, float(body.angular_damping))
     if body.kind == "dynamic":
-        put(prim, "physxRigidBody:sleepThreshold", Types.Float, SLEEP_THRESHOLD)
+        put(prim, "physxRigidBody:sleepThreshold", Types.Float, _SLEEP_THRESHOLD)
+        put(prim, "physxRigidBody:maxDepenetrationVelocity", Types.Float, _DEPENETRATION_SPEED)
         # A falling part covers more than a shelf's thickness in one tick.
-        put(prim, "physxRigidBody:enableSpeculativeCCD", Types.Bool, True)
+        put(prim, "physxRigidBody:enableCCD", Types.Bool, True)
     if body.kind == "belt":
         apply_schemas(prim, "PhysxSurfaceVelocityAPI")
         put(prim, "physxSurfaceVelocity:surfaceVelocityEnabled", Types.Bool, True)

@@ -1,13 +1,22 @@
 """Collision shapes and their materials."""
 
+from dataclasses import replace
+
 import numpy as np
 from pxr import Sdf, Vt
 
+from botrail_usd.folding.world import Body
+from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Material, Mesh, Sphere
-from botrail_usd.geometry.transforms import Floats, Ints, make_pose
+from botrail_usd.geometry.transforms import Floats, Ints, Pose, compose, make_pose, rotation_matrix
 from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, put, put_transform, relate, scope
 
-_SCHEMAS = ("PhysicsCollisionAPI", "MaterialBindingAPI")
+_SCHEMAS = ("PhysicsCollisionAPI", "PhysxCollisionAPI", "MaterialBindingAPI")
+# PhysX makes contacts this far ahead of each shape. With its default of millimetres, a sliding part trips over
+# the edge of the next belt, or of the bed that lies just below it.
+CONTACT_OFFSET = 5e-5
+# A belt's edges are rounded by this radius, or a crawling part would stop at the next belt for good.
+_BELT_NOSE = 5e-3
 _DEFAULT_HULL_VERTICES = 64
 _MOST_HULL_VERTICES = 255
 
@@ -19,8 +28,14 @@ class ColliderWriter:
         self._root = root
         self._materials: dict[tuple[float, float], str] = {}
 
-    def write(self, body: Sdf.PrimSpec, colliders: tuple[Collider, ...]) -> list[str]:
-        return [self._collider(body, f"collider_{index}", collider) for index, collider in enumerate(colliders)]
+    def write(self, prim: Sdf.PrimSpec, body: Body) -> list[str]:
+        colliders, skin = body.colliders, 0.0
+        if body.kind == "belt":
+            colliders, skin = tuple(_lowered_hull(collider, body.pose) for collider in colliders), _BELT_NOSE
+        return [
+            self._finish(_shape(prim, f"collider_{index}", collider), collider.material, skin)
+            for index, collider in enumerate(colliders)
+        ]
 
     def write_ground(self, height: float) -> str:
         prim = define(self._root, "Ground", "Plane", _SCHEMAS)
@@ -28,31 +43,9 @@ class ColliderWriter:
         put_transform(prim, make_pose((0.0, 0.0, height)))
         return self._finish(prim, Material())
 
-    def _collider(self, body: Sdf.PrimSpec, name: str, collider: Collider) -> str:
-        shape, scale = collider.shape, (1.0, 1.0, 1.0)
-        match shape:
-            case Box():
-                prim, scale = define(body, name, "Cube", _SCHEMAS), shape.size
-                put(prim, "size", Types.Double, 1.0)
-            case Sphere():
-                prim = define(body, name, "Sphere", _SCHEMAS)
-                put(prim, "radius", Types.Double, float(shape.radius))
-            case Cylinder() | Capsule():
-                prim = define(body, name, "Cylinder" if isinstance(shape, Cylinder) else "Capsule", _SCHEMAS)
-                put(prim, "axis", Types.Token, "Z", uniform=True)
-                put(prim, "radius", Types.Double, float(shape.radius))
-                put(prim, "height", Types.Double, float(shape.length))
-            case Hull():
-                prim = _mesh(body, name, shape.vertices, shape.faces, "convexHull")
-                if len(shape.vertices) > _DEFAULT_HULL_VERTICES:
-                    apply_schemas(prim, "PhysxConvexHullCollisionAPI")
-                    put(prim, "physxConvexHullCollision:hullVertexLimit", Types.Int, _MOST_HULL_VERTICES)
-            case Mesh():
-                prim = _mesh(body, name, *_solid_from_outside(shape), "none")
-        put_transform(prim, collider.pose, scale)
-        return self._finish(prim, collider.material)
-
-    def _finish(self, prim: Sdf.PrimSpec, material: Material) -> str:
+    def _finish(self, prim: Sdf.PrimSpec, material: Material, skin: float = 0.0) -> str:
+        put(prim, "physxCollision:contactOffset", Types.Float, skin + CONTACT_OFFSET)
+        put(prim, "physxCollision:restOffset", Types.Float, skin)
         put(prim, "purpose", Types.Token, "guide", uniform=True)
         relate(prim, "material:binding:physics", [self._material(material)])
         return str(prim.path)
@@ -67,6 +60,40 @@ class ColliderWriter:
             put(prim, "physics:restitution", Types.Float, surface[1])
             self._materials[surface] = str(prim.path)
         return self._materials[surface]
+
+
+def _shape(body: Sdf.PrimSpec, name: str, collider: Collider) -> Sdf.PrimSpec:
+    shape, scale = collider.shape, (1.0, 1.0, 1.0)
+    match shape:
+        case Box():
+            prim, scale = define(body, name, "Cube", _SCHEMAS), shape.size
+            put(prim, "size", Types.Double, 1.0)
+        case Sphere():
+            prim = define(body, name, "Sphere", _SCHEMAS)
+            put(prim, "radius", Types.Double, float(shape.radius))
+        case Cylinder() | Capsule():
+            prim = define(body, name, "Cylinder" if isinstance(shape, Cylinder) else "Capsule", _SCHEMAS)
+            put(prim, "axis", Types.Token, "Z", uniform=True)
+            put(prim, "radius", Types.Double, float(shape.radius))
+            put(prim, "height", Types.Double, float(shape.length))
+        case Hull():
+            prim = _mesh(body, name, shape.vertices, shape.faces, "convexHull")
+            if len(shape.vertices) > _DEFAULT_HULL_VERTICES:
+                apply_schemas(prim, "PhysxConvexHullCollisionAPI")
+                put(prim, "physxConvexHullCollision:hullVertexLimit", Types.Int, _MOST_HULL_VERTICES)
+        case Mesh():
+            prim = _mesh(body, name, *_solid_from_outside(shape), "none")
+    put_transform(prim, collider.pose, scale)
+    return prim
+
+
+def _lowered_hull(collider: Collider, world_from_body: Pose) -> Collider:
+    """The core of a belt, whose top is back in place once it has its skin. PhysX rounds a hull's skin, not a box's."""
+    vertices, faces = triangulate(collider.shape)
+    # The slab's own axis that is nearest to up, since a belt may climb.
+    heights = rotation_matrix(compose(world_from_body, collider.pose))[2]
+    axis = int(np.abs(heights).argmax())
+    return replace(collider, shape=Hull(vertices - np.eye(3)[axis] * np.sign(heights[axis]) * _BELT_NOSE, faces))
 
 
 def _mesh(body: Sdf.PrimSpec, name: str, vertices: Floats, faces: Ints, approximation: str) -> Sdf.PrimSpec:

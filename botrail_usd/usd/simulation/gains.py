@@ -24,21 +24,26 @@ class Gains(NamedTuple):
     damping: float
     max_force: float
     max_velocity: float
+    armature: float
 
 
-def drive_gains(world: World, articulation: Articulation, powered: bool) -> list[Gains]:
-    """One for each actuated joint."""
-    # One motor works a joint and all that mimic it, so fingers that each press with the cap need that much more.
-    fingers = abs(articulation.model.coupling[0]).sum(axis=0).tolist()
-    gains = []
-    for joint, drive, count in zip(articulation.model.actuated, articulation.drives, fingers, strict=True):
-        cap = drive.max_force * (count if drive.grips else 1.0)
-        stiffness = cap / _FULL_FORCE_ERROR[joint.kind]
+def drive_gains(world: World, articulation: Articulation, powered: bool) -> dict[int, Gains]:
+    """For each driven joint, by its place in the model: the actuated ones, and each finger that mimics a grip."""
+    model, gains = articulation.model, {}
+    for index, joint in enumerate(model.joints):
+        if joint.kind == "fixed":
+            continue
+        drive = articulation.drives[model.joint_names.index(joint.mimic.source if joint.mimic else joint.name)]
+        if joint.mimic and not drive.grips:
+            continue
+        armature = 0.0 if joint.mimic else drive.armature
         if powered:
-            gains.append(Gains(stiffness, stiffness * _TIME_CONSTANT, cap, min(drive.max_velocity, _NO_SPEED_LIMIT)))
+            stiffness = drive.max_force / _FULL_FORCE_ERROR[joint.kind]
+            speed = _NO_SPEED_LIMIT if joint.mimic else min(drive.max_velocity, _NO_SPEED_LIMIT)
+            gains[index] = Gains(stiffness, stiffness * _TIME_CONSTANT, drive.max_force, speed, armature)
         else:
-            inertia = _carried_inertia(world, articulation, joint) + drive.armature
-            gains.append(Gains(0.0, _DRAG * inertia, cap, _NO_SPEED_LIMIT))
+            damping = _DRAG * (_carried_inertia(world, articulation, joint) + armature)
+            gains[index] = Gains(0.0, damping, drive.max_force, _NO_SPEED_LIMIT, armature)
     return gains
 
 

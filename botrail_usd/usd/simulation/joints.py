@@ -33,10 +33,10 @@ def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation,
         _put_end(prim, 1, links[index + 1], compose(invert(joint.joint_from_child), turn))
         if joint.kind != "fixed":
             _put_axis(prim, joint, values[index])
+        if index in gains:
+            _put_drive(prim, joint, gains[index], values[index])
         prims.append(prim)
     actuated = {j.name: (j, prim) for j, prim in zip(model.joints, prims, strict=True) if j in model.actuated}
-    for (joint, prim), gain, drive in zip(actuated.values(), gains, articulation.drives, strict=True):
-        _put_drive(prim, joint, gain, drive.armature, values[model.joints.index(joint)])
     for joint, prim in zip(model.joints, prims, strict=True):
         if joint.mimic is not None and joint.kind != "fixed":
             source, source_prim = actuated[joint.mimic.source]
@@ -83,7 +83,7 @@ def _put_axis(prim: Sdf.PrimSpec, joint: Joint, value: float) -> None:
     put(prim, f"state:{instance}:physics:position", Types.Float, value * unit)
 
 
-def _put_drive(prim: Sdf.PrimSpec, joint: Joint, gains: Gains, armature: float, value: float) -> None:
+def _put_drive(prim: Sdf.PrimSpec, joint: Joint, gains: Gains, value: float) -> None:
     instance, unit = _INSTANCES[joint.kind], _UNITS[joint.kind]
     apply_schemas(prim, f"PhysicsDriveAPI:{instance}", f"PhysxJointAxisAPI:{instance}")
     put(prim, f"drive:{instance}:physics:type", Types.Token, "force", uniform=True)
@@ -91,5 +91,5 @@ def _put_drive(prim: Sdf.PrimSpec, joint: Joint, gains: Gains, armature: float, 
     put(prim, f"drive:{instance}:physics:damping", Types.Float, gains.damping / unit)
     put(prim, f"drive:{instance}:physics:maxForce", Types.Float, float(gains.max_force))
     put(prim, f"drive:{instance}:physics:targetPosition", Types.Float, value * unit)
-    put(prim, f"physxJointAxis:{instance}:armature", Types.Float, float(armature))
+    put(prim, f"physxJointAxis:{instance}:armature", Types.Float, float(gains.armature))
     put(prim, f"physxJointAxis:{instance}:maxJointVelocity", Types.Float, gains.max_velocity * unit)

@@ -64,7 +64,7 @@ def write_simulation_stage(world: World) -> SimulationStage:
         colliders = ColliderWriter(root)
         actors = {} if world.ground is None else {GROUND: [colliders.write_ground(world.ground)]}
         for index, body in enumerate(world.bodies):
-            shapes = colliders.write(prims[index], body.colliders)
+            shapes = colliders.write(prims[index], body)
             actors[index] = shapes if body.kind == "static" else [paths[index]]
 
         filters = {}
@@ -102,5 +102,6 @@ def _write_root(layer: Sdf.Layer, world: World) -> Sdf.PrimSpec:
     put(scene, "physics:gravityDirection", Types.Vector3f, direction)
     put(scene, "physics:gravityMagnitude", Types.Float, strength)
     put(scene, "physxScene:solverType", Types.Token, "TGS", uniform=True)
+    put(scene, "physxScene:enableCCD", Types.Bool, True)
     put(scene, "physxScene:bounceThreshold", Types.Float, _BOUNCE_THRESHOLD)
     return root
