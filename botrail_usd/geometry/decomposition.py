@@ -9,12 +9,13 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.files import cache_folder, replacing
 from botrail_usd.geometry.hulls import convex_hull, solid_of
 from botrail_usd.geometry.memo import Memo
+from botrail_usd.geometry.partition import exact_pieces
 from botrail_usd.geometry.shapes import Hull, Mesh
 from botrail_usd.geometry.topology import content_hash, is_closed, shells, welded, wound_outwards
 from botrail_usd.geometry.transforms import Floats
 
 # Part of the cache key: raise it when a change here gives other pieces.
-_METHOD = 1
+_METHOD = 2
 _COACD = {"threshold": 0.03, "mcts_iterations": 60, "mcts_max_depth": 2, "resolution": 1000, "seed": 0}
 # A mesh of more shells than this is a soup of patches, not an assembly of solids.
 _MOST_SHELLS = 64
@@ -51,11 +52,13 @@ def _cut(mesh: Mesh) -> list[Floats]:
     flat = np.linalg.matrix_rank(centred, tol=1e-6 * np.linalg.norm(centred)) < 3
     if flat or isinstance(solid_of(mesh.vertices, mesh.faces), Hull):
         return [mesh.vertices]
+    if is_closed(mesh.faces):
+        mesh = wound_outwards(mesh)
+        if exact := exact_pieces(mesh):
+            return exact
     import coacd
 
     coacd.set_log_level("off")
-    if is_closed(mesh.faces):
-        mesh = wound_outwards(mesh)
     pieces = coacd.run_coacd(coacd.Mesh(mesh.vertices, mesh.faces), **_COACD)
     # CoACD mends an open surface by inflating it, which would leave the body hovering.
     low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)

@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 from botrail_usd.geometry.collision import CollisionWorld
 from botrail_usd.geometry.meshes import convex_hull, triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Mesh, Sphere
-from botrail_usd.geometry.transforms import IDENTITY, compose, make_pose, rotation_matrix, transform_points
+from botrail_usd.geometry.transforms import IDENTITY, compose, make_pose, relative, rotation_matrix, transform_points
 
 FIRST, BOTH = np.array([0]), np.ones(2, dtype=bool)
 CUBE = Box((0.2, 0.2, 0.2))
@@ -61,6 +61,13 @@ def signed_distance(a, pose_a, b, pose_b):
     return coal.distance(a, frames[0], b, frames[1], request, coal.DistanceResult())
 
 
+def way_out_along_axis(ball, can, poses):
+    """Coal overlooks the caps when a sphere's centre is inside a cylinder."""
+    if not (isinstance(ball, Sphere) and isinstance(can, Cylinder)):
+        return np.inf
+    return ball.radius + can.length / 2 - abs(relative(poses[1], poses[0])[2])
+
+
 @pytest.mark.parametrize(("a", "b"), list(itertools.product([*CONVEX, RING], repeat=2)))
 def test_distance_and_depth_agree_with_coal(a, b):
     rng, world, oracles = np.random.default_rng(1), pair(a, IDENTITY, b), (in_coal(a), in_coal(b))
@@ -71,6 +78,7 @@ def test_distance_and_depth_agree_with_coal(a, b):
         assert world.nearest(FIRST, BOTH)[0] == pytest.approx(max(expected, 0.0), abs=1e-6)
         assert (world.first_overlap(FIRST, BOTH, 0.0) is not None) == (expected <= 0.0)
         if expected < -1e-3 and RING not in (a, b):
+            expected = max(expected, -way_out_along_axis(a, b, poses), -way_out_along_axis(b, a, poses[::-1]))
             assert world.first_overlap(FIRST, BOTH, -0.98 * expected) == (0, 1)
             assert world.first_overlap(FIRST, BOTH, -1.02 * expected) is None
 
