@@ -1,13 +1,14 @@
 """Belts carry by friction."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from engines.worlds import ZERO, G, at, box_hull, force_between, part, run, slab
 
 from botrail_usd.folding.world import Body
-from botrail_usd.geometry.shapes import Box, Collider, Cylinder
+from botrail_usd.geometry.shapes import Box, Collider, Cylinder, Hull, Mesh
 from botrail_usd.geometry.transforms import angle_between, compose
 
 TOP = 0.5
@@ -48,11 +49,17 @@ def test_a_belt_accelerates_its_load_at_mu_g_in_its_own_axes(load):
 
 
 @pytest.mark.parametrize("shape", [Cylinder(0.04, 0.1), box_hull((0.1, 0.1, 0.1))], ids=["can", "hull"])
-def test_other_shapes_ride_upright_and_straight(load, shape):
-    sim = load(part(at(z=TOP + 0.05), shape=shape), *conveyor())
+@pytest.mark.parametrize("bed_kind", [Hull, Mesh])
+def test_other_shapes_ride_upright_and_straight_over_other_beds(load, shape, bed_kind):
+    belt, bed = conveyor()
+    solid = box_hull(bed.colliders[0].shape.size)
+    bed = replace(bed, colliders=(Collider(bed_kind(solid.vertices, solid.faces)),))
+    sim = load(part(at(z=TOP + 0.05), shape=shape), belt, bed)
     start(sim, 1, 1.0)
-    run(sim, 2.0)
-    assert sim.poses[0, :3] == pytest.approx((2.0 - 1.0 / (2 * 0.5 * G), 0, TOP + 0.05), abs=0.01)
+    run(sim, 0.3)
+    before = sim.poses[0, 0]
+    run(sim, 1.0)
+    assert sim.poses[0, :3] == pytest.approx((before + 1.0, 0, TOP + 0.05), abs=5e-3)
     assert angle_between(sim.poses[0], at()) < 0.05
 
 

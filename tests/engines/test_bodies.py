@@ -41,6 +41,13 @@ def test_a_box_rests_on_every_shape(load, kind):
     assert sim.poses[:3, :3] == pytest.approx(np.array([(i, 0, 0.75) for i in range(3)]), abs=1e-3)
 
 
+@pytest.mark.parametrize("side", [0.03, 0.3])
+def test_a_tall_stack_stands(load, side):
+    sim = load(*(part(at(z=side * (i + 0.5)), (side,) * 3) for i in range(8)))
+    run(sim, 3.0)
+    assert sim.poses[7, :3] == pytest.approx((0, 0, 7.5 * side), abs=3e-3)
+
+
 def test_a_fast_part_does_not_pass_through_a_thin_shelf(load):
     sim = load(part(at(z=3.0), (0.04, 0.04, 0.04)), slab("static", at(z=0.5), (1.0, 1.0, 0.02)))
     run(sim, 2.0)

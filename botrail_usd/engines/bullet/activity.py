@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from botrail_usd.engines.bullet.kernels import most_strides, place_boxes, reached
+from botrail_usd.engines.bullet.kernels import most_strides, place_boxes, reached, tallest_stack
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
@@ -16,6 +16,9 @@ _REST_ACCELERATION = 1e-3
 _SHORTEST_STRIDE = 2e-3
 _FLOATING_STRIDE = 5e-3
 _MOST_SUBSTEPS = 16
+_LOW_STACK = 4
+_ITERATIONS = 50
+_MOST_ITERATIONS = 400
 
 
 class Activity:
@@ -53,12 +56,19 @@ class Activity:
     def wake_near(self, body: int) -> Ints:
         return self._wake_from(np.arange(len(self.free)) == body)
 
-    def substeps(self, bodies: Ints) -> int:
-        """Enough that none of `bodies`, and no floating robot, passes through a thin thing or lands deep in it."""
+    def effort(self, bodies: Ints) -> tuple[int, int]:
+        """The substeps and solver iterations that the free `bodies` need.
+
+        With too few, a fast part or a floating robot passes through a thin thing, and a tall stack sways.
+        """
+        layers = 1
+        if len(bodies) > _LOW_STACK:
+            layers = tallest_stack(self.boxes[bodies[np.argsort(self.boxes[bodies, 2])]])
         strides = most_strides(bodies, self._velocities, self._dt, self._strides, self.boxes, self._ground)
         for base in self.floating:
             strides = max(strides, math.hypot(*self._velocities[base, :3]) * self._dt / _FLOATING_STRIDE)
-        return math.ceil(min(strides, _MOST_SUBSTEPS))
+        substeps = math.ceil(min(max(strides, layers / _LOW_STACK), _MOST_SUBSTEPS))
+        return substeps, _ITERATIONS if layers <= _LOW_STACK else min(_ITERATIONS * layers // 2, _MOST_ITERATIONS)
 
     def settle(self) -> list[int]:
         """Begins a tick, and returns the bodies that fall asleep."""

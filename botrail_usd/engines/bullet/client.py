@@ -28,9 +28,8 @@ class Client:
         self.setPhysicsEngineParameter(
             deterministicOverlappingPairs=1,
             enableFileCaching=0,
-            numSolverIterations=50,
             solverResidualThreshold=1e-10,
-            warmStartingFactor=0.85,
+            warmStartingFactor=1.0,
             contactSlop=SLOP,
             contactERP=0.2,
             # Overlaps are then undone by position alone, and launch nothing.

@@ -23,7 +23,7 @@ _LIMBO_PITCH = 100.0
 
 
 class BulletEngine(Engine):
-    """Takes more than `substeps` in a tick where a fast part nears something."""
+    """Takes more than `substeps` in a tick where a fast part nears something, or a tall stack is awake."""
 
     def __init__(self, world: World, dt: float, substeps: int | None = None) -> None:
         count = len(world.bodies)
@@ -45,7 +45,6 @@ class BulletEngine(Engine):
         self._absent: set[int] = set()
         self._pushes: list[tuple[int, list[float], list[float]]] = []
         self._points: list[Any] = []
-        self._step_length = 0.0
         # What an edit has touched since the last step.
         self._edited = np.zeros(count, dtype=bool)
         self._mobile_links = np.zeros(count, dtype=bool)
@@ -73,7 +72,8 @@ class BulletEngine(Engine):
         free = np.flatnonzero(activity.free)
         self._points = []
         if len(free) or self._loaded.robots:
-            self._simulate(max(self._substeps, activity.substeps(free)))
+            substeps, iterations = activity.effort(free)
+            self._simulate(max(self._substeps, substeps), iterations)
             self._read([*free.tolist(), *activity.floating])
             activity.update_boxes(free)
             self._bound_links(self._solid_links)
@@ -97,6 +97,8 @@ class BulletEngine(Engine):
     def set_present(self, body: int, present: bool) -> None:
         if present == (body not in self._absent):
             return
+        if body in self._grasps.welded:
+            self.release(body)
         self._wake_around(body)
         self._movers.halt(body)
         self.velocities[body] = 0.0
@@ -125,6 +127,8 @@ class BulletEngine(Engine):
     def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         self.release(body)
         self._grasps.begin(body, carrier)
+        if body in self._grasps.held:
+            self.velocities[body] = 0.0
         self._assign(body)
 
     def release(self, body: int) -> None:
@@ -143,11 +147,9 @@ class BulletEngine(Engine):
             with silenced():
                 self._client.disconnect()
 
-    def _simulate(self, substeps: int) -> None:
+    def _simulate(self, substeps: int, iterations: int) -> None:
         client, robots, step = self._client, self._loaded.robots, self._dt / substeps
-        if step != self._step_length:
-            self._step_length = step
-            client.setTimeStep(step)
+        client.setPhysicsEngineParameter(fixedTimeStep=step, numSolverIterations=iterations)
         # By hand, since Bullet's own substeps multiply the motors' force caps.
         for done in range(substeps):
             self._movers.begin_substep(step, done == 0)

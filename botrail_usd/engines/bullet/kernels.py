@@ -89,6 +89,20 @@ def most_strides(bodies: Ints, velocities: Floats, dt: float, strides: Floats, b
 
 
 @njit(cache=True)
+def tallest_stack(boxes: Floats) -> int:
+    """The most boxes that stand one on another; they come sorted by the height of their undersides."""
+    layers, tallest = np.ones(len(boxes), np.int64), 0
+    for lower in range(len(boxes)):
+        tallest, top = max(tallest, layers[lower]), boxes[lower, 5]
+        for upper in range(lower + 1, len(boxes)):
+            if boxes[upper, 2] > top + _NEAR:
+                break
+            if boxes[upper, 2] > top - 2 * _NEAR and _near(boxes, lower, upper):
+                layers[upper] = max(layers[upper], layers[lower] + 1)
+    return tallest
+
+
+@njit(cache=True)
 def velocity_between(start: Floats, end: Floats, centre: Floats, dt: float) -> Floats:
     """The steady velocity of the frame `centre` that takes its body from one pose to the other."""
     a, b = composed(start, centre), composed(end, centre)

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from botrail_usd.engines.bullet.beds import with_beds_lowered
 from botrail_usd.engines.bullet.client import BASE, Client
 from botrail_usd.engines.bullet.multibody import Multibody
 from botrail_usd.engines.bullet.rigid import Rigid
@@ -25,7 +26,7 @@ class LoadedWorld:
         self._client = client
         parts = [body for body in world.bodies if body.kind == "dynamic"]
         bounciest = max((collider.material.restitution for body in parts for collider in body.colliders), default=0.0)
-        loose = {i: body for i, body in enumerate(world.bodies) if body.kind != "link"}
+        loose = with_beds_lowered({i: body for i, body in enumerate(world.bodies) if body.kind != "link"})
         if world.ground is not None:
             loose[GROUND] = _ground(world, world.ground)
         with TemporaryDirectory() as folder:
@@ -60,7 +61,7 @@ class LoadedWorld:
 
 def _ground(world: World, height: float) -> Body:
     """A box, since Bullet's plane finds one contact point a step and lets whatever lands on it rock."""
-    places = np.array([body.pose[:2] for body in world.bodies] or [(0.0, 0.0)])
+    places = np.array([body.pose[:2] for body in world.bodies] or [np.zeros(2)])
     low, high = places.min(axis=0) - _GROUND_REACH, places.max(axis=0) + _GROUND_REACH
     pose = make_pose((*(low + high) / 2, height - _GROUND_DEPTH / 2))
     return Body("ground", "static", pose, (Collider(Box((high[0] - low[0], high[1] - low[1], _GROUND_DEPTH))),))

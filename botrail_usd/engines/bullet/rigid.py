@@ -11,7 +11,7 @@ from botrail_usd.engines.bullet.urdf import UrdfLoader
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
-from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, make_pose, relative
+from botrail_usd.geometry.transforms import Floats, Pose, compose, make_pose, relative
 
 # Bullet ignores the velocity of a body without mass, so a driven one is made too heavy for any contact to move.
 _DRIVEN_MASS = 1e12
@@ -32,7 +32,7 @@ class Rigid:
         self._client, self._body = client, body
         self._filter: tuple[int, int] | None = None
         dynamic = body.kind == "dynamic"
-        self._moments, self.centre = principal_axes(body.inertial) if dynamic and body.inertial else (None, IDENTITY)
+        self._moments, self.centre = principal_axes(body.inertial if dynamic and body.inertial else _UNIT)
         frame = self.centre if dynamic else _OFF_CENTRE
         self.ids: list[int] = []
         for colliders in [list(body.colliders)] if dynamic else by_material(body.colliders):
@@ -50,7 +50,7 @@ class Rigid:
     def free(self) -> None:
         """Hands the body to gravity and contact."""
         body = self._body
-        assert body.inertial is not None and self._moments is not None
+        assert body.inertial is not None
         self._activate(body.inertial.mass, self._moments.tolist(), body.linear_damping, body.angular_damping)
         self._set_filter(MOBILE)
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from botrail_usd.engines.bullet.client import SLOP, Client
 from botrail_usd.engines.bullet.footings import footings
 from botrail_usd.geometry.mass import principal_axes
@@ -55,8 +57,8 @@ class UrdfLoader:
             case Capsule():
                 return f'<capsule radius="{shape.radius + SLOP / 2}" length="{shape.length}"/>'
         if shape not in self._meshes:
-            self._meshes[shape] = f"{len(self._meshes)}.obj"
-            (self._folder / self._meshes[shape]).write_text(_obj(shape))
+            self._meshes[shape] = f"{len(self._meshes)}.stl"
+            (self._folder / self._meshes[shape]).write_bytes(_stl(shape))
         return f'<mesh filename="{self._meshes[shape]}"/>'
 
 
@@ -85,6 +87,7 @@ def _origin(pose: Pose) -> str:
     return f'<origin xyz="{_numbers(pose[:3])}" rpy="{_numbers(angles)}"/>'
 
 
-def _obj(shape: Hull | Mesh) -> str:
-    lines = [f"v {x:.9f} {y:.9f} {z:.9f}\n" for x, y, z in shape.vertices.tolist()]
-    return "".join(lines + [f"f {a + 1} {b + 1} {c + 1}\n" for a, b, c in shape.faces.tolist()])
+def _stl(shape: Hull | Mesh) -> bytes:
+    triangles = np.zeros(len(shape.faces), dtype=[("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+    triangles["corners"] = shape.vertices[shape.faces]
+    return bytes(80) + len(triangles).to_bytes(4, "little") + triangles.tobytes()
