@@ -32,7 +32,8 @@ def sum_pairs(
     pairs, totals, centres = np.empty((count, 2), np.int64), np.zeros((count, 3)), np.zeros((count, 3))
     loads, grips = np.zeros(count), np.zeros((count, 3, 3))
     pair = -1
-    for n, point in enumerate(kept):
+    for n in range(len(kept)):
+        point = kept[n]
         pair += n == 0 or keys[point] != keys[kept[n - 1]]
         a, b, load = first[point], second[point], abs(forces[point])
         pairs[pair, 0], pairs[pair, 1] = min(a, b), max(a, b)

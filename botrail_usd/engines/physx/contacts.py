@@ -9,14 +9,16 @@ from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints
 from botrail_usd.usd.simulation.stage import SimulationStage
 
-_FIRST_CAPACITY = 1024
+_POINTS_A_COLLIDER = 24
+_SPARE_POINTS = 4096
 
 
 class ContactReader:
     def __init__(self, driver: Driver, world: World, stage: SimulationStage) -> None:
         self._body_at = {path: body for body, paths in stage.actors.items() for path in paths}
         paths = [stage.bodies[i] for i, body in enumerate(world.bodies) if body.kind != "static" and body.colliders]
-        self._sensors = driver.contact_sensors(paths, _FIRST_CAPACITY) if paths else None
+        colliders = sum(len(body.colliders) for body in world.bodies if body.kind in ("dynamic", "link"))
+        self._sensors = driver.contact_sensors(paths, _SPARE_POINTS + _POINTS_A_COLLIDER * colliders) if paths else None
         self._bodies = np.array(
             [self._body_at[path] for path in self._sensors.paths] if self._sensors else [], np.int64
         )
@@ -36,11 +38,11 @@ class ContactReader:
         """Adds the substep just taken, which was `share` of the tick."""
         if self._sensors is None:
             return
-        found = self._sensors.points()
+        found, friction = self._sensors.read()
         if len(found.forces):
             forces, normals, points = (column.astype(np.float64) for column in found[1:])
             self._samples.append((self._bodies_of(found.actors), share * forces, normals, points))
-            self._friction[self._bodies] += share * self._sensors.friction()
+            self._friction[self._bodies] += share * friction
 
     def total(self) -> Contacts:
         if not self._samples:

@@ -107,20 +107,18 @@ class ContactSensors:
         self._actors = np.zeros((capacity, 2), np.int64)
         self._friction = np.zeros((len(self.paths), 3), np.float32)
 
-    def points(self) -> ContactPoints:
-        while (found := self._binding.read_raw_contact_data(*self._columns, self._layout, self._actors)) > len(
-            self._actors
-        ):
-            outgrown = self._binding
-            self._bind(2 * found)
-            outgrown.destroy()
+    def read(self) -> tuple[ContactPoints, Singles]:
+        """Also returns the sum of the friction forces on each body."""
+        found = self._binding.read_raw_contact_data(*self._columns, self._layout, self._actors)
+        if found:
+            self._binding.read_net_friction_forces(self._friction)
         forces, points, normals, _ = self._columns
-        return ContactPoints(self._actors[:found], forces[:found, 0], normals[:found], points[:found])
-
-    def friction(self) -> Singles:
-        """The sum of the friction forces on each body."""
-        self._binding.read_net_friction_forces(self._friction)
-        return self._friction
+        result = ContactPoints(self._actors[:found], forces[:found, 0], normals[:found], points[:found]), self._friction
+        # A new binding knows nothing of the last step, so it has to grow before it is full.
+        if 2 * found > len(self._actors):
+            self._binding.destroy()
+            self._bind(4 * found)
+        return result
 
     def actor_paths(self, actors: Ints) -> list[str]:
         return list(self._binding.get_other_actor_paths_from_ids(actors))

@@ -208,7 +208,8 @@ class PhysxEngine(Engine):
         paths = self._stage.bodies
         extra = [paths[other] for other in sorted(self._ignored[group])]
         for member in self._groups.get(group, ()):
-            self._driver.edit(paths[member], {"physics:filteredPairs": [*self._stage.filters[member], *extra]})
+            for actor in self._stage.actors[member]:
+                self._driver.edit(actor, {"physics:filteredPairs": [*self._stage.filters[member], *extra]})
         self._wake(np.array([body]))
 
     def close(self) -> None:

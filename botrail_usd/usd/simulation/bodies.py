@@ -6,7 +6,8 @@ from pxr import Gf, Sdf
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
-from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, free_name, put, put_transform, quaternion
+from botrail_usd.usd.simulation.specs import define_child, free_name, put_transform, quaternion
+from botrail_usd.usd.specs import Types, apply_schemas, set_attribute
 
 # Kinetic energy a kilogram, that of 1 cm/s. The default of PhysX would stop a part that rolls at 0.1 m/s, and
 # much less is below the solver's noise in a stack.
@@ -21,28 +22,28 @@ _UNIT_MASS = Inertial(1.0, np.zeros(3), np.eye(3))
 
 def write_body(parent: Sdf.PrimSpec, name: str, body: Body) -> Sdf.PrimSpec:
     """The body's prim, as yet without colliders."""
-    prim = define(parent, free_name(parent, name), "Xform", () if body.kind == "static" else _SCHEMAS)
+    prim = define_child(parent, free_name(parent, name), "Xform", () if body.kind == "static" else _SCHEMAS)
     put_transform(prim, body.pose)
     if body.kind == "static":
         return prim
     driven = body.kind in ("kinematic", "belt")
-    put(prim, "physics:kinematicEnabled", Types.Bool, driven)
-    put(prim, "physxContactReport:threshold", Types.Float, 0.0)
+    set_attribute(prim, "physics:kinematicEnabled", Types.Bool, driven)
+    set_attribute(prim, "physxContactReport:threshold", Types.Float, 0.0)
     _put_mass(prim, body.inertial or (_UNIT_MASS if driven else _BARE_FRAME))
     if not driven:
-        put(prim, "physxRigidBody:linearDamping", Types.Float, float(body.linear_damping))
-        put(prim, "physxRigidBody:angularDamping", Types.Float, float(body.angular_damping))
+        set_attribute(prim, "physxRigidBody:linearDamping", Types.Float, float(body.linear_damping))
+        set_attribute(prim, "physxRigidBody:angularDamping", Types.Float, float(body.angular_damping))
     if body.kind == "dynamic":
-        put(prim, "physxRigidBody:sleepThreshold", Types.Float, _SLEEP_THRESHOLD)
-        put(prim, "physxRigidBody:maxDepenetrationVelocity", Types.Float, _DEPENETRATION_SPEED)
+        set_attribute(prim, "physxRigidBody:sleepThreshold", Types.Float, _SLEEP_THRESHOLD)
+        set_attribute(prim, "physxRigidBody:maxDepenetrationVelocity", Types.Float, _DEPENETRATION_SPEED)
         # A falling part covers more than a shelf's thickness in one tick.
-        put(prim, "physxRigidBody:enableCCD", Types.Bool, True)
+        set_attribute(prim, "physxRigidBody:enableCCD", Types.Bool, True)
     if body.kind == "belt":
         apply_schemas(prim, "PhysxSurfaceVelocityAPI")
-        put(prim, "physxSurfaceVelocity:surfaceVelocityEnabled", Types.Bool, True)
-        put(prim, "physxSurfaceVelocity:surfaceVelocityLocalSpace", Types.Bool, True)
-        put(prim, "physxSurfaceVelocity:surfaceVelocity", Types.Vector3f, Gf.Vec3f())
-        put(prim, "physxSurfaceVelocity:surfaceAngularVelocity", Types.Vector3f, Gf.Vec3f())
+        set_attribute(prim, "physxSurfaceVelocity:surfaceVelocityEnabled", Types.Bool, True)
+        set_attribute(prim, "physxSurfaceVelocity:surfaceVelocityLocalSpace", Types.Bool, True)
+        set_attribute(prim, "physxSurfaceVelocity:surfaceVelocity", Types.Vector3f, Gf.Vec3f())
+        set_attribute(prim, "physxSurfaceVelocity:surfaceAngularVelocity", Types.Vector3f, Gf.Vec3f())
     return prim
 
 
@@ -50,7 +51,7 @@ def _put_mass(prim: Sdf.PrimSpec, inertial: Inertial) -> None:
     moments, frame = principal_axes(inertial)
     # PhysX reads a zero moment as an infinite one.
     moments = np.maximum(moments, 1e-9 * inertial.mass)
-    put(prim, "physics:mass", Types.Float, float(inertial.mass))
-    put(prim, "physics:centerOfMass", Types.Point3f, Gf.Vec3f(*map(float, inertial.centre)))
-    put(prim, "physics:diagonalInertia", Types.Float3, Gf.Vec3f(*moments.tolist()))
-    put(prim, "physics:principalAxes", Types.Quatf, quaternion(frame[3:]))
+    set_attribute(prim, "physics:mass", Types.Float, float(inertial.mass))
+    set_attribute(prim, "physics:centerOfMass", Types.Point3f, Gf.Vec3f(*map(float, inertial.centre)))
+    set_attribute(prim, "physics:diagonalInertia", Types.Float3, Gf.Vec3f(*moments.tolist()))
+    set_attribute(prim, "physics:principalAxes", Types.Quatf, quaternion(frame[3:]))

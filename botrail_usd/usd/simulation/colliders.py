@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from pxr import Sdf, Vt
+from pxr import Sdf
 
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Material, Mesh, Sphere
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, compose, make_pose, rotation_matrix
-from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, put, put_transform, relate, scope
+from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
+from botrail_usd.usd.specs import Types, apply_schemas, make_guide, set_attribute, set_mesh, set_targets
 
 _SCHEMAS = ("PhysicsCollisionAPI", "PhysxCollisionAPI", "MaterialBindingAPI")
 # PhysX makes contacts this far ahead of each shape. With its default of millimetres, a sliding part trips over
@@ -38,26 +39,26 @@ class ColliderWriter:
         ]
 
     def write_ground(self, height: float) -> str:
-        prim = define(self._root, "Ground", "Plane", _SCHEMAS)
-        put(prim, "axis", Types.Token, "Z", uniform=True)
+        prim = define_child(self._root, "Ground", "Plane", _SCHEMAS)
+        set_attribute(prim, "axis", Types.Token, "Z", uniform=True)
         put_transform(prim, make_pose((0.0, 0.0, height)))
         return self._finish(prim, Material())
 
     def _finish(self, prim: Sdf.PrimSpec, material: Material, skin: float = 0.0) -> str:
-        put(prim, "physxCollision:contactOffset", Types.Float, skin + CONTACT_OFFSET)
-        put(prim, "physxCollision:restOffset", Types.Float, skin)
-        put(prim, "purpose", Types.Token, "guide", uniform=True)
-        relate(prim, "material:binding:physics", [self._material(material)])
+        set_attribute(prim, "physxCollision:contactOffset", Types.Float, skin + CONTACT_OFFSET)
+        set_attribute(prim, "physxCollision:restOffset", Types.Float, skin)
+        make_guide(prim)
+        set_targets(prim, "material:binding:physics", [self._material(material)])
         return str(prim.path)
 
     def _material(self, material: Material) -> str:
         surface = (float(material.friction), float(material.restitution))
         if surface not in self._materials:
             name = f"material_{len(self._materials)}"
-            prim = define(scope(self._root, "Materials"), name, "Material", ["PhysicsMaterialAPI"])
-            put(prim, "physics:staticFriction", Types.Float, surface[0])
-            put(prim, "physics:dynamicFriction", Types.Float, surface[0])
-            put(prim, "physics:restitution", Types.Float, surface[1])
+            prim = define_child(scope(self._root, "Materials"), name, "Material", ["PhysicsMaterialAPI"])
+            set_attribute(prim, "physics:staticFriction", Types.Float, surface[0])
+            set_attribute(prim, "physics:dynamicFriction", Types.Float, surface[0])
+            set_attribute(prim, "physics:restitution", Types.Float, surface[1])
             self._materials[surface] = str(prim.path)
         return self._materials[surface]
 
@@ -66,21 +67,21 @@ def _shape(body: Sdf.PrimSpec, name: str, collider: Collider) -> Sdf.PrimSpec:
     shape, scale = collider.shape, (1.0, 1.0, 1.0)
     match shape:
         case Box():
-            prim, scale = define(body, name, "Cube", _SCHEMAS), shape.size
-            put(prim, "size", Types.Double, 1.0)
+            prim, scale = define_child(body, name, "Cube", _SCHEMAS), shape.size
+            set_attribute(prim, "size", Types.Double, 1.0)
         case Sphere():
-            prim = define(body, name, "Sphere", _SCHEMAS)
-            put(prim, "radius", Types.Double, float(shape.radius))
+            prim = define_child(body, name, "Sphere", _SCHEMAS)
+            set_attribute(prim, "radius", Types.Double, float(shape.radius))
         case Cylinder() | Capsule():
-            prim = define(body, name, "Cylinder" if isinstance(shape, Cylinder) else "Capsule", _SCHEMAS)
-            put(prim, "axis", Types.Token, "Z", uniform=True)
-            put(prim, "radius", Types.Double, float(shape.radius))
-            put(prim, "height", Types.Double, float(shape.length))
+            prim = define_child(body, name, "Cylinder" if isinstance(shape, Cylinder) else "Capsule", _SCHEMAS)
+            set_attribute(prim, "axis", Types.Token, "Z", uniform=True)
+            set_attribute(prim, "radius", Types.Double, float(shape.radius))
+            set_attribute(prim, "height", Types.Double, float(shape.length))
         case Hull():
             prim = _mesh(body, name, shape.vertices, shape.faces, "convexHull")
             if len(shape.vertices) > _DEFAULT_HULL_VERTICES:
                 apply_schemas(prim, "PhysxConvexHullCollisionAPI")
-                put(prim, "physxConvexHullCollision:hullVertexLimit", Types.Int, _MOST_HULL_VERTICES)
+                set_attribute(prim, "physxConvexHullCollision:hullVertexLimit", Types.Int, _MOST_HULL_VERTICES)
         case Mesh():
             prim = _mesh(body, name, *_solid_from_outside(shape), "none")
     put_transform(prim, collider.pose, scale)
@@ -97,12 +98,9 @@ def _lowered_hull(collider: Collider, world_from_body: Pose) -> Collider:
 
 
 def _mesh(body: Sdf.PrimSpec, name: str, vertices: Floats, faces: Ints, approximation: str) -> Sdf.PrimSpec:
-    prim = define(body, name, "Mesh", (*_SCHEMAS, "PhysicsMeshCollisionAPI"))
-    put(prim, "points", Types.Point3fArray, Vt.Vec3fArray.FromNumpy(vertices.astype(np.float32)))
-    put(prim, "faceVertexCounts", Types.IntArray, Vt.IntArray.FromNumpy(np.full(len(faces), 3, np.int32)))
-    put(prim, "faceVertexIndices", Types.IntArray, Vt.IntArray.FromNumpy(faces.astype(np.int32).ravel()))
-    put(prim, "subdivisionScheme", Types.Token, "none", uniform=True)
-    put(prim, "physics:approximation", Types.Token, approximation, uniform=True)
+    prim = define_child(body, name, "Mesh", (*_SCHEMAS, "PhysicsMeshCollisionAPI"))
+    set_mesh(prim, vertices, faces)
+    set_attribute(prim, "physics:approximation", Types.Token, approximation, uniform=True)
     return prim
 
 

@@ -8,7 +8,8 @@ from botrail_usd.cell.robot import Joint
 from botrail_usd.folding.world import Articulation, World
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, invert, turning_z_to
 from botrail_usd.usd.simulation.gains import Gains, drive_gains
-from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, free_name, put, quaternion, relate
+from botrail_usd.usd.simulation.specs import define_child, free_name, quaternion
+from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 
 _TYPES = {"fixed": "PhysicsFixedJoint", "revolute": "PhysicsRevoluteJoint", "prismatic": "PhysicsPrismaticJoint"}
 _INSTANCES = {"revolute": "angular", "prismatic": "linear"}
@@ -28,7 +29,7 @@ def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation,
     prims = []
     for index, joint in enumerate(model.joints):
         turn = IDENTITY if joint.kind == "fixed" else compose(turning_z_to(joint.axis), _Z_FROM_X)
-        prim = define(parent, free_name(parent, joint.name), _TYPES[joint.kind])
+        prim = define_child(parent, free_name(parent, joint.name), _TYPES[joint.kind])
         _put_end(prim, 0, links[joint.parent], compose(joint.parent_from_joint, turn))
         _put_end(prim, 1, links[index + 1], compose(invert(joint.joint_from_child), turn))
         if joint.kind != "fixed":
@@ -43,16 +44,18 @@ def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation,
             unit = _UNITS[joint.kind]
             # PhysX holds `value + gearing * source + offset` at zero.
             apply_schemas(prim, "PhysxMimicJointAPI:rotX")
-            put(prim, "physxMimicJoint:rotX:gearing", Types.Float, -joint.mimic.multiplier * unit / _UNITS[source.kind])
-            put(prim, "physxMimicJoint:rotX:offset", Types.Float, -joint.mimic.offset * unit)
-            relate(prim, "physxMimicJoint:rotX:referenceJoint", [str(source_prim.path)])
+            set_attribute(
+                prim, "physxMimicJoint:rotX:gearing", Types.Float, -joint.mimic.multiplier * unit / _UNITS[source.kind]
+            )
+            set_attribute(prim, "physxMimicJoint:rotX:offset", Types.Float, -joint.mimic.offset * unit)
+            set_targets(prim, "physxMimicJoint:rotX:referenceJoint", [str(source_prim.path)])
     return [str(prim.path) for prim in prims]
 
 
 def write_fixed_joint(
     parent: Sdf.PrimSpec, name: str, carrier: str, body: str, carrier_from_body: Pose = IDENTITY
 ) -> Sdf.PrimSpec:
-    prim = define(parent, free_name(parent, name), _TYPES["fixed"])
+    prim = define_child(parent, free_name(parent, name), _TYPES["fixed"])
     _put_end(prim, 0, carrier, carrier_from_body)
     _put_end(prim, 1, body, IDENTITY)
     return prim
@@ -61,15 +64,15 @@ def write_fixed_joint(
 def write_weld(parent: Sdf.PrimSpec, name: str, carrier: str, body: str, *, enabled: bool) -> str:
     """A fixed joint outside any articulation, which can be switched while the world runs."""
     prim = write_fixed_joint(parent, name, carrier, body)
-    put(prim, "physics:excludeFromArticulation", Types.Bool, True, uniform=True)
-    put(prim, "physics:jointEnabled", Types.Bool, enabled)
+    set_attribute(prim, "physics:excludeFromArticulation", Types.Bool, True, uniform=True)
+    set_attribute(prim, "physics:jointEnabled", Types.Bool, enabled)
     return str(prim.path)
 
 
 def _put_end(prim: Sdf.PrimSpec, end: int, body: str, body_from_joint: Pose) -> None:
-    relate(prim, f"physics:body{end}", [body])
-    put(prim, f"physics:localPos{end}", Types.Point3f, Gf.Vec3f(*body_from_joint[:3].tolist()))
-    put(prim, f"physics:localRot{end}", Types.Quatf, quaternion(body_from_joint[3:]))
+    set_targets(prim, f"physics:body{end}", [body])
+    set_attribute(prim, f"physics:localPos{end}", Types.Point3f, Gf.Vec3f(*body_from_joint[:3].tolist()))
+    set_attribute(prim, f"physics:localRot{end}", Types.Quatf, quaternion(body_from_joint[3:]))
 
 
 def _put_axis(prim: Sdf.PrimSpec, joint: Joint, value: float) -> None:
@@ -77,19 +80,19 @@ def _put_axis(prim: Sdf.PrimSpec, joint: Joint, value: float) -> None:
     # A mimic joint is held by its source's limits; its own could only fight those.
     lower, upper = (-math.inf, math.inf) if joint.mimic else (joint.lower, joint.upper)
     apply_schemas(prim, f"PhysicsJointStateAPI:{instance}")
-    put(prim, "physics:axis", Types.Token, "X", uniform=True)
-    put(prim, "physics:lowerLimit", Types.Float, max(lower, -_FAR_LIMIT) * unit)
-    put(prim, "physics:upperLimit", Types.Float, min(upper, _FAR_LIMIT) * unit)
-    put(prim, f"state:{instance}:physics:position", Types.Float, value * unit)
+    set_attribute(prim, "physics:axis", Types.Token, "X", uniform=True)
+    set_attribute(prim, "physics:lowerLimit", Types.Float, max(lower, -_FAR_LIMIT) * unit)
+    set_attribute(prim, "physics:upperLimit", Types.Float, min(upper, _FAR_LIMIT) * unit)
+    set_attribute(prim, f"state:{instance}:physics:position", Types.Float, value * unit)
 
 
 def _put_drive(prim: Sdf.PrimSpec, joint: Joint, gains: Gains, value: float) -> None:
     instance, unit = _INSTANCES[joint.kind], _UNITS[joint.kind]
     apply_schemas(prim, f"PhysicsDriveAPI:{instance}", f"PhysxJointAxisAPI:{instance}")
-    put(prim, f"drive:{instance}:physics:type", Types.Token, "force", uniform=True)
-    put(prim, f"drive:{instance}:physics:stiffness", Types.Float, gains.stiffness / unit)
-    put(prim, f"drive:{instance}:physics:damping", Types.Float, gains.damping / unit)
-    put(prim, f"drive:{instance}:physics:maxForce", Types.Float, float(gains.max_force))
-    put(prim, f"drive:{instance}:physics:targetPosition", Types.Float, value * unit)
-    put(prim, f"physxJointAxis:{instance}:armature", Types.Float, float(gains.armature))
-    put(prim, f"physxJointAxis:{instance}:maxJointVelocity", Types.Float, gains.max_velocity * unit)
+    set_attribute(prim, f"drive:{instance}:physics:type", Types.Token, "force", uniform=True)
+    set_attribute(prim, f"drive:{instance}:physics:stiffness", Types.Float, gains.stiffness / unit)
+    set_attribute(prim, f"drive:{instance}:physics:damping", Types.Float, gains.damping / unit)
+    set_attribute(prim, f"drive:{instance}:physics:maxForce", Types.Float, float(gains.max_force))
+    set_attribute(prim, f"drive:{instance}:physics:targetPosition", Types.Float, value * unit)
+    set_attribute(prim, f"physxJointAxis:{instance}:armature", Types.Float, float(gains.armature))
+    set_attribute(prim, f"physxJointAxis:{instance}:maxJointVelocity", Types.Float, gains.max_velocity * unit)

@@ -10,7 +10,8 @@ from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import IDENTITY
 from botrail_usd.usd.simulation.bodies import write_body
 from botrail_usd.usd.simulation.joints import write_fixed_joint, write_joints, write_weld
-from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, free_name, put, put_transform, scope
+from botrail_usd.usd.simulation.specs import define_child, free_name, put_transform, scope
+from botrail_usd.usd.specs import Types, apply_schemas, set_attribute
 
 _POSITION_ITERATIONS = 32
 # A weld yields under a light base, so a carried one weighs this many times its robot.
@@ -39,7 +40,7 @@ def write_robot(
     if articulation.base == "carried":
         mass = _CARRIED_BASE_WEIGHT * max(1.0, sum(body.inertial.mass for body in bodies if body.inertial))
         bodies[0] = replace(bodies[0], inertial=Inertial(mass, np.zeros(3), mass * np.eye(3)))
-    top = define(parent, free_name(parent, articulation.name), "Xform")
+    top = define_child(parent, free_name(parent, articulation.name), "Xform")
     put_transform(top, IDENTITY)
     links = [write_body(scope(top, "Links"), name, body) for name, body in zip(model.link_names, bodies, strict=True)]
     paths = [str(link.path) for link in links]
@@ -53,11 +54,11 @@ def write_robot(
     elif articulation.base == "carried":
         anchor = str(write_body(top, "Anchor", Body("", "kinematic", bodies[0].pose, ())).path)
         write_weld(top, "Bolt", anchor, paths[0], enabled=True)
-        put(links[0], "physxRigidBody:disableGravity", Types.Bool, True)
+        set_attribute(links[0], "physxRigidBody:disableGravity", Types.Bool, True)
     if root:
         apply_schemas(root, "PhysicsArticulationRootAPI", "PhysxArticulationAPI")
-        put(root, "physxArticulation:enabledSelfCollisions", Types.Bool, False)
-        put(root, "physxArticulation:solverPositionIterationCount", Types.Int, _POSITION_ITERATIONS)
+        set_attribute(root, "physxArticulation:enabledSelfCollisions", Types.Bool, False)
+        set_attribute(root, "physxArticulation:solverPositionIterationCount", Types.Int, _POSITION_ITERATIONS)
         # Neither a new target nor a power cut wakes a sleeping articulation.
-        put(root, "physxArticulation:sleepThreshold", Types.Float, 0.0)
+        set_attribute(root, "physxArticulation:sleepThreshold", Types.Float, 0.0)
     return RobotPaths(str(top.path), str(root.path) if root else None, tuple(joints), anchor), links

@@ -1,30 +1,23 @@
-"""Prim and property specs written straight into a layer, which takes constant time however many siblings there are."""
+"""Children and poses for the simulation stage, each written in constant time however many siblings there are."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from pxr import Gf, Sdf
 
 from botrail_usd.geometry.transforms import Floats, Pose
 from botrail_usd.usd.names import to_identifier
+from botrail_usd.usd.specs import Types, set_attribute
 
-Types = Sdf.ValueTypeNames
 
-
-def define(parent: Sdf.PrimSpec, name: str, type_name: str, schemas: Sequence[str] = ()) -> Sdf.PrimSpec:
+def define_child(parent: Sdf.PrimSpec, name: str, type_name: str, schemas: Sequence[str] = ()) -> Sdf.PrimSpec:
     prim = Sdf.PrimSpec(parent, name, Sdf.SpecifierDef, type_name)
     if schemas:
         prim.SetInfo("apiSchemas", Sdf.TokenListOp.Create(prependedItems=schemas))
     return prim
 
 
-def apply_schemas(prim: Sdf.PrimSpec, *schemas: str) -> None:
-    applied = prim.GetInfo("apiSchemas").prependedItems
-    prim.SetInfo("apiSchemas", Sdf.TokenListOp.Create(prependedItems=[*applied, *schemas]))
-
-
 def scope(parent: Sdf.PrimSpec, name: str) -> Sdf.PrimSpec:
-    return parent.nameChildren.get(name) or define(parent, name, "Scope")
+    return parent.nameChildren.get(name) or define_child(parent, name, "Scope")
 
 
 def free_name(parent: Sdf.PrimSpec, name: str) -> str:
@@ -37,15 +30,6 @@ def free_name(parent: Sdf.PrimSpec, name: str) -> str:
     return candidate
 
 
-def put(prim: Sdf.PrimSpec, name: str, value_type: Sdf.ValueTypeName, value: Any, *, uniform: bool = False) -> None:
-    variability = Sdf.VariabilityUniform if uniform else Sdf.VariabilityVarying
-    Sdf.AttributeSpec(prim, name, value_type, variability).default = value
-
-
-def relate(prim: Sdf.PrimSpec, name: str, targets: Iterable[str]) -> None:
-    Sdf.RelationshipSpec(prim, name, custom=False).targetPathList.explicitItems = list(targets)
-
-
 def quaternion(xyzw: Floats) -> Gf.Quatf:
     x, y, z, w = xyzw.tolist()
     return Gf.Quatf(w, x, y, z)
@@ -54,7 +38,9 @@ def quaternion(xyzw: Floats) -> Gf.Quatf:
 def put_transform(prim: Sdf.PrimSpec, pose: Pose, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> None:
     """Translate, orient and scale: the three operations that Isaac Lab expects."""
     x, y, z, *imaginary, real = pose.tolist()
-    put(prim, "xformOp:translate", Types.Double3, Gf.Vec3d(x, y, z))
-    put(prim, "xformOp:orient", Types.Quatd, Gf.Quatd(real, *imaginary))
-    put(prim, "xformOp:scale", Types.Double3, Gf.Vec3d(*map(float, scale)))
-    put(prim, "xformOpOrder", Types.TokenArray, ["xformOp:translate", "xformOp:orient", "xformOp:scale"], uniform=True)
+    set_attribute(prim, "xformOp:translate", Types.Double3, Gf.Vec3d(x, y, z))
+    set_attribute(prim, "xformOp:orient", Types.Quatd, Gf.Quatd(real, *imaginary))
+    set_attribute(prim, "xformOp:scale", Types.Double3, Gf.Vec3d(*map(float, scale)))
+    set_attribute(
+        prim, "xformOpOrder", Types.TokenArray, ["xformOp:translate", "xformOp:orient", "xformOp:scale"], uniform=True
+    )

@@ -19,7 +19,8 @@ from botrail_usd.usd.simulation.colliders import ColliderWriter
 from botrail_usd.usd.simulation.filters import filtered_pairs
 from botrail_usd.usd.simulation.joints import write_weld
 from botrail_usd.usd.simulation.robots import RobotPaths, write_robot
-from botrail_usd.usd.simulation.specs import Types, apply_schemas, define, put, put_transform, relate, scope
+from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
+from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 
 ROOT = "/World"
 _SCOPES = {"static": "Static", "kinematic": "Kinematic", "dynamic": "Dynamic", "belt": "Belts"}
@@ -69,11 +70,11 @@ def write_simulation_stage(world: World) -> SimulationStage:
 
         filters = {}
         for index, others in filtered_pairs(world).items():
-            if world.bodies[index].kind != "static":
-                # A body lists itself because PhysX follows edits only to a list that was not empty at load.
-                filters[index] = [path for other in (index, *others) for path in actors[other]]
-                apply_schemas(prims[index], "PhysicsFilteredPairsAPI")
-                relate(prims[index], "physics:filteredPairs", filters[index])
+            # A body lists itself because PhysX follows edits only to a list that was not empty at load.
+            filters[index] = [path for other in (index, *others) for path in actors[other]]
+            for actor in map(layer.GetPrimAtPath, actors[index]):
+                apply_schemas(actor, "PhysicsFilteredPairsAPI")
+                set_targets(actor, "physics:filteredPairs", filters[index])
 
         welds = {
             (part, carrier): write_weld(scope(root, "Grasps"), f"weld_{n}", paths[carrier], paths[part], enabled=False)
@@ -91,17 +92,17 @@ def late_weld(name: str, carrier: str, body: str) -> tuple[str, str]:
 
 
 def _write_root(layer: Sdf.Layer, world: World) -> Sdf.PrimSpec:
-    root = define(layer.pseudoRoot, ROOT.lstrip("/"), "Xform")
+    root = define_child(layer.pseudoRoot, ROOT.lstrip("/"), "Xform")
     put_transform(root, IDENTITY)
     layer.defaultPrim = root.name
     for key, value in (("upAxis", "Z"), ("metersPerUnit", 1.0), ("kilogramsPerUnit", 1.0)):
         layer.pseudoRoot.SetInfo(key, value)
-    scene = define(root, "PhysicsScene", "PhysicsScene", ["PhysxSceneAPI"])
+    scene = define_child(root, "PhysicsScene", "PhysicsScene", ["PhysxSceneAPI"])
     strength = math.hypot(*world.gravity)
     direction = Gf.Vec3f(*(float(g) / strength for g in world.gravity)) if strength else Gf.Vec3f(0.0, 0.0, -1.0)
-    put(scene, "physics:gravityDirection", Types.Vector3f, direction)
-    put(scene, "physics:gravityMagnitude", Types.Float, strength)
-    put(scene, "physxScene:solverType", Types.Token, "TGS", uniform=True)
-    put(scene, "physxScene:enableCCD", Types.Bool, True)
-    put(scene, "physxScene:bounceThreshold", Types.Float, _BOUNCE_THRESHOLD)
+    set_attribute(scene, "physics:gravityDirection", Types.Vector3f, direction)
+    set_attribute(scene, "physics:gravityMagnitude", Types.Float, strength)
+    set_attribute(scene, "physxScene:solverType", Types.Token, "TGS", uniform=True)
+    set_attribute(scene, "physxScene:enableCCD", Types.Bool, True)
+    set_attribute(scene, "physxScene:bounceThreshold", Types.Float, _BOUNCE_THRESHOLD)
     return root
