@@ -63,6 +63,14 @@ def test_other_shapes_ride_upright_and_straight_over_other_beds(load, shape, bed
     assert angle_between(sim.poses[0], at()) < 0.05
 
 
+def test_a_part_far_from_the_belts_origin_loses_only_its_run_up(load):
+    sim = load(part(at(z=TOP + 0.05)), *conveyor(5.0))
+    run(sim, 1.5)
+    start(sim, 1, 0.25)
+    run(sim, 1.0)
+    assert sim.poses[0, 0] == pytest.approx(0.25 - 0.25**2 / (2 * 0.5 * G), abs=3e-3)
+
+
 def test_one_belt_hands_over_to_the_next(load):
     sim = load(part(at(-0.3, 0, TOP + 0.05)), *conveyor(-1.0, 2.0), *conveyor(1.0, 2.0))
     start(sim, 1, 0.3)

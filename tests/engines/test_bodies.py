@@ -72,12 +72,13 @@ def test_the_centre_of_mass_decides_whether_a_plank_tips(load, centre, tips):
     assert tips or sim.poses[0] == pytest.approx(plank.pose, abs=1e-3)
 
 
-def test_a_push_meets_the_stated_mass_and_inertia(load):
+@pytest.mark.parametrize("rest", [0.0, 1.0])
+def test_a_push_meets_the_stated_mass_and_inertia(load, rest):
     axes = rotation_matrix(at(axis=(0.6, 0.0, 0.8), angle=0.7))
     inertial = Inertial(2.0, np.array([0.1, 0.0, 0.05]), axes @ np.diag([0.2, 0.3, 0.4]) @ axes.T)
     pose = at(1, 2, 3, Y, 0.5)
     sim = load(Body("ghost", "dynamic", pose, (), inertial), gravity=(0.0, 0.0, 0.0))
-    run(sim, 1.0)
+    run(sim, rest)
     force, lever, turn = np.array([0.0, 3.0, 1.0]), np.array([0.2, 0.0, 0.1]), rotation_matrix(pose)
     sim.push(0, force, transform_points(pose, inertial.centre) + lever)
     run(sim, 2 * DT)

@@ -15,7 +15,7 @@ from botrail_usd.geometry.transforms import Floats, Pose, compose, make_pose, re
 
 # Bullet ignores the velocity of a body without mass, so a driven one is made too heavy for any contact to move.
 _DRIVEN_MASS = 1e12
-_UNIT = Inertial(1.0, np.zeros(3), np.eye(3))
+_DRIVEN = Inertial(_DRIVEN_MASS, np.zeros(3), _DRIVEN_MASS * np.eye(3))
 # An offset makes even one collider a compound. Only compounds drop stale contact points before they add new ones,
 # and without that a part that slides over the body keeps losing the corners that it stands on.
 _OFF_CENTRE = make_pose((1e-9, 0.0, 0.0))
@@ -32,12 +32,15 @@ class Rigid:
         self._client, self._body = client, body
         self._filter: tuple[int, int] | None = None
         dynamic = body.kind == "dynamic"
-        self._moments, self.centre = principal_axes(body.inertial if dynamic and body.inertial else _UNIT)
+        inertial = body.inertial if dynamic and body.inertial else _DRIVEN
+        self._mass, (self._moments, self.centre) = inertial.mass, principal_axes(inertial)
+        # A later change of inertia takes effect one step late, so the body is loaded with the one that it will use.
+        principal = Inertial(self._mass, np.zeros(3), np.diag(self._moments))
         frame = self.centre if dynamic else _OFF_CENTRE
         self.ids: list[int] = []
         for colliders in [list(body.colliders)] if dynamic else by_material(body.colliders):
             centred = [replace(each, pose=relative(frame, each.pose)) for each in colliders]
-            link = loader.link("body", _UNIT, centred)
+            link = loader.link("body", principal, centred)
             pose = compose(body.pose, self.centre)
             uid = loader.load([link], pose, useMaximalCoordinates=True, useFixedBase=body.kind == "static")
             client.changeDynamics(uid, BASE, **surface(colliders, 0.0 if dynamic else bounciest))
@@ -50,8 +53,7 @@ class Rigid:
     def free(self) -> None:
         """Hands the body to gravity and contact."""
         body = self._body
-        assert body.inertial is not None
-        self._activate(body.inertial.mass, self._moments.tolist(), body.linear_damping, body.angular_damping)
+        self._activate(self._mass, self._moments.tolist(), body.linear_damping, body.angular_damping)
         self._set_filter(MOBILE)
 
     def drive(self) -> None:
