@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+import botrail_usd as bt
 from botrail_usd.engines.registry import installed_engines
 
 # CI names both engines, so that a missing one fails there instead of going untested.
@@ -11,3 +12,13 @@ ENGINES = os.environ["CELL_ENGINES"].split(",") if os.environ.get("CELL_ENGINES"
 @pytest.fixture(params=ENGINES)
 def engine(request):
     return request.param
+
+
+@pytest.fixture
+def world(engine):
+    return lambda **options: bt.Physics(engine, world=True, **options)
+
+
+@pytest.fixture
+def declared(engine):
+    return lambda **options: bt.Physics(engine, **options)

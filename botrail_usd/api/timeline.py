@@ -13,7 +13,7 @@ from botrail_usd.recording.clearance import Clearance, min_clearance
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.recording import Recording
-from botrail_usd.recording.rest import last_moving_tick
+from botrail_usd.recording.rest import resting_tick
 from botrail_usd.recording.spans import Span
 from botrail_usd.usd.animation import animation_layer
 from botrail_usd.usd.stages import StageCopy, check_writable, write_layer
@@ -113,8 +113,8 @@ class Timeline:
         if unit == NO_UNIT:
             raise BotrailError(f"{name!r} is a folder of several units; name one of them")
         ticks, poses, _ = recording.tracks.samples(unit)
-        last = last_moving_tick(ticks, poses, recording.dt)
-        return None if last and last == recording.ticks else last * recording.dt
+        tick = resting_tick(ticks, poses, recording.dt, recording.ticks)
+        return None if tick is None else tick * recording.dt
 
     def export_usd(self, path: PathLike, fps: float = 60.0) -> None:
         """Writes the cell with its motion as one file, which keeps the prim paths and plays with USD alone."""

@@ -1,6 +1,7 @@
 """Making, opening and saving stages."""
 
 import os
+import re
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -66,18 +67,28 @@ def open_private(path: PathLike) -> Usd.Stage:
                 used.Reload()
     except Tf.ErrorException as error:
         reason = error.args[0].commentary.strip().splitlines()[0] if error.args else ""
-        raise BotrailError(f"{path}: cannot be read as USD ({reason.split(':SDF_FORMAT_ARGS')[0]})") from None
+        raise BotrailError(f"{path}: cannot be read as USD ({_without_arguments(reason)})") from None
     finally:
         muffler.TakeUncoalescedDiagnostics()
     return stage
+
+
+def composition_fault(stage: Usd.Stage) -> str | None:
+    """The first reference or payload that is missing, if any."""
+    errors = stage.GetCompositionErrors()
+    return _without_arguments(str(errors[0]).strip()) if errors else None
+
+
+def _without_arguments(message: str) -> str:
+    return re.sub(r":SDF_FORMAT_ARGS:private=[0-9a-f]+", "", message)
 
 
 def save_stage(stage: Usd.Stage, path: PathLike, flatten: bool | None) -> None:
     folder = Path(path).expanduser().resolve().parent
     if flatten is None:
         flatten = not _travels_with(stage, folder)
-    if flatten and (errors := stage.GetCompositionErrors()):
-        raise BotrailError(f"{path}: not saved, as flattening would lose what is missing: {str(errors[0]).strip()}")
+    if flatten and (fault := composition_fault(stage)):
+        raise BotrailError(f"{path}: not saved, as flattening would lose what is missing: {fault}")
     layer = flattened(stage) if flatten else StageCopy(stage).merged()
     write_layer(layer, path)
 

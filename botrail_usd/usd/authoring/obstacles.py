@@ -70,6 +70,8 @@ def add_frame(editor: Editor, name: str, pose: Pose) -> None:
 
 def move(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
     """Moves a prim rigidly, with all below it, so that what stands at `now` comes to stand at `wanted`."""
+    if _is_plain_group(editor, path):
+        _stand_group_at(editor, path, now)
     editor.document.recompose()
     space, matrix = editor.space, editor.stage_matrix(path)
     pose = Placement(matrix * space.world_from_stage, path).pose

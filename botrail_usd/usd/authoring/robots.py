@@ -9,7 +9,7 @@ from botrail_usd.geometry.transforms import Floats, Pose, compose, relative
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd import specs
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.authoring.units import convert_physics_units
+from botrail_usd.usd.authoring.units import scale_masses
 from botrail_usd.usd.directory import walk
 from botrail_usd.usd.names import from_identifier
 from botrail_usd.usd.physics import MaterialReader
@@ -52,7 +52,7 @@ def add_robot(editor: Editor, asset: RobotAsset, name: str, base_pose: Pose) -> 
     Sdf.CopySpec(layer, source_root.GetPath(), spec.layer, spec.path)
     spec = editor.spec(path)
     specs.apply_schemas(spec, "BotrailRobotAPI")
-    convert_physics_units(spec, source_space, editor.space)
+    scale_masses(spec, source_space.kilograms / editor.space.kilograms)
     placement = source_space.placement(source_root)
     root_pose = compose(base_pose, relative(asset.robot.base_pose, placement.pose))
     editor.place(path, root_pose, placement.stretch.diagonal() / editor.space.metres)

@@ -19,6 +19,7 @@ from botrail_usd.usd.reading.source import Source
 from botrail_usd.usd.reading.tree import Geometry, read_geometry
 from botrail_usd.usd.robots.read import read_robot
 from botrail_usd.usd.space import StageSpace
+from botrail_usd.usd.stages import composition_fault
 
 T = TypeVar("T")
 
@@ -68,8 +69,8 @@ class StageReader:
         }
 
     def _check_whole(self) -> None:
-        if errors := self._stage.GetCompositionErrors():
-            raise BotrailError(f"the stage is not whole: {str(errors[0]).strip()}")
+        if fault := composition_fault(self._stage):
+            raise BotrailError(f"the stage is not whole: {fault}")
         if self._directory.clashes:
             raise BotrailError(self._directory.clashes[0])
         for path in sorted(self._directory.cells):
