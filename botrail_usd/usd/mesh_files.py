@@ -19,6 +19,12 @@ from botrail_usd.geometry.transforms import Floats, Ints
 
 FORMATS = ("stl", "obj", "dae")
 
+_DAE_SHADERS = frozenset({"phong", "lambert", "blinn"})
+_DAE_UNUSED = frozenset(
+    {"asset", "extra", "newparam", "image", "instance_camera", "instance_light"}
+    | {f"library_{name}" for name in ("images", "cameras", "lights", "animations")}
+)
+
 
 @dataclass(frozen=True, eq=False)
 class MeshPart:
@@ -56,9 +62,10 @@ def _parts(file: Path, content: bytes) -> tuple[MeshPart, ...]:
     try:
         with _quiet(logging.getLogger("trimesh")):
             resolver = trimesh.resolvers.FilePathResolver(str(file))
-            stream = io.BytesIO(_as_utf8(kind, content))
-            scene = trimesh.load(stream, file_type=kind, resolver=resolver, force="scene", process=False)
-            unit = _dae_unit(content) if kind == "dae" else 1.0
+            plain, unit = _plain_dae(content) if kind == "dae" else (_as_utf8(kind, content), 1.0)
+            scene = trimesh.load(
+                io.BytesIO(plain), file_type=kind, resolver=resolver, force="scene", process=False, ignore_broken=False
+            )
             placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
             order = list(scene.geometry)
             # trimesh gives repeated nodes random names, so their own order is not the same twice.
@@ -102,23 +109,48 @@ def _color(visual: Any) -> tuple[float, ...] | None:
 def _as_utf8(kind: str, content: bytes) -> bytes:
     """trimesh needs a further package for text in any other encoding, and loses a line to a byte-order mark."""
     is_binary = kind == "stl" and len(content) == 84 + 50 * int.from_bytes(content[80:84], "little")
-    if kind == "dae" or is_binary:
+    if is_binary:
         return content
     encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     return content.decode(encoding, errors="replace").encode()
 
 
-def _dae_unit(content: bytes) -> float:
-    for _, element in ElementTree.iterparse(io.BytesIO(content)):
-        tag = element.tag.rpartition("}")[2]
-        if tag == "unit":
-            metres = float(element.get("meter", "1").replace(",", "."))
-            if not 0 < metres < math.inf:
-                raise ValueError(f"its unit is {metres} m")
-            return metres
-        if tag == "asset":
-            break
-    return 1.0
+def _plain_dae(content: bytes) -> tuple[bytes, float]:
+    """The file cut down to geometry and plain colours, and its unit in metres.
+
+    pycollada loses a node's geometry to any fault in its material, and exporters leave many in textures.
+    """
+    root = ElementTree.fromstring(content)
+    coloured = {
+        f"#{effect.get('id')}"
+        for effect in root.iterfind(".//{*}effect")
+        if effect.find("{*}profile_COMMON/{*}technique/*/{*}diffuse/{*}color") is not None
+    }
+    materials = {
+        f"#{material.get('id')}"
+        for material in root.iterfind(".//{*}material")
+        if any(use.get("url") in coloured for use in material.iterfind("{*}instance_effect"))
+    }
+
+    def is_needed(parent: str, child: ElementTree.Element) -> bool:
+        tag = _tag(child)
+        if tag == "instance_material":
+            return child.get("target") in materials
+        if tag in ("effect", "material"):
+            return f"#{child.get('id')}" in (coloured if tag == "effect" else materials)
+        return tag == "diffuse" if parent in _DAE_SHADERS else tag not in _DAE_UNUSED
+
+    unit = root.find("{*}asset/{*}unit")
+    metres = 1.0 if unit is None else float(unit.get("meter", "1").replace(",", "."))
+    if not 0 < metres < math.inf:
+        raise ValueError(f"its unit is {metres} m")
+    for element in list(root.iter()):
+        element[:] = [child for child in element if is_needed(_tag(element), child)]
+    return ElementTree.tostring(root), metres
+
+
+def _tag(element: ElementTree.Element) -> str:
+    return element.tag.rpartition("}")[2]
 
 
 @contextmanager

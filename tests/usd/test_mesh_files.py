@@ -62,6 +62,13 @@ def test_a_dae_takes_its_unit_and_nodes_but_not_its_up_axis(tmp_path):
     assert np.cross(b - a, c - a) == pytest.approx((0, 0, 0.02))
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("<color>1 0 0 1</color>", '<texture texture="gone"/>'), ('target="#m"', 'target="#gone"')]
+)
+def test_a_broken_dae_material_costs_no_geometry(tmp_path, old, new):
+    assert [part.color for part in load_mesh(saved(tmp_path / "a.dae", DAE.replace(old, new)))] == [None, None]
+
+
 def test_an_obj_has_a_part_for_each_material(tmp_path):
     assert sorted(part.color for part in load_mesh(two_colours(tmp_path))) == [(0, 0, 1), (1, 0, 0)]
 
@@ -104,9 +111,10 @@ def test_an_edited_file_is_read_again(tmp_path):
         ("a.obj", TRIANGLE.replace("v 1", "v nan"), "not a readable OBJ"),
         ("a.obj", TRIANGLE.replace("2 3", "2 9"), "not a readable OBJ"),
         ("a.dae", DAE[:400], "not a readable DAE"),
+        ("a.dae", DAE.replace('url="#g"/>', 'url="#gone"/>'), "not a readable DAE"),
         ("a.step", "ISO-10303-21;", "STL, OBJ or DAE"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, cause):
     if content is not None:
