@@ -125,9 +125,14 @@ def test_everything_can_be_removed_and_its_name_used_again():
         scene.sequence("main").step("only")
         scene.remove_obstacle("box")
         assert not scene.simulate_sequence("main").signal("zone").value_at(0)
-        for kind, name in dict(
-            frame="datum", sensor="zone", device="belt", signal="flag", motion="move", sequence="main"
-        ).items():
+        for kind, name in {
+            "frame": "datum",
+            "sensor": "zone",
+            "device": "belt",
+            "signal": "flag",
+            "motion": "move",
+            "sequence": "main",
+        }.items():
             getattr(scene, f"remove_{kind}")(name)
             assert getattr(scene, f"{kind}_names") == []
     scene.remove_robot("panda")
