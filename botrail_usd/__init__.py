@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from botrail_usd.errors import BotrailError, PlanningError, SequenceTimeout
+from botrail_usd.errors import BotrailError, DeviceCollision, PlanningError, RobotCollision, SequenceTimeout
 from botrail_usd.usd.registration import register_schemas
 
 if TYPE_CHECKING:
@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BotrailError",
+    "DeviceCollision",
     "LiveRollout",
     "Physics",
     "PlanningError",
     "Robot",
+    "RobotCollision",
     "Scene",
     "SequenceTimeout",
     "Timeline",

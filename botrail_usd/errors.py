@@ -18,6 +18,23 @@ class SequenceTimeout(BotrailError):
     """The programs had not ended at `max_duration`."""
 
 
+class DeviceCollision(BotrailError):
+    """What a device moves hit a robot or, for a vehicle, anything. `robot` and `link` are None if none took part."""
+
+    device: str
+    obstacle: str
+    robot: str | None = None
+    link: str | None = None
+    t: float
+
+
+class RobotCollision(BotrailError):
+    """Two robots, or what they hold, hit each other. `pair` names the two things."""
+
+    pair: tuple[str, str]
+    t: float
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of an unknown-name message: the closest valid names, or else some that exist."""
     names = sorted(known)

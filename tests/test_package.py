@@ -13,10 +13,12 @@ ROOT = Path(__file__).parent.parent
 def test_the_public_names():
     assert bt.__all__ == [
         "BotrailError",
+        "DeviceCollision",
         "LiveRollout",
         "Physics",
         "PlanningError",
         "Robot",
+        "RobotCollision",
         "Scene",
         "SequenceTimeout",
         "Timeline",

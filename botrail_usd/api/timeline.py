@@ -76,6 +76,10 @@ class Timeline:
         """The lane of a sensor, a signal or a device."""
         return look_up(self._recording.lanes, "sensor, signal or device", name)
 
+    @property
+    def robot_names(self) -> list[str]:
+        return list(self._cell.robots)
+
     def sample(self, t: float, robot: str | None = None) -> list[float]:
         """The joint vector at `t`; under physics, where the joints really were."""
         return list(self._recording.joints[robot_name(self._cell, robot)].at(self._ticks(t)).tolist())
@@ -89,6 +93,29 @@ class Timeline:
         """The world pose, `(position, quaternion)`, of an obstacle or a unit at `t`."""
         tracks, ticks = self._recording.tracks, self._ticks(t)
         return as_pair(self._recording.fold.node_pose(self._cell.tree.find(name), lambda unit: tracks.at(unit, ticks)))
+
+    def object_visible(self, name: str, t: float) -> bool:
+        """Whether an obstacle or a unit is in play at `t`, and not waiting in a source's magazine."""
+        return not self._recording.is_stowed(self._recording.fold.unit_of[self._cell.tree.find(name)], self._ticks(t))
+
+    def camera_pose(self, name: str, t: float) -> PosePair:
+        """The world pose of a camera at `t`; a mounted one rides its machine."""
+        camera = look_up(self._cell.cameras, "camera", name)
+        return as_pair(self._recording.riding_pose(camera.path, camera.pose, self._ticks(t)))
+
+    def robot_busy(self, robot: str | None = None) -> list[tuple[float, float]]:
+        """`(start, end)` of each time that the robot ran a motion or a ramp, or followed a part."""
+        dt = self._recording.dt
+        return [(start * dt, end * dt) for start, end in self._recording.busy[robot_name(self._cell, robot)]]
+
+    def busy_seconds(self, robot: str | None = None) -> float:
+        """How long the robot was busy in all."""
+        return sum((end - start for start, end in self.robot_busy(robot)), 0.0)
+
+    def utilization(self, robot: str | None = None) -> float:
+        """The share of the cycle in which the robot was busy, from 0 to 1."""
+        spans, cycle = self.robot_busy(robot), self.cycle_time
+        return sum(min(end, cycle) - min(start, cycle) for start, end in spans) / cycle if cycle else 0.0
 
     def min_clearance(self, *, to: str | Iterable[str] | None = None) -> Clearance:
         """How close a moving link of any robot came to the obstacles or groups `to`, and when.

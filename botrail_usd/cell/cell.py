@@ -7,7 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.devices import Device
+from botrail_usd.cell.mounts import Mount
 from botrail_usd.cell.obstacles import NO_PARENT, Node, PropJoint
 from botrail_usd.cell.programs import MotionPlan, Program, Step
 from botrail_usd.cell.robot import PlacedRobot
@@ -17,6 +19,7 @@ from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Pose, make_pose
 
 T = TypeVar("T")
+D = TypeVar("D", bound=Device)
 
 
 def look_up(things: Mapping[str, T], kind: str, name: str, where: str = "") -> T:
@@ -58,9 +61,12 @@ class Tree:
             return self.index_by_path[name]
         return look_up(self.index, "obstacle", name, where)
 
+    def subtree(self, node: int) -> range:
+        return range(node, self._ends[node])
+
     def obstacles_under(self, node: int) -> list[int]:
         """The node itself included."""
-        return [index for index in range(node, self._ends[node]) if self.nodes[index].collider]
+        return [index for index in self.subtree(node) if self.nodes[index].collider]
 
     def contents(self, node: int) -> Iterator[int]:
         """What naming `node` means: itself or, for a folder, the topmost things in it."""
@@ -84,7 +90,7 @@ class Tree:
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """Each mapping is by name, in the stage's order."""
+    """Each mapping is by name, in the stage's order; `mounts` is by the path of the prim that rides."""
 
     tree: Tree
     joints: tuple[PropJoint, ...]
@@ -92,8 +98,13 @@ class Cell:
     devices: Mapping[str, Device]
     sensors: Mapping[str, Sensor]
     signals: Mapping[str, InternalSignal]
+    cameras: Mapping[str, Camera]
+    mounts: Mapping[str, Mount]
     motions: Mapping[str, MotionPlan]
     programs: Mapping[str, Program]
+
+    def devices_of(self, kind: type[D]) -> list[D]:
+        return [device for device in self.devices.values() if isinstance(device, kind)]
 
     def every_step(self) -> Iterator[Step]:
         for program in self.programs.values():

@@ -10,20 +10,49 @@ from botrail_usd.geometry.transforms import Floats, Pose
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """With `branches` it is a selection, whose transition holds when any of theirs does."""
+
     name: str
     path: str
     actions: tuple[Action, ...]
     transition: Condition
+    branches: tuple["Branch", ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    condition: Condition
+    steps: "Run"
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat:
+    path: str
+    times: int
+    steps: "Run"
+
+
+Run = tuple[Step | Repeat, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
     name: str
     path: str
-    steps: tuple[Step, ...]
+    steps: Run
 
     def every_step(self) -> Iterator[Step]:
-        yield from self.steps
+        return _steps_in(self.steps)
+
+
+def _steps_in(run: Run) -> Iterator[Step]:
+    for item in run:
+        if isinstance(item, Repeat):
+            yield from _steps_in(item.steps)
+        else:
+            yield item
+            for branch in item.branches:
+                yield from _steps_in(branch.steps)
 
 
 @dataclass(frozen=True, eq=False)

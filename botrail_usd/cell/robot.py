@@ -123,6 +123,10 @@ class RobotModel:
             link = self.joints[link - 1].parent
         return link
 
+    def hand_of(self, link: int) -> list[int]:
+        """The links that are rigid with `link`, and the fingers on them."""
+        return self.subtree(self.rigid_root(link))
+
     def subtree(self, link: int) -> list[int]:
         """`link` and every link that it carries."""
         found = [link]

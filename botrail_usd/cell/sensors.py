@@ -25,6 +25,14 @@ class Sensor:
     watch: Watch
 
 
+@dataclass(frozen=True, eq=False)
+class VisionSensor(Sensor):
+    """Its frame is the camera's, and its volume the view frustum."""
+
+    camera: str
+    occlusion: bool
+
+
 @dataclass(frozen=True)
 class InternalSignal:
     name: str

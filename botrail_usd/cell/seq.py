@@ -9,16 +9,25 @@ from botrail_usd.cell import terms, values
 from botrail_usd.errors import BotrailError
 
 __all__ = [
+    "advance",
     "all_of",
     "any_of",
     "attach",
     "detach",
+    "device_done",
     "done",
     "elapsed",
+    "falling",
+    "goto",
     "immediately",
     "motion",
+    "move_to",
+    "otherwise",
     "ramp",
+    "rising",
+    "robot_done",
     "set_signal",
+    "set_speed",
     "signal",
     "start",
     "stop",
@@ -69,13 +78,34 @@ def untrack(robot: str | None = None) -> terms.Action:
 
 
 def start(device: str) -> terms.Action:
-    """Starts a conveyor or a source."""
+    """Starts a conveyor, a source or a suction gripper."""
     return terms.Start(values.name("start: device", device))
 
 
 def stop(device: str) -> terms.Action:
-    """Stops a conveyor or a source."""
+    """Stops a conveyor, a source or a suction gripper."""
     return terms.Stop(values.name("stop: device", device))
+
+
+def set_speed(device: str, speed: float) -> terms.Action:
+    """Sets a conveyor's speed, in m/s along its own direction; a negative one runs backwards. It does not start it."""
+    return terms.SetSpeed(values.name("set_speed: device", device), values.number("set_speed: speed", speed))
+
+
+def advance(device: str, distance: float) -> terms.Action:
+    """Runs a stopped conveyor for exactly `distance` metres; `device_done` waits for it."""
+    return terms.Advance(values.name("advance: device", device), values.not_negative("advance: distance", distance))
+
+
+def move_to(device: str, position: float | str) -> terms.Action:
+    """Sends a linear axis or a lift to a named stop, or to a position, which is clamped to its range."""
+    check = values.name if isinstance(position, str) else values.number
+    return terms.MoveTo(values.name("move_to: device", device), check("move_to: position", position))
+
+
+def goto(device: str, station: str) -> terms.Action:
+    """Drives a vehicle along its path to a station."""
+    return terms.Goto(values.name("goto: device", device), values.name("goto: station", station))
 
 
 def set_signal(name: str, value: bool = True) -> terms.Action:
@@ -86,6 +116,31 @@ def set_signal(name: str, value: bool = True) -> terms.Action:
 def signal(name: str, value: bool = True) -> terms.Condition:
     """Holds while the lane of a sensor, signal or device has `value`."""
     return terms.Signal(values.name("signal: name", name), values.flag("signal: value", value))
+
+
+def rising(name: str) -> terms.Condition:
+    """Holds in the scan in which the program first sees the lane go on. One edge ends one step of a program."""
+    return terms.Rising(values.name("rising: name", name))
+
+
+def falling(name: str) -> terms.Condition:
+    """Holds in the scan in which the program first sees the lane go off."""
+    return terms.Falling(values.name("falling: name", name))
+
+
+def device_done(device: str) -> terms.Condition:
+    """Holds while the device has no move, advance or feed outstanding."""
+    return terms.DeviceDone(values.name("device_done: device", device))
+
+
+def robot_done(robot: str) -> terms.Condition:
+    """Holds while the robot runs no motion or ramp, whichever program started it."""
+    return terms.RobotDone(values.name("robot_done: robot", robot))
+
+
+def otherwise() -> terms.Condition:
+    """The last branch of a selection, which is taken when no other holds."""
+    return terms.Otherwise()
 
 
 def elapsed(seconds: float) -> terms.Condition:

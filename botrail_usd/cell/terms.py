@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 NameKind = Literal["obstacle", "lane", "robot", "motion"]
 
 
-def _names(kind: NameKind, **options: Any) -> Any:
-    """A field that holds the name of something in the cell."""
-    return field(metadata={"names": kind}, **options)
+# Metadata of the fields that hold the name of something in the cell.
+_OBSTACLE, _LANE, _ROBOT, _MOTION = ({"names": kind} for kind in get_args(NameKind))
 
 
 @dataclass(frozen=True)
@@ -29,44 +28,44 @@ class Condition(Term):
 
 @dataclass(frozen=True)
 class Motion(Action):
-    name: str = _names("motion")
+    name: str = field(metadata=_MOTION)
 
 
 @dataclass(frozen=True)
 class Ramp(Action):
     targets: dict[str, float]
     duration: float
-    robot: str | None = _names("robot", default=None)
+    robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
 class Attach(Action):
-    obj: str = _names("obstacle")
+    obj: str = field(metadata=_OBSTACLE)
     link: str | None = None
     touch_links: tuple[str, ...] | None = None
-    robot: str | None = _names("robot", default=None)
+    robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
 class Detach(Action):
-    obj: str = _names("obstacle")
+    obj: str = field(metadata=_OBSTACLE)
 
 
 @dataclass(frozen=True)
 class Track(Action):
-    obj: str = _names("obstacle")
+    obj: str = field(metadata=_OBSTACLE)
     link: str | None = None
-    robot: str | None = _names("robot", default=None)
+    robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
 class Untrack(Action):
-    robot: str | None = _names("robot", default=None)
+    robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
 class DeviceCommand(Action):
-    device: str = _names("lane")
+    device: str = field(metadata=_LANE)
 
 
 @dataclass(frozen=True)
@@ -80,15 +79,60 @@ class Stop(DeviceCommand):
 
 
 @dataclass(frozen=True)
+class SetSpeed(DeviceCommand):
+    speed: float
+
+
+@dataclass(frozen=True)
+class Advance(DeviceCommand):
+    distance: float
+
+
+@dataclass(frozen=True)
+class MoveTo(DeviceCommand):
+    position: float | str
+
+
+@dataclass(frozen=True)
+class Goto(DeviceCommand):
+    station: str
+
+
+@dataclass(frozen=True)
 class SetSignal(Action):
-    name: str = _names("lane")
+    name: str = field(metadata=_LANE)
     value: bool = True
 
 
 @dataclass(frozen=True)
 class Signal(Condition):
-    name: str = _names("lane")
+    name: str = field(metadata=_LANE)
     value: bool = True
+
+
+@dataclass(frozen=True)
+class Edge(Condition):
+    name: str = field(metadata=_LANE)
+
+
+@dataclass(frozen=True)
+class Rising(Edge):
+    pass
+
+
+@dataclass(frozen=True)
+class Falling(Edge):
+    pass
+
+
+@dataclass(frozen=True)
+class DeviceDone(Condition):
+    device: str = field(metadata=_LANE)
+
+
+@dataclass(frozen=True)
+class RobotDone(Condition):
+    robot: str = field(metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
@@ -103,6 +147,11 @@ class Done(Condition):
 
 @dataclass(frozen=True)
 class Immediately(Condition):
+    pass
+
+
+@dataclass(frozen=True)
+class Otherwise(Immediately):
     pass
 
 

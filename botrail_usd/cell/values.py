@@ -99,3 +99,10 @@ def color(what: str, value: Any) -> list[float]:
     if channels.min() < 0 or channels.max() > 1:
         raise BotrailError(f"{what} must be red, green and blue, each from 0 to 1, not {value!r}")
     return list(channels.tolist())
+
+
+def depths(what: str, value: Any) -> tuple[float, float]:
+    near, far = vector(what, value, 2).tolist()
+    if not 0 <= near < far:
+        raise BotrailError(f"{what}: the range {near:g} to {far:g} is empty")
+    return near, far

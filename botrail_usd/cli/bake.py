@@ -57,5 +57,6 @@ def _summary(timeline: Timeline) -> dict[str, object]:
         "physics_scope": timeline.physics_scope,
         "steps": [span._asdict() for span in timeline.step_spans],
         "signals": {name: timeline.signal(name).high_spans() for name in timeline.signal_names},
+        "robot_busy": {name: timeline.robot_busy(name) for name in timeline.robot_names},
         "contacts": timeline.contacts,
     }

@@ -45,6 +45,12 @@ def print_timeline(timeline: Timeline) -> None:
         lanes = map(timeline.signal, timeline.signal_names)
         rows = ((lane.name, lane.kind, str(len(lane.high_spans())), f"{lane.high_total():.2f}") for lane in lanes)
         print_table("Lanes", ("lane", "kind", "times on", "on for s"), rows, (2, 3))
+    if timeline.robot_names:
+        busy = (
+            (name, f"{timeline.busy_seconds(name):.2f}", f"{timeline.utilization(name):.0%}")
+            for name in timeline.robot_names
+        )
+        print_table("Robots", ("robot", "busy for s", "utilisation"), busy, (1, 2))
     say(f"Cycle time: {timeline.cycle_time:.2f} s", "bold")
 
 

@@ -93,7 +93,7 @@ class Engine(ABC):
 
     @abstractmethod
     def set_ignored(self, body: int, group: str, ignored: bool) -> None:
-        """Switches off, or back on, the collisions of a dynamic body with the bodies of `group`."""
+        """Switches off, or back on, the collisions of a dynamic or kinematic body with the bodies of `group`."""
 
     @abstractmethod
     def close(self) -> None:

@@ -1,12 +1,16 @@
 """A conveyor under physics: a thin slab with a moving surface, laid on whatever supports the zone."""
 
+import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.zones import Arc
 from botrail_usd.folding.solids import Solids
-from botrail_usd.geometry.shapes import Box, Collider, Material
+from botrail_usd.geometry.meshes import convex_hull
+from botrail_usd.geometry.shapes import Box, Collider, Material, Shape
 from botrail_usd.geometry.transforms import Bools, Floats, make_pose, transform_points
 
 THICKNESS = 0.01
@@ -17,6 +21,7 @@ _REACH = 0.3
 # Hits this close in height are one surface: the crowns of rollers, say.
 _LEVEL = 0.005
 _RAYS = 97
+_SECTOR = math.radians(10.0)
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,17 @@ def lay_slab(belt: Conveyor, solids: Solids, candidates: Bools) -> Slab:
     top, beds = _support(belt, solids, candidates) or (-height / 2, ())
     bed = solids.nodes[beds[0]].collider if beds else None
     pose = make_pose((0.0, 0.0, top + LIFT - THICKNESS / 2))
-    return Slab((Collider(Box((length, width, THICKNESS)), pose, bed.material if bed else Material()),), beds)
+    shapes = _sectors(belt.arc) if belt.arc else [Box((length, width, THICKNESS))]
+    return Slab(tuple(Collider(shape, pose, bed.material if bed else Material()) for shape in shapes), beds)
+
+
+def _sectors(arc: Arc) -> list[Shape]:
+    edges = np.linspace(0.0, arc.angle, math.ceil(abs(arc.angle) / _SECTOR) + 1)
+    radii, heights = (arc.radius - arc.width / 2, arc.radius + arc.width / 2), (-THICKNESS / 2, THICKNESS / 2)
+    return [
+        convex_hull(np.array([(r * math.cos(a), r * math.sin(a), z) for a in pair for r in radii for z in heights]))
+        for pair in pairwise(edges)
+    ]
 
 
 def _support(belt: Conveyor, solids: Solids, candidates: Bools) -> tuple[float, tuple[int, ...]] | None:
@@ -61,5 +76,8 @@ def _footprint_samples(belt: Conveyor) -> Floats:
     """Evenly along the belt, and by the golden ratio across its middle, so that no pitch of rollers is missed."""
     steps = np.arange(_RAYS)
     along, across = (steps + 0.5) / _RAYS - 0.5, (steps * 0.6180339887 % 1 - 0.5) * 0.7
+    if arc := belt.arc:
+        angles, radii = (along + 0.5) * arc.angle, arc.radius + across * arc.width
+        return np.column_stack((radii * np.cos(angles), radii * np.sin(angles)))
     lengthwise = abs(belt.direction[0]) >= abs(belt.direction[1])
     return np.column_stack((along, across) if lengthwise else (across, along)) * belt.zone.size[:2]

@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.devices import Carrier, Source
+from botrail_usd.cell.mounts import Mount, OnDevice, OnLink
+from botrail_usd.errors import BotrailError
+from botrail_usd.folding.carriers import outermost_first
 
 
 @dataclass(frozen=True)
@@ -15,27 +19,83 @@ class Grasp:
 
 @dataclass
 class Claims:
-    """By node.
+    """By node. A node with a `rule` roots a unit.
 
-    `handled` holds every occasion on which a node is attached or detached: nodes with equal lists are always
-    taken and left together, so they can be one body.
+    `occasions` holds everything that moves a node: nodes with equal lists always move together, so they can be
+    one body. `mounts` says what a node rides at the start.
     """
 
-    handled: dict[int, list[tuple[object, ...]]] = field(default_factory=lambda: defaultdict(list))
+    rules: dict[int, str] = field(default_factory=dict)
+    occasions: dict[int, list[tuple[object, ...]]] = field(default_factory=lambda: defaultdict(list))
     grasps: dict[int, list[Grasp]] = field(default_factory=lambda: defaultdict(list))
+    mounts: dict[int, Mount] = field(default_factory=dict)
+    pools: dict[int, str] = field(default_factory=dict)
 
 
 def gather_claims(cell: Cell) -> Claims:
+    """In the order of the rules, as the first claim on a node gives its reason."""
+    claims = Claims()
+    _claim_mounted(cell, claims)
+    _claim_picked(cell, claims)
+    _claim_pools(cell, claims)
+    return claims
+
+
+def _claim_mounted(cell: Cell, claims: Claims) -> None:
+    tree = cell.tree
+    named: list[tuple[int, Mount]] = [
+        (node, OnDevice(device.name)) for device in outermost_first(cell) for node in device.objects
+    ]
+    named += [(tree.index_by_path[path], mount) for path, mount in cell.mounts.items() if _is_obstacle(cell, path)]
+    owners: dict[int, tuple[int, Mount]] = {}
+    for entry, mount in named:
+        for node in tree.contents(entry):
+            # The inner carrier takes all of what it names from the outer one.
+            for below in tree.subtree(node)[1:]:
+                if below in owners and owners[below][1] != mount:
+                    del owners[below]
+            owners[node] = (entry, mount)
+    for node, (entry, mount) in owners.items():
+        claims.mounts[node] = mount
+        claims.occasions[node].append((entry, mount))
+        if isinstance(mount, OnLink):
+            link = cell.robots[mount.robot].model.link_names[mount.link]
+            claims.rules[node] = f"carried by {mount.robot}/{link}"
+            claims.grasps[node].append(Grasp(mount.robot, link))
+        else:
+            claims.rules[node] = f"moved by {mount.device}"
+
+
+def _is_obstacle(cell: Cell, path: str) -> bool:
+    """A robot's root or an axis may have obstacles below it, but its mount is its own."""
+    others = [robot.path for robot in cell.robots.values()] + [device.path for device in cell.devices_of(Carrier)]
+    return path in cell.tree.index_by_path and path not in others
+
+
+def _claim_picked(cell: Cell, claims: Claims) -> None:
     """Reads every program on the stage. A name that is wrong is left for the bake of its program to report."""
-    claims, tree = Claims(), cell.tree
+    tree = cell.tree
     for step in cell.every_step():
         for action in step.actions:
             if not isinstance(action, terms.Attach | terms.Detach) or action.obj not in tree.index:
                 continue
             for node in tree.contents(tree.index[action.obj]):
                 if isinstance(action, terms.Detach):
-                    claims.handled[node].append((step.path,))
+                    claims.occasions[node].append((step.path,))
                 elif action.robot is not None and action.robot in cell.robots:
-                    claims.handled[node].append((step.path, action.robot, action.link))
+                    claims.rules.setdefault(node, "picked by a program")
+                    claims.occasions[node].append((step.path, action.robot, action.link))
                     claims.grasps[node].append(Grasp(action.robot, action.link))
-    return claims
+
+
+def _claim_pools(cell: Cell, claims: Claims) -> None:
+    for source in cell.devices_of(Source):
+        for member in source.pool:
+            for node in cell.tree.contents(member):
+                other = f"in the pool of {claims.pools[node]!r}" if node in claims.pools else None
+                if other or isinstance(claims.mounts.get(node), OnDevice):
+                    name = cell.tree.nodes[node].name
+                    raise BotrailError(f"{source.path}: {name!r} is {other or claims.rules[node]} already")
+                claims.pools[node] = source.name
+                claims.rules.setdefault(node, f"in the pool of {source.name}")
+                claims.occasions[node].append((source.name, member))

@@ -26,11 +26,11 @@ def fold_graph(cell: Cell, claims: Claims) -> nx.Graph:
     together: dict[tuple[object, ...], int] = {}
     for index, node in enumerate(nodes):
         above = NO_PARENT if node.parent == NO_PARENT else root_above[node.parent]
-        if index in claims.grasps:
-            graph.add_node(index, rule="picked by a program")
-            first = together.setdefault(tuple(claims.handled[index]), index)
+        if index in claims.rules:
+            graph.add_node(index, rule=claims.rules[index])
+            first = together.setdefault(tuple(claims.occasions[index]), index)
             if first != index:
-                graph.add_edge(first, index, rule="attached in one step")
+                graph.add_edge(first, index, rule="attached in one step" if index in claims.grasps else "")
         elif rule := _own_rule(node):
             graph.add_node(index, rule=rule)
         elif above != NO_PARENT:

@@ -19,7 +19,7 @@ from botrail_usd.folding.units import Fold, Unit
 from botrail_usd.folding.world import Articulation, Body, BodyKind, World
 from botrail_usd.geometry.meshes import convex_pieces
 from botrail_usd.geometry.shapes import Collider, Mesh
-from botrail_usd.geometry.transforms import Floats, invert, transform_points
+from botrail_usd.geometry.transforms import Floats
 
 
 class PhysicalFold:
@@ -31,7 +31,7 @@ class PhysicalFold:
                 raise BotrailError(f"{joint.path}: only a fixed joint between props can be simulated")
         self.fold, self.options, self.solids = fold, options, solids
         self.held_still = [self._held_still(unit) for unit in fold.units]
-        self.belts = [device for device in fold.cell.devices.values() if isinstance(device, Conveyor)]
+        self.belts = fold.cell.devices_of(Conveyor)
 
     def simulates(self, robot: PlacedRobot) -> bool:
         return self.options.world or robot.servo is not None or robot.gripper is not None
@@ -45,11 +45,12 @@ class PhysicalFold:
         solids = self.solids
         origins = solids.start_poses[solids.obstacles, :3]
         loose = np.array([unit.can_ride for unit in self.fold.units], dtype=np.bool_)
-        goods = [index for index, unit in enumerate(self.fold.units) if unit.declared_dynamic or unit.grasps]
+        goods = [
+            index for index, unit in enumerate(self.fold.units) if unit.declared_dynamic or unit.grasps or unit.pool
+        ]
         slabs = []
         for belt in self.belts:
-            inside = (np.abs(transform_points(invert(belt.zone.pose), origins)) <= np.array(belt.zone.size) / 2).all(1)
-            riders = np.unique(solids.body[solids.obstacles][inside])
+            riders = np.unique(solids.body[solids.obstacles][belt.contains(origins)])
             candidates = solids.collides & solids.mask(solids.obstacles)
             candidates[solids.of_bodies([*riders[loose[riders]], *goods])] = False
             slabs.append(lay_slab(belt, solids, candidates))
@@ -63,7 +64,9 @@ class PhysicalFold:
         for name, robot in fold.cell.robots.items():
             if self.simulates(robot):
                 powered = name in driven if options.powered is None else options.powered
-                base: Literal["fixed", "carried", "floating"] = "floating" if robot.floating else "fixed"
+                base: Literal["fixed", "carried", "floating"] = (
+                    "carried" if robot.path in fold.cell.mounts else "floating" if robot.floating else "fixed"
+                )
                 drives = self.robots[name].drives
                 articulations.append(
                     Articulation(name, robot.model, len(bodies), robot.positions, drives, base, powered)
@@ -74,8 +77,10 @@ class PhysicalFold:
 
     def _held_still(self, unit: Unit) -> str | None:
         """Why the unit is not the engine's to move, or None if it is."""
-        by_category = unit.equipment if self.options.anchored and not unit.declared_dynamic else None
+        by_category = unit.equipment if self.options.anchored and not (unit.declared_dynamic or unit.pool) else None
         reason = unit.bolted or unit.not_simulated or by_category
+        if reason is None and not (unit.solid or unit.declared_dynamic):
+            return "does not collide"
         if reason is None and not (self.options.world or unit.declared_dynamic):
             return "not declared dynamic"
         return reason
@@ -83,7 +88,7 @@ class PhysicalFold:
     def _unit_body(self, unit: Unit, dynamic: bool) -> Body:
         tree, colliders = self.fold.cell.tree, self.fold.colliders(unit)
         if not dynamic:
-            if not (unit.grasps or (unit.can_ride and self.belts)):
+            if not (unit.grasps or unit.mount or unit.pool or (unit.can_ride and self.fold.cell.devices)):
                 return Body(unit.name, "static", unit.pose, colliders)
             return Body(unit.name, "kinematic", unit.pose, _convex(colliders))
         nodes = [tree.nodes[index] for index in unit.nodes]

@@ -1,5 +1,6 @@
 """Tabulates a physical fold."""
 
+from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.folding.physical import PhysicalFold
@@ -17,7 +18,7 @@ def tabulate(physical: PhysicalFold) -> PhysicsPlan:
                 name=unit.name,
                 kind="fixed" if still else "dynamic",
                 members=[tree.nodes[member].name for member in unit.members],
-                reason=still or unit.reason,
+                reason=unit.reason if unit.mount else still or unit.reason,
                 mass_kg=unit_inertial(tree, unit).mass,
             )
         )
@@ -35,7 +36,18 @@ def _robot_reason(physical: PhysicalFold, robot: PlacedRobot) -> str:
         return "not declared dynamic, so it follows its plan exactly"
     power = {None: "powered if a program drives it", True: "powered", False: "unpowered"}[physical.options.powered]
     gripper = ", friction gripper" if robot.gripper else ""
-    return f"{robot.model.dof} servos, {power}{gripper}, {'floating' if robot.floating else 'fixed'} base"
+    return f"{robot.model.dof} servos, {power}{gripper}, {_base(physical, robot)}"
+
+
+def _base(physical: PhysicalFold, robot: PlacedRobot) -> str:
+    mount = physical.fold.cell.mounts.get(robot.path)
+    return (
+        f"base on {mount.device}"
+        if isinstance(mount, OnDevice)
+        else "floating base"
+        if robot.floating
+        else "fixed base"
+    )
 
 
 def _belt_warnings(physical: PhysicalFold) -> list[str]:

@@ -15,6 +15,7 @@ class Solids:
     """Objects are numbered: the obstacles, unit by unit; each robot's links; then the `probes` of sensors.
 
     `body` gives the unit or link of each object but the probes, and `collides` says which objects are solid.
+    A body's objects run from its entry in `starts` to the next.
     """
 
     def __init__(self, fold: Fold, probes: Sequence[tuple[Collider, Pose]] = ()) -> None:
@@ -24,6 +25,7 @@ class Solids:
         self.object_of_node = {member: index for index, member in enumerate(members)}
         shapes: list[Sequence[Collider]] = [[node.collider] for node in self.nodes if node.collider]
         poses: list[Pose] = [node.pose for node in self.nodes]
+        self._link_counts = {name: len(robot.model.links) for name, robot in fold.cell.robots.items()}
         self.first_link: dict[str, int] = {}
         for name, robot in fold.cell.robots.items():
             self.first_link[name] = len(shapes)
@@ -36,9 +38,13 @@ class Solids:
         self.count = len(shapes) + len(probes)
         self.collides = self.mask([self.object_of_node[member] for unit in fold.units for member in unit.solid])
         self.collides[len(members) : self.first_probe] = True
+        floors = (index for index, node in enumerate(tree.nodes) if node.walkable)
+        self.walkable = self.mask(
+            [self.object_of_node[below] for node in floors for below in tree.obstacles_under(node)]
+        )
         self.start_poses: Floats = np.array([*poses, *(pose for _, pose in probes)]).reshape(-1, 7)
         self.world = CollisionWorld([*shapes, *([volume] for volume, _ in probes)], self.start_poses.copy())
-        self._starts = np.searchsorted(self.body, np.arange(len(fold.body_names) + 1))
+        self.starts = np.searchsorted(self.body, np.arange(len(fold.body_names) + 1))
 
     def mask(self, objects: Sequence[int] | Ints | slice = ()) -> Bools:
         chosen = np.zeros(self.count, dtype=np.bool_)
@@ -47,7 +53,10 @@ class Solids:
 
     def of_bodies(self, bodies: Sequence[int] | Ints) -> Ints:
         """The objects of these units and links."""
-        return np.array([i for body in bodies for i in range(self._starts[body], self._starts[body + 1])], np.int64)
+        return np.array([i for body in bodies for i in range(self.starts[body], self.starts[body + 1])], np.int64)
+
+    def links_of(self, robot: str) -> Ints:
+        return self.first_link[robot] + np.arange(self._link_counts[robot])
 
     @property
     def obstacles(self) -> slice:

@@ -3,8 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+
+import numpy as np
 
 from botrail_usd.cell.cell import Cell, Tree
+from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.mounts import Mount, OnDevice
 from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.folding.claims import Claims, Grasp, gather_claims
 from botrail_usd.folding.graph import Component, components, fold_graph
@@ -19,7 +24,8 @@ class Unit:
     """`members` are its obstacles, and `solid` those of them that collide.
 
     Three things hold a unit still, each with its reason: the author (`bolted`), its category (`equipment`), and
-    UsdPhysics (`not_simulated`). The first two also keep it off belts and trays.
+    UsdPhysics (`not_simulated`). The first two also keep it off belts and trays. `mount` is the device that
+    moves it or the link that holds it at the start, and `pool` the source that feeds it.
     """
 
     name: str
@@ -34,10 +40,12 @@ class Unit:
     not_simulated: str | None
     declared_dynamic: bool
     grasps: tuple[Grasp, ...]
+    mount: Mount | None
+    pool: str | None
 
     @property
     def can_ride(self) -> bool:
-        return not self.bolted and (not self.equipment or self.declared_dynamic or bool(self.grasps))
+        return not self.bolted and (not self.equipment or self.declared_dynamic or bool(self.grasps or self.pool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +101,32 @@ def collider_in(frame_from_world: Pose, node: Node) -> Collider:
 
 def fold_units(cell: Cell) -> Fold:
     claims = gather_claims(cell)
+    _claim_cleats(cell, claims)
     anchored = {joint.nodes[0] for joint in cell.joints if joint.is_fixed and len(joint.nodes) == 1}
     found = components(cell, fold_graph(cell, claims))
     return Fold(cell, tuple(_unit(cell.tree, claims, anchored, component) for component in found))
+
+
+def _claim_cleats(cell: Cell, claims: Claims) -> None:
+    """Scenery that does not collide rides a belt even if it is filed under the conveyor, which is bolted down."""
+    tree = cell.tree
+    scenery = [i for i in tree.obstacles if not tree.nodes[i].enabled and _in_equipment(tree, i, claims)]
+    origins = np.array([tree.nodes[index].pose[:3] for index in scenery]).reshape(-1, 3)
+    for belt in cell.devices_of(Conveyor):
+        for index in compress(scenery, belt.contains(origins)):
+            claims.rules[index] = f"scenery on {belt.name}"
+            claims.occasions[index].append((index,))
+
+
+def _in_equipment(tree: Tree, index: int, claims: Claims) -> bool:
+    while index != NO_PARENT and index not in claims.rules:
+        node = tree.nodes[index]
+        if node.rigid_body or (node.part and node.part.is_loose):
+            return False
+        if node.part and node.part.is_equipment:
+            return True
+        index = node.parent
+    return False
 
 
 def _unit(tree: Tree, claims: Claims, anchored: set[int], component: Component) -> Unit:
@@ -117,6 +148,15 @@ def _unit(tree: Tree, claims: Claims, anchored: set[int], component: Component) 
         not_simulated = "static collider"
     equipment = next((root.part.category for root in roots if root.part and root.part.is_equipment), None)
     named = _named_after(tree, component)
+    mount = next((claims.mounts[root] for root in component.roots if root in claims.mounts), None)
+    bolted = _bolted(tree, component, anchored, "dynamic" in declared)
+    if mount:
+        # What a robot holds goes where the robot goes, whatever else is said of it.
+        bolted, equipment, not_simulated = (
+            f"moved by {mount.device}" if isinstance(mount, OnDevice) else None,
+            None,
+            None,
+        )
     return Unit(
         name=nodes[named].name,
         pose=tree.pose_of(named),
@@ -125,11 +165,13 @@ def _unit(tree: Tree, claims: Claims, anchored: set[int], component: Component) 
         members=members,
         solid=solid,
         reason=", ".join(component.rules),
-        bolted=_bolted(tree, component, anchored, "dynamic" in declared),
+        bolted=bolted,
         equipment=equipment and f"equipment ({equipment})",
         not_simulated=not_simulated,
         declared_dynamic="dynamic" in declared,
         grasps=grasps,
+        mount=mount,
+        pool=next((claims.pools[root] for root in component.roots if root in claims.pools), None),
     )
 
 

@@ -43,8 +43,7 @@ def min_clearance(recording: Recording, to: list[int] | None) -> Clearance:
     movers, masks = {}, {}
     for name, robot in fold.cell.robots.items():
         first, count = solids.first_link[name], len(robot.model.links)
-        base_moves = len(recording.tracks.samples(fold.first_link[name])[0]) > 1
-        movers[name] = np.array([first + i for i in range(count) if base_moves or robot.model.rigid_root(i)], np.int64)
+        movers[name] = np.array([first + i for i in range(count) if robot.model.rigid_root(i)], np.int64)
         if to is None:
             masks[name] = solids.collides & ~solids.mask(slice(first, first + count))
             masks[name][solids.of_bodies([hold.unit for hold in recording.holds if hold.robot == name])] = False
@@ -61,8 +60,11 @@ def min_clearance(recording: Recording, to: list[int] | None) -> Clearance:
         for name in movers:
             poses = recording.link_poses(name, tick)
             solids.world.move(solids.first_link[name] + np.arange(len(poses)), poses)
+        present = ~solids.mask(
+            solids.of_bodies([unit for unit in recording.stowed_ticks if recording.is_stowed(unit, tick)])
+        )
         for name, links in movers.items():
-            found = solids.world.nearest(links, masks[name], best.distance)
+            found = solids.world.nearest(links, masks[name] & present, best.distance)
             if found and found[0] < best.distance:
                 best = Clearance(found[0], tick * recording.dt, (solids.names[found[1]], solids.names[found[2]]))
         if best.distance == 0:

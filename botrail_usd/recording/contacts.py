@@ -33,11 +33,13 @@ class ContactLog:
         self._second: Ints = np.empty(0, dtype=np.int64)
         self._closed: list[Floats] = []
         self._awake = np.zeros(len(self._names), dtype=np.bool_)
-        self._tick = 0
+        self._gone: list[int] = []
 
     def add(self, tick: int, bodies: Ints, forces: Floats, points: Floats, awake: Bools) -> None:
         """A pair that touched when both its bodies came to sleep goes on touching."""
-        self._tick, self._awake[1:] = tick, awake
+        self._awake[1:] = awake
+        if self._gone:
+            self._awake[self._gone], self._gone = True, []
         table = self._open
         asleep = ~(self._awake[self._first] | self._awake[self._second])
         table[asleep & (table[:, _LAST] == tick - 1), _LAST] = tick
@@ -57,6 +59,10 @@ class ContactLog:
             table = np.vstack((table[~ended], begun))
             self._open = table[np.argsort(table[:, _KEY])]
             self._first, self._second = np.divmod(self._open[:, _KEY].astype(np.int64), len(self._names))
+
+    def end_all_of(self, body: int) -> None:
+        """For a body that is taken out of the world, whose contacts would otherwise look asleep."""
+        self._gone.append(body + 1)
 
     def episodes(self) -> list[ContactEpisode]:
         table = np.vstack([*self._closed, self._open])

@@ -1,16 +1,18 @@
 """All that one run left."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import Fold
-from botrail_usd.geometry.transforms import Floats
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, relative
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.spans import Span
-from botrail_usd.recording.tracks import JointTrack, PoseTracks
+from botrail_usd.recording.tracks import TICK_TOLERANCE, JointTrack, PoseTracks
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,14 @@ class Hold:
     robot: str
     link: int
     touch_links: frozenset[int]
+    by_friction: bool
     start: int
     end: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Times are in ticks. `tracks` has the units and each robot's base link; other links follow from `joints`."""
+    """Times are in ticks. `tracks` has the units, the carriers and each robot's base link, but not its other links."""
 
     fold: Fold
     dt: float
@@ -37,6 +40,8 @@ class Recording:
     lanes: dict[str, Lane]
     tracks: PoseTracks
     joints: dict[str, JointTrack]
+    busy: dict[str, list[tuple[int, int]]]
+    stowed_ticks: dict[int, list[int]]
     holds: list[Hold]
     engine: str | None
     scope: str | None
@@ -52,6 +57,25 @@ class Recording:
 
     def in_ticks(self, t: float) -> float:
         return min(max(t / self.dt, 0.0), self.ticks)
+
+    @cached_property
+    def riding(self) -> Riding:
+        return Riding(self.fold)
+
+    def is_stowed(self, unit: int, time_in_ticks: float) -> bool:
+        return bisect_right(self.stowed_ticks.get(unit, ()), time_in_ticks + TICK_TOLERANCE) % 2 == 1
+
+    def frame_pose(self, frame: int, time_in_ticks: float) -> Pose:
+        for name, first in self.fold.first_link.items():
+            if 0 < frame - first < len(self.fold.cell.robots[name].model.links):
+                return self.link_poses(name, time_in_ticks)[frame - first]
+        return IDENTITY if frame == WORLD else self.tracks.at(frame, time_in_ticks)
+
+    def riding_pose(self, path: str, start: Pose, time_in_ticks: float) -> Pose:
+        """Where a sensor or a camera is that began at `start`."""
+        frame = self.riding.frame_at(path)
+        origin = IDENTITY if frame == WORLD else self.tracks.start[frame]
+        return compose(self.frame_pose(frame, time_in_ticks), relative(origin, start))
 
     def link_poses(self, robot: str, time_in_ticks: float) -> Floats:
         base = self.tracks.at(self.fold.first_link[robot], time_in_ticks)

@@ -8,13 +8,13 @@ import numpy as np
 
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, interpolate
 
-_TICK_TOLERANCE = 1e-7
+TICK_TOLERANCE = 1e-7
 
 
 def split_tick(ticks: float) -> tuple[int, float]:
     """The tick that a time in ticks falls in, counted by its end, and how far through it."""
-    tick = math.ceil(ticks - _TICK_TOLERANCE)
-    return tick, 1.0 if tick - ticks < _TICK_TOLERANCE else ticks - (tick - 1)
+    tick = math.ceil(ticks - TICK_TOLERANCE)
+    return tick, 1.0 if tick - ticks < TICK_TOLERANCE else ticks - (tick - 1)
 
 
 class PoseLog:

@@ -1,40 +1,73 @@
 """The running state that devices, robots and sensors share."""
 
+from typing import Protocol
+
 import numpy as np
 
+from botrail_usd.cell.devices import SuctionCup
+from botrail_usd.cell.sensors import Watch
+from botrail_usd.cell.zones import Zone
+from botrail_usd.errors import BotrailError
+from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
-from botrail_usd.geometry.transforms import Bools
+from botrail_usd.geometry.shapes import Collider, Sphere
+from botrail_usd.geometry.transforms import Bools, Ints, Pose
+from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.tracks import PoseLog
 from botrail_usd.sequencer.clock import Clock
-from botrail_usd.sequencer.frames import WORLD, Frames
+from botrail_usd.sequencer.frames import Frames
 from botrail_usd.sequencer.lanes import LiveLane
+
+_CUP = Collider(Sphere(0.0))
+
+
+class ActiveDevice(Protocol):
+    def advance(self) -> None: ...
+
+    def conclude(self) -> None: ...
 
 
 class Floor:
-    """The shop floor. `free` says which units a zone may take: those that are loose and nobody's just now."""
+    """The shop floor.
+
+    By unit, `free` says which a zone may take: those that are loose, in play and nobody's just now; and `simulated`
+    which are an engine's. By object, `present` says which are not stowed in a magazine. `changes` counts the times
+    that any of this, what rides what, or which carriers are `moving` has changed.
+    The probes are the sensors' volumes, then the suction cups.
+    """
 
     def __init__(self, fold: Fold, dt: float) -> None:
         self.fold, self.cell, self.clock = fold, fold.cell, Clock(dt)
+        self.riding = riding = Riding(fold)
         self.lanes: dict[str, LiveLane] = {}
-        sensors = list(fold.cell.sensors.values())
-        self.solids = solids = Solids(fold, [(sensor.volume, sensor.pose) for sensor in sensors])
+        sensors, cups = list(fold.cell.sensors.values()), fold.cell.devices_of(SuctionCup)
+        probes = [(sensor.volume, sensor.pose) for sensor in sensors] + [(_CUP, cup.pose) for cup in cups]
+        probe_frames = [*map(riding.sensor_frame, sensors), *(riding.frame_at(cup.path) for cup in cups)]
+        self.solids = solids = Solids(fold, probes)
         links = solids.start_poses[len(solids.nodes) : solids.first_probe]
-        poses = np.vstack([*(unit.pose for unit in fold.units), links])
-        self.frames = Frames(poses, solids, np.concatenate((solids.body, np.full(len(sensors), WORLD))))
+        poses = np.vstack([*(unit.pose for unit in fold.units), links, *(carrier.pose for carrier in riding.carriers)])
+        self.frames = Frames(poses, solids, np.array([*solids.body.tolist(), *probe_frames], dtype=np.int64))
+        for frame, parent in riding.parents.items():
+            self.frames.ride(frame, parent)
         self.free: Bools = np.array([unit.can_ride for unit in fold.units], dtype=np.bool_)
         self.simulated: Bools = np.zeros(len(fold.units), dtype=np.bool_)
         self.present: Bools = np.ones(solids.count, dtype=np.bool_)
+        self.held: dict[int, Hold] = {}
+        self.moving: set[int] = set()
+        self.active: dict[str, ActiveDevice] = {}
+        self.changes = 0
+        self.stowed_ticks: dict[int, list[int]] = {}
         self.log = PoseLog(poses)
         self._logged: Bools = np.ones(len(poses), dtype=np.bool_)
         self._logged_version = 0
         for name, robot in fold.cell.robots.items():
             base = fold.first_link[name]
             self._logged[base + 1 : base + len(robot.model.links)] = False
-            for link in range(1, len(robot.model.links)):
-                self.frames.ride(base + link, base)
 
     def add_lane(self, name: str, kind: str, value: bool) -> LiveLane:
+        if name in self.lanes:
+            raise BotrailError(f"two lanes are named {name!r}, one of them a device's own input; rename one")
         self.lanes[name] = LiveLane(name, kind, self.clock, value)
         return self.lanes[name]
 
@@ -42,11 +75,54 @@ class Floor:
         """The unit rides the frame `carrier` until it is left."""
         self.frames.ride(unit, carrier)
         self.free[unit] = False
+        self.changes += 1
 
     def leave(self, unit: int) -> None:
-        self.frames.ride(unit, WORLD)
+        """It stays where it is, or with the device that moves it by name."""
+        self.frames.ride(unit, self.riding.parents.get(unit, WORLD))
         self.frames.touch(unit)
-        self.free[unit] = self.fold.units[unit].can_ride and not self.simulated[unit]
+        self.free[unit] = self.fold.units[unit].can_ride and not (self.simulated[unit] or self.is_stowed(unit))
+        self.changes += 1
+
+    def is_stowed(self, unit: int) -> bool:
+        """A unit's `stowed_ticks` are when it went into a magazine and when it came out, in turn."""
+        return len(self.stowed_ticks.get(unit, ())) % 2 == 1
+
+    def put(self, unit: int, pose: Pose, *, stowed: bool) -> None:
+        """Takes a unit into or out of its magazine."""
+        self.stowed_ticks.setdefault(unit, []).append(self.clock.tick)
+        self.present[self.solids.of_bodies([unit])] = not stowed
+        self.frames.set(unit, pose)
+        self.leave(unit)
+
+    def units_in(self, zone: Zone, among: Bools) -> Ints:
+        """Those of the units `among` that have an obstacle's origin in the zone."""
+        obstacles = self.solids.obstacles
+        units = self.solids.body[obstacles]
+        return np.unique(units[among[units] & zone.contains(self.solids.world.poses[obstacles, :3])])
+
+    def carrier_of(self, frame: int) -> int:
+        """What the frame rides, or the link that holds it."""
+        hold = self.held.get(frame)
+        return self.fold.first_link[hold.robot] + hold.link if hold else int(self.frames.parent[frame])
+
+    def objects_riding(self, frame: int) -> Bools:
+        """The obstacles and links that move with a frame, and what the robots among them hold."""
+        carried = self.frames.carried_by(frame)
+        for unit in self.held:
+            carried[unit] |= carried[self.carrier_of(unit)]
+        return self.solids.mask(np.flatnonzero(carried[self.solids.body]))
+
+    def watched(self, watch: Watch) -> Bools:
+        """What does not collide is seen only where it is named itself, or is all that a named group has."""
+        solids, cell = self.solids, self.cell
+        mask = solids.collides & solids.mask(solids.obstacles if watch.nodes is None else ())
+        for node in watch.nodes or ():
+            objects = [solids.object_of_node[index] for index in cell.tree.obstacles_under(node)]
+            mask[[index for index in objects if solids.collides[index]] or objects] = True
+        for robot in watch.robots:
+            mask[solids.links_of(robot)] = True
+        return mask
 
     def record(self, *, jump: bool = False) -> None:
         frames = self.frames

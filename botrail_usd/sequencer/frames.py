@@ -3,11 +3,10 @@
 import numpy as np
 from numba import njit
 
+from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.solids import Solids
 from botrail_usd.geometry.pose_kernels import composed, inverted, load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, relative
-
-WORLD = -1
 
 
 class Frames:
@@ -43,10 +42,21 @@ class Frames:
 
     def ride(self, frame: int, parent: int) -> None:
         """From now on `frame` keeps its present offset from `parent`, or stands still if that is `WORLD`."""
-        self.update()
+        if parent == self.parent[frame]:
+            return
+        if self.dirty.any():
+            self.update()
         self.parent[frame] = parent
         self.local[frame] = self.world[frame] if parent == WORLD else relative(self.world[parent], self.world[frame])
         self._riders = None
+
+    def chain(self, frame: int) -> list[int]:
+        """`frame`, what it rides, what that rides, and so on."""
+        chain = []
+        while frame != WORLD:
+            chain.append(frame)
+            frame = int(self.parent[frame])
+        return chain
 
     def carried_by(self, carrier: int) -> Bools:
         """Which frames ride `carrier`, directly or not, and `carrier` itself."""

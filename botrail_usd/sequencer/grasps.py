@@ -1,8 +1,9 @@
 """What the robots hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from botrail_usd.cell.mounts import OnLink
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import relative
 from botrail_usd.motion.planner import Carried
@@ -13,36 +14,52 @@ from botrail_usd.sequencer.robot import RobotRun
 
 
 class Grasps:
-    def __init__(self, floor: Floor, physics: PhysicsLink | None) -> None:
-        self._floor, self._physics = floor, physics
-        self.held: dict[int, Hold] = {}
+    def __init__(self, floor: Floor, robots: Mapping[str, RobotRun], physics: PhysicsLink | None) -> None:
+        self._floor, self._robots, self._physics = floor, robots, physics
         self._ended: list[Hold] = []
+        for index, unit in enumerate(floor.fold.units):
+            if isinstance(unit.mount, OnLink):
+                self.attach([index], unit.mount.robot, unit.mount.link, rigid=True)
 
-    def attach(self, units: Iterable[int], robot: RobotRun, link: int, touch_links: Iterable[str] | None) -> None:
-        floor, model = self._floor, robot.model
-        touching = model.subtree(model.rigid_root(link)) if touch_links is None else map(model.link_index, touch_links)
+    def attach(
+        self,
+        units: Iterable[int],
+        name: str,
+        link: int,
+        touch_links: Iterable[str] | None = None,
+        *,
+        rigid: bool = False,
+    ) -> None:
+        """Unless the grasp is `rigid`, a gripper drive holds a simulated part by friction alone."""
+        floor, robot = self._floor, self._robots[name]
+        touching = robot.model.hand_of(link) if touch_links is None else map(robot.model.link_index, touch_links)
         allowed = frozenset((link, *touching))
         for unit in units:
-            if unit in self.held:
-                holder = self.held[unit].robot
-                raise BotrailError(f"{floor.fold.units[unit].name!r} is held by {holder!r} already; detach it first")
-            self.held[unit] = Hold(unit, robot.name, link, allowed, floor.clock.tick)
+            part = floor.fold.units[unit]
+            if unit in floor.held:
+                raise BotrailError(f"{part.name!r} is held by {floor.held[unit].robot!r} already; detach it first")
+            if floor.is_stowed(unit):
+                raise BotrailError(f"{part.name!r} cannot be attached, as it is in the magazine of {part.pool!r}")
+            by_friction = bool(robot.gripper and floor.simulated[unit]) and not rigid
+            floor.held[unit] = hold = Hold(unit, name, link, allowed, by_friction, floor.clock.tick)
+            floor.changes += 1
             if robot.tracking is not None and robot.tracking.unit == unit:
                 robot.tracking.frozen = True
             if not (floor.simulated[unit] and robot.servoed):
                 floor.take(unit, robot.base + link)
-            if self._physics:
-                self._physics.grasp(unit, robot, link)
+            if self._physics and not by_friction:
+                self._physics.grasp(hold)
 
     def detach(self, units: Iterable[int]) -> None:
+        floor = self._floor
         for unit in units:
-            if unit not in self.held:
-                raise BotrailError(f"{self._floor.fold.units[unit].name!r} cannot be detached, as no robot holds it")
-            hold = self.held.pop(unit)
-            self._ended.append(replace(hold, end=self._floor.clock.tick))
-            self._floor.leave(unit)
-            if self._physics:
-                self._physics.release(unit, hold.robot)
+            if unit not in floor.held:
+                raise BotrailError(f"{floor.fold.units[unit].name!r} cannot be detached, as no robot holds it")
+            hold = floor.held.pop(unit)
+            self._ended.append(replace(hold, end=floor.clock.tick))
+            floor.leave(unit)
+            if self._physics and not hold.by_friction:
+                self._physics.release(hold)
 
     def carried_by(self, robot: RobotRun) -> tuple[Carried, ...]:
         solids, world = self._floor.solids, self._floor.frames.world
@@ -50,11 +67,11 @@ class Grasps:
             Carried(
                 index, hold.link, relative(world[robot.base + hold.link], solids.world.poses[index]), hold.touch_links
             )
-            for hold in self.held.values()
+            for hold in self._floor.held.values()
             if hold.robot == robot.name
             for index in solids.of_bodies([hold.unit]).tolist()
             if solids.collides[index]
         )
 
     def recorded(self) -> list[Hold]:
-        return sorted([*self._ended, *self.held.values()], key=lambda hold: (hold.start, hold.unit))
+        return sorted([*self._ended, *self._floor.held.values()], key=lambda hold: (hold.start, hold.unit))

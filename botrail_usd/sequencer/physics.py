@@ -10,6 +10,7 @@ from botrail_usd.folding.options import Physics
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, relative
 from botrail_usd.recording.contacts import ContactLog
+from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.rest import is_moving
 from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.robot import RobotRun
@@ -40,7 +41,8 @@ class PhysicsLink:
         self._servoed = [robots[articulation.name] for articulation in world.articulations]
         self._commands = [(robot.command, False) for robot in self._servoed]
         for robot, articulation in zip(self._servoed, world.articulations, strict=True):
-            robot.servoed = True
+            robot.servoed, robot.powered = True, articulation.powered
+            self._mirrored[robot.base] = articulation.base == "carried"
             self._owned[robot.base] = articulation.base == "floating"
         self._sent_version = floor.frames.version
         self._parting: list[tuple[int, str]] = []
@@ -67,23 +69,31 @@ class PhysicsLink:
             pose[:3] += self.engine.velocities[unit, :3] * self._floor.clock.dt
         return pose
 
-    def grasp(self, unit: int, robot: RobotRun, link: int) -> None:
-        floor, carrier = self._floor, robot.base + link
-        if not floor.simulated[unit]:
-            return
+    def grasp(self, hold: Hold) -> None:
+        floor, unit, robot = self._floor, hold.unit, self._robots[hold.robot]
         if (unit, robot.name) in self._parting:
             self._parting.remove((unit, robot.name))
-        else:
+        elif floor.simulated[unit] or robot.servoed:
             self.engine.set_ignored(unit, robot.name, True)
-        self.engine.grasp(unit, carrier, relative(floor.frames.world[carrier], floor.frames.world[unit]))
-        if not robot.servoed:
-            self._owned[unit], self._mirrored[unit] = False, True
+        if floor.simulated[unit]:
+            carrier = robot.base + hold.link
+            self.engine.grasp(unit, carrier, relative(floor.frames.world[carrier], floor.frames.world[unit]))
+            if not robot.servoed:
+                self._owned[unit], self._mirrored[unit] = False, True
 
-    def release(self, unit: int, robot: str) -> None:
-        if self._floor.simulated[unit]:
-            self.engine.release(unit)
-            self._owned[unit], self._mirrored[unit] = True, False
-            self._parting.append((unit, robot))
+    def release(self, hold: Hold) -> None:
+        simulated = self._floor.simulated[hold.unit]
+        if simulated:
+            self.engine.release(hold.unit)
+            self._owned[hold.unit], self._mirrored[hold.unit] = True, False
+        if simulated or self._robots[hold.robot].servoed:
+            self._parting.append((hold.unit, hold.robot))
+
+    def put(self, unit: int, pose: Pose, *, stowed: bool) -> None:
+        self.engine.set_present(unit, False)
+        self.engine.place(unit, pose)
+        self.engine.set_present(unit, not stowed)
+        self.contacts.end_all_of(unit)
 
     def _send_mirrors(self) -> None:
         frames = self._floor.frames
@@ -125,8 +135,7 @@ class PhysicsLink:
         """A released part meets its robot again once it is clear of the fingers, which would otherwise fling it."""
         solids = self._floor.solids
         for unit, name in list(self._parting):
-            links = self._robots[name].links
-            mask = solids.mask(solids.of_bodies(np.arange(links.start, links.stop)))
+            mask = solids.mask(solids.links_of(name))
             own = solids.of_bodies([unit])
             if solids.world.first_overlap(own[solids.collides[own]], mask) is None:
                 self._parting.remove((unit, name))

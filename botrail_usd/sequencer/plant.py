@@ -9,6 +9,7 @@ from botrail_usd.geometry.transforms import Pose
 from botrail_usd.sequencer.devices.fleet import Devices
 from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.grasps import Grasps
+from botrail_usd.sequencer.guards import Guards
 from botrail_usd.sequencer.moves import Move
 from botrail_usd.sequencer.physics import PhysicsLink
 from botrail_usd.sequencer.robot import RobotRun
@@ -22,8 +23,10 @@ class Plant:
         self.floor = floor = Floor(fold, dt)
         self.robots = {name: RobotRun(robot, floor) for name, robot in fold.cell.robots.items()}
         self.physics = PhysicsLink(floor, self.robots, options, driven) if options else None
-        self.grasps = Grasps(floor, self.physics)
-        self.devices = Devices(floor, self.physics)
+        self.grasps = Grasps(floor, self.robots, self.physics)
+        self.devices = Devices(floor, self.robots, self.grasps, self.physics)
+        self._guards = Guards(floor, self.robots)
+        floor.record(jump=True)
         self.sensors = Sensors(floor)
         for signal in fold.cell.signals.values():
             floor.add_lane(signal.name, "signal", signal.initial)
@@ -36,9 +39,13 @@ class Plant:
         for robot in self.robots.values():
             robot.advance(self._pose_ahead)
         floor.frames.update()
+        self.devices.check_aisles()
+        self._guards.check()
         if self.physics:
             self.physics.step()
         floor.record()
+        self.devices.conclude()
+        floor.record(jump=True)
         self.sensors.read()
 
     def fire(self, action: terms.Action) -> Move | None:
@@ -56,7 +63,7 @@ class Plant:
                 return self.robots[name].start_ramp(action.targets, action.duration)
             case terms.Attach(robot=str(name)):
                 link = self._link(name, action.link)
-                self.grasps.attach(self._units(action.obj), self.robots[name], link, action.touch_links)
+                self.grasps.attach(self._units(action.obj), name, link, action.touch_links)
             case terms.Detach():
                 self.grasps.detach(self._units(action.obj))
             case terms.Track(robot=str(name)):
@@ -72,7 +79,7 @@ class Plant:
     def _track(self, robot: RobotRun, unit: int, link: int) -> None:
         robot.start_tracking(unit, link)
         # Following a part that is already in the hand would chase its own motion.
-        if robot.tracking and unit in self.grasps.held and self.grasps.held[unit].robot == robot.name:
+        if robot.tracking and unit in self.floor.held and self.floor.held[unit].robot == robot.name:
             robot.tracking.frozen = True
 
     def _pose_ahead(self, unit: int) -> Pose:

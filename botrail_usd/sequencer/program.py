@@ -4,6 +4,7 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.errors import BotrailError
+from botrail_usd.sequencer.cursor import Cursor
 from botrail_usd.sequencer.moves import Move
 from botrail_usd.sequencer.plant import Plant
 
@@ -19,16 +20,17 @@ class ProgramRun:
         self.finished = False
         self.entered = 0
         self.spans: list[tuple[str, int, int]] = []
-        self._steps, self._next = program.steps, 0
+        self._cursor = Cursor(program.steps, plant.floor.clock)
+        self._edges_taken: dict[tuple[str, bool], int] = {}
         self._plant, self._clock = plant, plant.floor.clock
         self._step_moves: list[Move] = []
         self._moves: list[Move] = []
-        self._seen_events = -1
-        self._timer = _NEVER
+        self._seen_events = self._clock.events
+        self._timer = 0
 
     @property
     def progress(self) -> float:
-        return 1.0 if self.finished else (self._next - 1) / len(self._steps)
+        return self._cursor.progress
 
     def scan(self) -> None:
         """Takes every transition that holds, until the program blocks or ends."""
@@ -50,16 +52,23 @@ class ProgramRun:
         return text + whole + ("" if unmet == [whole] else f", of which {' and '.join(unmet)} did not hold")
 
     def _advance(self) -> None:
-        if self.step is not None:
-            self.spans.append((self.step.name, self.entered, self._clock.tick))
-        if self._next == len(self._steps):
-            self.step, self.finished = None, True
-            return
-        self._next += 1
-        self._enter(self._steps[self._next - 1])
+        if (step := self.step) is not None:
+            self.spans.append((step.name, self.entered, self._clock.tick))
+            condition = step.transition
+            if branch := next((branch for branch in step.branches if self._holds(branch.condition)), None):
+                condition = branch.condition
+                self._cursor.branch_into(branch.steps)
+            for leaf in terms.leaves(condition):
+                if isinstance(leaf, terms.Edge):
+                    self._edges_taken[leaf.name, isinstance(leaf, terms.Rising)] = self._clock.events
+        self.step = self._cursor.next_step()
+        if self.step is None:
+            self.finished = True
+        else:
+            self._enter(self.step)
 
     def _enter(self, step: Step) -> None:
-        self.step, self.entered = step, self._clock.tick
+        self.entered = self._clock.tick
         try:
             started = [self._plant.fire(action) for action in step.actions]
         except BotrailError as error:
@@ -71,6 +80,14 @@ class ProgramRun:
         match condition:
             case terms.Signal():
                 return self._plant.floor.lanes[condition.name].value == condition.value
+            case terms.DeviceDone():
+                return self._plant.devices.by_name[condition.device].done
+            case terms.RobotDone():
+                return not self._plant.robots[condition.robot].moves
+            case terms.Edge():
+                level = isinstance(condition, terms.Rising)
+                seen = max(self._seen_events, self._edges_taken.get((condition.name, level), 0))
+                return self._plant.floor.lanes[condition.name].changed_at[level] > seen
             case terms.Elapsed():
                 due = self.entered + self._clock.ticks_in(condition.seconds)
                 if due > self._clock.tick:

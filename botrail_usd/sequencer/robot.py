@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
+from botrail_usd.cell.devices import Vehicle
 from botrail_usd.cell.programs import MotionPlan
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError, PlanningError
@@ -28,7 +29,8 @@ class RobotRun:
         self.base = floor.fold.first_link[robot.name]
         self.command: Floats = robot.positions.copy()
         self.positions: Floats = self.command
-        self.servoed = False
+        self.servoed, self.powered = False, True
+        self.busy: list[tuple[int, int]] = []
         self.moves: list[Move] = []
         self.tracking: Tracking | None = None
         self.track = JointTrack(self.positions)
@@ -38,6 +40,10 @@ class RobotRun:
     @property
     def links(self) -> slice:
         return slice(self.base, self.base + len(self.model.links))
+
+    @property
+    def follows_a_plan(self) -> bool:
+        return any(isinstance(move, PlannedMove) for move in self.moves)
 
     def start_ramp(self, targets: Mapping[str, float], duration: float) -> Move:
         """It takes its joints over from any earlier ramp."""
@@ -56,9 +62,14 @@ class RobotRun:
         if self.tracking is not None:
             part = floor.fold.units[self.tracking.unit].name
             raise BotrailError(f"{label} cannot be planned while {self.name!r} tracks {part!r}; untrack() first")
+        for frame in floor.moving.intersection(floor.frames.chain(self.base)):
+            if isinstance(floor.cell.devices[vehicle := floor.riding.names[frame]], Vehicle):
+                raise BotrailError(
+                    f"{label} cannot be planned while {vehicle!r} drives; use a ramp, or wait for device_done"
+                )
         solids, first = floor.solids, floor.solids.first_link[self.name]
         mask = solids.collides & floor.present
-        mask[first : first + len(self.model.links)] = False
+        mask[solids.links_of(self.name)] = False
         mask[[load.object for load in carried]] = False
         surroundings = Surroundings(
             solids.world, first, mask, carried, floor.frames.world[self.base].copy(), solids.names
@@ -77,7 +88,7 @@ class RobotRun:
         )
 
     def start_tracking(self, unit: int, link: int) -> None:
-        if any(isinstance(move, PlannedMove) for move in self.moves):
+        if self.follows_a_plan:
             raise BotrailError(f"{self.name!r} cannot start tracking during a planned motion; wait for done() first")
         self.stop_tracking()
         world = self._floor.frames.world
@@ -97,6 +108,9 @@ class RobotRun:
         if not self.moves and self.tracking is None:
             return
         clock = self._floor.clock
+        if self.moves or (self.tracking and not self.tracking.frozen):
+            continues = bool(self.busy) and self.busy[-1][1] == clock.tick - 1
+            self.busy.append((self.busy.pop()[0] if continues else clock.tick - 1, clock.tick))
         for move in self.moves:
             self._nominal = np.where(move.joints, move.sample((clock.tick - move.start) * clock.dt), self._nominal)
         if any(move.end <= clock.tick for move in self.moves):

@@ -11,7 +11,7 @@ from botrail_usd.recording.rest import REST_TIME
 from botrail_usd.recording.spans import Span
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.program import ProgramRun
-from botrail_usd.sequencer.validation import check_programs, driven_robot
+from botrail_usd.sequencer.validation import check_programs, driven_robots
 
 
 class Rollout:
@@ -20,9 +20,7 @@ class Rollout:
     def __init__(
         self, fold: Fold, programs: Sequence[Program], dt: float, max_duration: float, physics: Physics | None
     ) -> None:
-        actions = (action for program in programs for step in program.every_step() for action in step.actions)
-        driven = {robot for action in actions if (robot := driven_robot(fold.cell, action))}
-        self.plant = Plant(fold, dt, physics, driven)
+        self.plant = Plant(fold, dt, physics, driven_robots(fold, programs))
         self.clock = self.plant.floor.clock
         self._last_tick = self.clock.ticks_in(max_duration)
         self.programs = [ProgramRun(program, self.plant) for program in programs]
@@ -72,6 +70,8 @@ class Rollout:
             lanes={name: lane.recorded() for name, lane in floor.lanes.items()},
             tracks=floor.log.tracks(),
             joints={name: robot.track for name, robot in plant.robots.items()},
+            busy={name: robot.busy for name, robot in plant.robots.items()},
+            stowed_ticks=floor.stowed_ticks,
             holds=plant.grasps.recorded(),
             engine=physics.engine_name if physics else None,
             scope=physics.options.scope if physics else None,

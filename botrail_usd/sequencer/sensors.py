@@ -1,20 +1,26 @@
 """Reads every sensor in one sweep of the collision world."""
 
+import math
+
 import numpy as np
 
-from botrail_usd.cell.sensors import Watch
-from botrail_usd.geometry.transforms import Bools
+from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.sequencer.floor import Floor
+
+# A sight line stops this short of the body's origin, which may lie on the very face that the body rests on.
+_SHORT_OF_ORIGIN = 1e-3
 
 
 class Sensors:
     def __init__(self, floor: Floor) -> None:
         self._floor = floor
         sensors, solids = list(floor.cell.sensors.values()), floor.solids
-        self._probes = np.arange(solids.first_probe, solids.count)
-        self._masks = np.zeros((len(sensors), solids.count), dtype=np.bool_)
-        for mask, sensor in zip(self._masks, sensors, strict=True):
-            mask[:] = self._watched(sensor.watch)
+        self._probes = solids.first_probe + np.arange(len(sensors))
+        self._masks = np.array([floor.watched(sensor.watch) for sensor in sensors]).reshape(len(sensors), solids.count)
+        self._occluded = [
+            i for i, sensor in enumerate(sensors) if isinstance(sensor, VisionSensor) and sensor.occlusion
+        ]
+        self._opaque = solids.collides & solids.mask(solids.obstacles)
         self._levels = np.zeros(len(sensors), dtype=np.bool_)
         self._sense()
         levels = self._levels.tolist()
@@ -29,18 +35,24 @@ class Sensors:
                     lane.set(level)
 
     def _sense(self) -> None:
-        floor = self._floor
+        floor, world = self._floor, self._floor.solids.world
         self._version = floor.frames.version
-        floor.solids.world.sense(self._probes, self._masks, floor.present, self._levels)
+        world.sense(self._probes, self._masks, floor.present, self._levels)
+        for index in self._occluded:
+            if self._levels[index]:
+                probe = int(self._probes[index])
+                in_view = world.overlaps(probe, self._masks[index] & floor.present, 0.0)
+                self._levels[index] = any(self._in_sight(probe, body) for body in in_view[::-1].tolist())
 
-    def _watched(self, watch: Watch) -> Bools:
-        """What does not collide is seen only where it is named itself, or is all that a named group has."""
-        solids, cell = self._floor.solids, self._floor.cell
-        mask = solids.collides & solids.mask(solids.obstacles if watch.nodes is None else ())
-        for node in watch.nodes or ():
-            objects = [solids.object_of_node[index] for index in cell.tree.obstacles_under(node)]
-            mask[[index for index in objects if solids.collides[index]] or objects] = True
-        for robot in watch.robots:
-            first = solids.first_link[robot]
-            mask[first : first + len(cell.robots[robot].model.links)] = True
-        return mask
+    def _in_sight(self, camera: int, body: int) -> bool:
+        """A link is always in sight. A unit does not hide itself, nor does a housing blind the camera inside it."""
+        solids = self._floor.solids
+        eye, origin = solids.world.poses[[camera, body], :3]
+        if body >= len(solids.nodes) or (distance := math.dist(eye, origin)) <= _SHORT_OF_ORIGIN:
+            return True
+        opaque = self._opaque & self._floor.present
+        opaque[solids.of_bodies([solids.body[body]])] = False
+        end = origin + (eye - origin) * _SHORT_OF_ORIGIN / distance
+        while (hit := solids.world.ray(eye, end, opaque)) and hit[1] == 0:
+            opaque[hit[0]] = False
+        return hit is None

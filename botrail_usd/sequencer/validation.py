@@ -4,20 +4,31 @@ from collections.abc import Iterable
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell, look_up
+from botrail_usd.cell.devices import SuctionCup
 from botrail_usd.cell.program_text import to_text
-from botrail_usd.cell.programs import Program
+from botrail_usd.cell.programs import Program, Step
 from botrail_usd.cell.robot import RobotModel
 from botrail_usd.errors import BotrailError
+from botrail_usd.folding.riding import Riding
+from botrail_usd.folding.units import Fold
 from botrail_usd.sequencer.plant import Plant
 
 
-def driven_robot(cell: Cell, action: terms.Action) -> str | None:
-    if isinstance(action, terms.Motion):
-        return cell.motions[action.name].robot if action.name in cell.motions else None
-    return getattr(action, "robot", None)
+def driven_robots(fold: Fold, programs: Iterable[Program]) -> set[str]:
+    """The robots that these programs move or grasp with."""
+    riding, robots = Riding(fold), set()
+    for action in (action for program in programs for step in program.every_step() for action in step.actions):
+        device = fold.cell.devices.get(action.device) if isinstance(action, terms.DeviceCommand) else None
+        if isinstance(device, SuctionCup):
+            robots.add(riding.cup_link(device).robot)
+        elif robot := _robot_of(fold.cell, action):
+            robots.add(robot)
+    return robots
 
 
 def check_programs(programs: Iterable[Program], plant: Plant) -> None:
+    """Each name must exist, and each robot, device and signal may be written by only one program."""
+    owners: dict[tuple[str, str], tuple[Program, Step]] = {}
     for program in programs:
         for step in program.every_step():
             for term in (*step.actions, *terms.leaves(step.transition)):
@@ -25,6 +36,28 @@ def check_programs(programs: Iterable[Program], plant: Plant) -> None:
                     _check(term, plant)
                 except BotrailError as error:
                     raise BotrailError(f"{step.path}: {to_text(term)}: {error}") from None
+            for kind, name in filter(None, (_written(plant.floor.cell, action) for action in step.actions)):
+                owner, first = owners.setdefault((kind, name), (program, step))
+                if owner is not program:
+                    raise BotrailError(
+                        f"{kind} {name!r} is written by two programs, {owner.name!r} ({first.path}) and "
+                        f"{program.name!r} ({step.path}); give it one owner, and let the other ask through a signal"
+                    )
+
+
+def _robot_of(cell: Cell, action: terms.Action) -> str | None:
+    if isinstance(action, terms.Motion):
+        return cell.motions[action.name].robot if action.name in cell.motions else None
+    return getattr(action, "robot", None)
+
+
+def _written(cell: Cell, action: terms.Action) -> tuple[str, str] | None:
+    if isinstance(action, terms.DeviceCommand):
+        return "device", action.device
+    if isinstance(action, terms.SetSignal):
+        return "signal", action.name
+    robot = _robot_of(cell, action)
+    return ("robot", robot) if robot else None
 
 
 def _check(term: terms.Term, plant: Plant) -> None:
@@ -32,7 +65,7 @@ def _check(term: terms.Term, plant: Plant) -> None:
     if isinstance(term, terms.Attach | terms.Detach | terms.Track):
         cell.tree.find(term.obj)
     match term:
-        case terms.Signal():
+        case terms.Signal() | terms.Edge():
             look_up(lanes, "sensor, signal or device", term.name)
         case terms.SetSignal():
             if term.name in lanes and term.name not in cell.signals:
@@ -40,6 +73,8 @@ def _check(term: terms.Term, plant: Plant) -> None:
             look_up(cell.signals, "signal", term.name)
         case terms.DeviceCommand():
             look_up(plant.devices.by_name, "device", term.device).check(term)
+        case terms.DeviceDone():
+            look_up(cell.devices, "device", term.device)
         case terms.Motion():
             look_up(cell.motions, "motion", term.name)
         case terms.Ramp():
@@ -48,7 +83,7 @@ def _check(term: terms.Term, plant: Plant) -> None:
             model = _model(cell, term.robot)
             for link in filter(None, (term.link, *(getattr(term, "touch_links", None) or ()))):
                 model.link_index(link)
-        case terms.Untrack():
+        case terms.Untrack() | terms.RobotDone():
             _model(cell, term.robot)
 
 

@@ -4,8 +4,11 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from pxr import Gf, Sdf, Usd
+from pxr import Gf, Sdf, Usd, UsdGeom
 
+from botrail_usd.cell.cameras import Camera
+from botrail_usd.cell.devices import Lift, SuctionCup
+from botrail_usd.cell.sensors import Sensor
 from botrail_usd.geometry.transforms import Floats, Pose
 from botrail_usd.recording.recording import Recording
 from botrail_usd.usd import specs
@@ -29,6 +32,7 @@ def animation_layer(source: StageCopy, recording: Recording, fps: float) -> Sdf.
             parent = np.array(space.stage_matrix(prim.GetParent())) @ above
             local = np.broadcast_to(world @ np.linalg.inv(parent), (len(times), 4, 4))
             _write_transforms(layer.GetPrimAtPath(path), local)
+        _hide_stowed(layer, recording, fps)
     layer.startTimeCode, layer.endTimeCode = 0, last_frame
     layer.timeCodesPerSecond = layer.framesPerSecond = fps
     return layer
@@ -52,12 +56,36 @@ def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[
         if index in moving:
             matrices = shift(unit.pose, (recording.tracks.at(index, time) for time in times))
             shifts |= {Sdf.Path(tree.nodes[root].path): matrices for root in unit.roots}
+    cell = fold.cell
+    riders: list[Sensor | Camera | SuctionCup] = [
+        *cell.sensors.values(),
+        *cell.cameras.values(),
+        *cell.devices_of(SuctionCup),
+    ]
+    for rider in riders:
+        if rider.path in cell.mounts and UsdGeom.Xformable(prim := stage.GetPrimAtPath(rider.path)):
+            shifts[prim.GetPath()] = shift(
+                rider.pose, (recording.riding_pose(rider.path, rider.pose, t) for t in times)
+            )
+    for lift in cell.devices_of(Lift):
+        frame = recording.riding.carrier_frame[lift.name]
+        shifts[Sdf.Path(lift.path)] = shift(lift.pose, (recording.tracks.at(frame, time) for time in times))
     # A unit that stays behind, below a prim that moves, has to undo that motion.
     for unit in fold.units:
         for path in (Sdf.Path(tree.nodes[root].path) for root in unit.roots):
             if path not in shifts and any(above in shifts for above in path.GetAncestorsRange()):
                 shifts[path] = np.eye(4)
     return shifts
+
+
+def _hide_stowed(layer: Sdf.Layer, recording: Recording, fps: float) -> None:
+    for unit, ticks in recording.stowed_ticks.items():
+        for root in recording.fold.units[unit].roots:
+            spec = layer.GetPrimAtPath(recording.fold.cell.tree.nodes[root].path)
+            attribute = specs.set_attribute(spec, "visibility", Types.Token, "inherited")
+            for tick in (0, *ticks):
+                state = "invisible" if recording.is_stowed(unit, tick) else "inherited"
+                layer.SetTimeSample(attribute.path, tick * recording.dt * fps, state)
 
 
 def _open_instances(stage: Usd.Stage, paths: Iterable[Sdf.Path]) -> None:

@@ -25,6 +25,7 @@ KIND_OF_SCHEMA: dict[str, Kind] = {
     "BotrailLinearAxisAPI": "device",
     "BotrailVehicleAPI": "device",
     "BotrailLiftAPI": "device",
+    "BotrailSuctionGripperAPI": "device",
     "BotrailRobotAPI": "robot",
     "PhysicsArticulationRootAPI": "robot",
     "BotrailMotionAPI": "motion",
@@ -52,11 +53,14 @@ class Directory:
         self.root: Sdf.Path = root.GetPath()
         self.cells: set[Sdf.Path] = {self.root}
         self.paths: dict[Kind, dict[str, Sdf.Path]] = {kind: {} for kind in KINDS}
+        self.mounted: list[Sdf.Path] = []
         self.clashes: list[str] = []
         for prim in walk(root):
             for schema in applied_schemas(prim):
                 if schema == "BotrailCellAPI":
                     self.cells.add(prim.GetPath())
+                elif schema == "BotrailMountAPI":
+                    self.mounted.append(prim.GetPath())
                 elif kind := KIND_OF_SCHEMA.get(schema):
                     self._list(kind, (robot_root(prim) if kind == "robot" else prim).GetPath())
             if prim.GetTypeName() == "Camera":

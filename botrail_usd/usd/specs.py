@@ -57,7 +57,8 @@ def set_targets(spec: Sdf.PrimSpec, name: str, paths: Iterable[Sdf.Path]) -> Non
 
 
 def set_ours(spec: Sdf.PrimSpec, group: str, **values: Any) -> None:
-    """Writes `botrail:<group>:<key>` with the schema's type, leaving out each None. A relationship takes paths."""
+    """Writes `botrail:<group>:<key>` with the schema's type, leaving out each None. A relationship takes paths,
+    and a quaternion is xyzw."""
     for key, value in values.items():
         if value is None:
             continue
@@ -67,6 +68,8 @@ def set_ours(spec: Sdf.PrimSpec, group: str, **values: Any) -> None:
             set_targets(spec, name, value)
         else:
             plain = value.tolist() if isinstance(value, np.ndarray) else value
+            if isinstance(declared.default, Gf.Quatd):
+                plain = Gf.Quatd(plain[3], *plain[:3])
             uniform = declared.variability == Sdf.VariabilityUniform
             set_attribute(spec, name, declared.typeName, type(declared.default)(plain), uniform=uniform)
 

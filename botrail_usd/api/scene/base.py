@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import BotrailError
 from botrail_usd.usd.authoring import obstacles
 from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.authoring.mounts import MountFrame, device_frame, link_frame
 from botrail_usd.usd.directory import Kind
 from botrail_usd.usd.document import Document
 from botrail_usd.usd.reading.programs import only_robot
@@ -40,3 +42,14 @@ class SceneBase:
                 name = name.removeprefix(f"{robot}/")
         placed = self._robot(robot, where)
         return placed, placed.model.link_index(name, where)
+
+    def _mount(self, what: str, device: str | None, robot: str | None = None, link: str | None = None) -> MountFrame:
+        """The frame of a device, or of a link, which is by default the robot's tool link; or else the world."""
+        if device is not None:
+            if robot is not None or link is not None:
+                raise BotrailError(f"{what}: it can ride a device (mount) or a link (robot, link), not both")
+            return device_frame(Editor(self._document), device, what)
+        if link is not None:
+            return link_frame(*self._link(link, robot, what))
+        placed = None if robot is None else self._robot(robot, what)
+        return link_frame(placed, placed.model.tool_link) if placed else MountFrame()

@@ -108,7 +108,7 @@ class GeometryAuthoring(SceneBase):
         now = tree.pose_of(tree.find(name))
         wanted = values.pose(f"obstacle {name!r}", position, now[3:] if quaternion is None else quaternion)
         with self._editing() as editor:
-            obstacles.move(editor, editor.obstacle(name), now, wanted)
+            obstacles.set_pose(editor, editor.obstacle(name), now, wanted)
 
     def remove_obstacle(self, name: str) -> None:
         """Removes an obstacle or a group, with all below it. Sensors stop watching it."""

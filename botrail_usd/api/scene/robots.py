@@ -8,7 +8,7 @@ from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Vector
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.usd.authoring import obstacles, programs, robots
+from botrail_usd.usd.authoring import mounts, programs, robots
 
 _SEGMENT_KINDS = ("joint", "cartesian_line")
 
@@ -70,12 +70,26 @@ class RobotAuthoring(SceneBase):
             "set_robot_base_pose", position, placed.base_pose[3:] if quaternion is None else quaternion
         )
         with self._editing() as editor:
-            obstacles.move(editor, editor.directory.find("robot", placed.name), placed.base_pose, wanted)
+            robots.set_base_pose(editor, placed, wanted)
 
     def link_pose(self, link_name: str, robot: str | None = None) -> PosePair:
         """The world pose, at the start, of a link given as `link` or as `robot/link`."""
         placed, link = self._link(link_name, robot, "link_pose")
         return as_pair(Kinematics(placed.model).link_pose(placed.positions, link, placed.base_pose))
+
+    def attach(self, name: str, link: str | None = None, robot: str | None = None) -> None:
+        """Has `link`, by default the tool link, hold an obstacle or a group from the start, where it now is."""
+        frame = self._mount("attach", None, self._robot(robot, "attach").name if link is None else robot, link)
+        with self._editing() as editor:
+            mounts.set_mount(editor, editor.obstacle(name, "attach"), frame)
+
+    def detach(self, name: str) -> None:
+        """Undoes `attach`."""
+        with self._editing() as editor:
+            path = editor.obstacle(name, "detach")
+            if path not in editor.directory.mounted:
+                raise BotrailError(f"detach: {name!r} is not attached")
+            mounts.remove_mount(editor, path)
 
     def add_segment(
         self,

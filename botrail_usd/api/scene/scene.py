@@ -3,6 +3,8 @@
 from contextlib import AbstractContextManager
 
 from botrail_usd.api.robot import Robot
+from botrail_usd.api.scene.cameras import CameraAuthoring
+from botrail_usd.api.scene.carriers import CarrierAuthoring
 from botrail_usd.api.scene.devices import DeviceAuthoring
 from botrail_usd.api.scene.geometry import GeometryAuthoring
 from botrail_usd.api.scene.identity import IdentityAuthoring
@@ -18,7 +20,16 @@ from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.document import Document
 
 
-class Scene(GeometryAuthoring, IdentityAuthoring, RobotAuthoring, SensorAuthoring, DeviceAuthoring, Running):
+class Scene(
+    GeometryAuthoring,
+    IdentityAuthoring,
+    RobotAuthoring,
+    SensorAuthoring,
+    CameraAuthoring,
+    DeviceAuthoring,
+    CarrierAuthoring,
+    Running,
+):
     """A robot work cell. Its methods write prims to the stage's edit target, and every bake reads the stage.
 
     Everything is in metres, kilograms, seconds and radians, with Z up and quaternions in xyzw order.

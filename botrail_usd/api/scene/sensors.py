@@ -6,9 +6,9 @@ import numpy as np
 
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
-from botrail_usd.geometry.transforms import Vector
+from botrail_usd.geometry.transforms import Vector, compose
 from botrail_usd.usd import specs
-from botrail_usd.usd.authoring import equipment
+from botrail_usd.usd.authoring import equipment, mounts
 from botrail_usd.usd.authoring.editor import Editor
 
 Names = Iterable[str] | None
@@ -18,7 +18,8 @@ class SensorAuthoring(SceneBase):
     """A sensor's name is a read-only lane.
 
     `watch` lists the obstacles or groups that trip it, by default every obstacle. `watch_robot=True` adds the links
-    of every robot, and `watch_robots` those of the robots that it names.
+    of every robot, and `watch_robots` those of the robots that it names. A sensor that rides a device (`mount`) or a
+    link (`robot`, `link`) is given in that frame.
     """
 
     def add_zone_sensor(
@@ -30,13 +31,20 @@ class SensorAuthoring(SceneBase):
         watch: Names = None,
         watch_robot: bool = False,
         watch_robots: Names = None,
+        mount: str | None = None,
+        *,
+        robot: str | None = None,
+        link: str | None = None,
     ) -> None:
         """Adds a box that is on while a watched body overlaps it."""
         what = f"zone sensor {name!r}"
         pose, sides = values.pose(what, position, quaternion), values.size(f"{what}: size", size)
+        carrier = self._mount(what, mount, robot, link)
         with self._editing() as editor:
             watched = _watched(editor, what, watch, watch_robot, watch_robots)
-            equipment.set_watch(equipment.define_zone(editor, "sensor", name, "ZoneSensor", pose, sides), watched)
+            spec = equipment.define_zone(editor, "sensor", name, "ZoneSensor", compose(carrier.pose, pose), sides)
+            equipment.set_watch(spec, watched)
+            mounts.set_mount(editor, editor.directory.find("sensor", name), carrier)
 
     def add_beam_sensor(
         self,
@@ -47,16 +55,46 @@ class SensorAuthoring(SceneBase):
         watch: Names = None,
         watch_robot: bool = False,
         watch_robots: Names = None,
+        mount: str | None = None,
+        *,
+        robot: str | None = None,
+        link: str | None = None,
     ) -> None:
         """Adds a photoelectric beam that is on while a watched body interrupts it."""
         what = f"beam sensor {name!r}"
         ends = np.array([values.vector(f"{what}: frm", frm), values.vector(f"{what}: to", to)])
         values.nonzero(f"{what}: the distance between frm and to", ends[1] - ends[0])
-        radius = values.not_negative(f"{what}: radius", radius)
+        radius, carrier = values.not_negative(f"{what}: radius", radius), self._mount(what, mount, robot, link)
         with self._editing() as editor:
             watched = _watched(editor, what, watch, watch_robot, watch_robots)
-            spec = equipment.define_line(editor, "sensor", name, "BeamSensor", ends)
+            spec = equipment.define_line(editor, "sensor", name, "BeamSensor", ends, carrier.pose)
             specs.set_ours(spec, "beam", radius=radius)
+            equipment.set_watch(spec, watched)
+            mounts.set_mount(editor, editor.directory.find("sensor", name), carrier)
+
+    def add_vision_sensor(
+        self,
+        name: str,
+        camera: str,
+        watch: Names = None,
+        watch_robot: bool = False,
+        watch_robots: Names = None,
+        detect_range: tuple[float, float] | None = None,
+        occlusion: bool = True,
+    ) -> None:
+        """Adds an input that is on while a watched body overlaps the camera's view, within `detect_range` of depth.
+
+        With `occlusion`, a body is hidden by any obstacle on the line from the camera to its origin. Links neither
+        hide nor are hidden. Nothing is rendered.
+        """
+        what = f"vision sensor {name!r}"
+        depths = None if detect_range is None else values.depths(f"{what}: detect_range", detect_range)
+        occlusion = values.flag(f"{what}: occlusion", occlusion)
+        with self._editing() as editor:
+            watched = _watched(editor, what, watch, watch_robot, watch_robots)
+            optics = editor.directory.find("camera", camera, what)
+            _, spec = editor.define_thing("sensor", name, "Scope", "BotrailVisionSensorAPI")
+            specs.set_ours(spec, "vision", camera=[optics], range=depths, occlusion=occlusion)
             equipment.set_watch(spec, watched)
 
     def define_signal(self, name: str, initial: bool = False) -> None:

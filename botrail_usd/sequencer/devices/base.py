@@ -1,16 +1,24 @@
-"""What every running device offers to programs."""
+"""What every running device offers to programs and to the scan."""
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import word_of
 from botrail_usd.errors import BotrailError
+from botrail_usd.sequencer.floor import Floor
 
 
 class DeviceRun:
+    """Only while a device is `active` are its two halves of the tick called."""
+
     noun = "device"
     words: tuple[type[terms.DeviceCommand], ...] = ()
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, floor: Floor, running: bool = False) -> None:
+        self.name, self.floor = name, floor
+        self.lane = floor.add_lane(name, "device", running)
+
+    @property
+    def done(self) -> bool:
+        return not self.lane.value
 
     def check(self, command: terms.DeviceCommand) -> None:
         """Refuses, before the first tick, a command that could never be carried out."""
@@ -19,4 +27,17 @@ class DeviceRun:
             raise BotrailError(f"{word_of(type(command))}() is not for {self.name!r}: a {self.noun} takes {takes}")
 
     def command(self, command: terms.DeviceCommand) -> None:
-        raise NotImplementedError
+        """Carries out a command that has passed `check`."""
+
+    def advance(self) -> None:
+        """Moves, before the robots and the engine do."""
+
+    def conclude(self) -> None:
+        """Reacts to where everything has got to."""
+
+    def set_active(self, active: bool) -> None:
+        self.floor.clock.events += 1
+        if active:
+            self.floor.active[self.name] = self
+        else:
+            self.floor.active.pop(self.name, None)

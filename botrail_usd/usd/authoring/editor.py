@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import look_up
 from botrail_usd.errors import BotrailError, unknown_name
-from botrail_usd.geometry.transforms import Pose, Vector
+from botrail_usd.geometry.transforms import Floats, Pose, Vector
 from botrail_usd.usd import specs
-from botrail_usd.usd.directory import Directory, Kind
+from botrail_usd.usd.directory import Directory, Kind, walk
 from botrail_usd.usd.document import Document
 from botrail_usd.usd.names import to_identifier
-from botrail_usd.usd.space import StageSpace
+from botrail_usd.usd.schema import authored
+from botrail_usd.usd.shapes import SOLID_TYPES
+from botrail_usd.usd.space import Placement, StageSpace
 
 _SCOPES: dict[Kind, str] = {
     "sensor": "Sensors",
@@ -106,24 +109,20 @@ class Editor:
         self.document.created[path] = (type_name, self.stage_matrix(parent))
         return spec
 
-    def thing_path(self, kind: Kind, name: str, parent: Sdf.Path | None = None) -> Sdf.Path:
+    def thing_path(self, kind: Kind, name: str) -> Sdf.Path:
         """Where a new thing goes: in the scope of its kind, in the nested cell that its name starts with, if any."""
         name, directory = values.name(f"the {kind}'s name", name), self.directory
         if other := directory.holder(kind, name):
             raise BotrailError(f"the name {name!r} is taken by {other}; choose another, or remove that first")
         cell = max((cell for cell in directory.cells if name.startswith(directory.prefix(cell))), key=_depth)
         short = values.name(f"the {kind}'s name", name.removeprefix(directory.prefix(cell)))
-        if parent is None or directory.cell_of(parent.AppendChild("any")) != cell:
-            parent = cell.AppendChild(_SCOPES[kind])
-        path = parent.AppendChild(to_identifier(short))
+        path = cell.AppendChild(_SCOPES[kind]).AppendChild(to_identifier(short))
         if self.type_of(path) is not None:
             raise BotrailError(f"{kind} {name!r} would be at {path}, where there is a prim already")
         return path
 
-    def define_thing(
-        self, kind: Kind, name: str, type_name: str, *schemas: str, parent: Sdf.Path | None = None
-    ) -> tuple[Sdf.Path, Sdf.PrimSpec]:
-        path = self.thing_path(kind, name, parent)
+    def define_thing(self, kind: Kind, name: str, type_name: str, *schemas: str) -> tuple[Sdf.Path, Sdf.PrimSpec]:
+        path = self.thing_path(kind, name)
         spec = self.define(path, type_name, *schemas, folder_type="Scope")
         self.directory.paths[kind][name] = path
         return path, spec
@@ -134,6 +133,17 @@ class Editor:
         return UsdGeom.XformCache(Usd.TimeCode.EarliestTime()).GetLocalToWorldTransform(
             self.document.stage.GetPrimAtPath(path)
         )
+
+    def pose_of(self, path: Sdf.Path) -> Pose:
+        self.document.recompose()
+        return Placement(self.stage_matrix(path) * self.space.world_from_stage, path).pose
+
+    def origin_of(self, path: Sdf.Path) -> Floats:
+        """Where an obstacle stands, or the first one in a group that has no transform of its own."""
+        if self.type_of(path) not in SOLID_TYPES:
+            placed = (prim for prim in walk(self.prim(path)) if authored(prim, "xformOpOrder"))
+            path = next((prim.GetPath() for prim in placed), path)
+        return np.array((self.stage_matrix(path) * self.space.world_from_stage).ExtractTranslation())
 
     def place(self, path: Sdf.Path, pose: Pose, scale: Vector = (1.0, 1.0, 1.0)) -> None:
         """Puts a prim at a world pose, whatever stands above it."""

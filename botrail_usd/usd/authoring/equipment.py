@@ -1,16 +1,17 @@
 """Writes sensors, signals and devices."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from pxr import Sdf
 
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose
 from botrail_usd.usd import specs
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.obstacles import shape_as_unit_cube
 from botrail_usd.usd.directory import Kind
+from botrail_usd.usd.schema import applied_schemas
 from botrail_usd.usd.specs import Types
 
 _COLORS = {"sensor": (0.9, 0.15, 0.1, 0.25), "device": (0.1, 0.5, 0.9, 0.15)}
@@ -26,10 +27,8 @@ class Watched:
     robots: list[Sdf.Path]
 
 
-def define_zone(
-    editor: Editor, kind: Kind, name: str, api: str, pose: Pose, size: Floats, **where: Any
-) -> Sdf.PrimSpec:
-    path, spec = editor.define_thing(kind, name, "Cube", f"Botrail{api}API", **where)
+def define_zone(editor: Editor, kind: Kind, name: str, api: str, pose: Pose, size: Floats) -> Sdf.PrimSpec:
+    path, spec = editor.define_thing(kind, name, "Cube", f"Botrail{api}API")
     shape_as_unit_cube(spec)
     editor.place(path, pose, size / editor.space.metres)
     specs.make_guide(spec)
@@ -37,11 +36,9 @@ def define_zone(
     return spec
 
 
-def define_line(
-    editor: Editor, kind: Kind, name: str, api: str, points: Floats, pose: Pose = IDENTITY, **where: Any
-) -> Sdf.PrimSpec:
+def define_line(editor: Editor, kind: Kind, name: str, api: str, points: Floats, pose: Pose = IDENTITY) -> Sdf.PrimSpec:
     """`points` are in the frame `pose`."""
-    path, spec = editor.define_thing(kind, name, "BasisCurves", f"Botrail{api}API", **where)
+    path, spec = editor.define_thing(kind, name, "BasisCurves", f"Botrail{api}API")
     editor.place(path, pose)
     width = _LINE_WIDTH / editor.space.metres
     points = points / editor.space.metres
@@ -53,6 +50,20 @@ def define_line(
     specs.make_guide(spec)
     specs.set_color(spec, _COLORS[kind][:3])
     return spec
+
+
+def define_point(editor: Editor, name: str, api: str, pose: Pose) -> Sdf.PrimSpec:
+    path, spec = editor.define_thing("device", name, "Xform", f"Botrail{api}API")
+    editor.place(path, pose)
+    return spec
+
+
+def device_with(editor: Editor, name: str, apis: tuple[str, ...], where: str) -> Sdf.Path:
+    """A device that has one of these schemas."""
+    path = editor.directory.find("device", name, where)
+    if not any(f"Botrail{api}API" in applied_schemas(editor.prim(path)) for api in apis):
+        raise BotrailError(f"{where}: {name!r} is no {' or '.join(apis)}")
+    return path
 
 
 def set_watch(spec: Sdf.PrimSpec, watched: Watched) -> None:

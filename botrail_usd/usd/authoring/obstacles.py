@@ -68,10 +68,15 @@ def add_frame(editor: Editor, name: str, pose: Pose) -> None:
     editor.place(path, pose)
 
 
-def move(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
-    """Moves a prim rigidly, with all below it, so that what stands at `now` comes to stand at `wanted`."""
+def set_pose(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
+    """A group with no transform of its own gets one at `now`, so that it reports the pose that it was given."""
     if _is_plain_group(editor, path):
         _stand_group_at(editor, path, now)
+    move(editor, path, now, wanted)
+
+
+def move(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
+    """Moves a prim rigidly, with all below it, so that what stands at `now` comes to stand at `wanted`."""
     editor.document.recompose()
     space, matrix = editor.space, editor.stage_matrix(path)
     pose = Placement(matrix * space.world_from_stage, path).pose

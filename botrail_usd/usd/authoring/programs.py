@@ -25,14 +25,26 @@ def program_path(editor: Editor, name: str) -> Sdf.Path:
 def add_step(
     editor: Editor, parent: Sdf.Path, name: str, actions: Sequence[terms.Action], transition: terms.Condition | None
 ) -> Sdf.Path:
-    path = parent.AppendChild(to_identifier(name))
-    if editor.type_of(parent) is None:
-        raise BotrailError(f"{parent} has been removed, so step {name!r} cannot be added to it")
-    if editor.type_of(path) is not None:
-        raise BotrailError(f"{parent} has a step named {name!r} already; choose another name")
+    path = _new_child(editor, parent, name)
     texts = [stored_text(editor, path, action) for action in actions]
     waits_for = transition and stored_text(editor, path, transition)
     specs.set_ours(editor.define(path, "Scope", "BotrailStepAPI"), "step", actions=texts or None, transition=waits_for)
+    return path
+
+
+def add_repeat(editor: Editor, parent: Sdf.Path, name: str | None, times: int) -> Sdf.Path:
+    path = _new_child(editor, parent, name or _free_name(editor, parent, "repeat"))
+    specs.set_ours(editor.define(path, "Scope", "BotrailRepeatAPI"), "repeat", times=times)
+    return path
+
+
+def add_branch(editor: Editor, selection: Sdf.Path, condition: terms.Condition) -> Sdf.Path:
+    if editor.type_of(selection.AppendChild("otherwise")) is not None:
+        raise BotrailError(f"{selection}: a branch after otherwise() could never be taken")
+    name = "otherwise" if isinstance(condition, terms.Otherwise) else _free_name(editor, selection, "when")
+    path = _new_child(editor, selection, name)
+    text = stored_text(editor, path, condition)
+    specs.set_ours(editor.define(path, "Scope", "BotrailBranchAPI"), "branch", condition=text)
     return path
 
 
@@ -56,8 +68,21 @@ def add_waypoint(editor: Editor, motion: str, robot: str, kind: str, joints: Flo
     if path is None:
         path, spec = editor.define_thing("motion", motion, "Scope", "BotrailMotionAPI")
         specs.set_ours(spec, "motion", robot=[editor.directory.find("robot", robot)])
-    candidates = (path.AppendChild(f"waypoint_{number}") for number in count())
-    waypoint = next(candidate for candidate in candidates if editor.type_of(candidate) is None)
+    waypoint = path.AppendChild(_free_name(editor, path, "waypoint"))
     spec = editor.define(waypoint, "Xform", "BotrailWaypointAPI")
     specs.set_ours(spec, "waypoint", joints=joints, kind=None if kind == "joint" else kind)
     editor.place(waypoint, tool_pose)
+
+
+def _new_child(editor: Editor, parent: Sdf.Path, name: str) -> Sdf.Path:
+    path = parent.AppendChild(to_identifier(name))
+    if editor.type_of(parent) is None:
+        raise BotrailError(f"{parent} has been removed, so {name!r} cannot be added to it")
+    if editor.type_of(path) is not None:
+        raise BotrailError(f"{parent} has a step named {name!r} already; choose another name")
+    return path
+
+
+def _free_name(editor: Editor, parent: Sdf.Path, stem: str) -> str:
+    names = (f"{stem}_{number}" for number in count())
+    return next(name for name in names if editor.type_of(parent.AppendChild(name)) is None)

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Sdf, Usd
 
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.geometry.transforms import Floats, Pose, compose, relative
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd import specs
+from botrail_usd.usd.authoring import obstacles
 from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.authoring.mounts import remove_mount, riders_following
 from botrail_usd.usd.authoring.units import scale_masses
 from botrail_usd.usd.directory import walk
 from botrail_usd.usd.names import from_identifier
@@ -56,8 +58,9 @@ def add_robot(editor: Editor, asset: RobotAsset, name: str, base_pose: Pose) -> 
     placement = source_space.placement(source_root)
     root_pose = compose(base_pose, relative(asset.robot.base_pose, placement.pose))
     editor.place(path, root_pose, placement.stretch.diagonal() / editor.space.metres)
-    editor.document.recompose()
     editor.document.forget_names()
+    if path in editor.directory.mounted:
+        remove_mount(editor, path)
 
 
 def set_joint_positions(editor: Editor, robot: PlacedRobot, positions: Floats) -> None:
@@ -66,11 +69,16 @@ def set_joint_positions(editor: Editor, robot: PlacedRobot, positions: Floats) -
     link_poses = Kinematics(robot.model).link_poses(positions, robot.base_pose)
     transforms = link_transforms(stage, robot, link_poses, editor.space)
     link_specs = {path: editor.spec(path) for path in transforms}
-    set_settings(editor, robot, jointPositions=positions)
-    for path, matrix in transforms.items():
-        if UsdGeom.Xformable(stage.GetPrimAtPath(path)):
+    with riders_following(editor, robot):
+        set_settings(editor, robot, jointPositions=positions)
+        for path, matrix in transforms.items():
             specs.set_transform(link_specs[path], matrix)
-    editor.document.recompose()
+        editor.document.recompose()
+
+
+def set_base_pose(editor: Editor, robot: PlacedRobot, pose: Pose) -> None:
+    with riders_following(editor, robot):
+        obstacles.move(editor, Sdf.Path(robot.path), robot.base_pose, pose)
 
 
 def set_settings(editor: Editor, robot: PlacedRobot, **settings: object) -> None:

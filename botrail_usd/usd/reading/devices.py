@@ -2,20 +2,154 @@
 
 import math
 
-from botrail_usd.cell import values
-from botrail_usd.cell.devices import Conveyor, Device
-from botrail_usd.geometry.transforms import invert, rotate
+import numpy as np
+
+from botrail_usd.cell import devices, values
+from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.routes import SAME_PLACE, Route
+from botrail_usd.cell.zones import Arc, Zone
+from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, rotate, transform_points
+from botrail_usd.usd.reading.sensors import read_watch
 from botrail_usd.usd.reading.source import Source
 
 
-def read_device(source: Source) -> Device:
-    if source.has("Conveyor"):
-        return _conveyor(source)
-    raise source.error("this kind of device is not supported yet")
+def read_device(source: Source) -> devices.Device:
+    return next(read(source) for api, read in _READERS.items() if source.has(api))
 
 
-def _conveyor(source: Source) -> Conveyor:
-    zone = source.zone()
+def read_route(source: Source) -> Route:
+    stations = {
+        name: int(index) for name, index in source.table("vehicle:stationNames", "vehicle:stationIndices").items()
+    }
+    points = transform_points(source.placement.pose, source.points())
+    route = Route(points, stations, source.get("vehicle:start") or next(iter(stations), ""))
+    route.check(source.path)
+    return route
+
+
+def check_lift_edges(cell: Cell) -> None:
+    lifts = cell.devices_of(devices.Lift)
+    for vehicle in cell.devices_of(devices.Vehicle):
+        for edge in vehicle.route.lift_edges:
+            low, high = vehicle.route.points[list(edge)]
+            if not any(_serves(lift, low, high) for lift in lifts):
+                raise BotrailError(
+                    f"{vehicle.path}: points {edge[0]} and {edge[1]} of the path are one above the other, at z = "
+                    f"{low[2]:g} and {high[2]:g}, and no lift has its zone over both at two stops that far apart"
+                )
+
+
+def _serves(lift: devices.Lift, a: Floats, b: Floats) -> bool:
+    assert lift.tray is not None
+    shifts = [lift.direction * (stop - lift.position) for stop in lift.stops.values()]
+    return any(
+        lift.tray.contains(a - start, SAME_PLACE) and math.dist(end - start, b - a) < SAME_PLACE
+        for start in shifts
+        for end in shifts
+    )
+
+
+def _conveyor(source: Source) -> devices.Device:
+    zone, running = source.zone(), bool(source.get("conveyor:running"))
+    if source.checked(values.not_negative, "conveyor:curveRadius"):
+        arc = Arc(*(source.checked(values.number, f"conveyor:curve{key}") for key in ("Radius", "Width", "Angle")))
+        devices.check_arc(source.path, arc)
+        if not (speed := source.checked(values.number, "conveyor:curveSpeed")):
+            raise source.error("botrail:conveyor:curveSpeed must not be zero")
+        return devices.Conveyor(source.name, source.path, zone.pose, zone, np.zeros(3), speed, running, arc)
     velocity = rotate(invert(zone.pose), source.world_vector("conveyor:velocity", values.nonzero))
     speed = math.hypot(*velocity)
-    return Conveyor(source.name, source.path, zone, velocity / speed, speed, bool(source.get("conveyor:running")))
+    return devices.Conveyor(source.name, source.path, zone.pose, zone, velocity / speed, speed, running)
+
+
+def _source(source: Source) -> devices.Device:
+    pose, pool = source.placement.pose, source.nodes("source:pool")
+    if not pool:
+        raise source.error("botrail:source:pool is empty")
+    park, pitch = pose[:3] + source.world_vector("source:park"), source.world_vector("source:pitch")
+    interval, running = source.checked(values.not_negative, "source:interval"), bool(source.get("source:running"))
+    return devices.Source(source.name, source.path, pose, pool, park, pitch, interval, running)
+
+
+def _sink(source: Source) -> devices.Device:
+    zone, feeder = source.zone(), source.one_thing("sink:source", "device")
+    if not source.at(source.targets("sink:source")[0]).has("Source"):
+        raise source.error(f"botrail:sink:source names {feeder!r}, which is no source")
+    return devices.Sink(source.name, source.path, zone.pose, zone, feeder)
+
+
+def _suction_cup(source: Source) -> devices.Device:
+    reach = source.checked(values.positive, "suction:reach")
+    return devices.SuctionCup(source.name, source.path, source.placement.pose, reach, read_watch(source))
+
+
+def _axis(source: Source) -> devices.Device:
+    pose, stops = source.placement.pose, _stops(source, "axis")
+    low, high = values.vector(f"{source.path}: botrail:axis:range", source.get("axis:range"), 2).tolist()
+    position = source.checked(values.number, "axis:position")
+    devices.check_travel(source.path, (low, high), position, stops)
+    objects, speed = source.nodes("axis:objects"), source.checked(values.positive, "axis:speed")
+    tray, direction = _tray(source, "axis", pose), _direction(source, "axis")
+    return devices.LinearAxis(
+        source.name, source.path, pose, objects, speed, tray, direction, (low, high), position, stops
+    )
+
+
+def _lift(source: Source) -> devices.Device:
+    zone, stops = source.zone(), _stops(source, "lift")
+    travel = (min(stops.values(), default=0.0), max(stops.values(), default=0.0))
+    if travel[0] == travel[1]:
+        raise source.error("a lift needs at least two stops, apart from each other")
+    start = source.get("lift:start") or min(stops, key=lambda name: stops[name] != 0)
+    if start not in stops:
+        raise unknown_name("stop", start, stops, source.path)
+    car, speed = source.nodes("lift:car"), source.checked(values.positive, "lift:speed")
+    direction = _direction(source, "lift")
+    return devices.Lift(source.name, source.path, zone.pose, car, speed, zone, direction, travel, stops[start], stops)
+
+
+def _vehicle(source: Source) -> devices.Device:
+    route = read_route(source)
+    turn = source.get("vehicle:trayOrientation")
+    return devices.Vehicle(
+        source.name,
+        source.path,
+        route.start_pose,
+        source.nodes("vehicle:body"),
+        source.checked(values.positive, "vehicle:speed"),
+        _tray(source, "vehicle", route.start_pose, (*turn.imaginary, turn.real)),
+        route,
+        source.checked(values.positive, "vehicle:turnSpeed"),
+        bool(source.get("vehicle:allowReverse")),
+    )
+
+
+def _stops(source: Source, group: str) -> dict[str, float]:
+    stops = source.table(f"{group}:stopNames", f"{group}:stopPositions")
+    return values.named_numbers(f"{source.path}: botrail:{group}:stopPositions", stops)
+
+
+def _direction(source: Source, group: str) -> Floats:
+    direction = source.world_vector(f"{group}:direction", values.nonzero)
+    return direction / np.linalg.norm(direction)
+
+
+def _tray(source: Source, group: str, frame: Pose, turn: tuple[float, ...] | None = None) -> Zone | None:
+    if not any(source.get(f"{group}:traySize")):
+        return None
+    x, y, z = source.checked(values.size, f"{group}:traySize").tolist()
+    return Zone(
+        compose(frame, values.pose(f"{source.path}: the tray", source.get(f"{group}:trayPosition"), turn)), (x, y, z)
+    )
+
+
+_READERS = {
+    "Conveyor": _conveyor,
+    "Source": _source,
+    "Sink": _sink,
+    "SuctionGripper": _suction_cup,
+    "LinearAxis": _axis,
+    "Lift": _lift,
+    "Vehicle": _vehicle,
+}

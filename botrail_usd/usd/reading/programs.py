@@ -7,8 +7,8 @@ from typing import TypeVar
 from pxr import Sdf, Usd
 
 from botrail_usd.cell import terms, values
-from botrail_usd.cell.program_text import from_text
-from botrail_usd.cell.programs import MotionPlan, Program, Step, Waypoint
+from botrail_usd.cell.program_text import MAX_NESTING, from_text
+from botrail_usd.cell.programs import Branch, MotionPlan, Program, Repeat, Run, Step, Waypoint
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.directory import Directory
@@ -20,7 +20,7 @@ T = TypeVar("T", bound=terms.Term)
 
 def read_program(source: Source) -> Program:
     cell = source.directory.cell_of(source.prim.GetPath())
-    return Program(source.name, source.path, tuple(_step(step, cell) for step in _children(source, "Step")))
+    return Program(source.name, source.path, _run(source, cell, 0))
 
 
 def read_motion(source: Source, robots: Mapping[str, PlacedRobot]) -> MotionPlan:
@@ -50,23 +50,50 @@ def only_robot(directory: Directory, cell: Sdf.Path, where: str) -> str:
         cell = directory.cell_of(cell)
 
 
-def _children(source: Source, api: str) -> list[Source]:
+def _children(source: Source, *apis: str) -> list[Source]:
     prims = source.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
     children = [replace(source, name=from_identifier(prim.GetName()), prim=prim) for prim in prims]
     for child in children:
-        if not child.has(api):
-            raise child.error(f"it would be skipped, since it lacks Botrail{api}API; apply that, or move the prim")
+        if not any(map(child.has, apis)):
+            raise child.error(f"it would be skipped, since it lacks Botrail{apis[0]}API; apply that, or move the prim")
     return children
 
 
-def _step(source: Source, cell: Sdf.Path) -> Step:
+def _run(source: Source, cell: Sdf.Path, depth: int) -> Run:
+    if depth > MAX_NESTING:
+        raise source.error(f"repeats and selections nest more than {MAX_NESTING} deep")
+    return tuple(
+        Repeat(
+            child.path,
+            values.whole(f"{child.path}: botrail:repeat:times", child.get("repeat:times"), 1),
+            _run(child, cell, depth + 1),
+        )
+        if child.has("Repeat")
+        else _step(child, cell, depth)
+        for child in _children(source, "Step", "Repeat")
+    )
+
+
+def _step(source: Source, cell: Sdf.Path, depth: int) -> Step:
     actions = tuple(_term(source, cell, text, terms.Action) for text in source.get("step:actions"))
-    if (text := source.get("step:transition")).strip():
+    text = source.get("step:transition").strip()
+    branches = tuple(
+        Branch(_term(child, cell, child.get("branch:condition"), terms.Condition), _run(child, cell, depth + 1))
+        for child in _children(source, "Branch")
+    )
+    transition: terms.Condition
+    if branches:
+        if text:
+            raise source.error("a step with branches ends by their conditions, so it may not have a transition")
+        if any(isinstance(branch.condition, terms.Otherwise) for branch in branches[:-1]):
+            raise source.error("a branch after otherwise() could never be taken")
+        transition = terms.AnyOf(tuple(branch.condition for branch in branches))
+    elif text:
         transition = _term(source, cell, text, terms.Condition)
     else:
         moves = any(isinstance(action, terms.Motion | terms.Ramp) for action in actions)
         transition = terms.Done() if moves else terms.Immediately()
-    return Step(source.name, source.path, actions, transition)
+    return Step(source.name, source.path, actions, transition, branches)
 
 
 def _term(source: Source, cell: Sdf.Path, text: str, kind: type[T]) -> T:

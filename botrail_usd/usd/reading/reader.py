@@ -6,15 +6,17 @@ from typing import TypeVar
 
 from pxr import Usd
 
+from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory, Kind
 from botrail_usd.usd.physics import MaterialReader
-from botrail_usd.usd.reading.devices import read_device
+from botrail_usd.usd.reading.devices import check_lift_edges, read_device
+from botrail_usd.usd.reading.mounts import Mounts
 from botrail_usd.usd.reading.programs import read_motion, read_program
-from botrail_usd.usd.reading.sensors import read_sensor, read_signal
+from botrail_usd.usd.reading.sensors import read_camera, read_sensor, read_signal
 from botrail_usd.usd.reading.source import Source
 from botrail_usd.usd.reading.tree import Geometry, read_geometry
 from botrail_usd.usd.robots.read import read_robot
@@ -51,20 +53,33 @@ class StageReader:
     @cached_property
     def cell(self) -> Cell:
         self._check_whole()
-        return Cell(
+        cell = Cell(
             tree=self.geometry.tree,
             joints=self.geometry.joints,
             robots=self.robots,
             devices=self._each("device", read_device),
-            sensors=self._each("sensor", read_sensor),
+            sensors=self._each("sensor", lambda source: read_sensor(source, self.cameras)),
             signals=self._each("signal", read_signal),
+            cameras=self.cameras,
+            mounts=self.mounts.by_path,
             motions=self._each("motion", lambda source: read_motion(source, self.robots)),
             programs=self._each("program", read_program),
         )
+        check_lift_edges(cell)
+        return cell
+
+    @cached_property
+    def cameras(self) -> dict[str, Camera]:
+        return self._each("camera", read_camera)
+
+    @cached_property
+    def mounts(self) -> Mounts:
+        return Mounts(self._stage, self._directory, self.space, self.robots)
 
     def _each(self, kind: Kind, read: Callable[[Source], T]) -> dict[str, T]:
+        tree, place = self.geometry.tree, self.mounts.placement
         return {
-            name: read(Source(name, self._stage.GetPrimAtPath(path), self._directory, self.space, self.geometry.tree))
+            name: read(Source(name, self._stage.GetPrimAtPath(path), self._directory, tree, place))
             for name, path in self._directory.paths[kind].items()
         }
 

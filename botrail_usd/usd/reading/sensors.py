@@ -1,25 +1,52 @@
-"""Reads sensors and signals."""
+"""Reads sensors, cameras and signals."""
 
 import math
+from collections.abc import Mapping
+
+from pxr import Usd, UsdGeom
 
 from botrail_usd.cell import values
-from botrail_usd.cell.sensors import InternalSignal, Sensor, Watch
+from botrail_usd.cell.cameras import Camera, frustum
+from botrail_usd.cell.sensors import InternalSignal, Sensor, VisionSensor, Watch
 from botrail_usd.geometry.shapes import Box, Capsule, Collider
 from botrail_usd.geometry.transforms import make_pose, turning_z_to
 from botrail_usd.usd.reading.source import Source
+from botrail_usd.usd.space import as_written
 
 
 def read_signal(source: Source) -> InternalSignal:
     return InternalSignal(source.name, source.path, bool(source.get("signal:initial")))
 
 
-def read_sensor(source: Source) -> Sensor:
+def read_sensor(source: Source, cameras: Mapping[str, Camera]) -> Sensor:
     if source.has("ZoneSensor"):
         zone = source.zone()
-        return Sensor(source.name, source.path, zone.pose, Collider(Box(zone.size)), _watch(source))
+        return Sensor(source.name, source.path, zone.pose, Collider(Box(zone.size)), read_watch(source))
     if source.has("BeamSensor"):
-        return Sensor(source.name, source.path, source.placement.pose, _beam(source), _watch(source))
-    raise source.error("this kind of sensor is not supported yet")
+        return Sensor(source.name, source.path, source.placement.pose, _beam(source), read_watch(source))
+    camera = cameras[source.one_thing("vision:camera", "camera")]
+    if camera.fov is None:
+        raise source.error(f"its camera {camera.path} needs a perspective projection, a focal length and an aperture")
+    near, far = values.vector(f"{source.path}: botrail:vision:range", source.get("vision:range"), 2).tolist()
+    near, far = values.depths(source.path, (camera.near, camera.far) if near == far == 0 else (near, far))
+    view, occlusion = Collider(frustum(camera.fov, camera.resolution, near, far)), bool(source.get("vision:occlusion"))
+    return VisionSensor(source.name, source.path, camera.pose, view, read_watch(source), camera.name, occlusion)
+
+
+def read_camera(source: Source) -> Camera:
+    """Stages carry cameras of all sorts, so a strange one is a fault only for what looks through it."""
+    optics = UsdGeom.Camera(source.prim).GetCamera(Usd.TimeCode.EarliestTime())
+    fov, width, height = None, 1280, 720
+    if min(optics.focalLength, optics.horizontalAperture, optics.verticalAperture) > 0:
+        height = max(round(width / optics.aspectRatio), 1)
+        if optics.projection == optics.Perspective:
+            fov = 2 * math.atan(optics.horizontalAperture / (2 * optics.focalLength))
+    if source.has("Camera"):
+        what = f"{source.path}: botrail:camera:resolution"
+        width, height = (values.whole(what, pixels, 1) for pixels in source.get("camera:resolution"))
+    metres = abs(source.placement.stretch[2, 2])
+    near, far = (as_written(depth) * metres for depth in (optics.clippingRange.min, optics.clippingRange.max))
+    return Camera(source.name, source.path, source.placement.pose, fov, (width, height), near, far)
 
 
 def _beam(source: Source) -> Collider:
@@ -30,7 +57,7 @@ def _beam(source: Source) -> Collider:
     return Collider(shape, make_pose(points.mean(axis=0), turning_z_to(points[1] - points[0])[3:]))
 
 
-def _watch(source: Source) -> Watch:
+def read_watch(source: Source) -> Watch:
     listed = source.get("sensor:watchMode") == "listed"
     if not listed and source.targets("sensor:watch"):
         raise source.error('it lists obstacles to watch, but its botrail:sensor:watchMode is "all"; set it to "listed"')

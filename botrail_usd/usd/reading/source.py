@@ -1,7 +1,7 @@
 """One prim of a device, sensor or program, with checked access to what it says."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from botrail_usd.geometry.transforms import Floats, compose, make_pose, rotate, 
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory, Kind
 from botrail_usd.usd.reading.tree import node_at
-from botrail_usd.usd.space import Placement, StageSpace, as_written
+from botrail_usd.usd.space import Placement, as_written
 
 T = TypeVar("T")
 
@@ -28,8 +28,8 @@ class Source:
     name: str
     prim: Usd.Prim
     directory: Directory
-    space: StageSpace
     tree: Tree
+    place: Callable[[Usd.Prim], Placement]
 
     @cached_property
     def path(self) -> str:
@@ -37,7 +37,10 @@ class Source:
 
     @cached_property
     def placement(self) -> Placement:
-        return self.space.placement(self.prim)
+        return self.place(self.prim)
+
+    def at(self, path: Sdf.Path) -> "Source":
+        return replace(self, prim=self.prim.GetStage().GetPrimAtPath(path))
 
     def has(self, api: str) -> bool:
         return f"Botrail{api}API" in schema.applied_schemas(self.prim)
@@ -70,6 +73,19 @@ class Source:
             if path not in self.directory.paths[kind].values():
                 raise self.error(f"botrail:{name} names {path}, which is no {kind} of the cell")
         return tuple(map(self.directory.thing_name, self.targets(name)))
+
+    def one_thing(self, name: str, kind: Kind) -> str:
+        found = self.things(name, kind)
+        if len(found) != 1:
+            raise self.error(f"botrail:{name} must name one {kind}, and names {len(found)}")
+        return found[0]
+
+    def table(self, names: str, entries: str) -> dict[str, Any]:
+        """Two arrays as a mapping."""
+        keys, items = self.checked(values.names, names), list(self.get(entries))
+        if len(keys) != len(items) or len(set(keys)) < len(keys):
+            raise self.error(f"botrail:{names} must have a different name for each of botrail:{entries}")
+        return dict(zip(keys, items, strict=True))
 
     def zone(self) -> Zone:
         """The cube, with its axes renamed so that Z is the most upright: on a Y-up stage that is its own Y."""

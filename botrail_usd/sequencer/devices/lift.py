@@ -1,0 +1,80 @@
+"""Lifts: axes whose cargo is fixed when the ride is commanded."""
+
+import numpy as np
+
+from botrail_usd.cell.devices import LinearAxis
+from botrail_usd.cell.routes import SAME_PLACE
+from botrail_usd.cell.zones import Zone
+from botrail_usd.errors import BotrailError
+from botrail_usd.folding.riding import WORLD
+from botrail_usd.geometry.meshes import triangulate
+from botrail_usd.geometry.transforms import Floats, compose, invert, transform_points
+from botrail_usd.sequencer.devices.axis import AxisRun
+from botrail_usd.sequencer.devices.carrier import CarrierRun
+from botrail_usd.sequencer.devices.vehicle import VehicleRun
+from botrail_usd.sequencer.floor import Floor
+
+
+class LiftRun(AxisRun):
+    noun = "lift"
+
+    def __init__(self, lift: LinearAxis, floor: Floor, others: dict[int, CarrierRun]) -> None:
+        super().__init__(lift, floor, others)
+        self._aboard: list[VehicleRun] = []
+        self._doors_open = False
+
+    def depart(self) -> None:
+        zone = self.tray
+        assert zone is not None
+        self._aboard = [
+            other for other in self.others.values() if isinstance(other, VehicleRun) and self._boards(other, zone)
+        ]
+        for vehicle in self._aboard:
+            self.floor.frames.ride(vehicle.frame, self.frame)
+        self._doors_open = True
+        super().depart()
+        self._doors_open = False
+
+    def arrive(self) -> None:
+        super().arrive()
+        for vehicle in self._aboard:
+            self.floor.frames.ride(vehicle.frame, WORLD)
+        self._aboard = []
+
+    def load(self) -> None:
+        if self._doors_open:
+            super().load()
+
+    def _boards(self, vehicle: VehicleRun, zone: Zone) -> bool:
+        if self.floor.frames.parent[vehicle.frame] != WORLD:
+            return False
+        points = transform_points(invert(zone.pose), self._outline(vehicle))
+        half = np.array(zone.size) / 2
+        low, high = points.min(axis=0), points.max(axis=0)
+        reaches_in = bool(((low < half - SAME_PLACE) & (high > SAME_PLACE - half)).all())
+        if not vehicle.done and (reaches_in or zone.contains(vehicle.destination, SAME_PLACE)):
+            raise BotrailError(
+                f"lift {self.name!r} cannot ride while {vehicle.name!r} is still driving; wait for device_done"
+            )
+        if reaches_in and (overhang := (np.abs(points[:, :2]) - half[:2]).max()) > SAME_PLACE:
+            raise BotrailError(
+                f"{vehicle.name!r} cannot board lift {self.name!r}: it stands {overhang:.3f} m out of the zone"
+            )
+        return reaches_in
+
+    def _outline(self, vehicle: VehicleRun) -> Floats:
+        """The corners of its body or, without one, a hand's breadth above its own origin."""
+        floor, solids = self.floor, self.floor.solids
+        body = solids.of_bodies(
+            [
+                unit
+                for unit, parent in floor.riding.parents.items()
+                if parent == vehicle.frame and unit < len(floor.free)
+            ]
+        )
+        corners = [
+            transform_points(compose(solids.world.poses[index], collider.pose), triangulate(collider.shape)[0])
+            for index in body.tolist()
+            if (collider := solids.nodes[index].collider)
+        ]
+        return np.vstack(corners or [floor.frames.world[vehicle.frame, :3] + (0.0, 0.0, 0.1)])

@@ -1,0 +1,116 @@
+"""Sources, and the sinks that refill them."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+
+import numpy as np
+
+from botrail_usd.cell import terms
+from botrail_usd.cell.devices import Sink, Source
+from botrail_usd.cell.routes import SAME_PLACE
+from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.transforms import Floats, make_pose
+from botrail_usd.sequencer.devices.base import DeviceRun
+from botrail_usd.sequencer.devices.zone_kernels import ZONE_COLUMNS, first_inside, zone_row
+from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.physics import PhysicsLink
+
+
+class SourceRun(DeviceRun):
+    """Its magazine is first in, first out, so members arrive in pool order. An empty one waits for a return."""
+
+    noun = "source"
+    words = (terms.Start, terms.Stop)
+
+    def __init__(self, source: Source, floor: Floor, physics: PhysicsLink | None) -> None:
+        super().__init__(source.name, floor, source.running)
+        self._source, self._physics = source, physics
+        self.slots: dict[int, Floats] = {}
+        for index, node in enumerate(source.pool):
+            units = floor.fold.units_named(node)
+            if len(units) != 1:
+                name = floor.cell.tree.nodes[node].name
+                raise BotrailError(f"{source.path}: the pool member {name!r} is not one rigid unit; make it a part")
+            self.slots[units[0]] = source.park + source.pitch * index
+        self._magazine: deque[int] = deque()
+        for unit, slot in self.slots.items():
+            if math.dist(floor.frames.world[unit, :3], slot) < SAME_PLACE:
+                self.stow(unit)
+        self._owed, self._next_due = 0, 0.0
+        if source.running:
+            self._start()
+
+    @property
+    def done(self) -> bool:
+        return not self._owed
+
+    def command(self, command: terms.DeviceCommand) -> None:
+        if isinstance(command, terms.Stop):
+            self._owed = 0
+            self._switch(False)
+        elif not (self._source.interval and self.lane.value):
+            self._start()
+
+    def conclude(self) -> None:
+        clock, interval = self.floor.clock, self._source.interval
+        on_time = bool(interval) and not self._owed and clock.tick >= clock.ticks_in(self._next_due)
+        if on_time:
+            self._owed = 1
+        if not (self._owed and self._magazine):
+            return
+        self._put(self._magazine.popleft(), self._source.pose[:3], stowed=False)
+        self._owed -= 1
+        self._next_due = (self._next_due if on_time else clock.t) + interval
+        self._switch(bool(interval or self._owed))
+
+    def stow(self, unit: int) -> None:
+        self._put(unit, self.slots[unit], stowed=True)
+        self._magazine.append(unit)
+
+    def _start(self) -> None:
+        self._owed += 1
+        self._switch(True)
+
+    def _switch(self, running: bool) -> None:
+        self.lane.set(running)
+        self.set_active(running)
+
+    def _put(self, unit: int, position: Floats, *, stowed: bool) -> None:
+        """A member has the orientation that the stage gives it."""
+        pose = make_pose(position, self.floor.fold.units[unit].pose[3:])
+        self.floor.put(unit, pose, stowed=stowed)
+        if self._physics:
+            self._physics.put(unit, pose, stowed=stowed)
+
+
+class SinkRun(DeviceRun):
+    """Its lane is on for the tick after it takes a member."""
+
+    noun = "sink"
+
+    def conclude(self) -> None:
+        self.lane.set(False)
+        self.set_active(False)
+
+
+class Sinks:
+    def __init__(self, sinks: list[Sink], sources: Mapping[str, SourceRun], floor: Floor) -> None:
+        self.runs = [SinkRun(sink.name, floor) for sink in sinks]
+        self._floor, self._sources = floor, [sources[sink.source] for sink in sinks]
+        self._zones = np.array([zone_row(sink.zone) for sink in sinks]).reshape(-1, ZONE_COLUMNS)
+        pairs = [(index, unit) for index, source in enumerate(self._sources) for unit in source.slots]
+        self._pairs = np.array(pairs, dtype=np.int64).reshape(-1, 2)
+
+    def collect(self) -> None:
+        """What a robot holds or a vehicle carries passes through."""
+        floor, solids, index = self._floor, self._floor.solids, -1
+        while self.runs:
+            index = first_inside(self._zones, self._pairs, index + 1, solids.starts, solids.world.poses, floor.present)
+            if index < 0:
+                return
+            sink, unit = self._pairs[index].tolist()
+            if (floor.free[unit] or floor.simulated[unit]) and unit not in floor.held:
+                self._sources[sink].stow(unit)
+                self.runs[sink].lane.set(True)
+                self.runs[sink].set_active(True)

@@ -1,0 +1,56 @@
+"""Moves the loads of all belts at once."""
+
+import math
+
+import numpy as np
+
+from botrail_usd.cell.devices import Conveyor
+from botrail_usd.geometry.transforms import rotate
+from botrail_usd.sequencer.devices.zone_kernels import NO_BELT, ZONE_COLUMNS, carry, zone_row
+from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.physics import PhysicsLink
+
+
+class Transport:
+    """A unit rides one belt at a time, and keeps to it for as long as it runs and has the unit in its zone."""
+
+    def __init__(self, belts: list[Conveyor], floor: Floor, physics: PhysicsLink | None) -> None:
+        self._belts, self._floor, self._physics = belts, floor, physics
+        self._zones = np.array([zone_row(belt.zone, belt.arc) for belt in belts]).reshape(-1, ZONE_COLUMNS)
+        self._directions = np.array([rotate(belt.zone.pose, belt.direction) for belt in belts]).reshape(-1, 3)
+        self._steps = np.zeros(len(belts))
+        self._running = 0
+        self._belt_of = np.full(len(floor.fold.units), NO_BELT, dtype=np.int64)
+        self._seen_version = -1
+
+    def set_speed(self, index: int, speed: float) -> None:
+        step = speed * self._floor.clock.dt
+        if step == self._steps[index]:
+            return
+        if not self._steps[index]:
+            self._seen_version = -1
+        self._steps[index] = step
+        self._running = int(np.count_nonzero(self._steps))
+        if self._physics:
+            belt = self._belts[index]
+            spin = np.array([0.0, 0.0, speed / math.copysign(belt.arc.radius, belt.arc.angle) if belt.arc else 0.0])
+            self._physics.engine.set_surface_velocity(self._physics.belt_body[belt.name], belt.direction * speed, spin)
+
+    def advance(self) -> None:
+        if not self._running:
+            return
+        floor, frames = self._floor, self._floor.frames
+        carry(
+            self._zones,
+            self._directions,
+            self._steps,
+            floor.free,
+            floor.solids.starts,
+            floor.solids.world.poses,
+            frames.stamps,
+            self._seen_version,
+            self._belt_of,
+            frames.local,
+            frames.dirty,
+        )
+        self._seen_version = frames.version

@@ -1,0 +1,135 @@
+"""Compiled tests of points against zones, and the step of every belt's load.
+
+A zone is a row: its pose, its half sizes, and for an arc its radius, half width and angle.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from botrail_usd.cell.zones import ON_FACE, Arc, Zone
+from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, store, turn_back
+from botrail_usd.geometry.transforms import Bools, Floats, Ints
+
+NO_BELT = -1
+ZONE_COLUMNS = 13
+_HALF, _RADIUS, _HALF_WIDTH, _ANGLE = 7, 10, 11, 12
+
+
+def zone_row(zone: Zone, arc: Arc | None = None) -> Floats:
+    curve = (arc.radius, arc.width / 2 + ON_FACE, arc.angle) if arc else (0.0, 0.0, 0.0)
+    return np.array([*zone.pose, *(side / 2 + ON_FACE for side in zone.size), *curve])
+
+
+@njit(cache=True)
+def _in_zone_axes(zones: Floats, zone: int, poses: Floats, row: int) -> Triple:
+    pose = load(zones, zone)
+    return turn_back(pose, poses[row, 0] - pose[0], poses[row, 1] - pose[1], poses[row, 2] - pose[2])
+
+
+@njit(cache=True)
+def _along_arc(angle: float, x: float, y: float) -> float:
+    """The angle from the arc's start, negative just before it."""
+    middle = abs(angle) / 2
+    return (math.atan2(y if angle > 0 else -y, x) - middle + math.pi) % math.tau - math.pi + middle
+
+
+@njit(cache=True)
+def _origin_inside(zones: Floats, zone: int, origins: Floats, first: int, end: int) -> int:
+    """The first of these rows that is in the zone, or -1."""
+    for row in range(first, end):
+        x, y, z = _in_zone_axes(zones, zone, origins, row)
+        if abs(z) > zones[zone, _HALF + 2]:
+            continue
+        if zones[zone, _RADIUS] == 0.0:
+            if abs(x) <= zones[zone, _HALF] and abs(y) <= zones[zone, _HALF + 1]:
+                return row
+        elif abs(math.hypot(x, y) - zones[zone, _RADIUS]) <= zones[zone, _HALF_WIDTH]:
+            angle = zones[zone, _ANGLE]
+            if -ON_FACE <= _along_arc(angle, x, y) <= abs(angle) + ON_FACE:
+                return row
+    return -1
+
+
+@njit(cache=True)
+def first_inside(zones: Floats, pairs: Ints, start: int, starts: Ints, origins: Floats, present: Bools) -> int:
+    """From `start` on, the first (zone, unit) pair whose unit is present with an origin in the zone, or -1."""
+    for index in range(start, len(pairs)):
+        first, end = starts[pairs[index, 1]], starts[pairs[index, 1] + 1]
+        if present[first] and _origin_inside(zones, pairs[index, 0], origins, first, end) >= 0:
+            return index
+    return -1
+
+
+@njit(cache=True)
+def _turned(pose: Septuple, angle: float, pivot_x: float, pivot_y: float, dx: float, dy: float) -> Septuple:
+    """Turned about an upright line through the pivot, and then shifted."""
+    spin = (pivot_x + dx, pivot_y + dy, 0.0, 0.0, 0.0, math.sin(angle / 2), math.cos(angle / 2))
+    return composed(spin, (pose[0] - pivot_x, pose[1] - pivot_y, pose[2], pose[3], pose[4], pose[5], pose[6]))
+
+
+@njit(cache=True)
+def _around_arc(
+    zones: Floats, belt: int, step: float, origins: Floats, row: int, pose: Septuple, joins: bool
+) -> Septuple:
+    """A load turns by exactly the arc's angle, however the ticks divide it: it makes up the turn that it missed in
+    the tick in which it came on, and goes straight on past the end."""
+    radius, angle = zones[belt, _RADIUS], zones[belt, _ANGLE]
+    x, y, _ = _in_zone_axes(zones, belt, origins, row)
+    along = _along_arc(angle, x, y)
+    behind, ahead = (along, abs(angle) - along) if step > 0 else (abs(angle) - along, along)
+    sense = math.copysign(1.0, angle * step)
+    zone = load(zones, belt)
+    own = composed(inverted(zone), pose)
+    if joins and behind < 4 * abs(step) / radius:
+        own = _turned(own, sense * behind, x, y, 0.0, 0.0)
+    turn = abs(step) / radius
+    if abs(angle) < math.tau - ON_FACE:
+        turn = min(turn, max(ahead, 0.0))
+    heading, straight = math.atan2(y, x) + sense * (turn + math.pi / 2), abs(step) - turn * radius
+    return composed(
+        zone, _turned(own, sense * turn, 0.0, 0.0, straight * math.cos(heading), straight * math.sin(heading))
+    )
+
+
+@njit(cache=True)
+def carry(
+    zones: Floats,
+    directions: Floats,
+    steps: Floats,
+    free: Bools,
+    starts: Ints,
+    origins: Floats,
+    stamps: Ints,
+    seen_version: int,
+    belt_of: Ints,
+    local: Floats,
+    dirty: Bools,
+) -> None:
+    """A unit that is on no belt is looked at again only once it has moved."""
+    for unit in range(len(free)):
+        before = belt_of[unit]
+        if not free[unit]:
+            belt_of[unit] = NO_BELT
+            continue
+        if before == NO_BELT and stamps[unit] <= seen_version:
+            continue
+        belt, row = before, -1
+        if belt != NO_BELT and steps[belt] != 0.0:
+            row = _origin_inside(zones, belt, origins, starts[unit], starts[unit + 1])
+        for other in range(len(steps)):
+            if row >= 0:
+                break
+            if steps[other] != 0.0:
+                belt, row = other, _origin_inside(zones, other, origins, starts[unit], starts[unit + 1])
+        if row < 0:
+            belt_of[unit] = NO_BELT
+            continue
+        belt_of[unit], dirty[unit] = belt, True
+        if zones[belt, _RADIUS] == 0.0:
+            for axis in range(3):
+                local[unit, axis] += directions[belt, axis] * steps[belt]
+        else:
+            joins = before not in (NO_BELT, belt)
+            store(local, unit, _around_arc(zones, belt, steps[belt], origins, row, load(local, unit), joins))
