@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import look_up
 from botrail_usd.cell.devices import LinearAxis
@@ -10,6 +12,8 @@ from botrail_usd.sequencer.devices.carrier import CarrierRun
 from botrail_usd.sequencer.floor import Floor
 
 _AT_STOP = 1e-6
+# Lowered by this much, a load runs into whatever it stands on.
+_FEELER = np.array([0.0, 0.0, 0.005, 0.0, 0.0, 0.0, 0.0])
 
 
 class AxisRun(CarrierRun):
@@ -54,6 +58,25 @@ class AxisRun(CarrierRun):
         self.set_moving(False)
         for lane, at in self._stops.items():
             lane.set(abs(at - self._position) < _AT_STOP)
+
+    def load(self) -> None:
+        """A deck that has set its load down on a stand is driven out from under it."""
+        if not (self.done and self._load_stands_elsewhere()):
+            super().load()
+
+    def _load_stands_elsewhere(self) -> bool:
+        floor, solids, tray = self.floor, self.floor.solids, self.tray
+        if tray is None or not len(units := floor.units_in(tray, floor.free)):
+            return False
+        load = solids.of_bodies(units)
+        others = solids.collides & floor.present & ~solids.mask(load)
+        for frame in floor.frames.chain(self.frame):
+            others &= ~floor.objects_riding(frame)
+        poses = solids.world.poses[load]
+        solids.world.move(load, poses - _FEELER)
+        support = solids.world.first_overlap(load[solids.collides[load]], others)
+        solids.world.move(load, poses)
+        return support is not None
 
     def advance(self) -> None:
         clock, frames = self.floor.clock, self.floor.frames
