@@ -23,19 +23,30 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "botrail_usd" / name
 
 
-def existing_file(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike):
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise BotrailError(f"expected the path of a file, not {path!r}")
-    file = Path(path).expanduser()
-    if not file.is_file():
-        raise BotrailError(f"{file}: {'is a folder, not a file' if file.is_dir() else 'no such file'}")
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        # A leading tilde that names no user is part of the name.
+        return Path(path)
+
+
+def existing_file(path: PathLike) -> Path:
+    file = as_path(path)
+    try:
+        if not file.is_file():
+            raise BotrailError(f"{file}: {'is a folder, not a file' if file.is_dir() else 'no such file'}")
+    except OSError as error:
+        raise BotrailError(f"{file}: cannot be read ({error.strerror or error})") from None
     return file
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a temporary name beside `path` and renames it on success, so a failure leaves the old file whole."""
-    target = Path(path).expanduser().resolve()
+    target = as_path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

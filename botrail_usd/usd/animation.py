@@ -18,13 +18,14 @@ from botrail_usd.usd.stages import StageCopy, flattened
 
 
 def animation_layer(source: StageCopy, recording: Recording, fps: float) -> Sdf.Layer:
-    stage = Usd.Stage.Open(source.merged())
+    stage = source.opened()
     last_frame = math.ceil(recording.duration * fps - 1e-9)
     times = [recording.in_ticks(frame / fps) for frame in range(last_frame + 1)]
     shifts = _shifts(stage, recording, times)
     _open_instances(stage, shifts)
     layer, space = flattened(stage), StageSpace(stage)
     with Sdf.ChangeBlock():
+        _freeze_transforms(layer)
         for path, shift in shifts.items():
             prim = stage.GetPrimAtPath(path)
             above = next((shifts[a] for a in path.GetParentPath().GetAncestorsRange() if a in shifts), np.eye(4))
@@ -76,6 +77,18 @@ def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[
             if path not in shifts and any(above in shifts for above in path.GetAncestorsRange()):
                 shifts[path] = np.eye(4)
     return shifts
+
+
+def _freeze_transforms(layer: Sdf.Layer) -> None:
+    """A bake takes the stage's own animation at its first sample, so it must not play. A camera's may."""
+    paths: list[Sdf.Path] = []
+    layer.Traverse(Sdf.Path.absoluteRootPath, paths.append)
+    for path in paths:
+        if path.name.startswith("xformOp:") and (times := layer.ListTimeSamplesForPath(path)):
+            attribute = layer.GetAttributeAtPath(path)
+            if attribute.owner.typeName != "Camera":
+                attribute.default = layer.QueryTimeSample(path, times[0])
+                attribute.ClearInfo("timeSamples")
 
 
 def _hide_stowed(layer: Sdf.Layer, recording: Recording, fps: float) -> None:

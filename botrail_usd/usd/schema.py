@@ -25,6 +25,23 @@ def declaration(name: str) -> Sdf.PropertySpec:
     return _declarations()[1][name]
 
 
+@cache
+def schemas_by_property() -> dict[str, list[str]]:
+    """For each of our properties, the schemas that give it to a prim."""
+    owners: dict[str, list[str]] = {}
+    layer = _declarations()[0]
+    for schema in layer.rootPrims:
+        for name in (schema.name, *schema.GetInfo("apiSchemas").GetAddedOrExplicitItems()):
+            for spec in layer.rootPrims[name].properties:
+                owners.setdefault(spec.name, []).append(schema.name)
+    return owners
+
+
+@cache
+def schema_names() -> frozenset[str]:
+    return frozenset(_declarations()[0].rootPrims.keys())
+
+
 def authored(prim: Usd.Prim, name: str) -> Any:
     """The value of any attribute, or None where nobody wrote one."""
     attribute = prim.GetAttribute(name)

@@ -47,6 +47,8 @@ def set_attribute(
         variability = Sdf.VariabilityUniform if uniform else Sdf.VariabilityVarying
         attribute = Sdf.AttributeSpec(spec, name, type_name, variability)
     attribute.default = value
+    # Samples in the same layer would hide the new value.
+    attribute.ClearInfo("timeSamples")
     return attribute
 
 

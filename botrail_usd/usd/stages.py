@@ -9,7 +9,7 @@ from pathlib import Path
 from pxr import Sdf, Tf, Usd, UsdGeom, UsdUtils
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike, existing_file, replacing
+from botrail_usd.files import PathLike, as_path, existing_file, replacing
 from botrail_usd.usd import specs
 from botrail_usd.usd.schema import FORMAT_VERSION
 
@@ -25,6 +25,15 @@ class StageCopy:
     def __init__(self, stage: Usd.Stage) -> None:
         self._stage = stage
         self._root, self._session = _copied(stage.GetRootLayer()), _copied(stage.GetSessionLayer())
+        self._muted, self._load_rules = stage.GetMutedLayers(), stage.GetLoadRules()
+        self._mask = stage.GetPopulationMask()
+
+    def opened(self, layer: Sdf.Layer | None = None) -> Usd.Stage:
+        """A stage of `layer`, by default the merged one, with the original's muting, load rules and mask."""
+        stage = Usd.Stage.OpenMasked(layer or self.merged(), self._mask, Usd.Stage.LoadNone)
+        stage.MuteAndUnmuteLayers(self._muted, [])
+        stage.SetLoadRules(self._load_rules)
+        return stage
 
     def merged(self) -> Sdf.Layer:
         """A new layer: the root layer with the session's edits, which a bake follows too."""
@@ -32,9 +41,29 @@ class StageCopy:
         _map_asset_paths(root, lambda asset: _absolute(asset, self._stage.GetRootLayer()))
         if self._session.empty:
             return root
-        stronger = _copied(self._session)
-        UsdUtils.StitchLayers(stronger, root)
-        return stronger
+        return _overlaid(root, _copied(self._session))
+
+
+def _overlaid(root: Sdf.Layer, session: Sdf.Layer) -> Sdf.Layer:
+    """One layer that composes as the two do; stitching them would reorder children, and so a program's steps."""
+    sublayers = list(zip(root.subLayerPaths, root.subLayerOffsets, strict=True))
+    root.subLayerPaths.clear()
+    # The layer stack alone is wanted, so no prim is composed.
+    merged = UsdUtils.FlattenLayerStack(Usd.Stage.OpenMasked(root, session, Usd.StagePopulationMask()))
+    for index, (asset, offset) in enumerate(sublayers):
+        merged.subLayerPaths.append(asset)
+        merged.subLayerOffsets[index] = offset
+    for layer in (root, session):
+        for key in set(layer.pseudoRoot.ListInfoKeys()) - {"subLayers", "subLayerOffsets"}:
+            merged.pseudoRoot.SetInfo(key, layer.pseudoRoot.GetInfo(key))
+
+    def drop_hidden_samples(path: Sdf.Path) -> None:
+        stronger = path.IsPropertyPath() and session.GetAttributeAtPath(path)
+        if stronger and stronger.HasInfo("default") and not stronger.HasInfo("timeSamples"):
+            merged.GetAttributeAtPath(path).ClearInfo("timeSamples")
+
+    session.Traverse(Sdf.Path.absoluteRootPath, drop_hidden_samples)
+    return merged
 
 
 def new_stage() -> Usd.Stage:
@@ -53,7 +82,6 @@ def open_private(path: PathLike) -> Usd.Stage:
     file = existing_file(path).resolve()
     if not Sdf.FileFormat.FindByExtension(file.suffix or ".none"):
         raise BotrailError(f"{path}: not a USD file; expected .usda, .usdc, .usd or .usdz")
-    shared = {layer.identifier for layer in Sdf.Layer.GetLoadedLayers()}
     # USD's own warnings would repeat, less clearly, what reading the cell reports.
     muffler = UsdUtils.CoalescingDiagnosticDelegate()
     try:
@@ -62,8 +90,9 @@ def open_private(path: PathLike) -> Usd.Stage:
         stage = layer and Usd.Stage.Open(layer)
         if not stage:
             raise BotrailError(f"{path}: cannot be read as USD")
+        # Another stage may hold an older state of these; one whose file has not changed is left alone.
         for used in stage.GetUsedLayers():
-            if used and used.identifier in shared and not (used.anonymous or used.dirty):
+            if used and not (used.anonymous or used.dirty):
                 used.Reload()
     except Tf.ErrorException as error:
         reason = error.args[0].commentary.strip().splitlines()[0] if error.args else ""
@@ -84,7 +113,8 @@ def _without_arguments(message: str) -> str:
 
 
 def save_stage(stage: Usd.Stage, path: PathLike, flatten: bool | None) -> None:
-    folder = Path(path).expanduser().resolve().parent
+    check_writable(path)
+    folder = as_path(path).resolve().parent
     if flatten is None:
         flatten = not _travels_with(stage, folder)
     if flatten and (fault := composition_fault(stage)):
@@ -111,13 +141,15 @@ def write_layer(layer: Sdf.Layer, path: PathLike) -> None:
 
 
 def check_writable(path: PathLike) -> None:
-    if Path(path).suffix not in _WRITABLE:
+    if as_path(path).suffix not in _WRITABLE:
         raise BotrailError(f"{path}: the name must end in {', '.join(_WRITABLE)}")
 
 
 def _travels_with(stage: Usd.Stage, folder: Path) -> bool:
     """Whether the files that the stage composes are found from `folder` as they are from its own."""
     root, session = stage.GetRootLayer(), stage.GetSessionLayer()
+    if stage.GetMutedLayers():
+        return False
     others = [layer for layer in stage.GetUsedLayers() if layer not in (root, session)]
     if any(layer.anonymous or layer.dirty for layer in others) or "[" in root.realPath or root.realPath.endswith("z"):
         return False

@@ -94,8 +94,10 @@ class GeometryAuthoring(SceneBase):
         return list(self._document.reader.geometry.frames)
 
     def frame(self, name: str) -> PosePair:
-        """The frame's world pose: `(position, quaternion)`."""
-        return as_pair(look_up(self._document.reader.geometry.frames, "frame", name))
+        """The frame's world pose: `(position, quaternion)`. It keeps it when obstacles are added below it."""
+        geometry = self._document.reader.geometry
+        groups = {node.name: node.pose for node in geometry.tree.nodes if node.placed and not node.collider}
+        return as_pair(look_up(groups | geometry.frames, "frame", name))
 
     def obstacle_pose(self, name: str) -> PosePair:
         """The world pose of an obstacle. A group with no transform of its own stands at the middle of its members."""
@@ -114,10 +116,10 @@ class GeometryAuthoring(SceneBase):
         """Removes an obstacle or a group, with all below it. Sensors stop watching it."""
         self._document.reader.geometry.tree.find(name)
         with self._editing() as editor:
-            obstacles.remove(editor, editor.obstacle(name))
+            obstacles.remove_obstacle(editor, editor.obstacle(name))
 
     def remove_frame(self, name: str) -> None:
-        self.frame(name)
+        look_up(self._document.reader.geometry.frames, "frame", name)
         with self._editing() as editor:
             obstacles.remove(editor, editor.obstacle(name))
 

@@ -45,6 +45,10 @@ class IdentityAuthoring(SceneBase):
         for key, text in texts.items():
             if not isinstance(text, str | None):
                 raise BotrailError(f"{what}: {key} must be text, not {text!r}")
+        for key, written in (texts | specs).items():
+            values.name(f"{what}: each spec's key", key)
+            if isinstance(written, str) and written.encode(errors="replace").decode() != written:
+                raise BotrailError(f"{what}: {key} is {written!r}, which is not valid Unicode")
         stated = {**texts, "quantity": None if qty is None else values.whole(f"{what}: qty", qty, 1)}
         figures = {key: _spec(f"{what}: {key}", key, value) for key, value in specs.items() if value is not None}
         with self._editing() as editor:

@@ -13,6 +13,7 @@ from botrail_usd.usd import specs
 from botrail_usd.usd.directory import Directory, Kind, walk
 from botrail_usd.usd.document import Document
 from botrail_usd.usd.names import to_identifier
+from botrail_usd.usd.reading.tree import is_equipment
 from botrail_usd.usd.schema import authored
 from botrail_usd.usd.shapes import SOLID_TYPES
 from botrail_usd.usd.space import Placement, StageSpace
@@ -54,11 +55,18 @@ class Editor:
     def spec(self, path: Sdf.Path) -> Sdf.PrimSpec:
         """The edit target's spec of a prim that exists or is about to."""
         self._refuse_instance(path)
-        return Sdf.CreatePrimInLayer(self._target.GetLayer(), self._target.MapToSpecPath(path))
+        return Sdf.CreatePrimInLayer(self._target.GetLayer(), self._spec_path(path))
+
+    def has_opinion(self, path: Sdf.Path, name: str) -> bool:
+        """Whether the edit target has this property, which the composed stage may not show yet."""
+        spec = self._target.GetPrimSpecForScenePath(path)
+        return bool(spec) and name in spec.properties
 
     def obstacle(self, name: str, where: str = "") -> Sdf.Path:
         """The prim of an obstacle or a group."""
         path = self.directory.obstacle_path(values.name(f"{where or 'an obstacle'}: the name", name))
+        if (prim := self.document.stage.GetPrimAtPath(path)) and is_equipment(prim):
+            raise BotrailError(f"{where or 'an obstacle'}: {name!r} is {path}, which is no obstacle")
         if self.type_of(path) is None:
             known = self.document.reader.geometry.tree
             if name not in known.index:
@@ -68,10 +76,12 @@ class Editor:
 
     def part_path(self, name: str) -> Sdf.Path:
         """An obstacle or a group, or else any other thing of that name."""
-        if self.type_of(self.directory.obstacle_path(values.name("the part's name", name))) is None:
-            for things in self.directory.paths.values():
-                if name in things:
-                    return things[name]
+        path = self.directory.obstacle_path(values.name("the part's name", name))
+        if self.type_of(path) is not None:
+            return path
+        for things in self.directory.paths.values():
+            if name in things:
+                return things[name]
         return self.obstacle(name, "set_part")
 
     def named_prim(self, name: str, kind: str | None) -> Usd.Prim:
@@ -91,6 +101,9 @@ class Editor:
             raise BotrailError(f"several things are named {name!r}; give kind={' or '.join(map(repr, found.values()))}")
         if found:
             return self.prim(Sdf.Path(next(iter(found))))
+        links = [link.path for robot in reader.robots.values() for link in robot.model.links if link.name == name]
+        if len(links) == 1 and "link" in known:
+            return self.prim(Sdf.Path(links[0]))
         if name.startswith("/") and Sdf.Path.IsValidPathString(name) and (prim := self.prim(Sdf.Path(name))):
             return prim
         raise unknown_name(kind or "thing", name, (each for things in known.values() for each in things))
@@ -105,7 +118,7 @@ class Editor:
             self.define(parent, folder_type, folder_type=folder_type)
         if (old := self.document.stage.GetPrimAtPath(path)) and not old.IsActive():
             raise BotrailError(f"{path} is taken by a deactivated prim of a weaker layer; choose another name")
-        spec = specs.define(self._target.GetLayer(), self._target.MapToSpecPath(path), type_name, *schemas)
+        spec = specs.define(self._target.GetLayer(), self._spec_path(path), type_name, *schemas)
         self.document.created[path] = (type_name, self.stage_matrix(parent))
         return spec
 
@@ -116,10 +129,16 @@ class Editor:
             raise BotrailError(f"the name {name!r} is taken by {other}; choose another, or remove that first")
         cell = max((cell for cell in directory.cells if name.startswith(directory.prefix(cell))), key=_depth)
         short = values.name(f"the {kind}'s name", name.removeprefix(directory.prefix(cell)))
-        path = cell.AppendChild(_SCOPES[kind]).AppendChild(to_identifier(short))
+        path = self.scope(cell, _SCOPES[kind]).AppendChild(to_identifier(short))
         if self.type_of(path) is not None:
             raise BotrailError(f"{kind} {name!r} would be at {path}, where there is a prim already")
         return path
+
+    def scope(self, cell: Sdf.Path, name: str) -> Sdf.Path:
+        """The scope for one kind of thing, which gives way to an obstacle of its name."""
+        while self.type_of(cell.AppendChild(name)) not in (None, "Scope"):
+            name += "_"
+        return cell.AppendChild(name)
 
     def define_thing(self, kind: Kind, name: str, type_name: str, *schemas: str) -> tuple[Sdf.Path, Sdf.PrimSpec]:
         path = self.thing_path(kind, name)
@@ -162,6 +181,14 @@ class Editor:
             self.spec(path).active = False
             self.document.recompose()
         self.document.forget_names()
+
+    def _spec_path(self, path: Sdf.Path) -> Sdf.Path:
+        mapped, layer = self._target.MapToSpecPath(path), self._target.GetLayer()
+        if mapped.StripAllVariantSelections() != path:
+            raise BotrailError(f"{path}: the edit target is across a reference; open that file itself to edit it")
+        if not layer.permissionToEdit:
+            raise BotrailError(f"{path}: the edit target, {layer.GetDisplayName()}, is locked; choose another layer")
+        return mapped
 
     def _refuse_instance(self, path: Sdf.Path) -> None:
         above = path.GetParentPath()

@@ -75,7 +75,7 @@ def set_material(editor: Editor, path: Sdf.Path, friction: float | None, restitu
     name = f"friction_{friction:g}_restitution_{restitution:g}"
     if now.density != Material().density:
         name += f"_density_{now.density:g}"
-    material = editor.directory.root.AppendPath(f"Materials/{to_identifier(name.replace('.', 'p'))}")
+    material = editor.scope(editor.directory.root, "Materials").AppendChild(to_identifier(name.replace(".", "p")))
     spec = editor.spec(path)
     if editor.type_of(material) is None:
         figures = {"staticFriction": friction, "dynamicFriction": friction, "restitution": restitution}
@@ -89,10 +89,9 @@ def set_material(editor: Editor, path: Sdf.Path, friction: float | None, restitu
 
 
 def _present_material(editor: Editor, path: Sdf.Path) -> Material:
-    # A prim made in this change block can only have a material from a binding made in it too, or from above.
-    while path in editor.document.created and _BINDING not in editor.spec(path).relationships:
+    # The composed stage lacks the bindings and the prims that were made in this change block.
+    if any(editor.has_opinion(above, _BINDING) for above in path.GetPrefixes()):
+        editor.document.recompose()
+    while not (prim := editor.document.stage.GetPrimAtPath(path)):
         path = path.GetParentPath()
-    bound_here = path != Sdf.Path.absoluteRootPath and _BINDING in editor.spec(path).relationships
-    return MaterialReader(editor.space).of(
-        editor.prim(path) if bound_here else editor.document.stage.GetPrimAtPath(path)
-    )
+    return MaterialReader(editor.space).of(prim)

@@ -14,6 +14,7 @@ from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.directory import walk
 from botrail_usd.usd.mesh_files import load_mesh
 from botrail_usd.usd.names import GEOMETRY_CHILD
+from botrail_usd.usd.reading.tree import is_equipment
 from botrail_usd.usd.shapes import SOLID_TYPES
 from botrail_usd.usd.space import Placement
 from botrail_usd.usd.specs import Types
@@ -21,6 +22,7 @@ from botrail_usd.usd.specs import Types
 Color = Sequence[float] | None
 # What an obstacle keeps on itself when its geometry moves to the reserved child.
 _OWN_PROPERTIES = ("botrail:", "physics:", "physx", "material:binding", "xformOp", "visibility")
+_BINDING_RELATIONSHIPS = ("botrail:", "physics:body", "material:binding:physics")
 _SHAPE_PROPERTIES = ("physics:collisionEnabled", "physics:approximation")
 
 
@@ -61,8 +63,13 @@ def add_mesh(editor: Editor, name: str, file: PathLike, pose: Pose, scale: Float
 
 def add_frame(editor: Editor, name: str, pose: Pose) -> None:
     path = editor.directory.obstacle_path(name)
+    if _is_plain_group(editor, path):
+        _stand_group_at(editor, path, pose)
+        return
     if editor.type_of(path) is not None:
         raise BotrailError(f"the name {name!r} is taken by {path}; choose another, or remove that first")
+    if (parent := editor.document.stage.GetPrimAtPath(path.GetParentPath())) and is_equipment(parent):
+        _refuse_hiding_place(editor, parent.GetPath())
     _make_room_below(editor, path.GetParentPath())
     editor.define(path, "Xform")
     editor.place(path, pose)
@@ -87,12 +94,15 @@ def move(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
 
 def remove(editor: Editor, path: Sdf.Path) -> None:
     """Refuses while something else on the stage has a relationship to the prim, or to one below it."""
+    if path == editor.directory.root:
+        raise BotrailError(f"{path} is the cell itself, and cannot be removed")
     for prim in walk(editor.prim(editor.directory.root)):
-        if prim.GetPath().HasPrefix(path) or not schema.applied_schemas(prim):
+        if prim.GetPath().HasPrefix(path) or not (schema.applied_schemas(prim) or prim.GetTypeName().endswith("Joint")):
             continue
-        for relationship in prim.GetAuthoredPropertiesInNamespace("botrail"):
-            targets = relationship.GetTargets() if hasattr(relationship, "GetTargets") else []
-            used = [target for target in targets if target.HasPrefix(path)]
+        for relationship in prim.GetAuthoredRelationships():
+            if not relationship.GetName().startswith(_BINDING_RELATIONSHIPS):
+                continue
+            used = [target for target in relationship.GetTargets() if target.HasPrefix(path)]
             if used and relationship.GetName() not in ("botrail:sensor:watch", "botrail:sensor:watchRobots"):
                 raise BotrailError(f"{path} is used by {prim.GetPath()} ({relationship.GetName()}); remove that first")
     for watcher in editor.directory.paths["sensor"].values():
@@ -103,10 +113,25 @@ def remove(editor: Editor, path: Sdf.Path) -> None:
     editor.remove(path)
 
 
+def remove_obstacle(editor: Editor, path: Sdf.Path) -> None:
+    """A group that shares its scope with robots, sensors or programs loses only its obstacles."""
+    directory = editor.directory
+    things = {thing for things in directory.paths.values() for thing in things.values()}
+    if editor.type_of(path) != "Scope" or path in directory.cells or all(t.GetParentPath() != path for t in things):
+        remove(editor, path)
+        return
+    for member in [child.GetPath() for child in editor.prim(path).GetChildren()]:
+        if member not in things:
+            remove(editor, member)
+
+
 def _define_solid(editor: Editor, name: str, type_name: str, pose: Pose, scale: Floats, color: Color) -> Sdf.PrimSpec:
     path = editor.directory.obstacle_path(name)
+    # Refuses a size that a transform cannot hold, before anything is written.
+    Placement(Gf.Matrix4d().SetScale(Gf.Vec3d(*scale)), path)
     taken = editor.type_of(path)
     if taken is None:
+        _refuse_hiding_place(editor, path.GetParentPath())
         _make_room_below(editor, path.GetParentPath())
     elif _is_plain_group(editor, path):
         _stand_group_at(editor, path, pose)
@@ -145,6 +170,16 @@ def _placeable_children(editor: Editor, path: Sdf.Path) -> list[Sdf.Path]:
         else:
             found += _placeable_children(editor, child.GetPath())
     return found
+
+
+def _refuse_hiding_place(editor: Editor, parent: Sdf.Path) -> None:
+    """Geometry below a zone, a program, a guide or a robot's link would never be read as an obstacle."""
+    robots = editor.directory.paths["robot"].values()
+    for path in parent.GetPrefixes():
+        if prim := editor.document.stage.GetPrimAtPath(path):
+            is_link = "PhysicsRigidBodyAPI" in schema.applied_schemas(prim) and any(map(path.HasPrefix, robots))
+            if is_link or is_equipment(prim) or schema.authored(prim, "purpose") == "guide":
+                raise BotrailError(f"{path} is no obstacle or group, and cannot hold one; choose another name")
 
 
 def _make_room_below(editor: Editor, path: Sdf.Path) -> None:

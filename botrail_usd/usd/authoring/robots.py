@@ -1,14 +1,16 @@
 """Puts robots into a cell, and poses them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pxr import Sdf, Usd
 
-from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.cell.robot import Joint, PlacedRobot
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose, compose, relative
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd import specs
-from botrail_usd.usd.authoring import obstacles
+from botrail_usd.usd.authoring import identity, obstacles
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.mounts import remove_mount, riders_following
 from botrail_usd.usd.authoring.units import scale_masses
@@ -34,20 +36,31 @@ class RobotAsset:
         root, space = stage.GetDefaultPrim(), StageSpace(stage)
         return cls(read_robot(root, from_identifier(root.GetName()), space, MaterialReader(space)), stage)
 
+    def as_it_stands(self) -> "RobotAsset":
+        """Read again, since the cell that a robot was taken from may have been edited since."""
+        root, space = self.stage.GetPrimAtPath(self.robot.path), StageSpace(self.stage)
+        if not (root and root.IsActive()):
+            raise BotrailError(f"robot {self.robot.name!r} has been removed from its cell; add it elsewhere first")
+        return RobotAsset(read_robot(root, self.robot.name, space, MaterialReader(space)), self.stage)
+
     def standalone_layer(self) -> Sdf.Layer:
         """A layer in which the robot's subtree depends on no other prim's specs."""
-        stage = Usd.Stage.Open(StageCopy(self.stage).merged())
-        root = Sdf.Path(self.robot.path)
-        for above in root.GetPrefixes():
-            if stage.GetPrimAtPath(above).IsInstance():
-                stage.GetPrimAtPath(above).SetInstanceable(False)
-        while instance := next((prim for prim in walk(stage.GetPrimAtPath(root)) if prim.IsInstance()), None):
-            instance.SetInstanceable(False)
-        return flattened(stage)
+        copy, root = StageCopy(self.stage), Sdf.Path(self.robot.path)
+        layer = copy.merged()
+        while True:
+            # Opened anew each time, since a stage does not follow its layer inside a change block.
+            stage = copy.opened(layer)
+            prims = [*map(stage.GetPrimAtPath, root.GetPrefixes()), *walk(stage.GetPrimAtPath(root))]
+            instances = [prim.GetPath() for prim in prims if prim.IsInstance()]
+            if not instances:
+                return flattened(stage)
+            for path in instances:
+                Sdf.CreatePrimInLayer(layer, path).instanceable = False
 
 
 def add_robot(editor: Editor, asset: RobotAsset, name: str, base_pose: Pose) -> None:
     """Copies the robot's prims, so that the cell needs no other file."""
+    asset = asset.as_it_stands()
     source_root, source_space = asset.stage.GetPrimAtPath(asset.robot.path), StageSpace(asset.stage)
     layer = asset.standalone_layer()
     path, spec = editor.define_thing("robot", name, "Xform")
@@ -85,3 +98,15 @@ def set_settings(editor: Editor, robot: PlacedRobot, **settings: object) -> None
     spec = editor.spec(Sdf.Path(robot.path))
     specs.apply_schemas(spec, "BotrailRobotAPI")
     specs.set_ours(spec, "robot", **settings)
+
+
+def set_gripper_drive(editor: Editor, robot: PlacedRobot, fingers: Iterable[Joint], max_force: float | None) -> None:
+    spec = editor.spec(Sdf.Path(robot.path))
+    specs.apply_schemas(spec, "BotrailRobotAPI", "BotrailGripperDriveAPI")
+    specs.set_ours(spec, "gripper", joints=[Sdf.Path(joint.path) for joint in fingers], maxForce=max_force)
+
+
+def set_link_material(
+    editor: Editor, robot: PlacedRobot, link: int, friction: float | None, restitution: float | None
+) -> None:
+    identity.set_material(editor, Sdf.Path(robot.model.links[link].path), friction, restitution)

@@ -18,6 +18,7 @@ from botrail_usd.usd.reading.mounts import Mounts
 from botrail_usd.usd.reading.programs import read_motion, read_program
 from botrail_usd.usd.reading.sensors import read_camera, read_sensor, read_signal
 from botrail_usd.usd.reading.source import Source
+from botrail_usd.usd.reading.spelling import check_spelling
 from botrail_usd.usd.reading.tree import Geometry, read_geometry
 from botrail_usd.usd.robots.read import read_robot
 from botrail_usd.usd.space import StageSpace
@@ -95,3 +96,4 @@ class StageReader:
                     f"{path}: the cell is in format {version}, and this botrail_usd reads up to format "
                     f"{schema.FORMAT_VERSION}; upgrade botrail_usd"
                 )
+        check_spelling(self._stage.GetPrimAtPath(self._directory.root))

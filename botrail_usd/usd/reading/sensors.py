@@ -64,4 +64,4 @@ def read_watch(source: Source) -> Watch:
     robots = source.things("sensor:watchRobots", "robot")
     if source.get("sensor:watchAllRobots"):
         robots = tuple(source.directory.paths["robot"])
-    return Watch(source.nodes("sensor:watch") if listed else None, robots)
+    return Watch(source.nodes("sensor:watch", empty_groups_allowed=True) if listed else None, robots)

@@ -14,11 +14,17 @@ from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, compose, make_pose, rotate, rotation_matrix, turning_z_to
 from botrail_usd.usd import schema
-from botrail_usd.usd.directory import Directory, Kind
+from botrail_usd.usd.directory import Directory, Kind, walk
 from botrail_usd.usd.reading.tree import node_at
 from botrail_usd.usd.space import Placement, as_written
 
 T = TypeVar("T")
+
+
+def _is_empty_group(prim: Usd.Prim) -> bool:
+    return bool(prim) and all(
+        each.GetTypeName() == "Xform" and not schema.authored(each, "xformOpOrder") for each in walk(prim)
+    )
 
 
 @dataclass(frozen=True)
@@ -60,12 +66,13 @@ class Source:
     def targets(self, name: str) -> list[Sdf.Path]:
         return schema.targets(self.prim, f"botrail:{name}")
 
-    def nodes(self, name: str) -> tuple[int, ...]:
+    def nodes(self, name: str, *, empty_groups_allowed: bool = False) -> tuple[int, ...]:
         found = []
         for path in self.targets(name):
-            if (node := node_at(self.tree, path)) is None:
+            if (node := node_at(self.tree, path)) is not None:
+                found.append(node)
+            elif not (empty_groups_allowed and _is_empty_group(self.at(path).prim)):
                 raise self.error(f"botrail:{name} names {path}, which is no obstacle of the cell")
-            found.append(node)
         return tuple(found)
 
     def things(self, name: str, kind: Kind) -> tuple[str, ...]:

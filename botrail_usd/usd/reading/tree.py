@@ -9,6 +9,7 @@ from pxr import Sdf, Usd
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.obstacles import NO_PARENT, Node, Part, PropJoint
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Pose, compose, relative
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import KIND_OF_SCHEMA, Directory
@@ -20,6 +21,7 @@ from botrail_usd.usd.space import Placement, StageSpace
 SPEC_PREFIX = "botrail:spec:"
 _ZONES = frozenset({"BotrailConveyorAPI", "BotrailSinkAPI", "BotrailLiftAPI", "BotrailZoneSensorAPI"})
 _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
+_EQUIPMENT = _ZONES | _NOT_GEOMETRY | {"BotrailBeamSensorAPI", "BotrailSignalAPI"}
 _CHILDREN = Usd.TraverseInstanceProxies()
 
 
@@ -56,6 +58,13 @@ class _Walk:
             self.joints.append(prim)
             return
         own = _inherit(prim, schemas, above)
+        if kind == "PointInstancer":
+            if own.enabled and not own.guide:
+                raise BotrailError(
+                    f"{path}: a PointInstancer's instances cannot be obstacles; use instanceable references, or "
+                    "switch its collisions off with set_obstacle_enabled"
+                )
+            return
         placement = self.space.placement(prim)
         name = above.prefix + from_identifier(prim.GetName())
         fields = {"collider": self._collider(prim, kind, schemas, placement, own), "collision_api": own.collision_api}
@@ -132,6 +141,11 @@ def read_part(prim: Usd.Prim) -> Part:
         values.positive(f"{prim.GetPath()}: {SPEC_PREFIX}mass_kg", specs["mass_kg"])
     keys = ("category", "manufacturer", "model", "description", "quantity")
     return Part(specs=specs, **{key: schema.value(prim, f"botrail:part:{key}") for key in keys})
+
+
+def is_equipment(prim: Usd.Prim) -> bool:
+    """Whether the prim is a zone, a beam, a signal, a program or a motion, and so never an obstacle."""
+    return not _EQUIPMENT.isdisjoint(schema.applied_schemas(prim))
 
 
 def node_at(tree: Tree, path: Sdf.Path) -> int | None:
