@@ -1,5 +1,6 @@
 """A run that its caller ticks."""
 
+import math
 import weakref
 from typing import Self
 
@@ -8,6 +9,8 @@ from botrail_usd.api.timeline import Timeline, robot_name
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import look_up
 from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.transforms import Pose, Vector, invert, transform_points
+from botrail_usd.sequencer.hand import Hand
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.stages import StageCopy
 
@@ -87,11 +90,43 @@ class LiveRollout:
         """Where the joints are now."""
         return list(self._rollout.plant.robots[robot_name(self._floor.cell, robot)].positions.tolist())
 
+    def drag(self, name: str, point: Vector, target: Vector) -> bool:
+        """Pulls `point`, in the frame of an obstacle, a unit or a `robot/link`, towards the world point `target`.
+
+        The pull is a critically damped spring, capped at 3 g, and lasts until `release` or the next `drag`. Returns
+        whether the body is the engine's to move: bolted equipment and a part that a robot holds are not.
+        """
+        self._require_open()
+        floor, physics = self._floor, self._rollout.plant.physics
+        own, goal = values.vector("drag: point", point), values.vector("drag: target", target)
+        body, pose = self._body(name)
+        if physics is None or not physics.can_pull(body):
+            return False
+        at = transform_points(pose, own)
+        on_body, before = transform_points(invert(floor.frames.world[body]), at), physics.hand
+        # Moving the target must not lose the point's velocity, which damps the spring.
+        same_grip = before is not None and before.body == body and math.dist(before.point, on_body) < 1e-6
+        physics.hand = Hand(body, on_body, goal, before.was_at if before and same_grip else at)
+        return True
+
+    def release(self) -> None:
+        """Lets go of what `drag` pulls."""
+        if physics := self._rollout.plant.physics:
+            physics.hand = None
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _body(self, name: str) -> tuple[int, Pose]:
+        """The unit or link that a name means, and the named thing's own pose."""
+        fold, world = self._floor.fold, self._floor.frames.world
+        if name not in fold.cell.tree.index and name in fold.body_names:
+            return (body := fold.body_names.index(name)), world[body]
+        node = fold.cell.tree.find(name)
+        return fold.unit_at(node), fold.node_pose(node, world.__getitem__)
 
     def _require_open(self) -> None:
         if not self._release_engine.alive:

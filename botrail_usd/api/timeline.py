@@ -5,12 +5,12 @@ from functools import cached_property
 
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.cell import values
-from botrail_usd.cell.cell import Cell, look_up
+from botrail_usd.cell.cell import Cell, look_up, split_link_name
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
-from botrail_usd.folding.units import NO_UNIT
 from botrail_usd.recording.clearance import Clearance, min_clearance
 from botrail_usd.recording.contacts import ContactEpisode
+from botrail_usd.recording.grasps import GraspRow, grasp_rows
 from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import resting_tick
@@ -43,7 +43,7 @@ class Timeline:
     @property
     def cycle_time(self) -> float:
         """When the last step ended: the duration without the settle tail."""
-        return max((span.end for span in self._recording.spans), default=0.0)
+        return self._recording.cycle_ticks * self._recording.dt
 
     @property
     def physics(self) -> str | None:
@@ -85,7 +85,8 @@ class Timeline:
         return list(self._recording.joints[robot_name(self._cell, robot)].at(self._ticks(t)).tolist())
 
     def link_pose(self, link: str, t: float, robot: str | None = None) -> PosePair:
-        """The world pose of a robot's link at `t`."""
+        """The world pose of a robot's link, `link` or `robot/link`, at `t`."""
+        robot, link = split_link_name(self._cell.robots, link, robot)
         name = robot_name(self._cell, robot)
         return as_pair(self._recording.link_poses(name, self._ticks(t))[self._cell.robots[name].model.link_index(link)])
 
@@ -136,12 +137,18 @@ class Timeline:
     def settled_at(self, name: str) -> float | None:
         """When an obstacle or a unit came to rest for good: 0 if it never moved, None if it was moving at the end."""
         recording = self._recording
-        unit = recording.fold.unit_of[self._cell.tree.find(name)]
-        if unit == NO_UNIT:
-            raise BotrailError(f"{name!r} is a folder of several units; name one of them")
+        unit = recording.fold.unit_at(self._cell.tree.find(name))
         ticks, poses, _ = recording.tracks.samples(unit)
         tick = resting_tick(ticks, poses, recording.dt, recording.ticks)
         return None if tick is None else tick * recording.dt
+
+    def grasp_report(self) -> list[GraspRow]:
+        """Each grasp in turn: `object`, `robot`, `link`, `start`, `end`, `held_by`, `slip_m` and `slip_rad`.
+
+        The slip is the farthest that the part got from where it was in the link's frame when it was attached.
+        `held_by` is `friction` under a gripper drive, and otherwise `attachment`.
+        """
+        return grasp_rows(self._recording)
 
     def export_usd(self, path: PathLike, fps: float = 60.0) -> None:
         """Writes the cell with its motion as one file, which keeps the prim paths and plays with USD alone."""

@@ -1,6 +1,6 @@
 """Everything that a stage says about a cell, frozen, in SI units and Z up."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -26,6 +26,13 @@ def look_up(things: Mapping[str, T], kind: str, name: str, where: str = "") -> T
     if not isinstance(name, str) or name not in things:
         raise unknown_name(kind, name, things, where)
     return things[name]
+
+
+def split_link_name(robots: Iterable[str], name: str, robot: str | None) -> tuple[str | None, str]:
+    """The robot, if known, and the link that `link` or `robot/link` means."""
+    owners = [owner for owner in robots if robot is None and isinstance(name, str) and name.startswith(f"{owner}/")]
+    owner = max(owners, key=len, default=None)
+    return (robot, name) if owner is None else (owner, name.removeprefix(f"{owner}/"))
 
 
 @dataclass(frozen=True, eq=False)

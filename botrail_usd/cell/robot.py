@@ -155,7 +155,7 @@ class GripperDrive:
 
 @dataclass(frozen=True, eq=False)
 class PlacedRobot:
-    """A robot in a cell. `servo` is None unless the robot is declared dynamic."""
+    """A robot in a cell. `servo` is None unless the robot is declared dynamic; `kinematic` declares the opposite."""
 
     name: str
     path: str
@@ -165,3 +165,4 @@ class PlacedRobot:
     servo: ServoSettings | None = None
     gripper: GripperDrive | None = None
     floating: bool = False
+    kinematic: bool = False

@@ -10,7 +10,8 @@ import numpy as np
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose, make_pose
 
-_HUGE = 1e300
+# USD stores many figures in single precision.
+_HUGE = 1e38
 
 
 def number(what: str, value: Any) -> float:

@@ -21,6 +21,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables
 Programs = Annotated[
     list[str] | None, typer.Option("--program", help="A program to run; repeat for more. Default: all.")
 ]
+Scope = Annotated[bool, typer.Option("--world/--declared", help="The whole cell, or what is declared dynamic.")]
 MaxDuration = Annotated[float, typer.Option(help="Seconds after which unfinished programs are a timeout.")]
 
 
@@ -38,7 +39,7 @@ def demo(
 @app.command()
 def plan(
     stage: Stage,
-    world: Annotated[bool, typer.Option("--world/--declared", help="The whole cell, or what is declared.")] = True,
+    world: Scope = True,
     json: Json = False,
 ) -> None:
     """Show what a physics bake will make of each rigid unit and robot."""
@@ -62,6 +63,39 @@ def bake(
     from botrail_usd.cli.bake import run_bake
 
     run_bake(stage, program, engine, world, settle, max_duration, out, json)
+
+
+@app.command()
+def compare(
+    stage: Stage,
+    program: Programs = None,
+    engine: Annotated[
+        list[str] | None, typer.Option(help="An engine; repeat for more. Default: all installed.")
+    ] = None,
+    world: Scope = True,
+    powered: Annotated[bool, typer.Option("--powered", help="Power the robots that no program drives, too.")] = False,
+    max_duration: MaxDuration = 120.0,
+    time_tolerance: Annotated[float, typer.Option(help="Seconds that a step may differ by, on top of 1%.")] = 0.1,
+    position_tolerance: Annotated[float, typer.Option(help="Metres that a part may end from its place.")] = 0.01,
+    angle_tolerance: Annotated[float, typer.Option(help="Radians that a part may end turned by.")] = 0.0873,
+    slip_tolerance: Annotated[float, typer.Option(help="Metres that a part may slip in the hand.")] = 0.005,
+    lag_tolerance: Annotated[float, typer.Option(help="Radians that a joint may lag by.")] = 0.0175,
+    json: Json = False,
+) -> None:
+    """Bake kinematically and on each engine, and show where they part. Exits with 1 past a tolerance."""
+    from botrail_usd.cli.compare import run_compare
+    from botrail_usd.folding.options import Physics
+
+    tolerances = {
+        "time_tolerance": time_tolerance,
+        "position_tolerance": position_tolerance,
+        "angle_tolerance": angle_tolerance,
+        "slip_tolerance": slip_tolerance,
+        "lag_tolerance": lag_tolerance,
+    }
+    physics = Physics(world=world, powered=powered or None, settle=1.0)
+    if not run_compare(stage, program, engine, physics, max_duration, tolerances, json):
+        raise typer.Exit(1)
 
 
 def main() -> None:

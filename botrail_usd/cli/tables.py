@@ -1,14 +1,15 @@
 """Plans and timelines as tables. Users' names go in as `Text`, so that nothing in them is markup."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from botrail_usd.api.comparison import step_rows
 from botrail_usd.api.timeline import Timeline
-from botrail_usd.folding.plan import PhysicsPlan
+from botrail_usd.folding.plan import COLUMNS, PhysicsPlan, row_texts
 
 
 def say(line: str = "", style: str = "") -> None:
@@ -26,11 +27,7 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]
 
 
 def print_plan(plan: PhysicsPlan) -> None:
-    rows = (
-        (row["name"], row["kind"], str(len(row["members"]) or ""), _mass(row["mass_kg"]), row["reason"])
-        for row in plan.rows
-    )
-    print_table(f"Physics plan, {plan.scope} scope", ("body", "kind", "members", "mass kg", "reason"), rows, (2, 3))
+    print_table(f"Physics plan, {plan.scope} scope", COLUMNS, map(row_texts, plan.rows), (2, 3))
     for warning in plan.warnings:
         say(f"warning: {warning}", "yellow")
 
@@ -54,18 +51,8 @@ def print_timeline(timeline: Timeline) -> None:
     say(f"Cycle time: {timeline.cycle_time:.2f} s", "bold")
 
 
-def print_side_by_side(timelines: Mapping[str, Timeline]) -> None:
-    """The timelines ran the same steps."""
-    rows = [
-        (spans[0].name, *(f"{span.start:5.2f} - {span.end:5.2f}" for span in spans))
-        for spans in zip(*(timeline.step_spans for timeline in timelines.values()), strict=True)
-    ]
-    rows.append(("cycle time", *(f"{timeline.cycle_time:.2f}" for timeline in timelines.values())))
-    print_table("The cycle, in seconds", ("step", *timelines), rows, range(1, len(timelines) + 1))
-
-
-def _mass(kilograms: float | None) -> str:
-    return "" if kilograms is None else f"{kilograms:.2f}" if kilograms >= 0.1 else f"{kilograms:.2g}"
+def print_side_by_side(timelines: dict[str, Timeline]) -> None:
+    print_table("The cycle, in seconds", ("step", *timelines), step_rows(timelines), range(1, len(timelines) + 1))
 
 
 def _printable(text: str) -> str:

@@ -80,6 +80,10 @@ class Engine(ABC):
         """The joint vector and its rate. A continuous joint's value does not wrap."""
 
     @abstractmethod
+    def joint_efforts(self, articulation: int) -> Floats:
+        """What each servo put out in the last step. It holds only if it is asked for after every step."""
+
+    @abstractmethod
     def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         """Fixes a dynamic body to `carrier`, where it is now and without a jump.
 

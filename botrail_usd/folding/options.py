@@ -1,5 +1,6 @@
 """How a cell is handed to a physics engine."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
@@ -17,7 +18,8 @@ class Physics:
             the declared scope has none.
         anchored: Whether equipment is bolted down by its category.
         gravity: In m/s², Z up.
-        powered: Whether the servos are on. By default a robot is powered if a running program drives it.
+        powered: Whether the servos are on, for all robots or by name. By default a robot is powered if a running
+            program drives it.
         settle: How many seconds the world may run on after the programs, until it is at rest.
         substeps: Engine steps in a tick; by default the engine's own choice.
     """
@@ -28,7 +30,7 @@ class Physics:
     ground: float | Literal[False] | None = None
     anchored: bool = True
     gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
-    powered: bool | None = None
+    powered: bool | Mapping[str, bool | None] | None = None
     settle: float = 0.0
     substeps: int | None = None
 
@@ -40,10 +42,16 @@ class Physics:
         object.__setattr__(self, "gravity", tuple(values.vector("Physics: gravity", self.gravity).tolist()))
         if self.ground is not None and self.ground is not False:
             values.number("Physics: ground", self.ground)
-        if self.powered is not None:
-            values.flag("Physics: powered", self.powered)
+        for state in self.powered.values() if isinstance(self.powered, Mapping) else [self.powered]:
+            if state is not None:
+                values.flag("Physics: powered", state)
         if self.substeps is not None:
             values.whole("Physics: substeps", self.substeps, 1)
+
+    def power_of(self, robot: str) -> bool | None:
+        """What `powered` says of one robot."""
+        state = self.powered.get(robot) if isinstance(self.powered, Mapping) else self.powered
+        return None if state is None else bool(state)
 
     @property
     def scope(self) -> str:

@@ -1,16 +1,17 @@
 """Decides what the engine owns, and makes the plan and the world that say so."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from botrail_usd.cell.cell import look_up
 from botrail_usd.cell.devices import Conveyor
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
-from botrail_usd.folding.belts import Slab, lay_slab
+from botrail_usd.folding.belts import LIFT, Slab, lay_slab
 from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.robots import RobotBodies, fold_robot
@@ -19,7 +20,7 @@ from botrail_usd.folding.units import Fold, Unit
 from botrail_usd.folding.world import Articulation, Body, BodyKind, World
 from botrail_usd.geometry.meshes import convex_pieces
 from botrail_usd.geometry.shapes import Collider, Mesh
-from botrail_usd.geometry.transforms import Floats
+from botrail_usd.geometry.transforms import Floats, compose, make_pose
 
 
 class PhysicalFold:
@@ -29,32 +30,36 @@ class PhysicalFold:
         for joint in fold.cell.joints:
             if not joint.is_fixed:
                 raise BotrailError(f"{joint.path}: only a fixed joint between props can be simulated")
+        for name in options.powered if isinstance(options.powered, Mapping) else ():
+            look_up(fold.cell.robots, "robot", name, "Physics: powered")
         self.fold, self.options, self.solids = fold, options, solids
         self.held_still = [self._held_still(unit) for unit in fold.units]
         self.belts = fold.cell.devices_of(Conveyor)
 
     def simulates(self, robot: PlacedRobot) -> bool:
-        return self.options.world or robot.servo is not None or robot.gripper is not None
+        return not robot.kinematic and bool(self.options.world or robot.servo or robot.gripper)
 
     @cached_property
     def robots(self) -> dict[str, RobotBodies]:
         return {name: fold_robot(robot, self._link_poses(robot)) for name, robot in self.fold.cell.robots.items()}
 
     @cached_property
+    def riders(self) -> list[list[int]]:
+        """For each belt, the loose units that start in its zone."""
+        solids = self.solids
+        owners, origins = solids.body[solids.obstacles], solids.start_poses[solids.obstacles, :3]
+        inside = (np.unique(owners[belt.contains(origins)]).tolist() for belt in self.belts)
+        return [[unit for unit in units if self.fold.units[unit].can_ride] for units in inside]
+
+    @cached_property
     def slabs(self) -> list[Slab]:
         solids = self.solids
-        origins = solids.start_poses[solids.obstacles, :3]
-        loose = np.array([unit.can_ride for unit in self.fold.units], dtype=np.bool_)
-        goods = [
-            index for index, unit in enumerate(self.fold.units) if unit.declared_dynamic or unit.grasps or unit.pool
+        goods = [i for i, unit in enumerate(self.fold.units) if unit.declared_dynamic or unit.grasps or unit.pool]
+        candidates = solids.collides & solids.mask(solids.obstacles) & ~solids.mask(solids.of_bodies(goods))
+        return [
+            lay_slab(belt, solids, candidates & ~solids.mask(solids.of_bodies(riders)))
+            for belt, riders in zip(self.belts, self.riders, strict=True)
         ]
-        slabs = []
-        for belt in self.belts:
-            riders = np.unique(solids.body[solids.obstacles][belt.contains(origins)])
-            candidates = solids.collides & solids.mask(solids.obstacles)
-            candidates[solids.of_bodies([*riders[loose[riders]], *goods])] = False
-            slabs.append(lay_slab(belt, solids, candidates))
-        return slabs
 
     def world(self, driven: Collection[str]) -> World:
         """`driven` names the robots that a running program moves. Belts are the last bodies."""
@@ -63,7 +68,7 @@ class PhysicalFold:
         articulations = []
         for name, robot in fold.cell.robots.items():
             if self.simulates(robot):
-                powered = name in driven if options.powered is None else options.powered
+                powered = name in driven if (stated := options.power_of(name)) is None else stated
                 base: Literal["fixed", "carried", "floating"] = (
                     "carried" if robot.path in fold.cell.mounts else "floating" if robot.floating else "fixed"
                 )
@@ -104,7 +109,12 @@ class PhysicalFold:
         ]
 
     def _add_belts(self, bodies: list[Body]) -> None:
-        """A slab lies inside its bed, so a loose bed joins the slab's group instead of being pushed out of it."""
+        """A slab lies inside its bed, so a loose bed joins the slab's group instead of being pushed out of it.
+
+        Its load starts on the slab rather than on the bed, whose friction would hold it back in the first ticks.
+        """
+        for rider in {unit for riders in self.riders for unit in riders if bodies[unit].kind == "dynamic"}:
+            bodies[rider] = replace(bodies[rider], pose=compose(make_pose((0.0, 0.0, LIFT)), bodies[rider].pose))
         for belt, slab in zip(self.belts, self.slabs, strict=True):
             loose = [body for body in self.solids.body[list(slab.beds)] if bodies[body].kind == "dynamic"]
             group = next((bodies[body].group or belt.path for body in loose), None)

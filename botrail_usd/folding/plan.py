@@ -1,10 +1,11 @@
 """The contract of a physics bake: what each unit and robot will be, and why."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-_COLUMNS = ("body", "kind", "members", "mass kg", "reason")
+from botrail_usd import markdown
+
+COLUMNS = ("body", "kind", "members", "mass kg", "reason")
 
 
 class PlanRow(TypedDict):
@@ -31,15 +32,11 @@ class PhysicsPlan:
     warnings: list[str]
 
     def to_markdown(self) -> str:
-        lines = [_COLUMNS, ("---",) * len(_COLUMNS)]
-        for row in self.rows:
-            mass = "" if row["mass_kg"] is None else f"{row['mass_kg']:.4g}"
-            lines.append((_text(row["name"]), row["kind"], str(len(row["members"]) or ""), mass, _text(row["reason"])))
-        table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        warnings = "".join(f"- Warning: {_text(warning)}\n" for warning in self.warnings)
-        return f"{table}\n\n{warnings}" if warnings else f"{table}\n"
+        warnings = "".join(f"- Warning: {markdown.escaped(warning)}\n" for warning in self.warnings)
+        return markdown.table(COLUMNS, map(row_texts, self.rows)) + (warnings and f"\n{warnings}")
 
 
-def _text(words: str) -> str:
-    """Keeps a user's name from being read as markup. An underscore inside a word is none."""
-    return re.sub(r"([\\|<>*`\[\]&~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(words.splitlines()))
+def row_texts(row: PlanRow) -> tuple[str, ...]:
+    mass = row["mass_kg"]
+    shown = "" if mass is None else f"{mass:.2f}" if mass >= 0.1 else f"{mass:.2g}"
+    return row["name"], row["kind"], str(len(row["members"]) or ""), shown, row["reason"]

@@ -3,6 +3,7 @@
 from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.folding.masses import unit_inertial
+from botrail_usd.folding.overlaps import overlap_warnings
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.plan import PhysicsPlan, PlanRow
 
@@ -22,7 +23,7 @@ def tabulate(physical: PhysicalFold) -> PhysicsPlan:
                 mass_kg=unit_inertial(tree, unit).mass,
             )
         )
-    warnings = _belt_warnings(physical)
+    warnings = overlap_warnings(physical) + _belt_warnings(physical)
     for name, robot in fold.cell.robots.items():
         bodies, members = physical.robots[name], list(robot.model.link_names)
         reason = _robot_reason(physical, robot)
@@ -33,8 +34,10 @@ def tabulate(physical: PhysicalFold) -> PhysicsPlan:
 
 def _robot_reason(physical: PhysicalFold, robot: PlacedRobot) -> str:
     if not physical.simulates(robot):
-        return "not declared dynamic, so it follows its plan exactly"
-    power = {None: "powered if a program drives it", True: "powered", False: "unpowered"}[physical.options.powered]
+        return f"{'declared kinematic' if robot.kinematic else 'not declared dynamic'}, so it follows its plan exactly"
+    power = {None: "powered if a program drives it", True: "powered", False: "unpowered"}[
+        physical.options.power_of(robot.name)
+    ]
     gripper = ", friction gripper" if robot.gripper else ""
     return f"{robot.model.dof} servos, {power}{gripper}, {_base(physical, robot)}"
 

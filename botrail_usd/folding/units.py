@@ -11,6 +11,7 @@ from botrail_usd.cell.cell import Cell, Tree
 from botrail_usd.cell.devices import Conveyor
 from botrail_usd.cell.mounts import Mount, OnDevice
 from botrail_usd.cell.obstacles import NO_PARENT, Node
+from botrail_usd.errors import BotrailError
 from botrail_usd.folding.claims import Claims, Grasp, gather_claims
 from botrail_usd.folding.graph import Component, components, fold_graph
 from botrail_usd.geometry.shapes import Collider
@@ -75,6 +76,11 @@ class Fold:
     def body_names(self) -> list[str]:
         links = [f"{name}/{link}" for name, robot in self.cell.robots.items() for link in robot.model.link_names]
         return [unit.name for unit in self.units] + links
+
+    def unit_at(self, node: int) -> int:
+        if self.unit_of[node] == NO_UNIT:
+            raise BotrailError(f"{self.cell.tree.nodes[node].name!r} is a folder of separate units; name one of them")
+        return self.unit_of[node]
 
     def units_named(self, node: int) -> list[int]:
         """The units that naming `node` means."""

@@ -11,6 +11,7 @@ from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, rel
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.lanes import Lane
+from botrail_usd.recording.servos import ServoLog
 from botrail_usd.recording.spans import Span
 from botrail_usd.recording.tracks import TICK_TOLERANCE, JointTrack, PoseTracks
 
@@ -45,11 +46,17 @@ class Recording:
     holds: list[Hold]
     engine: str | None
     scope: str | None
+    servos: dict[str, ServoLog]
     contacts: Callable[[], list[ContactEpisode]]
 
     @property
     def duration(self) -> float:
         return self.ticks * self.dt
+
+    @cached_property
+    def cycle_ticks(self) -> int:
+        """The programs' part of the run."""
+        return round(max((span.end for span in self.spans), default=0.0) / self.dt)
 
     @cached_property
     def _kinematics(self) -> dict[str, Kinematics]:

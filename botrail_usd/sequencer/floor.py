@@ -19,6 +19,7 @@ from botrail_usd.sequencer.clock import Clock
 from botrail_usd.sequencer.frames import Frames
 from botrail_usd.sequencer.lanes import LiveLane
 
+_FEELER = np.array([0.0, 0.0, 0.005, 0.0, 0.0, 0.0, 0.0])
 _CUP = Collider(Sphere(0.0))
 
 
@@ -112,6 +113,17 @@ class Floor:
         for unit in self.held:
             carried[unit] |= carried[self.carrier_of(unit)]
         return self.solids.mask(np.flatnonzero(carried[self.solids.body]))
+
+    def resting(self, objects: Ints, among: Bools, *, above: bool) -> Ints:
+        """Those of `among` that rest on `objects` (`above`), or on which they rest.
+
+        Shifted up or down a little, the objects run into just those, and into nothing that stands beside them.
+        """
+        world, poses = self.solids.world, self.solids.world.poses[objects]
+        world.move(objects, poses + (_FEELER if above else -_FEELER))
+        found = [other for index in objects.tolist() for other in world.overlaps(index, among).tolist()]
+        world.move(objects, poses)
+        return np.array(found, dtype=np.int64)
 
     def watched(self, watch: Watch) -> Bools:
         """What does not collide is seen only where it is named itself, or is all that a named group has."""

@@ -12,7 +12,9 @@ from botrail_usd.geometry.transforms import Floats, Ints, Pose, relative
 from botrail_usd.recording.contacts import ContactLog
 from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.rest import is_moving
+from botrail_usd.recording.servos import ServoLog
 from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.hand import Hand
 from botrail_usd.sequencer.robot import RobotRun
 
 # Nothing in a cell moves this fast, in m/s; a body that does has been thrown by the solver.
@@ -26,6 +28,8 @@ class PhysicsLink:
     def __init__(self, floor: Floor, robots: Mapping[str, RobotRun], options: Physics, driven: Collection[str]) -> None:
         self.options, self.engine_name = options, choose_engine(options.engine)
         self.last_motion = 0
+        self.hand: Hand | None = None
+        self.servo_logs: dict[str, ServoLog] = {}
         self._floor, self._robots = floor, robots
         physical = PhysicalFold(floor.fold, options, floor.solids)
         self.world = world = physical.world(driven)
@@ -53,14 +57,33 @@ class PhysicsLink:
         floor, engine = self._floor, self.engine
         self._send_mirrors()
         self._send_commands()
+        if self.hand and self.can_pull(body := self.hand.body):
+            for force, point in self.hand.pushes(
+                self.world, floor.frames.world[body], engine.velocities[body, 3:], floor.clock.dt
+            ):
+                engine.push(body, force, point)
         engine.step()
         self._read_bodies(np.flatnonzero(engine.awake & self._owned))
         for index, robot in enumerate(self._servoed):
             self._read_joints(robot, *engine.joint_state(index))
+            if log := self.servo_logs.get(robot.name):
+                log.add(floor.clock.tick, robot.command, robot.positions, engine.joint_efforts(index))
         floor.frames.update()
         self.contacts.add(floor.clock.tick, *engine.contacts(), engine.awake)
         if self._parting:
             self._part_ways()
+
+    def watch_servos(self) -> None:
+        """From now on logs the lag and effort of each powered robot, which costs a read in every tick."""
+        self.servo_logs = {each.name: ServoLog(each.drives) for each in self.world.articulations if each.powered}
+
+    def can_pull(self, body: int) -> bool:
+        """Whether a force on the body would move it."""
+        floor = self._floor
+        for robot in self._servoed:
+            if body in range(robot.base, robot.links.stop):
+                return bool(self._owned[robot.base] or robot.model.rigid_root(body - robot.base))
+        return bool(self._owned[body]) and body not in floor.held and not floor.is_stowed(body)
 
     def pose_ahead(self, unit: int) -> Pose:
         """Where the unit will be after the coming step, if it goes on as it is going."""

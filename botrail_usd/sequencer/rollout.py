@@ -75,6 +75,7 @@ class Rollout:
             holds=plant.grasps.recorded(),
             engine=physics.engine_name if physics else None,
             scope=physics.options.scope if physics else None,
+            servos=physics.servo_logs if physics else {},
             contacts=physics.contacts.episodes if physics else list,
         )
 

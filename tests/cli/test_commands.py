@@ -76,3 +76,10 @@ def test_a_mistake_is_one_line_and_leaves_the_old_output(run, tmp_path, argument
 
 def test_wrong_usage_exits_with_two(run):
     assert run("bake")[0] == 2
+
+
+def test_compare_exits_with_one_past_a_tolerance(run, engine):
+    code, out, _ = run("compare", "cell.usda", "--engine", engine)
+    assert (code, out.splitlines()[-1]) == (0, "Physics agrees with the plan.")
+    code, out, _ = run("compare", "cell.usda", "--engine", engine, "--time-tolerance", "0.01", "--json")
+    assert (code, json.loads(out)["differences"][0]["name"]) == (1, "s0")

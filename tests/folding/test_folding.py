@@ -96,7 +96,7 @@ def test_a_compound_has_its_true_centre_and_inertia():
 
 def test_markdown_keeps_names_as_text():
     scene = row_of(bt.Scene(), "a|b <i>")
-    assert "| a\\|b \\<i\\> | dynamic | 1 | 1 | loose geometry |" in scene.physics_plan().to_markdown()
+    assert "| a\\|b \\<i\\> | dynamic | 1 | 1.00 | loose geometry |" in scene.physics_plan().to_markdown()
 
 
 def test_a_belt_finds_its_bed_between_the_rails_of_one_mesh(tmp_path, world):

@@ -5,6 +5,7 @@ from builders import FINGER, arm_scene, bake, belt_scene, cube, tracked_pick, wh
 
 import botrail_usd as bt
 from botrail_usd import seq
+from botrail_usd.engines.registry import installed_engines
 
 
 @pytest.mark.parametrize("scope", ["world", "declared"])
@@ -67,3 +68,12 @@ def test_a_missing_engine_gives_the_install_line(monkeypatch):
     with pytest.raises(bt.BotrailError, match=r"ovphysx 0\.6\.4 is not supported.*pip install"):
         bt.Scene().simulate_physics(0.1, physics=bt.Physics("physx"))
     assert bt.Scene().simulate_physics(0.1).physics == "bullet"
+
+
+def test_physics_true_is_the_declared_scope_on_the_best_engine():
+    scene = tracked_pick()
+    scene.set_physics("carton", dynamic=True, mass=0.4)
+    scene.set_robot_physics("panda")
+    timeline = scene.simulate_sequence("main", physics=True)
+    assert (timeline.physics, timeline.physics_scope) == (installed_engines()[0], "declared")
+    assert timeline.link_pose("panda/panda_grasptarget", 99)[0] == pytest.approx((-0.12, 0.5, 0.127), abs=0.001)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from botrail_usd.cell.cell import split_link_name
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.authoring import obstacles
@@ -35,11 +36,7 @@ class SceneBase:
         return self._document.reader.robot(directory.thing_name(directory.find("robot", name, where)))
 
     def _link(self, name: str, robot: str | None, where: str) -> tuple[PlacedRobot, int]:
-        if robot is None and isinstance(name, str):
-            owners = [owner for owner in self._names("robot") if name.startswith(f"{owner}/")]
-            if owners:
-                robot = max(owners, key=len)
-                name = name.removeprefix(f"{robot}/")
+        robot, name = split_link_name(self._names("robot"), name, robot)
         placed = self._robot(robot, where)
         return placed, placed.model.link_index(name, where)
 

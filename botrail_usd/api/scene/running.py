@@ -1,12 +1,15 @@
 """Programs, and running them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
+from botrail_usd.api.comparison import Comparison
 from botrail_usd.api.live import LiveRollout
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.api.sequence import Sequence
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
+from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.physical import PhysicalFold
@@ -14,6 +17,7 @@ from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.planning import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import fold_units
+from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.authoring import programs
 from botrail_usd.usd.stages import StageCopy
@@ -60,19 +64,83 @@ class Running(SceneBase):
         self, names: Iterable[str], dt: float = 0.01, max_duration: float = 120.0, *, physics: PhysicsChoice = None
     ) -> LiveRollout:
         """Starts the programs `names`, or none, and leaves the ticking to the caller."""
-        dt, max_duration = values.positive("dt", dt), values.positive("max_duration", max_duration)
-        cell, directory = self._document.reader.cell, self._document.directory
-        chosen = [directory.thing_name(directory.find("program", name)) for name in values.names("the programs", names)]
-        if twice := next((name for name in chosen if chosen.count(name) > 1), None):
-            raise BotrailError(f"program {twice!r} is listed twice")
-        selected = [cell.programs[name] for name in chosen]
-        rollout = Rollout(fold_units(cell), selected, dt, max_duration, _options(physics))
-        return LiveRollout(rollout, StageCopy(self._document.stage))
+        return self._open(names, dt, max_duration, _options(physics))
+
+    def compare(
+        self,
+        names: Iterable[str] | None = None,
+        engines: Iterable[str] | None = None,
+        *,
+        physics: Physics | None = None,
+        dt: float = 0.01,
+        max_duration: float = 120.0,
+        time_tolerance: float = 0.1,
+        position_tolerance: float = 0.01,
+        angle_tolerance: float = 0.0873,
+        slip_tolerance: float = 0.005,
+        lag_tolerance: float = 0.0175,
+    ) -> Comparison:
+        """Bakes the programs kinematically and on each engine, and reports where they part.
+
+        An error under physics, such as a timeout, is one of the differences.
+
+        Args:
+            names: The programs; by default, all.
+            engines: By default the one that `physics` names, or else all that are installed.
+            physics: By default the world scope, with a second to settle.
+            dt: The scan period.
+            max_duration: The programs' cap.
+            time_tolerance: Seconds by which a step or the cycle may differ, on top of 1% of itself.
+            position_tolerance: Metres that a part may end from its place, or a prismatic joint lag.
+            angle_tolerance: Radians by which a part may end turned.
+            slip_tolerance: Metres that a part may slip in the hand.
+            lag_tolerance: Radians that a revolute joint may lag.
+        """
+        limits = Tolerances(time_tolerance, position_tolerance, angle_tolerance, slip_tolerance, lag_tolerance)
+        options = _options(physics) or Physics(world=True, settle=1.0)
+        if engines is None:
+            engines = installed_engines() if options.engine == "auto" else [options.engine]
+        chosen = dict.fromkeys(map(choose_engine, values.names("compare: engines", engines)))
+        if not chosen:
+            raise BotrailError("compare: there is no engine to compare with")
+        programs = values.names("the programs", self.sequence_names if names is None else names)
+        plan = self.simulate_sequences(programs, dt, max_duration)
+        timelines, found = {"kinematic": plan}, []
+        for engine in chosen:
+            live = self._open(programs, dt, max_duration, replace(options, engine=engine), watch_servos=True)
+            finished = True
+            try:
+                live.run()
+            except BotrailError as error:
+                finished = False
+                found.append(Difference(engine, "error", type(error).__name__, 0.0, " ".join(str(error).split())))
+            timelines[engine] = live.finish()
+            found += differences(plan._recording, timelines[engine]._recording, limits, finished=finished)
+        return Comparison(timelines, found)
 
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
         """What a bake with these options, by default the world scope, will make of each unit and robot."""
         fold = fold_units(self._document.reader.cell)
         return tabulate(PhysicalFold(fold, _required(physics), Solids(fold)))
+
+    def _open(
+        self,
+        names: Iterable[str],
+        dt: float,
+        max_duration: float,
+        physics: Physics | None,
+        *,
+        watch_servos: bool = False,
+    ) -> LiveRollout:
+        dt, max_duration = values.positive("dt", dt), values.positive("max_duration", max_duration)
+        cell, directory = self._document.reader.cell, self._document.directory
+        chosen = [directory.thing_name(directory.find("program", name)) for name in values.names("the programs", names)]
+        if twice := next((name for name in chosen if chosen.count(name) > 1), None):
+            raise BotrailError(f"program {twice!r} is listed twice")
+        rollout = Rollout(fold_units(cell), [cell.programs[name] for name in chosen], dt, max_duration, physics)
+        if watch_servos and rollout.plant.physics:
+            rollout.plant.physics.watch_servos()
+        return LiveRollout(rollout, StageCopy(self._document.stage))
 
 
 def _options(physics: PhysicsChoice) -> Physics | None:

@@ -11,6 +11,7 @@ from botrail_usd.api.scene.identity import IdentityAuthoring
 from botrail_usd.api.scene.robots import RobotAuthoring
 from botrail_usd.api.scene.running import Running
 from botrail_usd.api.scene.sensors import SensorAuthoring
+from botrail_usd.api.scene.servos import ServoAuthoring
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
@@ -24,6 +25,7 @@ class Scene(
     GeometryAuthoring,
     IdentityAuthoring,
     RobotAuthoring,
+    ServoAuthoring,
     SensorAuthoring,
     CameraAuthoring,
     DeviceAuthoring,

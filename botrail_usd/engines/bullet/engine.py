@@ -124,6 +124,9 @@ class BulletEngine(Engine):
         robot = self._loaded.robots[articulation]
         return robot.positions.copy(), robot.velocities.copy()
 
+    def joint_efforts(self, articulation: int) -> Floats:
+        return self._loaded.robots[articulation].efforts()
+
     def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         self.release(body)
         self._grasps.begin(body, carrier)

@@ -59,6 +59,9 @@ class Multibody:
             self.positions = np.array([state[0] for state in states])
             self.velocities = np.array([state[1] for state in states])
 
+    def efforts(self) -> Floats:
+        return np.array([state[3] for state in self._client.getJointStates(self.id, self._actuated) or ()])
+
     def set_pose(self, pose: Pose) -> None:
         """Places the base, and stops it."""
         values = compose(pose, self.centres[0]).tolist()

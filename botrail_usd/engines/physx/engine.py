@@ -171,6 +171,9 @@ class PhysxEngine(Engine):
     def joint_state(self, articulation: int) -> tuple[Floats, Floats]:
         return self._servos[articulation].state() if articulation in self._servos else (np.zeros(0), np.zeros(0))
 
+    def joint_efforts(self, articulation: int) -> Floats:
+        return self._servos[articulation].efforts(self._dt) if articulation in self._servos else np.zeros(0)
+
     def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         self.release(body)
         paths = self._stage.bodies

@@ -10,7 +10,7 @@ from botrail_usd.usd.simulation.robots import RobotPaths
 
 # In the order of `Gains`.
 _GAINS = ("STIFFNESS", "DAMPING", "MAX_FORCE", "MAX_VELOCITY", "ARMATURE")
-_STATE = ("POSITION", "VELOCITY", "POSITION_TARGET", "VELOCITY_TARGET")
+_STATE = ("POSITION", "VELOCITY", "POSITION_TARGET", "VELOCITY_TARGET", "PROJECTED_JOINT_FORCE")
 
 
 class Servos:
@@ -30,6 +30,7 @@ class Servos:
         self._powered = articulation.powered
         self._positions = np.array(articulation.positions, dtype=np.float64)
         self._velocities = np.zeros(model.dof)
+        self._last_rates = np.zeros(model.dof)
         self._sent = True
         # Undoes the driver's warm-up.
         self._tables["VELOCITY"].write()
@@ -59,6 +60,14 @@ class Servos:
 
     def state(self) -> tuple[Floats, Floats]:
         return self._read("POSITION"), self._read("VELOCITY")
+
+    def efforts(self, dt: float) -> Floats:
+        """PhysX reports what the joint passes on to its link, which leaves out what the rotor takes."""
+        rates, drives = self._read("VELOCITY"), self._articulation.drives
+        armatures, caps = np.array([(drive.armature, drive.max_force) for drive in drives]).T
+        efforts = self._read("PROJECTED_JOINT_FORCE") + armatures * (rates - self._last_rates) / dt
+        self._last_rates = rates
+        return np.clip(efforts, -caps, caps)
 
     def _read(self, name: str) -> Floats:
         return self._tables[name].read()[0, self._actuated].astype(np.float64)

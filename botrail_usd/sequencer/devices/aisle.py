@@ -6,9 +6,6 @@ from botrail_usd.geometry.transforms import Bools, Ints
 from botrail_usd.sequencer.devices.carrier import CarrierRun
 from botrail_usd.sequencer.guards import device_collision
 
-# Raised by this much, a vehicle runs into whatever rests on it, and into nothing that stands beside it.
-_FEELER = np.array([0.0, 0.0, 0.005, 0.0, 0.0, 0.0, 0.0])
-
 
 class Aisle:
     """It is checked before the engine's step, so a loose thing in the way is named before it is pushed aside."""
@@ -36,15 +33,11 @@ class Aisle:
             )
 
     def _add_load_held_by_friction(self, own: Bools, solid: Bools) -> None:
-        floor, solids, world = self._floor, self._floor.solids, self._floor.solids.world
+        floor, solids = self._floor, self._floor.solids
         loose = solid & solids.mask(np.flatnonzero(floor.simulated[solids.body[solids.obstacles]]))
         if tray := self._vehicle.tray:
             own[solids.of_bodies(floor.units_in(tray, floor.simulated))] = True
         layer = np.flatnonzero(own & solid)
         while len(layer):
-            poses = world.poses[layer]
-            world.move(layer, poses + _FEELER)
-            resting = np.concatenate([world.overlaps(index, loose & ~own) for index in layer.tolist()])
-            world.move(layer, poses)
-            layer = solids.of_bodies(np.unique(solids.body[resting]))
+            layer = solids.of_bodies(np.unique(solids.body[floor.resting(layer, loose & ~own, above=True)]))
             own[layer] = True

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import look_up
 from botrail_usd.cell.devices import LinearAxis
@@ -12,8 +10,6 @@ from botrail_usd.sequencer.devices.carrier import CarrierRun
 from botrail_usd.sequencer.floor import Floor
 
 _AT_STOP = 1e-6
-# Lowered by this much, a load runs into whatever it stands on.
-_FEELER = np.array([0.0, 0.0, 0.005, 0.0, 0.0, 0.0, 0.0])
 
 
 class AxisRun(CarrierRun):
@@ -72,11 +68,7 @@ class AxisRun(CarrierRun):
         others = solids.collides & floor.present & ~solids.mask(load)
         for frame in floor.frames.chain(self.frame):
             others &= ~floor.objects_riding(frame)
-        poses = solids.world.poses[load]
-        solids.world.move(load, poses - _FEELER)
-        support = solids.world.first_overlap(load[solids.collides[load]], others)
-        solids.world.move(load, poses)
-        return support is not None
+        return bool(len(floor.resting(load[solids.collides[load]], others, above=False)))
 
     def advance(self) -> None:
         clock, frames = self.floor.clock, self.floor.frames

@@ -1,6 +1,5 @@
 """Sources, and the sinks that refill them."""
 
-import math
 from collections import deque
 from collections.abc import Mapping
 
@@ -8,8 +7,7 @@ import numpy as np
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices import Sink, Source
-from botrail_usd.cell.routes import SAME_PLACE
-from botrail_usd.errors import BotrailError
+from botrail_usd.folding.pools import magazine_slots, parked_at_start
 from botrail_usd.geometry.transforms import Floats, make_pose
 from botrail_usd.sequencer.devices.base import DeviceRun
 from botrail_usd.sequencer.devices.zone_kernels import ZONE_COLUMNS, first_inside, zone_row
@@ -26,17 +24,10 @@ class SourceRun(DeviceRun):
     def __init__(self, source: Source, floor: Floor, physics: PhysicsLink | None) -> None:
         super().__init__(source.name, floor, source.running)
         self._source, self._physics = source, physics
-        self.slots: dict[int, Floats] = {}
-        for index, node in enumerate(source.pool):
-            units = floor.fold.units_named(node)
-            if len(units) != 1:
-                name = floor.cell.tree.nodes[node].name
-                raise BotrailError(f"{source.path}: the pool member {name!r} is not one rigid unit; make it a part")
-            self.slots[units[0]] = source.park + source.pitch * index
+        self.slots = magazine_slots(floor.fold, source)
         self._magazine: deque[int] = deque()
-        for unit, slot in self.slots.items():
-            if math.dist(floor.frames.world[unit, :3], slot) < SAME_PLACE:
-                self.stow(unit)
+        for unit in parked_at_start(floor.fold, source):
+            self.stow(unit)
         self._owed, self._next_due = 0, 0.0
         if source.running:
             self._start()

@@ -10,7 +10,7 @@ from botrail_usd.usd.physics import MaterialReader
 from botrail_usd.usd.robots.joints import read_joints
 from botrail_usd.usd.robots.links import read_links
 from botrail_usd.usd.robots.positions import posed_positions
-from botrail_usd.usd.robots.settings import read_gripper, read_servo, stated_positions, with_settings
+from botrail_usd.usd.robots.settings import is_kinematic, read_gripper, read_servo, stated_positions, with_settings
 from botrail_usd.usd.robots.tool import default_tool_link
 from botrail_usd.usd.robots.tree import read_tree
 from botrail_usd.usd.robots.units import RobotUnits
@@ -43,6 +43,7 @@ def read_robot(root: Usd.Prim, name: str, space: StageSpace, materials: Material
         servo=read_servo(settings),
         gripper=read_gripper(carrier("BotrailGripperDriveAPI"), model),
         floating=bool(value(settings, "botrail:robot:floatingBase")),
+        kinematic=is_kinematic(settings),
     )
 
 

@@ -9,7 +9,7 @@ from pxr import Usd
 from botrail_usd.cell.robot import LIMIT_TOLERANCE, GripperDrive, RobotModel, ServoSettings
 from botrail_usd.errors import BotrailError, suggestion
 from botrail_usd.geometry.transforms import Floats
-from botrail_usd.usd.schema import applied_schemas, targets, value
+from botrail_usd.usd.schema import applied_schemas, authored, targets, value
 
 _UNSET = -1
 
@@ -48,7 +48,13 @@ def read_servo(prim: Usd.Prim) -> ServoSettings | None:
         armature=_optional(prim, "botrail:robot:armature", zero_allowed=True),
         mass_floor=_optional(prim, "botrail:robot:massFloor", zero_allowed=True),
     )
-    return servo if value(prim, "botrail:robot:dynamic") else None
+    declared = value(prim, "botrail:robot:dynamic") or servo != ServoSettings()
+    return servo if declared and not is_kinematic(prim) else None
+
+
+def is_kinematic(prim: Usd.Prim) -> bool:
+    """Only an authored false says so; the fallback leaves it to the scope."""
+    return authored(prim, "botrail:robot:dynamic") is False
 
 
 def read_gripper(prim: Usd.Prim, model: RobotModel) -> GripperDrive | None:

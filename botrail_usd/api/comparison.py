@@ -1,0 +1,49 @@
+"""A kinematic bake beside each engine's."""
+
+from dataclasses import dataclass
+
+from botrail_usd import markdown
+from botrail_usd.api.timeline import Timeline
+from botrail_usd.reports.differences import Difference, numbered
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `scene.compare` found.
+
+    Attributes:
+        timelines: The `kinematic` one, then each engine's; one that met an error is there as far as it got.
+        differences: Everything past a tolerance, and each joint that reached its cap.
+    """
+
+    timelines: dict[str, Timeline]
+    differences: list[Difference]
+
+    @property
+    def ok(self) -> bool:
+        """Whether every engine stayed within the tolerances."""
+        return not any(difference.fails for difference in self.differences)
+
+    def to_markdown(self) -> str:
+        steps = markdown.table(("step", *self.timelines), step_rows(self.timelines))
+        found = markdown.table(DIFFERENCE_COLUMNS, difference_rows(self.differences)) if self.differences else ""
+        return f"{steps}\n{found or 'No difference is past its tolerance.'}"
+
+
+DIFFERENCE_COLUMNS = ("engine", "what", "name", "how")
+
+
+def difference_rows(differences: list[Difference]) -> list[tuple[str, ...]]:
+    return [
+        (each.engine, each.kind + ("" if each.fails else " (note)"), each.name, each.message) for each in differences
+    ]
+
+
+def step_rows(timelines: dict[str, Timeline]) -> list[tuple[str, ...]]:
+    """When each step ran in each bake, and the cycle times."""
+    spans = [numbered(timeline.step_spans) for timeline in timelines.values()]
+    rows = [
+        (name, *(f"{each[name].start:5.2f} - {each[name].end:5.2f}" if name in each else "" for each in spans))
+        for name in dict.fromkeys(name for each in spans for name in each)
+    ]
+    return [*rows, ("cycle time", *(f"{timeline.cycle_time:.2f}" for timeline in timelines.values()))]

@@ -1,0 +1,44 @@
+"""`botrail-usd compare`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from rich.console import Console
+
+from botrail_usd.api.comparison import DIFFERENCE_COLUMNS, difference_rows
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.cli.bake import chosen_programs
+from botrail_usd.cli.progress import compile_notice
+from botrail_usd.cli.tables import print_side_by_side, print_table, say
+from botrail_usd.folding.options import Physics
+
+
+def run_compare(
+    stage: Path,
+    programs: list[str] | None,
+    engines: list[str] | None,
+    physics: Physics,
+    max_duration: float,
+    tolerances: dict[str, float],
+    as_json: bool,
+) -> bool:
+    scene = Scene.open(stage)
+    names, errors = chosen_programs(scene, stage, programs), Console(stderr=True)
+    if errors.is_terminal:
+        errors.print("Baking kinematically and on each engine...", style="dim")
+    with compile_notice():
+        comparison = scene.compare(names, engines or None, physics=physics, max_duration=max_duration, **tolerances)
+    if as_json:
+        cycles = {name: timeline.cycle_time for name, timeline in comparison.timelines.items()}
+        differences = [asdict(difference) for difference in comparison.differences]
+        print(json.dumps({"ok": comparison.ok, "cycle_times": cycles, "differences": differences}, indent=2))
+        return comparison.ok
+    print_side_by_side(comparison.timelines)
+    if comparison.differences:
+        print_table("Where they part", DIFFERENCE_COLUMNS, difference_rows(comparison.differences), ())
+    say(
+        "Physics agrees with the plan." if comparison.ok else "Physics parts from the plan.",
+        "green" if comparison.ok else "red",
+    )
+    return comparison.ok

@@ -1,0 +1,48 @@
+"""What the engine will have to push apart in its first step."""
+
+from botrail_usd.cell.devices import Source
+from botrail_usd.cell.mounts import OnLink
+from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.pools import parked_at_start
+from botrail_usd.geometry.collision import CONTACT_DEPTH
+from botrail_usd.geometry.meshes import bounds
+
+
+def overlap_warnings(physical: PhysicalFold) -> list[str]:
+    """One for each pair of bodies, of which at least one is the engine's, that are more than resting on each other."""
+    fold, solids, ground = physical.fold, physical.solids, physical.options.ground_height
+    parked = {unit for source in fold.cell.devices_of(Source) for unit in parked_at_start(fold, source)}
+    in_play = solids.collides & ~solids.mask(solids.of_bodies(sorted(parked)))
+    # Each body of the engine's, with the robot whose links it does not meet.
+    movers = {
+        index: unit.mount.robot if isinstance(unit.mount, OnLink) else None
+        for index, unit in enumerate(fold.units)
+        if physical.held_still[index] is None and index not in parked
+    }
+    for name, robot in fold.cell.robots.items():
+        links = range(len(robot.model.links)) if physical.simulates(robot) else ()
+        movers |= {
+            fold.first_link[name] + link: name for link in links if robot.floating or robot.model.rigid_root(link)
+        }
+    pairs: dict[frozenset[int], str] = {}
+    for body, own_robot in movers.items():
+        objects = solids.of_bodies([body])
+        for index in objects[in_play[objects]].tolist():
+            for other in solids.body[solids.world.overlaps(index, in_play)].tolist():
+                if other != body and not (own_robot and own_robot == movers.get(other, _robot_of(physical, other))):
+                    text = f"{fold.body_names[body]} overlaps {fold.body_names[other]}, and will be pushed out"
+                    pairs.setdefault(frozenset((body, other)), text)
+            colliders = solids.world.objects[index]
+            if (
+                ground is not None
+                and colliders
+                and bounds(colliders, solids.start_poses[index])[0][2] < ground - CONTACT_DEPTH
+            ):
+                pairs.setdefault(
+                    frozenset((body,)), f"{fold.body_names[body]} is below the ground, and will be pushed out"
+                )
+    return list(pairs.values())
+
+
+def _robot_of(physical: PhysicalFold, body: int) -> str | None:
+    return next((name for name, first in reversed(physical.fold.first_link.items()) if body >= first), None)

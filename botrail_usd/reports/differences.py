@@ -1,0 +1,135 @@
+"""Where a physics bake parts from the kinematic one."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Literal
+
+from botrail_usd.cell import values
+from botrail_usd.geometry.transforms import Floats, angle_between
+from botrail_usd.recording.grasps import grasp_rows
+from botrail_usd.recording.recording import Recording
+from botrail_usd.recording.spans import Span
+
+# A part that ends this much lower than planned did not just settle.
+_FALL = 0.05
+# A joint that is at its cap for no longer than this, in seconds, has only met a step in its command.
+_JOLT = 0.025
+# A time may differ by this share of itself, on top of its tolerance.
+_TIME_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    """In seconds, metres and radians."""
+
+    time: float
+    position: float
+    angle: float
+    slip: float
+    lag: float
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            values.not_negative(f"{entry.name}_tolerance", getattr(self, entry.name))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One way in which an engine's bake is not the plan.
+
+    Attributes:
+        engine: Where it happened.
+        kind: `error`, `steps`, `time`, `fell`, `moved`, `turned`, `slipped`, `lagged` or `capped`.
+        name: The step, unit or `robot/joint`.
+        amount: How much, in seconds, metres or radians.
+        message: The same in words.
+        fails: False for a joint that reached its cap, which is only a note unless it lagged too.
+    """
+
+    engine: str
+    kind: Literal["error", "steps", "time", "fell", "moved", "turned", "slipped", "lagged", "capped"]
+    name: str
+    amount: float
+    message: str
+    fails: bool = True
+
+
+def numbered(spans: list[Span]) -> dict[str, Span]:
+    """By name; a step's later passes are `name #2` and so on."""
+    seen: Counter[str] = Counter()
+    found = {}
+    for span in spans:
+        seen[span.name] += 1
+        found[span.name if seen[span.name] == 1 else f"{span.name} #{seen[span.name]}"] = span
+    return found
+
+
+def differences(plan: Recording, bake: Recording, limits: Tolerances, *, finished: bool) -> Iterator[Difference]:
+    """A bake that an error cut short is compared only as far as it got."""
+    engine = str(bake.engine)
+    yield from _times(engine, plan, bake, limits, finished)
+    yield from _parts(engine, plan, bake, limits, finished)
+    for row in grasp_rows(bake):
+        if row["slip_m"] > limits.slip:
+            message = (
+                f"slips {row['slip_m'] * 1000:.1f} mm in the hand of {row['robot']}, from t = {row['start']:.2f} s"
+            )
+            yield Difference(engine, "slipped", row["object"], row["slip_m"], message)
+    yield from _joints(engine, bake, limits)
+
+
+def _times(engine: str, plan: Recording, bake: Recording, limits: Tolerances, finished: bool) -> Iterator[Difference]:
+    planned, baked = numbered(plan.spans), numbered(bake.spans)
+    if finished and list(planned) != list(baked):
+        name = next((a or b for a, b in zip([*planned, ""], [*baked, ""], strict=False) if a != b), "")
+        yield Difference(engine, "steps", name, 0.0, "the programs take another branch here")
+    durations = {name: (span.duration, baked[name].duration) for name, span in planned.items() if name in baked}
+    whole = [("the cycle", (plan.cycle_ticks * plan.dt, bake.cycle_ticks * bake.dt))] * finished
+    for name, (expected, took) in [*durations.items(), *whole]:
+        cut_short = not finished and baked[name].end == bake.duration
+        if not cut_short and abs(took - expected) > limits.time + _TIME_SHARE * expected + 1e-9:
+            yield Difference(engine, "time", name, took - expected, f"takes {took:.2f} s, not {expected:.2f} s")
+
+
+def _parts(engine: str, plan: Recording, bake: Recording, limits: Tolerances, finished: bool) -> Iterator[Difference]:
+    """Places are compared when the programs end, as belts run on in the settle tail; falls, after it."""
+    ends = plan.cycle_ticks if finished else min(bake.ticks, plan.ticks)
+    moved = {*plan.tracks.moving().tolist(), *bake.tracks.moving().tolist()}
+    for index, unit in enumerate(plan.fold.units):
+        if index not in moved or (plan.is_stowed(index, ends) and bake.is_stowed(index, bake.cycle_ticks)):
+            continue
+        expected, found = plan.tracks.at(index, ends), bake.tracks.at(index, bake.cycle_ticks)
+        landed = found if bake.is_stowed(index, bake.ticks) else bake.tracks.at(index, bake.ticks)
+        if (drop := expected[2] - landed[2]) > max(_FALL, limits.position):
+            yield Difference(engine, "fell", unit.name, float(drop), f"falls {drop:.3f} m, to {_place(landed[:3])}")
+        elif not finished:
+            continue
+        elif (distance := math.dist(expected[:3], found[:3])) > limits.position:
+            message = f"ends at {_place(found[:3])}, {distance * 1000:.0f} mm from {_place(expected[:3])}"
+            yield Difference(engine, "moved", unit.name, distance, message)
+        elif (angle := angle_between(expected, found)) > limits.angle:
+            yield Difference(engine, "turned", unit.name, angle, f"ends turned by {math.degrees(angle):.1f} degrees")
+
+
+def _joints(engine: str, bake: Recording, limits: Tolerances) -> Iterator[Difference]:
+    """A driven finger is meant to stall at its cap, so it is left out."""
+    for robot, log in bake.servos.items():
+        for index, joint in enumerate(bake.fold.cell.robots[robot].model.actuated):
+            if log.drives[index].grips:
+                continue
+            name, lag, turns = f"{robot}/{joint.name}", float(log.peak_lag[index]), joint.kind == "revolute"
+            if lag > (limits.lag if turns else limits.position):
+                amount = f"{math.degrees(lag):.1f} degrees" if turns else f"{lag * 1000:.1f} mm"
+                yield Difference(
+                    engine, "lagged", name, lag, f"lags {amount} at t = {log.peak_lag_tick[index] * bake.dt:.2f} s"
+                )
+            if (seconds := float(log.capped_ticks[index] * bake.dt)) > _JOLT:
+                cap, first = f"{log.caps[index]:g} {'N m' if turns else 'N'}", log.first_capped_tick[index] * bake.dt
+                message = f"is at its cap of {cap} for {seconds:.2f} s, first at t = {first:.2f} s"
+                yield Difference(engine, "capped", name, seconds, message, fails=False)
+
+
+def _place(position: Floats) -> str:
+    return "({:.3f}, {:.3f}, {:.3f})".format(*position)
