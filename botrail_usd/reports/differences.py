@@ -73,9 +73,7 @@ def differences(plan: Recording, bake: Recording, limits: Tolerances, *, finishe
     yield from _parts(engine, plan, bake, limits, finished)
     for row in grasp_rows(bake):
         if row["slip_m"] > limits.slip:
-            message = (
-                f"slips {row['slip_m'] * 1000:.1f} mm in the hand of {row['robot']}, from t = {row['start']:.2f} s"
-            )
+            message = f"slips {row['slip_m'] * 1000:.1f} mm in the hand of {row['robot']} from t = {row['start']:.2f} s"
             yield Difference(engine, "slipped", row["object"], row["slip_m"], message)
     yield from _joints(engine, bake, limits)
 

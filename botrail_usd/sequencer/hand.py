@@ -55,7 +55,7 @@ def _on_free_body(
     inertia = rotation @ inertial.inertia @ rotation.T
     lever = np.cross(np.eye(3), at - centre)
     yielding = np.eye(3) / inertial.mass - lever @ np.linalg.solve(inertia, lever)
-    pushes: list[Push] = [(np.linalg.solve(yielding, wanted - gravity), at)]
+    pushes: list[Push] = [(np.linalg.solve(yielding, wanted - gravity).astype(np.float64), at)]
     # A torque, as two forces a metre apart.
     torque = -_SPIN_DAMPING * inertia @ spin
     if torque.any():
