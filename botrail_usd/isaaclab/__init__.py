@@ -1,0 +1,1 @@
+"""The hand-off to Isaac Lab."""
