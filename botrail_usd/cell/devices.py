@@ -33,6 +33,11 @@ class Conveyor(Device):
     running: bool
     arc: Arc | None = None
 
+    def surface_velocity(self, speed: float) -> tuple[Floats, Floats]:
+        """Linear and angular, in the zone's axes and about its origin."""
+        spin = speed / math.copysign(self.arc.radius, self.arc.angle) if self.arc else 0.0
+        return self.direction * speed, np.array([0.0, 0.0, spin])
+
     def contains(self, points: Floats) -> Bools:
         if self.arc is None:
             return self.zone.contains(points)

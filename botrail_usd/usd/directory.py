@@ -14,6 +14,16 @@ Kind = Literal["sensor", "signal", "device", "robot", "camera", "motion", "progr
 KINDS: tuple[Kind, ...] = get_args(Kind)
 LANE_KINDS: tuple[Kind, ...] = ("sensor", "signal", "device")
 
+SCOPES: dict[Kind, str] = {
+    "sensor": "Sensors",
+    "signal": "Signals",
+    "device": "Devices",
+    "robot": "Robots",
+    "camera": "Cameras",
+    "motion": "Motions",
+    "program": "Programs",
+}
+
 KIND_OF_SCHEMA: dict[str, Kind] = {
     "BotrailZoneSensorAPI": "sensor",
     "BotrailBeamSensorAPI": "sensor",

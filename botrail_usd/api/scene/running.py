@@ -11,6 +11,7 @@ from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
 from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.plan import PhysicsPlan
@@ -20,7 +21,8 @@ from botrail_usd.folding.units import fold_units
 from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.authoring import programs
-from botrail_usd.usd.stages import StageCopy
+from botrail_usd.usd.simulation.export import export_stage
+from botrail_usd.usd.stages import StageCopy, check_writable
 
 PhysicsChoice = Physics | bool | None
 
@@ -120,8 +122,19 @@ class Running(SceneBase):
 
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
         """What a bake with these options, by default the world scope, will make of each unit and robot."""
+        return tabulate(self._physical_fold(physics))
+
+    def export_usd(self, path: PathLike, *, physics: PhysicsChoice = None) -> None:
+        """Writes the world that `physics_plan` tabulates, by default the world scope, as a stage for another engine.
+
+        It is plain UsdPhysics in metres with Z up, needs no other USD file, and keeps the looks and our schemas.
+        """
+        check_writable(path)
+        export_stage(StageCopy(self._document.stage), self._physical_fold(physics)).write(path)
+
+    def _physical_fold(self, physics: PhysicsChoice) -> PhysicalFold:
         fold = fold_units(self._document.reader.cell)
-        return tabulate(PhysicalFold(fold, _required(physics), Solids(fold)))
+        return PhysicalFold(fold, _required(physics), Solids(fold))
 
     def _open(
         self,

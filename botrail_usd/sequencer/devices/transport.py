@@ -1,7 +1,5 @@
 """Moves the loads of all belts at once."""
 
-import math
-
 import numpy as np
 
 from botrail_usd.cell.devices import Conveyor
@@ -33,8 +31,7 @@ class Transport:
         self._running = int(np.count_nonzero(self._steps))
         if self._physics:
             belt = self._belts[index]
-            spin = np.array([0.0, 0.0, speed / math.copysign(belt.arc.radius, belt.arc.angle) if belt.arc else 0.0])
-            self._physics.engine.set_surface_velocity(self._physics.belt_body[belt.name], belt.direction * speed, spin)
+            self._physics.engine.set_surface_velocity(self._physics.belt_body[belt.name], *belt.surface_velocity(speed))
 
     def advance(self) -> None:
         if not self._running:

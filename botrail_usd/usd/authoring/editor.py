@@ -10,23 +10,13 @@ from botrail_usd.cell.cell import look_up
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Pose, Vector
 from botrail_usd.usd import specs
-from botrail_usd.usd.directory import Directory, Kind, walk
+from botrail_usd.usd.directory import SCOPES, Directory, Kind, walk
 from botrail_usd.usd.document import Document
 from botrail_usd.usd.names import to_identifier
 from botrail_usd.usd.reading.tree import is_equipment
 from botrail_usd.usd.schema import authored
 from botrail_usd.usd.shapes import SOLID_TYPES
 from botrail_usd.usd.space import Placement, StageSpace
-
-_SCOPES: dict[Kind, str] = {
-    "sensor": "Sensors",
-    "signal": "Signals",
-    "device": "Devices",
-    "robot": "Robots",
-    "camera": "Cameras",
-    "motion": "Motions",
-    "program": "Programs",
-}
 
 
 class Editor:
@@ -129,7 +119,7 @@ class Editor:
             raise BotrailError(f"the name {name!r} is taken by {other}; choose another, or remove that first")
         cell = max((cell for cell in directory.cells if name.startswith(directory.prefix(cell))), key=_depth)
         short = values.name(f"the {kind}'s name", name.removeprefix(directory.prefix(cell)))
-        path = self.scope(cell, _SCOPES[kind]).AppendChild(to_identifier(short))
+        path = self.scope(cell, SCOPES[kind]).AppendChild(to_identifier(short))
         if self.type_of(path) is not None:
             raise BotrailError(f"{kind} {name!r} would be at {path}, where there is a prim already")
         return path

@@ -50,6 +50,13 @@ def only_robot(directory: Directory, cell: Sdf.Path, where: str) -> str:
         cell = directory.cell_of(cell)
 
 
+def only_robot_or_none(directory: Directory, cell: Sdf.Path) -> str | None:
+    try:
+        return only_robot(directory, cell, "")
+    except BotrailError:
+        return None
+
+
 def _children(source: Source, *apis: str) -> list[Source]:
     prims = source.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
     children = [replace(source, name=from_identifier(prim.GetName()), prim=prim) for prim in prims]
@@ -100,10 +107,7 @@ def _term(source: Source, cell: Sdf.Path, text: str, kind: type[T]) -> T:
     term = terms.renamed(from_text(text, kind, source.path), lambda _, name: source.directory.from_cell(cell, name))
     if isinstance(term, terms.Ramp | terms.Attach | terms.Track | terms.Untrack) and term.robot is None:
         # Where no single robot is meant, the bake says so; other programs of the stage still run.
-        try:
-            return replace(term, robot=only_robot(source.directory, cell, source.path))
-        except BotrailError:
-            pass
+        return replace(term, robot=only_robot_or_none(source.directory, cell))
     return term
 
 

@@ -71,7 +71,16 @@ def _joint(
     if kind == "fixed":
         return joint
     lower, upper = _limits(prim, kind, units)
-    velocity = units.value(kind, first_number(prim, "physxJoint:maxJointVelocity", "newton:velocityLimit") or 0.0)
+    velocity = units.value(
+        kind,
+        first_number(
+            prim,
+            f"physxJointAxis:{DRIVE_NAMES[kind]}:maxJointVelocity",
+            "physxJoint:maxJointVelocity",
+            "newton:velocityLimit",
+        )
+        or 0.0,
+    )
     if not 0 < velocity < _NO_VELOCITY_LIMIT:
         velocity = _DEFAULT_VELOCITY[kind]
     effort = units.effort(kind, first_number(prim, f"drive:{DRIVE_NAMES[kind]}:physics:maxForce") or 0.0)

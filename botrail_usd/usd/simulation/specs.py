@@ -20,9 +20,9 @@ def scope(parent: Sdf.PrimSpec, name: str) -> Sdf.PrimSpec:
     return parent.nameChildren.get(name) or define_child(parent, name, "Scope")
 
 
-def free_name(parent: Sdf.PrimSpec, name: str) -> str:
-    """`name` as a prim name that no child of `parent` has. It is ASCII, as the path patterns of PhysX need."""
-    base = candidate = to_identifier(name, ascii_only=True) or "_"
+def free_name(parent: Sdf.PrimSpec, name: str, *, ascii_only: bool = True) -> str:
+    """`name` as a prim name that no child of `parent` has. The path patterns of PhysX need it to be ASCII."""
+    base = candidate = to_identifier(name, ascii_only=ascii_only) or "_"
     count = 1
     while parent.layer.GetPrimAtPath(parent.path.AppendChild(candidate)):
         count += 1

@@ -1,0 +1,161 @@
+"""Carries our schemas over to the simulation stage, so that it is still a cell: parts, devices, sensors, programs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pxr import Gf, Sdf, Usd, UsdGeom
+
+from botrail_usd.cell import terms
+from botrail_usd.cell.program_text import from_text, to_text
+from botrail_usd.folding.riding import WORLD, Riding
+from botrail_usd.folding.units import NO_UNIT, Fold
+from botrail_usd.folding.world import World
+from botrail_usd.usd.directory import SCOPES, Directory
+from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.reading.programs import only_robot_or_none
+from botrail_usd.usd.reading.tree import node_at
+from botrail_usd.usd.schema import FORMAT_VERSION
+from botrail_usd.usd.simulation.copying import copy_attributes, copy_prim, our_schemas
+from botrail_usd.usd.simulation.specs import scope
+from botrail_usd.usd.simulation.stage import ROOT, SimulationStage
+from botrail_usd.usd.space import StageSpace, pose_matrix
+from botrail_usd.usd.specs import apply_schemas, set_ours, set_targets
+
+_TEXTS = ("botrail:step:actions", "botrail:step:transition", "botrail:branch:condition")
+_DESCRIPTIONS = ("PartAPI", "MountAPI", "RobotAPI", "GripperDriveAPI")
+_DESCRIBING = ("botrail:part:", "botrail:spec:", "botrail:mount:", "botrail:robot:", "botrail:gripper:")
+_ROBOT_ACTIONS = (terms.Ramp, terms.Attach, terms.Track, terms.Untrack)
+
+
+class BehaviourWriter:
+    """Nested cells become one, in which things keep their full names. Obstacles are named after their bodies."""
+
+    def __init__(self, stage: Usd.Stage, fold: Fold, world: World, simulation: SimulationStage) -> None:
+        self._stage, self._fold, self._world, self._simulation = stage, fold, world, simulation
+        self._directory, self._space, self._riding = Directory(stage), StageSpace(stage), Riding(fold)
+        self._layer = simulation.layer
+        self._moved: dict[Sdf.Path, Sdf.Path] = {}
+        self._things: set[Sdf.Path] = set()
+        self._copies: list[tuple[Usd.Prim, Sdf.PrimSpec]] = []
+
+    def write(self) -> None:
+        root = self._layer.GetPrimAtPath(ROOT)
+        apply_schemas(root, "BotrailCellAPI")
+        set_ours(root, "cell", formatVersion=FORMAT_VERSION)
+        self._describe_units()
+        self._describe_robots()
+        for kind, things in self._directory.paths.items():
+            for name, path in things.items() if kind != "robot" else ():
+                parent, frame = self._carrier(path) or (scope(root, SCOPES[kind]), Gf.Matrix4d(1))
+                self._copy_thing(self._stage.GetPrimAtPath(path), parent, name, frame, kind in ("program", "motion"))
+        for prim, spec in self._copies:
+            for relationship in prim.GetAuthoredRelationships():
+                if relationship.GetName().startswith("botrail:" if prim.GetPath() in self._things else _DESCRIBING):
+                    targets = (new for old in relationship.GetForwardedTargets() for new in self._relocated(old))
+                    set_targets(spec, relationship.GetName(), dict.fromkeys(targets))
+            self._restate_text(prim, spec)
+
+    def _describe(self, old: str, new: str) -> Sdf.PrimSpec:
+        prim, spec = self._stage.GetPrimAtPath(old), self._layer.GetPrimAtPath(new)
+        kept = [name for name in our_schemas(prim) if name.removeprefix("Botrail") in _DESCRIPTIONS]
+        apply_schemas(spec, *kept)
+        copy_attributes((a for a in prim.GetAuthoredAttributes() if a.GetName().startswith(_DESCRIBING)), spec)
+        self._copies.append((prim, spec))
+        return spec
+
+    def _describe_units(self) -> None:
+        nodes = self._fold.cell.tree.nodes
+        for unit, path in zip(self._fold.units, self._simulation.bodies, strict=False):
+            spec = self._describe(nodes[unit.roots[0]].path, path)
+            if unit.mount is None and (unit.bolted or not unit.solid):
+                apply_schemas(spec, "BotrailBodyAPI")
+                set_ours(
+                    spec, "body", fixed=bool(unit.bolted), walkable=unit.bolted == "walkable", enabled=bool(unit.solid)
+                )
+        # A belt's slab and the ground are the engine's stand-ins for what the cell says otherwise.
+        belts = [
+            path for body, path in zip(self._world.bodies, self._simulation.bodies, strict=True) if body.kind == "belt"
+        ]
+        for spec in filter(None, map(self._layer.GetPrimAtPath, (*belts, f"{ROOT}/Ground"))):
+            apply_schemas(spec, "BotrailBodyAPI")
+            set_ours(spec, "body", fixed=True, enabled=False)
+
+    def _describe_robots(self) -> None:
+        for articulation, paths in zip(self._world.articulations, self._simulation.robots, strict=True):
+            robot = self._fold.cell.robots[articulation.name]
+            spec = self._describe(robot.path, paths.prim)
+            apply_schemas(spec, "BotrailRobotAPI")
+            tool = self._simulation.bodies[articulation.first_body + robot.model.tool_link]
+            accelerations = [joint.max_acceleration for joint in robot.model.actuated]
+            set_ours(spec, "robot", toolLink=[tool], jointPositions=robot.positions, maxAccelerations=accelerations)
+            self._moved[Sdf.Path(robot.path)] = spec.path
+            for joint, path in zip(robot.model.joints, paths.joints, strict=True):
+                self._moved[Sdf.Path(joint.path)] = Sdf.Path(path)
+        for name, robot in self._fold.cell.robots.items():
+            for body, link in enumerate(robot.model.links, start=self._fold.first_link[name]):
+                self._moved.setdefault(Sdf.Path(link.path), Sdf.Path(self._simulation.bodies[body]))
+
+    def _carrier(self, path: Sdf.Path) -> tuple[Sdf.PrimSpec, Gf.Matrix4d] | None:
+        """The body that a camera or a sensor rides, so that it does so in any simulator, and that body's pose."""
+        if path in self._directory.paths["device"].values() and not self._is_cup(path):
+            return None
+        frame = self._riding.frame_at(str(path))
+        if frame >= len(self._fold.body_names):
+            frame = next(
+                (
+                    rider
+                    for rider, parent in self._riding.parents.items()
+                    if parent == frame and rider < len(self._fold.units)
+                ),
+                WORLD,
+            )
+        if frame == WORLD or self._world.bodies[frame].kind == "static":
+            return None
+        return self._layer.GetPrimAtPath(self._simulation.bodies[frame]), pose_matrix(self._world.bodies[frame].pose)
+
+    def _is_cup(self, path: Sdf.Path) -> bool:
+        return "BotrailSuctionGripperAPI" in our_schemas(self._stage.GetPrimAtPath(path))
+
+    def _copy_thing(self, prim: Usd.Prim, parent: Sdf.PrimSpec, name: str, frame: Gf.Matrix4d, children: bool) -> None:
+        in_world = self._space.stage_matrix(prim) * self._space.world_from_stage
+        spec = copy_prim(prim, parent, name, in_world * frame.GetInverse() if UsdGeom.Xformable(prim) else None)
+        apply_schemas(spec, *(schema for schema in our_schemas(prim) if schema != "BotrailCellAPI"))
+        self._moved[prim.GetPath()] = spec.path
+        self._things.add(prim.GetPath())
+        self._copies.append((prim, spec))
+        for child in prim.GetFilteredChildren(Usd.TraverseInstanceProxies()) if children else ():
+            self._copy_thing(child, spec, from_identifier(child.GetName()), frame, children)
+
+    def _relocated(self, path: Sdf.Path) -> Iterator[Sdf.Path]:
+        if path in self._moved:
+            yield self._moved[path]
+        elif (node := node_at(self._fold.cell.tree, path)) is not None:
+            units = (self._fold.unit_of[index] for index in self._fold.cell.tree.subtree(node))
+            yield from (Sdf.Path(self._simulation.bodies[unit]) for unit in units if unit != NO_UNIT)
+
+    def _restate_text(self, prim: Usd.Prim, spec: Sdf.PrimSpec) -> None:
+        cell = self._directory.cell_of(prim.GetPath())
+
+        def rename(kind: terms.NameKind, name: str) -> str:
+            full, tree = self._directory.from_cell(cell, name), self._fold.cell.tree
+            if kind == "obstacle" and full in tree.index:
+                body = self._simulation.bodies[self._fold.units_named(tree.index[full])[0]]
+                return "/".join(map(from_identifier, body.removeprefix(f"{ROOT}/").split("/")))
+            robot = self._moved.get(self._directory.paths["robot"].get(full)) if kind == "robot" else None
+            return from_identifier(robot.name) if robot else full
+
+        def restated(text: str) -> str:
+            term = from_text(text, terms.Term, prim.GetPath())
+            if (
+                isinstance(term, _ROBOT_ACTIONS)
+                and not term.robot
+                and (robot := only_robot_or_none(self._directory, cell))
+            ):
+                term = replace(term, robot=self._directory.to_cell(cell, robot))
+            return to_text(terms.renamed(term, rename))
+
+        for attribute in filter(None, map(spec.attributes.get, _TEXTS)):
+            if isinstance(text := attribute.default, str):
+                attribute.default = text.strip() and restated(text)
+            elif text is not None:
+                attribute.default = [restated(each) for each in text]

@@ -1,0 +1,103 @@
+"""The simulation stage as it leaves the toolkit: with the cell's looks, its schemas and its state at the start."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pxr import Gf, Sdf, Usd, UsdGeom
+
+from botrail_usd.cell.devices import Source
+from botrail_usd.cell.mounts import OnLink
+from botrail_usd.files import PathLike
+from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.pools import parked_at_start
+from botrail_usd.folding.world import World
+from botrail_usd.geometry.transforms import relative
+from botrail_usd.usd.names import GEOMETRY_CHILD
+from botrail_usd.usd.simulation.behaviour import BehaviourWriter
+from botrail_usd.usd.simulation.specs import quaternion
+from botrail_usd.usd.simulation.stage import ROOT, SimulationStage, write_simulation_stage
+from botrail_usd.usd.simulation.visuals import VisualWriter, gprims_of_link
+from botrail_usd.usd.space import StageSpace
+from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
+from botrail_usd.usd.stages import StageCopy, write_layer
+from botrail_usd.usd.textures import gather_textures
+
+
+@dataclass(frozen=True, eq=False)
+class ExportedStage:
+    world: World
+    simulation: SimulationStage
+
+    def write(self, path: PathLike) -> None:
+        """Textures, if there are any, go into a folder beside the file."""
+        layer = Sdf.Layer.CreateAnonymous()
+        layer.TransferContent(self.simulation.layer)
+        gather_textures(layer, path)
+        write_layer(layer, path)
+
+
+def export_stage(source: StageCopy, physical: PhysicalFold) -> ExportedStage:
+    """No program runs where the stage is going, so every robot is powered unless the options say otherwise."""
+    stage, world = source.opened(), physical.world(physical.fold.cell.robots)
+    simulation = write_simulation_stage(world)
+    with Sdf.ChangeBlock():
+        _write_visuals(stage, physical, simulation)
+        BehaviourWriter(stage, physical.fold, world, simulation).write()
+        _start_belts(physical, simulation)
+        _start_units(physical, world, simulation)
+    return ExportedStage(world, simulation)
+
+
+def _write_visuals(stage: Usd.Stage, physical: PhysicalFold, simulation: SimulationStage) -> None:
+    fold, layer, space = physical.fold, simulation.layer, StageSpace(stage)
+    writer = VisualWriter(layer.GetPrimAtPath(ROOT), space)
+    for unit, path in zip(fold.units, simulation.bodies, strict=False):
+        for member in unit.members:
+            prim = stage.GetPrimAtPath(fold.cell.tree.nodes[member].path)
+            writer.write(
+                prim if prim.IsA(UsdGeom.Gprim) else prim.GetChild(GEOMETRY_CHILD), layer.GetPrimAtPath(path), unit.pose
+            )
+    for name, robot in fold.cell.robots.items():
+        links = {link.path for link in robot.model.links}
+        for body, link in enumerate(robot.model.links, start=fold.first_link[name]):
+            prim = stage.GetPrimAtPath(link.path)
+            for gprim in gprims_of_link(prim, links):
+                writer.write(gprim, layer.GetPrimAtPath(simulation.bodies[body]), space.pose(prim))
+
+
+def _start_belts(physical: PhysicalFold, simulation: SimulationStage) -> None:
+    """A belt that is stopped has its velocity too, switched off."""
+    for belt, path in zip(physical.belts, simulation.bodies[len(physical.fold.body_names) :], strict=True):
+        spec, (linear, angular) = simulation.layer.GetPrimAtPath(path), belt.surface_velocity(belt.speed)
+        set_attribute(spec, "physxSurfaceVelocity:surfaceVelocityEnabled", Types.Bool, belt.running)
+        set_attribute(spec, "physxSurfaceVelocity:surfaceVelocity", Types.Vector3f, Gf.Vec3f(*linear))
+        set_attribute(
+            spec, "physxSurfaceVelocity:surfaceAngularVelocity", Types.Vector3f, Gf.Vec3f(*np.degrees(angular))
+        )
+
+
+def _start_units(physical: PhysicalFold, world: World, simulation: SimulationStage) -> None:
+    fold, layer = physical.fold, simulation.layer
+    for source in fold.cell.devices_of(Source):
+        for index in parked_at_start(fold, source):
+            spec = layer.GetPrimAtPath(simulation.bodies[index])
+            set_attribute(spec, "physics:kinematicEnabled", Types.Bool, True)
+            set_attribute(spec, "visibility", Types.Token, "invisible")
+    for index, unit in enumerate(fold.units):
+        if not isinstance(unit.mount, OnLink) or world.bodies[index].kind != "dynamic":
+            continue
+        first = fold.first_link[unit.mount.robot]
+        part, carrier = layer.GetPrimAtPath(simulation.bodies[index]), first + unit.mount.link
+        if (index, carrier) not in simulation.welds:
+            set_attribute(part, "physics:kinematicEnabled", Types.Bool, True)
+            continue
+        weld, offset = (
+            layer.GetPrimAtPath(simulation.welds[index, carrier]),
+            relative(world.bodies[carrier].pose, unit.pose),
+        )
+        set_attribute(weld, "physics:localPos0", Types.Point3f, Gf.Vec3f(*offset[:3]))
+        set_attribute(weld, "physics:localRot0", Types.Quatf, quaternion(offset[3:]))
+        set_attribute(weld, "physics:jointEnabled", Types.Bool, True)
+        apply_schemas(part, "PhysicsFilteredPairsAPI")
+        links = simulation.bodies[first : first + len(fold.cell.robots[unit.mount.robot].model.links)]
+        set_targets(part, "physics:filteredPairs", [*simulation.filters.get(index, ()), *links])

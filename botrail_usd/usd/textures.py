@@ -1,0 +1,26 @@
+"""Brings the files that a layer's materials read along with it."""
+
+import shutil
+from pathlib import Path
+
+from pxr import Sdf, UsdUtils
+
+from botrail_usd.files import PathLike, as_path, replacing
+from botrail_usd.usd.stages import check_writable
+
+
+def gather_textures(layer: Sdf.Layer, path: PathLike) -> None:
+    """Copies them into a folder beside `path`. An asset that is no plain file, such as a renderer's own, stays."""
+    check_writable(path)
+    target = as_path(path).resolve()
+    folder, copies = target.with_name(f"{target.stem}_textures"), dict[str, str]()
+
+    def gathered(asset: str) -> str:
+        if asset not in copies and Path(asset).is_absolute() and Path(asset).is_file():
+            copy = folder / f"{len(copies)}_{Path(asset).name}"
+            with replacing(copy) as draft:
+                shutil.copyfile(asset, draft)
+            copies[asset] = str(copy)
+        return copies.get(asset, asset)
+
+    UsdUtils.ModifyAssetPaths(layer, gathered)
