@@ -62,11 +62,25 @@ class Tree:
                 ends[parent] = max(ends[parent], ends[index])
         return ends
 
+    @cached_property
+    def _has_geometry(self) -> list[bool]:
+        """Its own, or that of members that do not stand alone."""
+        has = [node.collider is not None for node in self.nodes]
+        for index in reversed(range(len(self.nodes))):
+            node = self.nodes[index]
+            if has[index] and node.parent != NO_PARENT and not node.stands_alone:
+                has[node.parent] = True
+        return has
+
     def find(self, name: str, where: str = "") -> int:
         """A node by its name or its prim's path."""
         if isinstance(name, str) and name in self.index_by_path:
             return self.index_by_path[name]
         return look_up(self.index, "obstacle", name, where)
+
+    def ancestors(self, node: int) -> Iterator[int]:
+        while (node := self.nodes[node].parent) != NO_PARENT:
+            yield node
 
     def subtree(self, node: int) -> range:
         return range(node, self._ends[node])
@@ -76,10 +90,10 @@ class Tree:
         return [index for index in self.subtree(node) if self.nodes[index].collider]
 
     def contents(self, node: int) -> Iterator[int]:
-        """What naming `node` means: itself or, for a folder, the topmost things in it."""
+        """What naming `node` means: itself or, for a folder or a group of separate things, the topmost in it."""
         index = node
         while index < self._ends[node]:
-            if self.nodes[index].is_folder:
+            if self.nodes[index].is_folder or not self._has_geometry[index]:
                 index += 1
             else:
                 yield index

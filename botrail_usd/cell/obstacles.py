@@ -60,6 +60,11 @@ class Node:
     angular_damping: float = 0.0
 
     @property
+    def stands_alone(self) -> bool:
+        """Whether it roots a unit even inside another."""
+        return bool(self.rigid_body or (self.part and self.part.is_loose and not self.is_cell))
+
+    @property
     def is_folder(self) -> bool:
         """A folder only groups: it has no identity that would make its contents one thing."""
         identity = (self.part is not None or self.is_component) and not self.is_cell

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.cell import Cell, Tree
 from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.folding.claims import Claims
 
@@ -31,13 +31,14 @@ def fold_graph(cell: Cell, claims: Claims) -> nx.Graph:
             first = together.setdefault(tuple(claims.occasions[index]), index)
             if first != index:
                 graph.add_edge(first, index, rule="attached in one step" if index in claims.grasps else "")
-        elif rule := _own_rule(node):
-            graph.add_node(index, rule=rule)
+        elif node.stands_alone and not (node.rigid_body == "kinematic" and above in claims.mounts):
+            graph.add_node(index, rule=_own_rule(node))
         elif above != NO_PARENT:
             graph.add_edge(above, index, rule="")
         elif not node.is_folder:
             graph.add_node(index, rule=_last_rule(node))
         root_above.append(index if index in graph and "rule" in graph.nodes[index] else above)
+    _join_emptied_parts(cell.tree, claims, graph)
     for joint in cell.joints:
         if joint.is_fixed and len(joint.nodes) == 2:
             graph.add_edge(*joint.nodes, rule="joined by a fixed joint")
@@ -59,13 +60,18 @@ def components(cell: Cell, graph: nx.Graph) -> list[Component]:
     return sorted(found, key=lambda component: nodes[component.roots[0]].path)
 
 
-def _own_rule(node: Node) -> str | None:
-    """Why the node roots a unit even inside another."""
-    if node.rigid_body:
-        return f"declared {node.rigid_body}"
-    if node.part and node.part.is_loose and not node.is_cell:
-        return f"loose ({node.part.category})"
-    return None
+def _join_emptied_parts(tree: Tree, claims: Claims, graph: nx.Graph) -> None:
+    """A part whose pieces are all claimed together, one by one, is that unit, and gives it its name and mass."""
+    for parent in dict.fromkeys(above for node in claims.rules for above in tree.ancestors(node)):
+        if parent in graph and "rule" in graph.nodes[parent] and parent not in claims.rules:
+            pieces = tree.obstacles_under(parent)
+            unit = nx.node_connected_component(graph, pieces[0])
+            if parent not in unit and unit.issuperset(pieces):
+                graph.add_edge(parent, pieces[0], rule="")
+
+
+def _own_rule(node: Node) -> str:
+    return f"declared {node.rigid_body}" if node.rigid_body or not node.part else f"loose ({node.part.category})"
 
 
 def _last_rule(node: Node) -> str:

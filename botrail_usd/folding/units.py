@@ -127,7 +127,7 @@ def _claim_cleats(cell: Cell, claims: Claims) -> None:
 def _in_equipment(tree: Tree, index: int, claims: Claims) -> bool:
     while index != NO_PARENT and index not in claims.rules:
         node = tree.nodes[index]
-        if node.rigid_body or (node.part and node.part.is_loose):
+        if node.stands_alone:
             return False
         if node.part and node.part.is_equipment:
             return True
@@ -182,8 +182,8 @@ def _unit(tree: Tree, claims: Claims, anchored: set[int], component: Component) 
 
 
 def _named_after(tree: Tree, component: Component) -> int:
-    """The folder that holds the whole unit and nothing else, or else its first root."""
-    first = component.roots[0]
+    """The folder that holds the whole unit and nothing else, or else the root with the most in it."""
+    first = max(component.roots, key=lambda root: len(tree.subtree(root)))
     if len(component.roots) > 1:
         inside = set(component.nodes)
         folder = tree.nodes[first].parent

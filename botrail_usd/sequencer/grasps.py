@@ -17,6 +17,7 @@ class Grasps:
     def __init__(self, floor: Floor, robots: Mapping[str, RobotRun], physics: PhysicsLink | None) -> None:
         self._floor, self._robots, self._physics = floor, robots, physics
         self._ended: list[Hold] = []
+        self._let_go_at: dict[int, int] = {}
         for index, unit in enumerate(floor.fold.units):
             if isinstance(unit.mount, OnLink):
                 self.attach([index], unit.mount.robot, unit.mount.link, rigid=True)
@@ -30,14 +31,19 @@ class Grasps:
         *,
         rigid: bool = False,
     ) -> None:
-        """Unless the grasp is `rigid`, a gripper drive holds a simulated part by friction alone."""
+        """Unless the grasp is `rigid`, a gripper drive holds a simulated part by friction alone.
+
+        A step may name several obstacles of one unit, here and in `detach`; the first takes the whole.
+        """
         floor, robot = self._floor, self._robots[name]
         touching = robot.model.hand_of(link) if touch_links is None else map(robot.model.link_index, touch_links)
         allowed = frozenset((link, *touching))
         for unit in units:
             part = floor.fold.units[unit]
-            if unit in floor.held:
-                raise BotrailError(f"{part.name!r} is held by {floor.held[unit].robot!r} already; detach it first")
+            if (hold := floor.held.get(unit)) and (hold.robot, hold.link, hold.start) == (name, link, floor.clock.tick):
+                continue
+            if hold:
+                raise BotrailError(f"{part.name!r} is held by {hold.robot!r} already; detach it first")
             if floor.is_stowed(unit):
                 raise BotrailError(f"{part.name!r} cannot be attached, as it is in the magazine of {part.pool!r}")
             by_friction = bool(robot.gripper and floor.simulated[unit]) and not rigid
@@ -54,9 +60,12 @@ class Grasps:
         floor = self._floor
         for unit in units:
             if unit not in floor.held:
+                if self._let_go_at.get(unit) == floor.clock.tick:
+                    continue
                 raise BotrailError(f"{floor.fold.units[unit].name!r} cannot be detached, as no robot holds it")
             hold = floor.held.pop(unit)
             self._ended.append(replace(hold, end=floor.clock.tick))
+            self._let_go_at[unit] = floor.clock.tick
             floor.leave(unit)
             if self._physics and not hold.by_friction:
                 self._physics.release(hold)

@@ -119,3 +119,26 @@ def test_a_belt_on_nothing_or_on_something_loose_is_a_warning(world):
     assert where(bake(scene, 1.0, physics=world(ground=0.4)), "bed") == pytest.approx((2, 0, 0.45), abs=0.001)
     scene.remove_obstacle("bed")
     assert "nothing under it" in scene.physics_plan().warnings[0]
+
+
+def test_a_pallet_attached_board_by_board_with_its_case_is_still_the_pallet():
+    scene = row_of(arm_scene(), "case", "pallet/a", "pallet/b")
+    scene.set_part("pallet", category="pallet", mass_kg=20.0)
+    lift = [*map(seq.attach, scene.obstacle_names), seq.ramp({"panda_joint1": np.pi / 2}, 1.0)]
+    assert where(
+        bake(scene, (lift, None), (list(map(seq.detach, scene.obstacle_names)), 0.1)), "pallet"
+    ) == pytest.approx((0, 1.3, 0.05))
+    [row] = [row for row in scene.physics_plan().rows if row["kind"] == "dynamic"]
+    assert (row["name"], row["members"]) == ("pallet", ["case", "pallet/a", "pallet/b"])
+    assert row["mass_kg"] == pytest.approx(21.0)
+
+
+@pytest.mark.parametrize("bare_chassis", [False, True])
+def test_a_device_moves_a_part_that_is_made_of_rigid_bodies(bare_chassis):
+    scene = row_of(bt.Scene(), "agv/chassis", "agv/wheel")
+    scene.set_part("agv", category="vehicle.amr")
+    for name in scene.obstacle_names[bare_chassis:]:
+        UsdPhysics.RigidBodyAPI.Apply(scene.prim(name)).CreateKinematicEnabledAttr(bare_chassis)
+    scene.add_linear_axis("slide", ["agv"], (0, 1, 0), 1.0, (0, 1))
+    timeline = bake(scene, ([seq.move_to("slide", 1)], 1.0))
+    assert [where(timeline, name)[1] for name in ("agv", *scene.obstacle_names)] == pytest.approx([1, 1, 1])
