@@ -1,52 +1,94 @@
-"""Which engines there are, which are installed, and opening one. Nothing here loads an engine until asked to."""
+"""Which engines there are, which can run here, and opening one. Nothing here loads an engine until asked to."""
 
+import sys
+from collections.abc import Callable
 from importlib import import_module, metadata
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from botrail_usd.engines.interface import Engine
 from botrail_usd.errors import BotrailError, unknown_name
-from botrail_usd.folding.world import World
+
+# These load numba, and the doctor has to work without.
+if TYPE_CHECKING:
+    from botrail_usd.engines.interface import Engine
+    from botrail_usd.folding.world import World
 
 
 class _Entry(NamedTuple):
     class_name: str
-    distribution: str
-    version_prefix: str
-    install: str
-
-
-# Best first.
-_ENGINES = {
-    "physx": _Entry("PhysxEngine", "ovphysx", "0.7.", "pip install 'ovphysx>=0.7,<0.8' (the extra botrail-usd[physx])"),
-    "bullet": _Entry("BulletEngine", "pybullet", "", "pip install pybullet"),
-}
+    problem: Callable[[], str | None]
 
 
 def installed_engines() -> list[str]:
-    return [name for name, entry in _ENGINES.items() if _problem(entry) is None]
+    return [name for name, problem in engine_problems().items() if problem is None]
+
+
+def engine_problems() -> dict[str, str | None]:
+    """For each engine, best first, why it cannot run in this process and the cure; None if it can."""
+    return {name: entry.problem() for name, entry in _ENGINES.items()}
 
 
 def choose_engine(name: str) -> str:
-    """The engine that `name` means here; `auto` is the best one installed."""
+    """The engine that `name` means here; `auto` is the best one that can run."""
     if name == "auto":
         name = next(iter(installed_engines()), "bullet")
     if name not in _ENGINES:
         raise unknown_name("engine", name, ["auto", *_ENGINES])
-    entry = _ENGINES[name]
-    if problem := _problem(entry):
-        raise BotrailError(f"engine {name!r} cannot run: {problem}. Install it with: {entry.install}")
+    if problem := _ENGINES[name].problem():
+        raise BotrailError(f"engine {name!r} cannot run: {problem}")
     return name
 
 
-def open_engine(name: str, world: World, dt: float, substeps: int | None = None) -> Engine:
+def open_engine(name: str, world: "World", dt: float, substeps: int | None = None) -> "Engine":
     name = choose_engine(name)
     engine_class = getattr(import_module(f"botrail_usd.engines.{name}.engine"), _ENGINES[name].class_name)
     return engine_class(world, dt, substeps)
 
 
-def _problem(entry: _Entry) -> str | None:
+def _inside_isaac_sim() -> bool:
+    """Isaac Sim's application module is loaded by its start-up; being installed is not enough."""
     try:
-        version = metadata.version(entry.distribution)
+        return sys.modules["omni.kit.app"].get_app() is not None
+    except (KeyError, AttributeError, RuntimeError):
+        return False
+
+
+def _isaacsim_problem() -> str | None:
+    if not _inside_isaac_sim():
+        return (
+            "this process is not Isaac Sim. Use its Script Editor, or start isaacsim.SimulationApp first. "
+            "Install it with: pip install 'isaacsim[all,extscache]>=6.2,<7' (the extra botrail-usd[isaacsim])"
+        )
+    contact_view = getattr(sys.modules.get("omni.physics.tensors.api"), "RigidContactView", None)
+    if contact_view is None or "omni.physx" not in sys.modules:
+        return "Isaac Sim's PhysX is not loaded. Enable the extension omni.physx.tensors"
+    if not hasattr(contact_view, "get_net_friction_contact_forces"):
+        return "this Isaac Sim is older than 6.2. Upgrade it, or use engine 'bullet'"
+    return None
+
+
+def _physx_problem() -> str | None:
+    if _inside_isaac_sim():
+        return "ovphysx must not be loaded inside Isaac Sim, which has its own PhysX. Use engine 'isaacsim'"
+    install = "pip install 'ovphysx>=0.7,<0.8' (the extra botrail-usd[physx]), unless Isaac Lab pins an older one here"
+    return _package_problem("ovphysx", "0.7.", install)
+
+
+def _bullet_problem() -> str | None:
+    return _package_problem("pybullet", "", "pip install pybullet")
+
+
+def _package_problem(distribution: str, version_prefix: str, install: str) -> str | None:
+    try:
+        version = metadata.version(distribution)
     except metadata.PackageNotFoundError:
-        return f"{entry.distribution} is not installed"
-    return None if version.startswith(entry.version_prefix) else f"{entry.distribution} {version} is not supported"
+        return f"{distribution} is not installed. Install it with: {install}"
+    if version.startswith(version_prefix):
+        return None
+    return f"{distribution} {version} is not supported. Install it with: {install}"
+
+
+_ENGINES = {
+    "isaacsim": _Entry("IsaacSimEngine", _isaacsim_problem),
+    "physx": _Entry("PhysxEngine", _physx_problem),
+    "bullet": _Entry("BulletEngine", _bullet_problem),
+}

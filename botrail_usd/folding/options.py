@@ -12,7 +12,7 @@ class Physics:
     """Options of a physics bake.
 
     Attributes:
-        engine: `bullet`, `physx`, or `auto` for the best one installed.
+        engine: `bullet`, `physx`, `isaacsim` (inside Isaac Sim), or `auto` for the best one installed.
         world: Whether the engine gets the whole cell, or only what is declared dynamic.
         ground: Height of the ground plane, or False for none. By default the world scope has one at z = 0, and
             the declared scope has none.

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from engines.worlds import X, arm, at, part, run
 
 PILE = """
@@ -27,6 +28,7 @@ def pile():
     return (*links, *(part(at(0.03 * i, 0.02 * (i % 3), 0.7 + 0.15 * i, X, 0.1 * i)) for i in range(12))), (made,)
 
 
+@pytest.mark.usefixtures("many_worlds")
 def test_engines_open_at_once_repeat_each_other_to_the_bit(load):
     bodies, robots = pile()
     first, second = (load(*bodies, robots=robots) for _ in range(2))
@@ -38,6 +40,7 @@ def test_engines_open_at_once_repeat_each_other_to_the_bit(load):
     assert first.poses[4:, 2].max() < 0.7
 
 
+@pytest.mark.usefixtures("many_worlds")
 def test_another_process_repeats_to_the_bit_and_prints_nothing(load, engine, tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
     command = [sys.executable, "-c", PILE, engine, str(tmp_path / "poses")]
@@ -49,6 +52,7 @@ def test_another_process_repeats_to_the_bit_and_prints_nothing(load, engine, tmp
     assert sim.poses[4:].tobytes() == (tmp_path / "poses").read_bytes()
 
 
+@pytest.mark.usefixtures("many_worlds")
 def test_closing_twice_leaves_other_engines_running(load):
     first = load(part(at(z=1.0)))
     first.close()

@@ -42,7 +42,7 @@ from botrail_usd.geometry.shapes import Box, Collider, Mesh
 from botrail_usd.geometry.transforms import angle_between, compose, relative
 
 
-@pytest.fixture(params=["physx"])
+@pytest.fixture(params=["physx", "isaacsim"] if "isaacsim" in installed_engines() else ["physx"])
 def engine(request):
     wanted = os.environ["CELL_ENGINES"].split(",") if os.environ.get("CELL_ENGINES") else installed_engines()
     if request.param not in wanted:
@@ -232,6 +232,7 @@ sim.step()
 """
 
 
+@pytest.mark.usefixtures("many_worlds")
 def test_a_process_that_leaves_an_engine_open_exits_in_silence(engine):
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
     result = subprocess.run(

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from botrail_usd.engines.physx.driver import Driver, Table
+from botrail_usd.engines.physx.protocol import Driver, Table
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
 from botrail_usd.usd.simulation.colliders import CONTACT_OFFSET

@@ -4,7 +4,7 @@ import numpy as np
 
 from botrail_usd.engines.interface import Contacts
 from botrail_usd.engines.physx.contact_kernels import sum_pairs
-from botrail_usd.engines.physx.driver import Driver
+from botrail_usd.engines.physx.protocol import Driver
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints
 from botrail_usd.usd.simulation.stage import SimulationStage

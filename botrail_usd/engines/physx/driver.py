@@ -1,36 +1,25 @@
-"""Every call into ovphysx, ovstage and Warp: plain reads and writes by prim path, with no physics in them.
+"""Every call into ovphysx, ovstage and Warp, as a `Driver`.
 
 Hot state goes through the tensor bindings, which are deprecated but some thirty times faster than their successor.
 """
 
 import atexit
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import metadata
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from botrail_usd.engines.physx.protocol import ContactPoints, Edits, Rows, Singles
 from botrail_usd.engines.quiet import silenced
 from botrail_usd.geometry.transforms import Floats, Ints
 
-Singles = NDArray[np.float32]
-
 _QUERIES_KEPT = 64
 _stage_numbers = count()
-
-
-class ContactPoints(NamedTuple):
-    """A row a point, from each side that is a sensor: `forces * normals` acts on the first of the two `actors`."""
-
-    actors: Ints
-    forces: Singles
-    normals: Singles
-    points: Singles
 
 
 @contextmanager
@@ -64,9 +53,7 @@ def _start_runtime() -> Any:
     return ovphysx.PhysX()
 
 
-class Table:
-    """One quantity of some prims. `values` has a row for each of `paths`, which are in the engine's own order."""
-
+class _Table:
     def __init__(self, binding: Any) -> None:
         self._binding = binding
         self.values = np.zeros(binding.shape, binding.dtype_name)
@@ -77,23 +64,20 @@ class Table:
 
     @property
     def joint_names(self) -> list[str]:
-        """The columns of a joint quantity."""
         return list(self._binding.dof_names)
 
     def read(self) -> Singles:
         self._binding.read(self.values)
         return self.values
 
-    def write(self, rows: Sequence[int] | Ints | None = None) -> None:
+    def write(self, rows: Rows | None = None) -> None:
         self._binding.write(self.values, None if rows is None else np.array(rows, np.int32))
 
-    def wake(self, rows: Sequence[int] | Ints) -> None:
+    def wake(self, rows: Rows) -> None:
         self._binding.wake_up(np.array(rows, np.int32))
 
 
-class ContactSensors:
-    """The contacts of the last step that involve some bodies, which `paths` lists in the engine's own order."""
-
+class _ContactSensors:
     def __init__(self, physx: Any, paths: list[str], capacity: int) -> None:
         self._physx, self.paths = physx, paths
         self._bind(capacity)
@@ -108,7 +92,6 @@ class ContactSensors:
         self._friction = np.zeros((len(self.paths), 3), np.float32)
 
     def read(self) -> tuple[ContactPoints, Singles]:
-        """Also returns the sum of the friction forces on each body."""
         found = self._binding.read_raw_contact_data(*self._columns, self._layout, self._actors)
         if found:
             self._binding.read_net_friction_forces(self._friction)
@@ -127,13 +110,7 @@ class ContactSensors:
         self._binding.destroy()
 
 
-class Driver:
-    """One loaded stage.
-
-    The runtime warms up with a step of a nanosecond, in which a rounding error between touching bodies becomes
-    metres a second. Nothing has moved after it, but the caller has to zero the velocities.
-    """
-
+class OvphysxDriver:
     def __init__(self, text: str) -> None:
         self._ordinal = 1
         self._queries: dict[tuple[str, ...], tuple[Any, list[list[int]]]] = {}
@@ -161,20 +138,18 @@ class Driver:
     def step(self, dt: float) -> None:
         self._physx.step_sync(dt)
 
-    def table(self, quantity: str, paths: list[str]) -> Table:
-        """`quantity` is the name of a tensor type, such as `RIGID_BODY_POSE`."""
+    def table(self, quantity: str, paths: list[str]) -> _Table:
         with _quietly():
             binding = self._physx.create_tensor_binding(prim_paths=paths, tensor_type=self._quantities[quantity])
         self._cleanup.callback(binding.destroy)
-        return Table(binding)
+        return _Table(binding)
 
-    def contact_sensors(self, paths: list[str], capacity: int) -> ContactSensors:
-        sensors = ContactSensors(self._physx, paths, capacity)
+    def contact_sensors(self, paths: list[str], capacity: int) -> _ContactSensors:
+        sensors = _ContactSensors(self._physx, paths, capacity)
         self._cleanup.callback(sensors.close)
         return sensors
 
     def set_kinematic_targets(self, paths: tuple[str, ...], poses: Floats, *, turning: bool) -> None:
-        """Unless `turning`, the orientations are left as they are, which is faster."""
         if paths not in self._queries:
             if len(self._queries) == _QUERIES_KEPT:
                 self._queries.pop(next(iter(self._queries)))[0].close_sync()
@@ -191,8 +166,7 @@ class Driver:
                 group.tensors[0].numpy().reshape(values.shape)[:] = values
                 session.commit_sync(group)
 
-    def edit(self, path: str, values: dict[str, bool | Floats | list[str]]) -> None:
-        """Changes properties of a prim: a flag, a vector, an xyzw quaternion or the targets of a relationship."""
+    def edit(self, path: str, values: Edits) -> None:
         ovstage = self._ovstage
         self._ordinal += 1
         with ExitStack() as cleanup:

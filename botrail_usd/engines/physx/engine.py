@@ -9,8 +9,9 @@ import numpy as np
 from botrail_usd.engines.interface import Contacts, Engine
 from botrail_usd.engines.physx.bodies import BodyTables
 from botrail_usd.engines.physx.contacts import ContactReader
-from botrail_usd.engines.physx.driver import Driver
+from botrail_usd.engines.physx.driver import OvphysxDriver
 from botrail_usd.engines.physx.neighbours import Neighbours
+from botrail_usd.engines.physx.protocol import Driver
 from botrail_usd.engines.physx.servos import Servos
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
@@ -28,7 +29,7 @@ class PhysxEngine(Engine):
     def __init__(self, world: World, dt: float, substeps: int | None = None) -> None:
         self._world, self._dt, self._substeps = world, dt, substeps or 1
         self._stage = stage = write_simulation_stage(world)
-        self._driver = driver = Driver(stage.text())
+        self._driver = driver = self._open_driver(stage.text())
         weakref.finalize(self, driver.close)
 
         count = len(world.bodies)
@@ -217,6 +218,9 @@ class PhysxEngine(Engine):
 
     def close(self) -> None:
         self._driver.close()
+
+    def _open_driver(self, text: str) -> Driver:
+        return OvphysxDriver(text)
 
     @cached_property
     def _groups(self) -> dict[str, list[int]]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from botrail_usd.engines.physx.driver import Driver
+from botrail_usd.engines.physx.protocol import Driver
 from botrail_usd.folding.world import Articulation, World
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.usd.simulation.gains import drive_gains

@@ -1,0 +1,1 @@
+"""The PhysX engine on the runtime of the Isaac Sim process that it runs in."""
