@@ -1,10 +1,10 @@
 """Robot work cells as OpenUSD stages."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from botrail_usd.errors import BotrailError, DeviceCollision, PlanningError, RobotCollision, SequenceTimeout
-from botrail_usd.usd.registration import register_schemas
 
 if TYPE_CHECKING:
     from botrail_usd.api.live import LiveRollout
@@ -37,7 +37,11 @@ _HOMES = {
     "Timeline": "api.timeline",
 }
 
-register_schemas()
+# A broken `pxr` can crash the process that imports it, which `botrail-usd doctor` has to live to report.
+if sys.argv[1:2] != ["doctor"]:
+    from botrail_usd.usd.registration import register_schemas
+
+    register_schemas()
 
 
 def __getattr__(name: str) -> Any:

@@ -98,6 +98,31 @@ def compare(
         raise typer.Exit(1)
 
 
+@app.command()
+def doctor(json: Json = False) -> None:
+    """Show the engines, the USD and the schema plugin that are found here. Exits with 1 if something is broken."""
+    from botrail_usd.cli.doctor import run_doctor
+
+    if not run_doctor(json):
+        raise typer.Exit(1)
+
+
+@app.command()
+def handoff(
+    stage: Stage,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    program: Programs = None,
+    engine: Annotated[str, typer.Option(help="What bakes the cycle: bullet, physx or auto.")] = "auto",
+    world: Scope = True,
+    max_duration: MaxDuration = 120.0,
+) -> None:
+    """Write the cell for Isaac Lab: its stage, its scene config, the baked cycle and a script that replays it."""
+    from botrail_usd.cli.handoff import run_handoff
+    from botrail_usd.folding.options import Physics
+
+    run_handoff(stage, out, program, Physics(engine, world=world, settle=1.0), max_duration)
+
+
 def main() -> None:
     try:
         app()
