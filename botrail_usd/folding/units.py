@@ -198,10 +198,12 @@ def _named_after(tree: Tree, component: Component) -> int:
 def _bolted(tree: Tree, component: Component, anchored: set[int], declared_dynamic: bool) -> str | None:
     if not anchored.isdisjoint(component.nodes):
         return "fixed joint to the world"
+    if declared_dynamic:
+        # That outranks being walkable, and whatever is said of its pieces or of the folders above it.
+        return "declared fixed" if any(tree.nodes[root].fixed for root in component.roots) else None
     speakers = [tree.nodes[index] for index in component.nodes]
-    # A folder speaks for what is in it, unless that is itself declared dynamic.
     folder = tree.nodes[component.roots[0]].parent
-    while not declared_dynamic and folder != NO_PARENT and tree.nodes[folder].is_folder:
+    while folder != NO_PARENT and tree.nodes[folder].is_folder:
         speakers.append(tree.nodes[folder])
         folder = tree.nodes[folder].parent
     if any(node.fixed for node in speakers):

@@ -35,6 +35,7 @@ class Floor:
     By unit, `free` says which a zone may take: those that are loose, in play and nobody's just now; and `simulated`
     which are an engine's. By object, `present` says which are not stowed in a magazine. `changes` counts the times
     that any of this, what rides what, or which carriers are `moving` has changed.
+    `set_down` has the units let go since the devices last moved, each with the frame that it rode.
     The probes are the sensors' volumes, then the suction cups.
     """
 
@@ -55,6 +56,7 @@ class Floor:
         self.simulated: Bools = np.zeros(len(fold.units), dtype=np.bool_)
         self.present: Bools = np.ones(solids.count, dtype=np.bool_)
         self.held: dict[int, Hold] = {}
+        self.set_down: dict[int, int] = {}
         self.moving: set[int] = set()
         self.active: dict[str, ActiveDevice] = {}
         self.changes = 0
@@ -80,6 +82,7 @@ class Floor:
 
     def leave(self, unit: int) -> None:
         """It stays where it is, or with the device that moves it by name."""
+        self.set_down[unit] = int(self.frames.parent[unit])
         self.frames.ride(unit, self.riding.parents.get(unit, WORLD))
         self.frames.touch(unit)
         self.free[unit] = self.fold.units[unit].can_ride and not (self.simulated[unit] or self.is_stowed(unit))

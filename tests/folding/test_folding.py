@@ -142,3 +142,12 @@ def test_a_device_moves_a_part_that_is_made_of_rigid_bodies(bare_chassis):
     scene.add_linear_axis("slide", ["agv"], (0, 1, 0), 1.0, (0, 1))
     timeline = bake(scene, ([seq.move_to("slide", 1)], 1.0))
     assert [where(timeline, name)[1] for name in ("agv", *scene.obstacle_names)] == pytest.approx([1, 1, 1])
+
+
+def test_declaring_a_unit_dynamic_outranks_walkable_and_fixed_pieces():
+    scene = row_of(bt.Scene(), "platform", "cart/base", "cart/post")
+    scene.set_obstacle_walkable("platform")
+    scene.set_physics("cart/post", dynamic=False)
+    for name in ("platform", "cart"):
+        scene.set_physics(name, dynamic=True)
+    assert units(scene) == {"platform": ("dynamic", ["platform"]), "cart": ("dynamic", ["cart/base", "cart/post"])}

@@ -263,3 +263,28 @@ def test_a_bad_value_on_the_stage_is_refused_with_its_prim(name, attribute, valu
 def test_a_bad_argument_is_refused_with_its_device(build, cause):
     with pytest.raises(bt.BotrailError, match=cause):
         build()
+
+
+def test_a_tray_takes_nothing_that_it_passes_when_another_device_starts():
+    scene = door_scene(agv_scene(tray_size=(0.6, 0.4, 1.0)), x=-5.0)
+    cube(scene, "lamp", (1.0, 0, 0.7))
+    timeline = bake(scene, ([seq.goto("agv", "dock")], 2.0), ([seq.move_to("door", 0.1)], seq.device_done("agv")))
+    assert where(timeline, "lamp") == (1.0, 0, 0.7)
+    assert where(timeline, "tote") == pytest.approx((2, 1.2, 0.25))
+
+
+def test_a_driving_tray_takes_what_is_set_down_in_it():
+    drive = [seq.attach("tote"), seq.goto("agv", "dock")]
+    timeline = bake(amr_scene(), (drive, 1.0), ([seq.detach("tote")], seq.device_done("agv")))
+    assert where(timeline, "tote") == pytest.approx((2, 1.2, 0.25))
+
+
+@pytest.mark.parametrize(("aboard", "height"), [(True, 3.7), (False, 1.5)])
+def test_a_part_let_go_mid_ride_rides_on_only_if_its_robot_is_aboard(aboard, height):
+    scene = lift_scene(scene=arm_scene(base=(0, 5, 0)))
+    if aboard:
+        scene.mount_robot("agv", offset_position=(-0.1, 0, 0.2))
+    cube(scene, "parcel", (3.25, 0.5, 1.5))
+    ride = [seq.attach("parcel"), seq.move_to("lift", "2F")]
+    timeline = bake(scene, go("car"), (ride, 1.0), ([seq.detach("parcel")], seq.device_done("lift")))
+    assert where(timeline, "parcel")[2] == pytest.approx(height)

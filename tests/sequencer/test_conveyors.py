@@ -106,3 +106,21 @@ def test_a_member_off_its_slot_starts_on_the_line(tmp_path):
     stage = Usd.Stage.Open(str(tmp_path / "bake.usda"))
     shown = UsdGeom.Imageable(stage.GetPrimAtPath("/World/box_0"))
     assert [shown.ComputeVisibility(frame) for frame in (19, 20)] == ["inherited", "invisible"]
+
+
+def test_a_stop_in_the_same_scan_drops_only_the_feeds_that_wait_for_a_return():
+    scene, pool = feeder_scene(count=2)
+    timeline = bake(scene, ([seq.start("cartons")] * 3, None), ([seq.stop("cartons")], 5.0))
+    assert [[timeline.object_visible(name, t) for name in pool] for t in (1, 5)] == [[True, True], [False, False]]
+
+
+def test_a_group_is_parked_and_fed_by_the_obstacle_that_stands_on_its_slot():
+    scene = bt.Scene()
+    for tote, (x, z) in {"parked": (0, -1), "out": (5, 1)}.items():
+        scene.add_box(f"{tote}/floor", (0.3, 0.3, 0.02), (x, 0, z))
+        scene.add_box(f"{tote}/wall", (0.02, 0.3, 0.2), (x + 0.14, 0, z + 0.11))
+    scene.add_source("totes", ["parked", "out"], park=(0, 0, -1), pitch=(0, 0, -0.3), position=(2, 0, 1))
+    scene.add_sink("end", (5, 0, 1), (0.1, 0.1, 0.1), "totes")
+    timeline = bake(scene, 0.1, ([seq.start("totes")], 0.1))
+    assert [timeline.object_visible("parked", t) for t in (0, 0.2)] == [False, True]
+    assert (*where(timeline, "parked/floor"), *where(timeline, "out/floor")) == pytest.approx((2, 0, 1, 0, 0, -1.3))

@@ -108,3 +108,15 @@ def test_a_door_closing_on_a_servoed_arm_is_still_an_error(world, speed):
     scene.add_linear_axis("door", ["leaf"], (0, 0, -1), speed, (0, 0.5))
     with pytest.raises(bt.DeviceCollision, match="leaf"):
         bake(scene, ([seq.move_to("door", 0.5)], seq.device_done("door")), physics=world(powered=True))
+
+
+def test_a_load_on_a_driving_tray_passes_through_a_sink(world):
+    scene = bt.Scene()
+    scene.add_box("cart", (0.6, 0.4, 0.2), (0, 0, 0.12))
+    cube(scene, "tote", (0, 0, 0.27))
+    tray = {"tray_position": (0, 0, 0.3), "tray_size": (0.6, 0.4, 0.15)}
+    scene.add_vehicle("agv", ["cart"], [(0, 0), (1, 0)], {"home": 0, "dock": 1}, **tray)
+    scene.add_source("totes", ["tote"], park=(0, 0, -1), position=(0, 2, 1))
+    scene.add_sink("end", (0.5, 0, 0.3), (0.2, 0.2, 0.2), "totes")
+    timeline = bake(scene, ([seq.goto("agv", "dock")], seq.device_done("agv")), physics=world())
+    assert where(timeline, "tote") == pytest.approx((1, 0, 0.27), abs=0.04)

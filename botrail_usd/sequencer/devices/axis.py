@@ -5,7 +5,7 @@ import math
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import look_up
 from botrail_usd.cell.devices import LinearAxis
-from botrail_usd.geometry.transforms import invert, rotate
+from botrail_usd.geometry.transforms import Bools, invert, rotate
 from botrail_usd.sequencer.devices.carrier import CarrierRun
 from botrail_usd.sequencer.floor import Floor
 
@@ -55,14 +55,14 @@ class AxisRun(CarrierRun):
         for lane, at in self._stops.items():
             lane.set(abs(at - self._position) < _AT_STOP)
 
-    def load(self) -> None:
+    def load(self, among: Bools) -> None:
         """A deck that has set its load down on a stand is driven out from under it."""
-        if not (self.done and self._load_stands_elsewhere()):
-            super().load()
+        if not (self.done and self._load_stands_elsewhere(among)):
+            super().load(among)
 
-    def _load_stands_elsewhere(self) -> bool:
+    def _load_stands_elsewhere(self, among: Bools) -> bool:
         floor, solids, tray = self.floor, self.floor.solids, self.tray
-        if tray is None or not len(units := floor.units_in(tray, floor.free)):
+        if tray is None or not len(units := floor.units_in(tray, among)):
             return False
         load = solids.of_bodies(units)
         others = solids.collides & floor.present & ~solids.mask(load)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from botrail_usd.cell import devices
 from botrail_usd.sequencer.devices.axis import AxisRun
 from botrail_usd.sequencer.devices.base import DeviceRun
-from botrail_usd.sequencer.devices.carrier import CarrierRun
+from botrail_usd.sequencer.devices.carrier import CarrierRun, innermost_first
 from botrail_usd.sequencer.devices.conveyor import ConveyorRun
 from botrail_usd.sequencer.devices.lift import LiftRun
 from botrail_usd.sequencer.devices.suction import SuctionRun
@@ -27,8 +27,8 @@ class Devices:
         self._transport = Transport(belts, floor, physics)
         runs: list[DeviceRun] = [ConveyorRun(belt, index, self._transport, floor) for index, belt in enumerate(belts)]
         sources = {source.name: SourceRun(source, floor, physics) for source in cell.devices_of(devices.Source)}
-        self._sinks = Sinks(cell.devices_of(devices.Sink), sources, floor)
         self._carriers: dict[int, CarrierRun] = {}
+        self._sinks = Sinks(cell.devices_of(devices.Sink), sources, self._carriers, floor)
         for axis in cell.devices_of(devices.LinearAxis):
             (LiftRun if isinstance(axis, devices.Lift) else AxisRun)(axis, floor, self._carriers)
         self._vehicles = [VehicleRun(each, floor, self._carriers, robots) for each in cell.devices_of(devices.Vehicle)]
@@ -38,15 +38,14 @@ class Devices:
         ]
         runs += [*sources.values(), *self._sinks.runs, *self._carriers.values()]
         self.by_name = {run.name: run for run in runs}
-        self._changes = floor.changes
 
     def advance(self) -> None:
         floor = self._floor
-        if floor.moving and floor.changes != self._changes:
-            # Something may have been set down on a tray that is under way.
-            for frame in sorted(floor.moving):
-                self._carriers[frame].refresh_trays()
-            self._changes = floor.changes
+        if floor.set_down:
+            for carrier in innermost_first(self._carriers.values()) if floor.moving else ():
+                if carrier.under_way:
+                    carrier.take_on(floor.set_down)
+            floor.set_down.clear()
         for device in floor.active.values():
             device.advance()
         self._transport.advance()

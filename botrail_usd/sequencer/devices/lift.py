@@ -1,5 +1,7 @@
 """Lifts: axes whose cargo is fixed when the ride is commanded."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from botrail_usd.cell.devices import LinearAxis
@@ -21,7 +23,6 @@ class LiftRun(AxisRun):
     def __init__(self, lift: LinearAxis, floor: Floor, others: dict[int, CarrierRun]) -> None:
         super().__init__(lift, floor, others)
         self._aboard: list[VehicleRun] = []
-        self._doors_open = False
 
     def depart(self) -> None:
         zone = self.tray
@@ -31,9 +32,7 @@ class LiftRun(AxisRun):
         ]
         for vehicle in self._aboard:
             self.floor.frames.ride(vehicle.frame, self.frame)
-        self._doors_open = True
         super().depart()
-        self._doors_open = False
 
     def arrive(self) -> None:
         super().arrive()
@@ -41,9 +40,10 @@ class LiftRun(AxisRun):
             self.floor.frames.ride(vehicle.frame, WORLD)
         self._aboard = []
 
-    def load(self) -> None:
-        if self._doors_open:
-            super().load()
+    def take_on(self, set_down: Mapping[int, int]) -> None:
+        """Nothing joins mid-ride, but what a robot that is aboard sets down in the car rides on."""
+        chain = self.floor.frames.chain
+        super().take_on({unit: rode for unit, rode in set_down.items() if self.frame in chain(rode)})
 
     def _boards(self, vehicle: VehicleRun, zone: Zone) -> bool:
         if self.floor.frames.parent[vehicle.frame] != WORLD:

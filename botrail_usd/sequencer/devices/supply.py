@@ -7,9 +7,10 @@ import numpy as np
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices import Sink, Source
-from botrail_usd.folding.pools import magazine_slots, parked_at_start
+from botrail_usd.folding.pools import magazine_slots, member_offsets, parked_at_start
 from botrail_usd.geometry.transforms import Floats, make_pose
 from botrail_usd.sequencer.devices.base import DeviceRun
+from botrail_usd.sequencer.devices.carrier import CarrierRun
 from botrail_usd.sequencer.devices.zone_kernels import ZONE_COLUMNS, first_inside, zone_row
 from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.physics import PhysicsLink
@@ -24,7 +25,7 @@ class SourceRun(DeviceRun):
     def __init__(self, source: Source, floor: Floor, physics: PhysicsLink | None) -> None:
         super().__init__(source.name, floor, source.running)
         self._source, self._physics = source, physics
-        self.slots = magazine_slots(floor.fold, source)
+        self.slots, self._offsets = magazine_slots(floor.fold, source), member_offsets(floor.fold, source)
         self._magazine: deque[int] = deque()
         for unit in parked_at_start(floor.fold, source):
             self.stow(unit)
@@ -38,8 +39,9 @@ class SourceRun(DeviceRun):
 
     def command(self, command: terms.DeviceCommand) -> None:
         if isinstance(command, terms.Stop):
-            self._owed = 0
-            self._switch(False)
+            # A start that can be served is one member, even if the stop comes in the same scan.
+            self._owed = 0 if self._source.interval else min(self._owed, len(self._magazine))
+            self._switch(bool(self._owed))
         elif not (self._source.interval and self.lane.value):
             self._start()
 
@@ -50,7 +52,8 @@ class SourceRun(DeviceRun):
             self._owed = 1
         if not (self._owed and self._magazine):
             return
-        self._put(self._magazine.popleft(), self._source.pose[:3], stowed=False)
+        unit = self._magazine.popleft()
+        self._put(unit, self._source.pose[:3] + self._offsets[unit], stowed=False)
         self._owed -= 1
         self._next_due = (self._next_due if on_time else clock.t) + interval
         self._switch(bool(interval or self._owed))
@@ -86,7 +89,10 @@ class SinkRun(DeviceRun):
 
 
 class Sinks:
-    def __init__(self, sinks: list[Sink], sources: Mapping[str, SourceRun], floor: Floor) -> None:
+    def __init__(
+        self, sinks: list[Sink], sources: Mapping[str, SourceRun], carriers: Mapping[int, CarrierRun], floor: Floor
+    ) -> None:
+        self._carriers = carriers
         self.runs = [SinkRun(sink.name, floor) for sink in sinks]
         self._floor, self._sources = floor, [sources[sink.source] for sink in sinks]
         self._zones = np.array([zone_row(sink.zone) for sink in sinks]).reshape(-1, ZONE_COLUMNS)
@@ -101,7 +107,12 @@ class Sinks:
             if index < 0:
                 return
             sink, unit = self._pairs[index].tolist()
-            if (floor.free[unit] or floor.simulated[unit]) and unit not in floor.held:
+            if unit not in floor.held and (floor.free[unit] or (floor.simulated[unit] and not self._on_a_tray(unit))):
                 self._sources[sink].stow(unit)
                 self.runs[sink].lane.set(True)
                 self.runs[sink].set_active(True)
+
+    def _on_a_tray(self, unit: int) -> bool:
+        """Whether a tray that is under way has the simulated unit, which it carries by contact alone."""
+        trays = (carrier.tray for carrier in self._carriers.values() if carrier.under_way)
+        return any(unit in self._floor.units_in(tray, self._floor.simulated) for tray in trays if tray)
