@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python
+ISAACLAB ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/isaaclab-3.0.0
 
-.PHONY: demo test lint wheel-check schemas clean
+.PHONY: demo test test-isaaclab lint wheel-check schemas clean
 
 ## Set up, and bake the pick cell kinematically and on PyBullet.
 demo: $(VENV)/.base
@@ -12,6 +13,11 @@ demo: $(VENV)/.base
 ## Set up, and run the tests on every engine that installs here.
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n 2
+
+## Install Isaac Lab, on the CPU and apart from all else, and run handed-off cells in it. Needs micromamba.
+test-isaaclab: $(VENV)/.dev
+	bash .ci/install-isaaclab "$(ISAACLAB)" $(BIN)/python
+	ISAACLAB_PYTHON="$(abspath $(ISAACLAB))/bin/python" $(BIN)/python -m pytest -q tests/isaaclab/real
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

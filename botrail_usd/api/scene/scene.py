@@ -7,9 +7,9 @@ from botrail_usd.api.scene.cameras import CameraAuthoring
 from botrail_usd.api.scene.carriers import CarrierAuthoring
 from botrail_usd.api.scene.devices import DeviceAuthoring
 from botrail_usd.api.scene.geometry import GeometryAuthoring
+from botrail_usd.api.scene.handoff import Handoff
 from botrail_usd.api.scene.identity import IdentityAuthoring
 from botrail_usd.api.scene.robots import RobotAuthoring
-from botrail_usd.api.scene.running import Running
 from botrail_usd.api.scene.sensors import SensorAuthoring
 from botrail_usd.api.scene.servos import ServoAuthoring
 from botrail_usd.cell import values
@@ -30,7 +30,7 @@ class Scene(
     CameraAuthoring,
     DeviceAuthoring,
     CarrierAuthoring,
-    Running,
+    Handoff,
 ):
     """A robot work cell. Its methods write prims to the stage's edit target, and every bake reads the stage.
 

@@ -1,0 +1,89 @@
+"""Cells that are handed to Isaac Lab."""
+
+import math
+
+from builders import FINGER, HOME, above, arm_only, arm_scene, belt_scene, cube, panda, write
+
+import botrail_usd as bt
+from botrail_usd import seq
+
+LEFT, RIGHT = "1st 'arm'", 'the "other" arm'
+HELD, GRIPPED, PARCEL = '2 "big" boxes', "it's a \\ part", "num_envs"
+HAND_ZONE, HAND_BEAM = "0 zone", "class"
+
+
+def two_robots():
+    """One arm lets go of what it starts with. The other rides a rail, and lifts a part by friction alone."""
+    scene = bt.Scene()
+    for name, y in ((LEFT, 0.0), (RIGHT, 1.5)):
+        scene.add_robot(panda(), name, (0, y, 0.003))
+    scene.set_joint_positions(above(0.5, 0, 0.1), LEFT)
+    cube(scene, HELD, (0.5, 0, 0.103), side=0.04, dynamic=True, mass=0.2)
+    scene.attach(HELD, robot=LEFT)
+    scene.set_joint_positions(above(0.5, 0, 0.025), RIGHT)
+    scene.set_gripper_drive(max_force=20, robot=RIGHT)
+    cube(scene, GRIPPED, (0.5, 1.5, 0.02), side=0.04, dynamic=True, mass=0.1)
+    scene.add_box("3 carriage", (0.2, 0.2, 0.02), (-0.4, 1.5, 0.1))
+    cube(scene, PARCEL, (-0.4, 1.5, 0.135), side=0.05, dynamic=True)
+    scene.add_linear_axis("4 rail", ["3 carriage"], (0, 1, 0), 0.2, (0, 1))
+    scene.mount_robot("4 rail", robot=RIGHT)
+    scene.add_zone_sensor(HAND_ZONE, (0.5, 1.8, 0.3), (0.2, 0.1, 0.2), watch=[], watch_robots=[RIGHT])
+    scene.add_beam_sensor(HAND_BEAM, (0.2, 0.2, 0.1), (0.8, 0.2, 0.1), watch=[HELD])
+    write(
+        scene,
+        ([seq.ramp({"panda_joint1": 0.7}, 1.0, LEFT), seq.ramp({FINGER: 0.015}, 0.5, RIGHT)], None),
+        (
+            [seq.detach(HELD), seq.attach(GRIPPED, robot=RIGHT), seq.ramp(arm_only(above(0.5, 0, 0.2)), 0.8, RIGHT)],
+            None,
+        ),
+        ([seq.move_to("4 rail", 0.3)], seq.device_done("4 rail")),
+        name="5 o'clock",
+    )
+    return scene
+
+
+def devices():
+    """Four stations: a fed line with a sink, an indexing belt, a curve, and a cart with an arm that takes a lift."""
+    scene = arm_scene(base=(0, -3, 0.21))
+    scene.add_box("feed bed", (2, 0.4, 0.1), (0.5, 2, 0.45))
+    scene.set_part("feed bed", category="conveyor")
+    scene.add_conveyor("feed belt", (0.5, 2, 0.6), (2, 0.4, 0.2), (0.5, 0, 0))
+    for name in ("a", "b"):
+        cube(scene, name, (0, 2, -1))
+    scene.add_source("feeder", ["a", "b"], park=(0, 2, -1), position=(0, 2, 0.55), interval=1.5, running=True)
+    scene.add_sink("end", (1.1, 2, 0.55), (0.2, 0.4, 0.1), "feeder")
+    scene.add_zone_sensor("gate", (0.6, 2, 0.6), (0.1, 0.4, 0.1), (0, 0, math.sin(0.3), math.cos(0.3)))
+
+    scene.add_box("index bed", (2, 0.4, 0.1), (0.5, 0, 0.45))
+    scene.set_part("index bed", category="conveyor")
+    scene.add_conveyor("index", (0.5, 0, 0.6), (2, 0.4, 0.2), (0.2, 0, 0), running=False)
+    cube(scene, "lower", (0, 0, 0.55))
+    cube(scene, "upper", (0, 0, 0.625), side=0.05)
+
+    scene.add_box("curve bed", (2.6, 2.6, 0.1), (5, 0, 0.45))
+    scene.set_part("curve bed", category="conveyor")
+    scene.add_curved_conveyor("curve", (5, 0, 0.6), 1.0, math.pi, 0.3)
+    cube(scene, "turner", (5 + math.cos(0.2), math.sin(0.2), 0.55))
+
+    scene.add_box("chassis", (0.8, 0.4, 0.18), (0, -3, 0.11))
+    cube(scene, "tote", (-0.3, -3, 0.25))
+    path = [(0, -3, 0), (0.6, -3, 0), (0.6, -2.7, 0)]
+    scene.add_vehicle("agv", ["chassis"], path, {"home": 0, "dock": 2}, 0.3, 1.0)
+    scene.mount_robot("agv", offset_position=(0, 0, 0.21))
+    scene.add_box("car", (0.5, 0.5, 0.1), (3, -3, 0.05))
+    cube(scene, "parcel", (3, -3, 0.15))
+    scene.add_lift("lift", ["car"], (3, -3, 0.5), (0.5, 0.5, 0.8), {"down": 0, "up": 0.5}, speed=0.25)
+    write(
+        scene,
+        ([seq.goto("agv", "dock"), seq.move_to("lift", "up"), seq.advance("index", 0.205)], seq.device_done("index")),
+        ([seq.set_speed("index", 0.1), seq.start("index"), seq.ramp({"panda_joint1": HOME[0] + 1}, 1.0)], 1.0),
+        ([seq.stop("index")], seq.device_done("agv")),
+    )
+    return scene
+
+
+def short_belt():
+    scene = belt_scene(speed=0.2, running=False)
+    scene.add_beam_sensor("eye", (0.1, -0.3, 0.55), (0.1, 0.3, 0.55))
+    write(scene, ([seq.advance("belt", 0.105)], seq.device_done("belt")))
+    return scene
