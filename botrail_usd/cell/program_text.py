@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from botrail_usd.cell import seq
 from botrail_usd.cell.terms import Action, Combination, Term
 from botrail_usd.errors import BotrailError, suggestion
+from botrail_usd.limits import MAX_NESTING
 
-MAX_NESTING = 50
 T = TypeVar("T", bound=Term)
 
 

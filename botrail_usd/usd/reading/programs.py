@@ -7,10 +7,11 @@ from typing import TypeVar
 from pxr import Sdf, Usd
 
 from botrail_usd.cell import terms, values
-from botrail_usd.cell.program_text import MAX_NESTING, from_text
+from botrail_usd.cell.program_text import from_text
 from botrail_usd.cell.programs import Branch, MotionPlan, Program, Repeat, Run, Step, Waypoint
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
+from botrail_usd.limits import MAX_NESTING
 from botrail_usd.usd.directory import Directory
 from botrail_usd.usd.names import from_identifier
 from botrail_usd.usd.reading.source import Source

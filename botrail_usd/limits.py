@@ -1,0 +1,9 @@
+"""Sizes well above real use, past which the toolkit refuses at once instead of running out of time or memory."""
+
+MAX_PRIMS = 2_000_000
+# In one mesh.
+MAX_TRIANGLES = 20_000_000
+# Of conditions in conditions, and of loops and selections in each other.
+MAX_NESTING = 50
+# In one bake: eleven days at the default scan period.
+MAX_TICKS = 100_000_000
