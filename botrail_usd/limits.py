@@ -3,6 +3,12 @@
 MAX_PRIMS = 2_000_000
 # In one mesh.
 MAX_TRIANGLES = 20_000_000
+# Of one mesh file. A binary STL of more triangles than allowed is larger, so it is refused unread.
+MAX_MESH_BYTES = 1_000_000_000
+# Of one URDF or xacro file.
+MAX_URDF_BYTES = 10_000_000
+# In one URDF.
+MAX_LINKS = 2_000
 # Of conditions in conditions, and of loops and selections in each other.
 MAX_NESTING = 50
 # In one bake: eleven days at the default scan period.

@@ -13,7 +13,7 @@ from botrail_usd.geometry.transforms import Floats, Vector
 from botrail_usd.motion.ik import IkResult, solve_ik
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.authoring.robots import RobotAsset
-from botrail_usd.usd.urdf.convert import convert_urdf
+from botrail_usd.usd.urdf.convert import convert_urdf, convert_xacro
 
 JointValues = Vector | Mapping[str, float]
 
@@ -41,8 +41,19 @@ class Robot:
 
     @classmethod
     def from_urdf(cls, path: PathLike) -> "Robot":
-        """Converts a URDF, with its STL, OBJ and DAE meshes, to a UsdPhysics articulation."""
+        """Converts a URDF, with its STL, OBJ and DAE meshes, to a UsdPhysics articulation.
+
+        A file named `.xacro` is read as by `from_xacro`.
+        """
         return cls(RobotAsset.of_layer(convert_urdf(path)))
+
+    @classmethod
+    def from_xacro(cls, path: PathLike, mappings: Mapping[str, object] | None = None) -> "Robot":
+        """Expands a xacro file, with `mappings` as its arguments, and converts the URDF. Needs the extra `xacro`.
+
+        xacro evaluates the Python expressions in the file, so load only files that you trust.
+        """
+        return cls(RobotAsset.of_layer(convert_xacro(path, mappings)))
 
     @property
     def name(self) -> str:

@@ -16,6 +16,8 @@ import numpy as np
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, existing_file
 from botrail_usd.geometry.transforms import Floats, Ints
+from botrail_usd.limits import MAX_MESH_BYTES, MAX_TRIANGLES
+from botrail_usd.usd.xml_text import xml_text
 
 FORMATS = ("stl", "obj", "dae")
 
@@ -44,6 +46,8 @@ def load_mesh(path: PathLike) -> list[MeshPart]:
     if file.suffix[1:].lower() not in FORMATS:
         raise BotrailError(f"{file}: not a mesh format that can be read; save it as STL, OBJ or DAE")
     try:
+        if (size := file.stat().st_size) > MAX_MESH_BYTES:
+            raise BotrailError(f"{file}: {size:,} bytes is past the limit of {MAX_MESH_BYTES:,}; simplify the mesh")
         content = file.read_bytes()
     except OSError as error:
         raise BotrailError(f"{file}: cannot be read ({error.strerror})") from error
@@ -62,11 +66,14 @@ def _parts(file: Path, content: bytes) -> tuple[MeshPart, ...]:
     try:
         with _quiet(logging.getLogger("trimesh")):
             resolver = trimesh.resolvers.FilePathResolver(str(file))
-            plain, unit = _plain_dae(content) if kind == "dae" else (_as_utf8(kind, content), 1.0)
+            plain, unit = _plain_dae(xml_text(file, content)) if kind == "dae" else (_as_utf8(kind, content), 1.0)
             scene = trimesh.load(
                 io.BytesIO(plain), file_type=kind, resolver=resolver, force="scene", process=False, ignore_broken=False
             )
             placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
+            count = sum(len(getattr(scene.geometry[name], "faces", ())) for _, name in placed)
+            if count > MAX_TRIANGLES:
+                raise BotrailError(f"{file}: {count:,} triangles is past the limit of {MAX_TRIANGLES:,}; simplify it")
             order = list(scene.geometry)
             # trimesh gives repeated nodes random names, so their own order is not the same twice.
             placed.sort(key=lambda node: (order.index(node[1]), node[0].tolist()))
@@ -75,6 +82,8 @@ def _parts(file: Path, content: bytes) -> tuple[MeshPart, ...]:
                 for matrix, name in placed
                 if len(getattr(scene.geometry[name], "faces", ()))
             ]
+    except BotrailError:
+        raise
     except Exception as error:  # The loaders raise whatever a damaged file happens to cause.
         raise BotrailError(f"{file}: not a readable {kind.upper()} file ({error}); export it again") from error
     if not parts:
@@ -115,12 +124,12 @@ def _as_utf8(kind: str, content: bytes) -> bytes:
     return content.decode(encoding, errors="replace").encode()
 
 
-def _plain_dae(content: bytes) -> tuple[bytes, float]:
+def _plain_dae(text: str) -> tuple[bytes, float]:
     """The file cut down to geometry and plain colours, and its unit in metres.
 
     pycollada loses a node's geometry to any fault in its material, and exporters leave many in textures.
     """
-    root = ElementTree.fromstring(content)
+    root = ElementTree.fromstring(text)
     coloured = {
         f"#{effect.get('id')}"
         for effect in root.iterfind(".//{*}effect")

@@ -121,3 +121,18 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, cause):
         saved(tmp_path / name, content)
     with pytest.raises(BotrailError, match=f"{name}: .*{cause}"):
         load_mesh(tmp_path / name)
+
+
+def test_a_dae_file_may_be_in_a_windows_encoding_but_may_not_declare_entities(tmp_path):
+    (tmp_path / "a.dae").write_bytes(DAE.replace("outer", "Träger").encode("cp1252"))
+    assert len(load_mesh(tmp_path / "a.dae")[0].faces) == 1
+    (tmp_path / "a.dae").write_text(DAE.replace("<COLLADA", '<!DOCTYPE r [<!ENTITY a "b">]><COLLADA'))
+    with pytest.raises(BotrailError, match=r"line 2: .*entities are not expanded"):
+        load_mesh(tmp_path / "a.dae")
+
+
+def test_too_many_triangles_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("botrail_usd.usd.mesh_files.MAX_TRIANGLES", 11)
+    BOX.export(tmp_path / "a.obj")
+    with pytest.raises(BotrailError, match="12 triangles is past the limit of 11"):
+        load_mesh(tmp_path / "a.obj")

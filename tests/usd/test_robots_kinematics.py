@@ -1,3 +1,5 @@
+import re
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,7 @@ import pybullet_data
 import pytest
 from pxr import Usd
 
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import angle_between, rotation_matrix
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.physics import MaterialReader
@@ -16,6 +19,8 @@ from botrail_usd.usd.urdf.convert import convert_urdf
 
 MODELS = Path(pybullet_data.getDataPath())
 NAMES = ["franka_panda/panda.urdf", "kuka_iiwa/model.urdf", "r2d2.urdf", "cartpole.urdf", "racecar/racecar.urdf"]
+EXAMPLES = sorted(Path(file.locate()) for file in distribution("example-robot-data").files if file.suffix == ".urdf")
+REFUSED_EXAMPLES = {"romeo_laas_small.urdf": r"/usr/Romeo/.*\.mesh was not found", "ur3.urdf": "needs a <link>"}
 
 
 def posed(path):
@@ -48,6 +53,18 @@ def assert_agrees_with_pinocchio(path):
 @pytest.mark.parametrize("name", NAMES)
 def test_kinematics_agree_with_pinocchio(name):
     assert_agrees_with_pinocchio(MODELS / name)
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: f"{path.parents[1].name}/{path.name}")
+def test_an_example_robot_agrees_with_pinocchio_or_is_refused_with_its_cause(path, tmp_path, monkeypatch):
+    if path.name in REFUSED_EXAMPLES:
+        with pytest.raises(BotrailError, match=REFUSED_EXAMPLES[path.name]):
+            convert_urdf(path)
+        return
+    # Visual meshes take most of the time, and have no bearing on kinematics.
+    (tmp_path / path.name).write_bytes(re.sub(rb"(?s)<!--.*?-->|<visual\b.*?</visual>", b"", path.read_bytes()))
+    monkeypatch.setenv("ROS_PACKAGE_PATH", str(next(up for up in path.parents if up.name == "example-robot-data")))
+    assert_agrees_with_pinocchio(tmp_path / path.name)
 
 
 def test_skew_axes_and_frames_agree_with_pinocchio(tmp_path):

@@ -14,6 +14,7 @@ from botrail_usd.cell.robot import Mimic
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.shapes import Box, Capsule, Cylinder, Hull, Sphere
+from botrail_usd.limits import MAX_LINKS, MAX_MESH_BYTES, MAX_URDF_BYTES
 from botrail_usd.usd.physics import MaterialReader
 from botrail_usd.usd.robots.read import read_robot
 from botrail_usd.usd.space import StageSpace
@@ -182,6 +183,29 @@ def test_a_floating_joint_from_the_world_frees_the_base(tmp_path):
     assert (robot.floating, robot.model.link_names[0], robot.base_pose[2]) == (True, "base", 1)
 
 
+def test_a_mimic_may_leave_out_the_prefix_of_its_own_joint(tmp_path):
+    text = ARM.replace('name="turn"', 'name="left_turn"')
+    assert read(convert(tmp_path, text.replace("slide", "left_slide"))).model.joints[1].mimic.source == "left_turn"
+    with pytest.raises(BotrailError, match="no joint named 'turn'"):
+        convert(tmp_path, text.replace("slide", "right_slide"))
+
+
+def test_too_many_links_are_refused(tmp_path):
+    links = "".join(f'<link name="l{i}"/>' for i in range(MAX_LINKS + 1))
+    with pytest.raises(BotrailError, match=f"links is past the limit of {MAX_LINKS:,}"):
+        convert(tmp_path, f"<robot>{links}</robot>")
+
+
+@pytest.mark.parametrize(("name", "limit"), [("bot.urdf", MAX_URDF_BYTES), ("a.stl", MAX_MESH_BYTES)])
+def test_too_large_a_file_is_refused(tmp_path, name, limit):
+    (tmp_path / "bot.urdf").write_text(with_mesh("a.stl"))
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(limit + 1)
+    with pytest.raises(BotrailError, match=f"{name}: .* past the limit of {limit:,}"):
+        convert_urdf(tmp_path / "bot.urdf")
+    (tmp_path / name).unlink()
+
+
 def test_a_continuous_joint_has_no_limits(tmp_path):
     joint = read(convert(tmp_path, ARM.replace("revolute", "continuous"))).model.joints[0]
     assert (joint.lower, joint.upper, joint.max_effort) == (-math.inf, math.inf, 10)
@@ -196,7 +220,7 @@ def test_a_continuous_joint_has_no_limits(tmp_path):
         ('<child link="tip"/>', '<child link="Träger"/>', "line 12: .*closes a loop"),
         ('<child link="tip"/>', '<child link="base"/>', "line 10: .*closed loop"),
         ('<link name="tip"/>', '<link name="tip"/><link name="lost"/>', "line 9: <link name='lost'>: no joint"),
-        ('<link name="tip"/>', '<link name="base"/>', "line 9: .*line 3 already"),
+        ('<link name="tip"/>', '<link name="base"/>', "line 9: .*line 3. has this name"),
         ("0 0 .5", "0 0 0,5", "line 10: <origin>: xyz='0 0 0,5'.*point"),
         ("0 0 .5", "0 0 ${h}", "line 10: .*xacro"),
         ("0 -3 4", "0 0 0", "line 10: .*axis is zero"),
@@ -227,3 +251,31 @@ def test_a_damaged_file_loads_or_raises_our_error(tmp_path_factory, data):
         assert "bot" in str(error)
     else:
         assert np.isfinite(robot.positions).all()
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(data=st.data(), encoding=st.sampled_from(["utf-8", "utf-16"]))
+def test_damaged_bytes_load_or_raise_our_error(tmp_path_factory, data, encoding):
+    content = bytearray(f'<?xml version="1.0" encoding="latin-1"?>{ARM}'.encode(encoding))
+    markup = st.sampled_from([b"&a;", b"&#0;", b"<!--", b"<![CDATA[", b"<!DOCTYPE a [", b"<xacro:a/>", b"e99", b"-"])
+    for _ in range(data.draw(st.integers(1, 3))):
+        start = data.draw(st.integers(0, len(content)))
+        content[start : start + data.draw(st.sampled_from([0, 1, 8, 2000]))] = data.draw(markup | st.binary(max_size=4))
+    try:
+        robot = read(convert(tmp_path_factory.getbasetemp() / "damaged", bytes(content)))
+    except BotrailError as error:
+        assert "bot" in str(error)
+    else:
+        assert np.isfinite(robot.positions).all()
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    start=st.sampled_from(["", "file://", "package://", "package://a/"]),
+    steps=st.lists(
+        st.sampled_from(["/", "..", "%00", "%ff", "a" * 300, "~", "\\", "é", ".stl", "bot.urdf"]), max_size=4
+    ),
+)
+def test_any_wrong_mesh_name_raises_our_error(tmp_path_factory, start, steps):
+    with pytest.raises(BotrailError, match="<mesh>"):
+        convert(tmp_path_factory.getbasetemp() / "damaged", with_mesh(start + "".join(steps)))

@@ -1,6 +1,5 @@
 """A URDF file as XML elements that know their line."""
 
-import codecs
 import math
 import re
 from dataclasses import dataclass, field
@@ -8,19 +7,9 @@ from pathlib import Path
 from xml.parsers import expat
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.limits import MAX_URDF_BYTES
+from botrail_usd.usd.xml_text import xml_text
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (b"<\0", "utf-16-le"),
-    (b"\0<", "utf-16-be"),
-)
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-# ROS takes a declaration that is not first, and `--` inside a comment; a strict parser takes neither.
-_IGNORED = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml\s[^>]*>", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 # USD holds most values in single precision.
 _LARGEST = 1e15
@@ -29,21 +18,21 @@ _LARGEST = 1e15
 @dataclass(eq=False)
 class Element:
     file: Path
-    line: int
+    place: str
     tag: str
     attributes: dict[str, str]
     children: list["Element"] = field(default_factory=list)
 
     def error(self, problem: str) -> BotrailError:
         name = f" name={self.attributes['name']!r}" if "name" in self.attributes else ""
-        return BotrailError(f"{self.file}, line {self.line}: <{self.tag}{name}>: {problem}")
+        return BotrailError(f"{self.file}, {self.place}: <{self.tag}{name}>: {problem}")
 
     def all(self, tag: str) -> list["Element"]:
         return [child for child in self.children if child.tag == tag]
 
     def optional(self, tag: str) -> "Element":
         """The first such child, or an empty one, whose attributes take their defaults."""
-        return next(iter(self.all(tag)), None) or Element(self.file, self.line, tag, {})
+        return next(iter(self.all(tag)), None) or Element(self.file, self.place, tag, {})
 
     def required(self, tag: str) -> "Element":
         if not self.all(tag):
@@ -76,56 +65,40 @@ class Element:
         words = text.split()
         if len(words) != count or not all(map(_NUMBER.fullmatch, words)):
             wanted = "a number" if count == 1 else f"{count} numbers with spaces between them"
-            hint = "; expand the file with xacro first" if "$" in text else "; decimals take a point" * ("," in text)
+            hint = "; load xacro with Robot.from_xacro" if "$" in text else "; decimals take a point" * ("," in text)
             raise self.error(f"{attribute}={text!r} must be {wanted}{hint}")
         return tuple(map(float, words))
 
 
-def read_elements(file: Path) -> Element:
-    """The file's top element."""
-    document = Element(file, 0, "", {})
+def read_text(file: Path) -> str:
+    """The XML of a URDF or xacro file."""
+    try:
+        if (size := file.stat().st_size) > MAX_URDF_BYTES:
+            raise BotrailError(f"{file}: {size:,} bytes is past the limit of {MAX_URDF_BYTES:,}; is it a URDF file?")
+        return xml_text(file, file.read_bytes())
+    except OSError as error:
+        raise BotrailError(f"{file}: cannot be read ({error.strerror})") from error
+
+
+def parse_elements(file: Path, text: str, expanded: bool = False) -> Element:
+    """The top element of `text`. If that was `expanded` from xacro, its lines are not those of the file."""
+    document = Element(file, "", "", {})
     open_elements = [document]
     parser = expat.ParserCreate()
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        element = Element(file, parser.CurrentLineNumber, tag, attributes)
+        element = Element(file, "as expanded" if expanded else f"line {parser.CurrentLineNumber}", tag, attributes)
         if tag.startswith("xacro:"):
-            raise element.error("this is a xacro file; expand it to URDF with xacro first")
+            raise element.error("this is a xacro file; load it with Robot.from_xacro")
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
-    def refuse_entity(name: str, *_: object) -> None:
-        raise BotrailError(
-            f"{file}, line {parser.CurrentLineNumber}: <!ENTITY {name}>: entities are not expanded; write the text out"
-        )
-
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: open_elements.pop()
-    parser.EntityDeclHandler = refuse_entity
-    text = re.sub(r"\r\n?", "\n", _decoded(file)).rstrip("\0\x1a")
     try:
-        parser.Parse(_IGNORED.sub(lambda match: "\n" * match[0].count("\n"), text), True)
+        parser.Parse(text, True)
     except expat.ExpatError as error:
         inside = f" inside <{open_elements[-1].tag}>" if len(open_elements) > 1 else ""
         problem = expat.ErrorString(error.code)
         raise BotrailError(f"{file}, line {error.lineno}: not well-formed XML{inside} ({problem})") from error
     return document.children[0]
-
-
-def _decoded(file: Path) -> str:
-    try:
-        content = file.read_bytes()
-    except OSError as error:
-        raise BotrailError(f"{file}: cannot be read ({error.strerror})") from error
-    marked = [encoding for mark, encoding in _BYTE_ORDER_MARKS if content.startswith(mark)]
-    declared = _DECLARED_ENCODING.match(content)
-    # Editors change the encoding and leave the declaration, and other text is hardly ever valid UTF-8.
-    for encoding in (*marked, "utf-8", *([declared[1].decode()] if declared else []), "cp1252"):
-        try:
-            text = content.decode(encoding)
-            text.encode()
-        except (UnicodeError, LookupError):
-            continue
-        if "<" in text:
-            return text
-    return content.decode("latin-1")

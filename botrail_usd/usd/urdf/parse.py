@@ -1,7 +1,6 @@
 """From a URDF file to its tree of links and joints."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +8,8 @@ from botrail_usd.cell.robot import JointKind, Mimic
 from botrail_usd.errors import suggestion
 from botrail_usd.geometry.shapes import Box, Capsule, Cylinder, Inertial, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, make_pose, rotation_matrix
-from botrail_usd.usd.urdf.elements import Element, read_elements
+from botrail_usd.limits import MAX_LINKS
+from botrail_usd.usd.urdf.elements import Element
 from botrail_usd.usd.urdf.model import Geometry, MeshFile, UrdfJoint, UrdfLink, UrdfRobot
 
 _KINDS: dict[str, JointKind] = {
@@ -21,11 +21,12 @@ _KINDS: dict[str, JointKind] = {
 _Colors = dict[str, tuple[float, ...]]
 
 
-def parse_urdf(file: Path) -> UrdfRobot:
-    robot = read_elements(file)
+def parse_urdf(robot: Element) -> UrdfRobot:
     if robot.tag != "robot":
         raise robot.error("not a URDF file, whose top element is <robot>")
     robot.required("link")
+    if (count := len(robot.all("link"))) > MAX_LINKS:
+        raise robot.error(f"{count:,} links is past the limit of {MAX_LINKS:,}; split the model")
     links, joints = _by_name(robot.all("link")), _by_name(robot.all("joint"))
     base, tree = _tree(links, joints)
     floating, base_pose = _floats_free(links[base], tree), IDENTITY
@@ -35,7 +36,7 @@ def parse_urdf(file: Path) -> UrdfRobot:
         del joints[free.text("name")]
     colors = _named_colors(robot)
     return UrdfRobot(
-        name=robot.attributes.get("name", "").strip() or file.stem,
+        name=robot.attributes.get("name", "").strip() or robot.file.stem,
         links=tuple(_link(links[name], colors) for name in (base, *(_end(joint, "child") for joint in tree))),
         joints=tuple(_joint(joint, joints) for joint in tree),
         base_pose=base_pose,
@@ -48,7 +49,7 @@ def _by_name(elements: list[Element]) -> dict[str, Element]:
     for element in elements:
         first = named.setdefault(element.text("name"), element)
         if first is not element:
-            raise element.error(f"line {first.line} already has this name; rename one of the two")
+            raise element.error(f"another {first.tag} ({first.place}) has this name; rename one of the two")
     return named
 
 
@@ -120,18 +121,29 @@ def _joint(joint: Element, joints: dict[str, Element]) -> UrdfJoint:
 
 def _mimic(joint: Element, joints: dict[str, Element]) -> Mimic | None:
     """Follows a chain of mimics to the joint that leads it."""
-    chain, multiplier, offset = [joint], 1.0, 0.0
-    while chain[-1].all("mimic"):
-        mimic = chain[-1].required("mimic")
-        name = mimic.text("joint")
-        if name not in joints:
-            raise mimic.error(f"no joint named {name!r}; {suggestion(name, joints)}")
+    leader, chain, multiplier, offset = joint, {joint}, 1.0, 0.0
+    while leader.all("mimic"):
+        mimic = leader.required("mimic")
+        name = _leader_name(leader.text("name"), mimic, joints)
         if joints[name] in chain or joints[name].text("type") == "fixed":
             raise mimic.error(f"joint {name!r} cannot lead, since it is fixed or follows this one")
         offset += multiplier * mimic.number("offset", 0.0)
         multiplier *= mimic.number("multiplier", 1.0)
-        chain.append(joints[name])
-    return Mimic(chain[-1].text("name"), multiplier, offset) if len(chain) > 1 else None
+        leader = joints[name]
+        chain.add(leader)
+    return None if leader is joint else Mimic(leader.text("name"), multiplier, offset)
+
+
+def _leader_name(follower: str, mimic: Element, joints: dict[str, Element]) -> str:
+    """A macro that gives its joints a prefix often leaves it out of <mimic>."""
+    name = mimic.text("joint")
+    if name in joints:
+        return name
+    prefixes = [follower[: end + 1] for end, letter in enumerate(follower) if letter in "_/"]
+    meant = [prefix + name for prefix in prefixes if prefix + name in joints and prefix + name != follower]
+    if len(meant) != 1:
+        raise mimic.error(f"no joint named {name!r}; {suggestion(name, joints)}")
+    return meant[0]
 
 
 def _origin(owner: Element) -> Pose:

@@ -27,14 +27,23 @@ def load_meshes(robot: UrdfRobot) -> Meshes:
     return meshes
 
 
+def find_package(package: str, urdf: Path) -> Path | None:
+    """The folder that `$(find package)` means in the file `urdf`."""
+    return next((folder for folder in _package_folders(package, _own_folders(urdf)) if folder.is_dir()), None)
+
+
+def _own_folders(urdf: Path) -> list[Path]:
+    """The URDF may be a link into a workspace, with its meshes beside either end."""
+    return list(dict.fromkeys((urdf.absolute().parent, urdf.resolve().parent)))
+
+
 def _find(mesh: MeshFile) -> Path:
     scheme, _, location = mesh.filename.replace("\\", "/").rpartition("://")
     scheme, urdf = scheme.lower(), mesh.element.file
     if scheme not in ("", "file", "package", "model"):
         raise mesh.element.error(f"{mesh.filename} is not a local file; download it and give its path")
     in_package = scheme in ("package", "model")
-    # The URDF may be a link into a workspace, with its meshes beside either end.
-    folders = list(dict.fromkeys((urdf.absolute().parent, urdf.resolve().parent)))
+    folders = _own_folders(urdf)
     for locate in (_exactly, _in_any_case):
         for text in dict.fromkeys((location, unquote(location))):
             for candidate in _package_paths(text, folders) if in_package else _plain_paths(text, folders):
@@ -55,27 +64,41 @@ def _plain_paths(location: str, folders: list[Path]) -> Iterator[Path]:
 def _package_paths(location: str, folders: list[Path]) -> Iterator[Path]:
     package, _, inside = location.lstrip("/").partition("/")
     inside = inside.lstrip("/")
-    above = [ancestor for folder in folders for ancestor in (folder, *folder.parents)]
-    listed = _listed("ROS_PACKAGE_PATH")
-    for folder in (*above, *listed, *(prefix / "share" for prefix in _listed("AMENT_PREFIX_PATH"))):
-        if folder.name == package:
-            yield folder / inside
-        yield folder / package / inside
-    for folder in listed:
-        yield from (found / inside for found in _packages_below(folder, package))
+    yield from (folder / inside for folder in _package_folders(package, folders))
     # A package's folder is often renamed, as by a download from a repository.
-    yield from (folder / inside for folder in above if folder.parent != folder)
+    yield from (folder / inside for folder in _above(folders) if folder.parent != folder)
+
+
+def _package_folders(package: str, folders: list[Path]) -> Iterator[Path]:
+    listed = _listed("ROS_PACKAGE_PATH")
+    for folder in (*_above(folders), *listed, *(prefix / "share" for prefix in _listed("AMENT_PREFIX_PATH"))):
+        if folder.name == package or _is_package(folder, package):
+            yield folder
+        yield folder / package
+    for folder in listed:
+        yield from _packages_below(folder, package)
+
+
+def _above(folders: list[Path]) -> list[Path]:
+    return [ancestor for folder in folders for ancestor in (folder, *folder.parents)]
 
 
 def _packages_below(folder: Path, package: str) -> Iterator[Path]:
     """As in ROS, a package is a folder with a package.xml, at any depth."""
-    manifest = re.compile(rb"<name>\s*" + re.escape(package.encode()) + rb"\s*</name>")
     for here, children, files in os.walk(folder):
         children.sort()
         if "package.xml" in files:
             children.clear()
-            if _exactly(Path(here, "package.xml")) and manifest.search(Path(here, "package.xml").read_bytes()):
+            if _is_package(Path(here), package):
                 yield Path(here)
+
+
+def _is_package(folder: Path, package: str) -> bool:
+    try:
+        manifest = (folder / "package.xml").read_bytes()
+    except OSError:
+        return False
+    return re.search(rb"<name>\s*" + re.escape(package.encode()) + rb"\s*</name>", manifest) is not None
 
 
 def _listed(variable: str) -> list[Path]:
