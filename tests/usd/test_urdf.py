@@ -190,6 +190,11 @@ def test_a_mimic_may_leave_out_the_prefix_of_its_own_joint(tmp_path):
         convert(tmp_path, text.replace("slide", "right_slide"))
 
 
+def test_an_empty_file_is_called_empty(tmp_path):
+    with pytest.raises(BotrailError, match="the file is empty"):
+        convert(tmp_path, "")
+
+
 def test_too_many_links_are_refused(tmp_path):
     links = "".join(f'<link name="l{i}"/>' for i in range(MAX_LINKS + 1))
     with pytest.raises(BotrailError, match=f"links is past the limit of {MAX_LINKS:,}"):

@@ -75,6 +75,8 @@ def read_text(file: Path) -> str:
     try:
         if (size := file.stat().st_size) > MAX_URDF_BYTES:
             raise BotrailError(f"{file}: {size:,} bytes is past the limit of {MAX_URDF_BYTES:,}; is it a URDF file?")
+        if size == 0:
+            raise BotrailError(f"{file}: the file is empty; save or export it again")
         return xml_text(file, file.read_bytes())
     except OSError as error:
         raise BotrailError(f"{file}: cannot be read ({error.strerror})") from error
