@@ -10,6 +10,18 @@ class BotrailError(ValueError):
     """Something in the cell, a file or an argument is wrong; the message says what and where."""
 
 
+class UnknownName(BotrailError):
+    """Something is named that is not there."""
+
+
+class BadProgramText(BotrailError):
+    """A step's text is not a call of the vocabulary."""
+
+
+class TooLarge(BotrailError):
+    """One of the limits in `limits` is passed."""
+
+
 class PlanningError(BotrailError):
     """A robot cannot reach a goal, or cannot get there without a collision."""
 
@@ -47,6 +59,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"known: {', '.join(map(repr, names[:_NAMES_SHOWN]))}{rest}"
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") -> BotrailError:
+def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") -> UnknownName:
     prefix = f"{where}: " if where else ""
-    return BotrailError(f"{prefix}no {kind} named {name!r}; {suggestion(str(name), known)}")
+    return UnknownName(f"{prefix}no {kind} named {name!r}; {suggestion(str(name), known)}")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from botrail_usd.cell import seq
 from botrail_usd.cell.terms import Action, Combination, Term
-from botrail_usd.errors import BotrailError, suggestion
+from botrail_usd.errors import BadProgramText, BotrailError, suggestion
 from botrail_usd.limits import MAX_NESTING
 
 T = TypeVar("T", bound=Term)
@@ -39,7 +39,7 @@ def from_text(text: str, kind: type[T], where: object) -> T:
         return expect(_parse(text), kind)
     except BotrailError as error:
         shown = text if len(text) < 200 else f"{text[:200]}..."
-        raise BotrailError(f"{where}: cannot read `{shown}`: {error}") from None
+        raise BadProgramText(f"{where}: cannot read `{shown}`: {error}") from None
 
 
 def expect(term: object, kind: type[T]) -> T:

@@ -37,6 +37,15 @@ def demo(
 
 
 @app.command()
+def check(stage: Stage, json: Json = False) -> None:
+    """Report everything that is wrong with the stage, without baking it. Exits with 1 on an error."""
+    from botrail_usd.cli.check import run_check
+
+    if not run_check(stage, json):
+        raise typer.Exit(1)
+
+
+@app.command()
 def plan(
     stage: Stage,
     world: Scope = True,

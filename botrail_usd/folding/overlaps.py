@@ -8,7 +8,7 @@ from botrail_usd.geometry.collision import CONTACT_DEPTH
 from botrail_usd.geometry.meshes import bounds
 
 
-def overlap_warnings(physical: PhysicalFold) -> list[str]:
+def overlap_warnings(physical: PhysicalFold) -> list[tuple[int, str]]:
     """One for each pair of bodies, of which at least one is the engine's, that are more than resting on each other."""
     fold, solids, ground = physical.fold, physical.solids, physical.options.ground_height
     parked = {unit for source in fold.cell.devices_of(Source) for unit in parked_at_start(fold, source)}
@@ -24,14 +24,14 @@ def overlap_warnings(physical: PhysicalFold) -> list[str]:
         movers |= {
             fold.first_link[name] + link: name for link in links if robot.floating or robot.model.rigid_root(link)
         }
-    pairs: dict[frozenset[int], str] = {}
+    pairs: dict[frozenset[int], tuple[int, str]] = {}
     for body, own_robot in movers.items():
         objects = solids.of_bodies([body])
         for index in objects[in_play[objects]].tolist():
             for other in solids.body[solids.world.overlaps(index, in_play)].tolist():
                 if other != body and not (own_robot and own_robot == movers.get(other, _robot_of(physical, other))):
                     text = f"{fold.body_names[body]} overlaps {fold.body_names[other]}, and will be pushed out"
-                    pairs.setdefault(frozenset((body, other)), text)
+                    pairs.setdefault(frozenset((body, other)), (body, text))
             colliders = solids.world.objects[index]
             if (
                 ground is not None
@@ -39,7 +39,7 @@ def overlap_warnings(physical: PhysicalFold) -> list[str]:
                 and bounds(colliders, solids.start_poses[index])[0][2] < ground - CONTACT_DEPTH
             ):
                 pairs.setdefault(
-                    frozenset((body,)), f"{fold.body_names[body]} is below the ground, and will be pushed out"
+                    frozenset((body,)), (body, f"{fold.body_names[body]} is below the ground, and will be pushed out")
                 )
     return list(pairs.values())
 

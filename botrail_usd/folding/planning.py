@@ -1,5 +1,7 @@
 """Tabulates a physical fold."""
 
+from collections.abc import Iterator
+
 from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.folding.masses import unit_inertial
@@ -23,13 +25,36 @@ def tabulate(physical: PhysicalFold) -> PhysicsPlan:
                 mass_kg=unit_inertial(tree, unit).mass,
             )
         )
-    warnings = overlap_warnings(physical) + _belt_warnings(physical)
     for name, robot in fold.cell.robots.items():
         bodies, members = physical.robots[name], list(robot.model.link_names)
         reason = _robot_reason(physical, robot)
         rows.append(PlanRow(name=name, kind="robot", members=members, reason=reason, mass_kg=bodies.mass))
-        warnings += bodies.warnings if physical.simulates(robot) else ()
-    return PhysicsPlan(physical.options.scope, rows, warnings)
+    return PhysicsPlan(physical.options.scope, rows, [text for _, _, text in cautions(physical)])
+
+
+def cautions(physical: PhysicalFold) -> Iterator[tuple[str, str, str]]:
+    """What the bake will do that its author may not expect: a check's code, a prim's path, and the words."""
+    fold = physical.fold
+    paths = [fold.cell.tree.nodes[unit.roots[0]].path for unit in fold.units]
+    paths += [link.path for robot in fold.cell.robots.values() for link in robot.model.links]
+    for body, text in overlap_warnings(physical):
+        yield "overlap", paths[body], text
+    for belt, slab in zip(physical.belts, physical.slabs, strict=True):
+        if not slab.beds:
+            yield (
+                "unsupported-belt",
+                belt.path,
+                f"belt {belt.name} has nothing under it, so its surface is the bottom of its zone",
+            )
+        for bed in dict.fromkeys(physical.solids.body[list(slab.beds)].tolist()):
+            if physical.held_still[bed] is None:
+                text = (
+                    f"belt {belt.name} lies on {fold.units[bed].name}, which is loose, and stays behind if that moves"
+                )
+                yield "unsupported-belt", belt.path, text
+    for name, robot in fold.cell.robots.items():
+        for text in physical.robots[name].warnings if physical.simulates(robot) else ():
+            yield "robot-model", robot.path, text
 
 
 def _robot_reason(physical: PhysicalFold, robot: PlacedRobot) -> str:
@@ -51,17 +76,3 @@ def _base(physical: PhysicalFold, robot: PlacedRobot) -> str:
         if robot.floating
         else "fixed base"
     )
-
-
-def _belt_warnings(physical: PhysicalFold) -> list[str]:
-    warnings = []
-    for belt, slab in zip(physical.belts, physical.slabs, strict=True):
-        if not slab.beds:
-            warnings.append(f"belt {belt.name} has nothing under it, so its surface is the bottom of its zone")
-        beds = dict.fromkeys(physical.solids.body[list(slab.beds)].tolist())
-        warnings += [
-            f"belt {belt.name} lies on {physical.fold.units[bed].name}, which is loose; the belt stays if that moves"
-            for bed in beds
-            if physical.held_still[bed] is None
-        ]
-    return warnings

@@ -1,6 +1,6 @@
 """A physics bake that keeps what was commanded in each tick, which a recording does not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +48,8 @@ class Tape(Rollout):
         self.high = self.low.copy()
         self.poses = self._floor.frames.world[: len(fold.body_names)].copy()
         self._put_counts = {unit: len(ticks) for unit, ticks in self._floor.stowed_ticks.items()}
-        self._step: Callable[[], None] = link.step
         # A belt's last part of an advance, and a part that a sink is about to take, are seen only inside the tick.
-        link.step = self._noted_step  # type: ignore[method-assign]
+        self.plant.on_moved = self._note_step
 
     @property
     def moved(self) -> list[int]:
@@ -63,18 +62,17 @@ class Tape(Rollout):
         return [body for body, moves in zip(self.driven, np.ravel(moving), strict=True) if moves or body in kept]
 
     def tick(self) -> None:
+        self._note_puts(self.clock.tick)
         super().tick()
         self._note_puts(self.clock.tick)
         for name, levels in self.levels.items():
             levels.append(self._floor.lanes[name].value)
 
-    def _noted_step(self) -> None:
-        self._note_puts(self.clock.tick - 1)
+    def _note_step(self) -> None:
         before = self.poses[self.driven]
-        self._step()
         self.poses = self._floor.frames.world[: len(self.poses)].copy()
         self.moves.append(np.array([before, self.poses[self.driven]]))
-        self.speeds.append(self.plant.devices._transport._steps / self.clock.dt)
+        self.speeds.append(self.plant.devices.transport.speeds)
         for robot, commands, joints in zip(self._robots, self.commands, self.joints, strict=True):
             commands.append(robot.command)
             joints.append(robot.positions)

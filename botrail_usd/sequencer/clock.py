@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from botrail_usd.errors import TooLarge
+from botrail_usd.limits import MAX_TICKS
+
 
 @dataclass
 class Clock:
@@ -22,4 +25,12 @@ class Clock:
 
     def ticks_in(self, seconds: float) -> int:
         """The first whole number of ticks that covers `seconds`."""
-        return math.ceil(seconds / self.dt - 1e-7)
+        return math.ceil(min(seconds / self.dt, 1e18) - 1e-7)
+
+    def refuse_too_long(self, ticks: int, what: str) -> int:
+        if ticks > MAX_TICKS:
+            raise TooLarge(
+                f"{what} of {ticks * self.dt:g} s is {ticks:.3g} ticks at dt = {self.dt:g} s, and the limit is "
+                f"{MAX_TICKS:.0e}; shorten it, or raise dt"
+            )
+        return ticks

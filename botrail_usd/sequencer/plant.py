@@ -1,6 +1,6 @@
 """Everything that programs command and read: the cell without its programs."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from botrail_usd.cell import terms
 from botrail_usd.folding.options import Physics
@@ -17,9 +17,11 @@ from botrail_usd.sequencer.sensors import Sensors
 
 
 class Plant:
-    """`driven` names the robots that a running program moves."""
+    """`driven` names the robots that a running program moves. `on_moved` is called in each tick once everything
+    has moved, and before the devices react to that."""
 
     def __init__(self, fold: Fold, dt: float, options: Physics | None, driven: Collection[str]) -> None:
+        self.on_moved: Callable[[], None] | None = None
         self.floor = floor = Floor(fold, dt)
         self.robots = {name: RobotRun(robot, floor) for name, robot in fold.cell.robots.items()}
         self.physics = PhysicsLink(floor, self.robots, options, driven) if options else None
@@ -44,6 +46,8 @@ class Plant:
         if self.physics:
             self.physics.step()
         floor.record()
+        if self.on_moved:
+            self.on_moved()
         self.devices.conclude()
         floor.record(jump=True)
         self.sensors.read()

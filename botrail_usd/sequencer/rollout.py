@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from botrail_usd.cell import values
 from botrail_usd.cell.programs import Program
 from botrail_usd.errors import SequenceTimeout
 from botrail_usd.folding.options import Physics
@@ -20,6 +21,7 @@ class Rollout:
     def __init__(
         self, fold: Fold, programs: Sequence[Program], dt: float, max_duration: float, physics: Physics | None
     ) -> None:
+        dt, max_duration = values.positive("dt", dt), values.positive("max_duration", max_duration)
         self.plant = Plant(fold, dt, physics, driven_robots(fold, programs))
         self.clock = self.plant.floor.clock
         self._last_tick = self.clock.ticks_in(max_duration)
@@ -44,6 +46,8 @@ class Rollout:
         self._scan()
 
     def run(self) -> None:
+        if self._running:
+            self.clock.refuse_too_long(self._last_tick, "max_duration")
         while self._running:
             self.tick()
         self._settle()
@@ -54,7 +58,7 @@ class Rollout:
         if physics is None:
             return
         start, rest = clock.tick, clock.ticks_in(REST_TIME)
-        end = start + clock.ticks_in(physics.options.settle)
+        end = start + clock.refuse_too_long(clock.ticks_in(physics.options.settle), "settle")
         # Rest counts from the programs' end, since a part let go at that very moment has not yet begun to fall.
         while clock.tick < end and clock.tick - max(physics.last_motion, start) < rest:
             self.tick()

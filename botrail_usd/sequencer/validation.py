@@ -1,6 +1,6 @@
 """Checks the programs against the cell before the first tick."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell, look_up
@@ -8,7 +8,8 @@ from botrail_usd.cell.devices import SuctionCup
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.cell.robot import RobotModel
-from botrail_usd.errors import BotrailError
+from botrail_usd.checks.findings import Finding
+from botrail_usd.errors import BotrailError, UnknownName
 from botrail_usd.folding.riding import Riding
 from botrail_usd.folding.units import Fold
 from botrail_usd.sequencer.plant import Plant
@@ -27,22 +28,31 @@ def driven_robots(fold: Fold, programs: Iterable[Program]) -> set[str]:
 
 
 def check_programs(programs: Iterable[Program], plant: Plant) -> None:
+    for finding in program_findings(programs, plant):
+        raise finding.as_error()
+
+
+def program_findings(programs: Iterable[Program], plant: Plant) -> Iterator[Finding]:
     """Each name must exist, and each robot, device and signal may be written by only one program."""
     owners: dict[tuple[str, str], tuple[Program, Step]] = {}
     for program in programs:
+        reported = set()
         for step in program.every_step():
             for term in (*step.actions, *terms.leaves(step.transition)):
                 try:
                     _check(term, plant)
                 except BotrailError as error:
-                    raise BotrailError(f"{step.path}: {to_text(term)}: {error}") from None
+                    code = "dangling-name" if isinstance(error, UnknownName) else "bad-step"
+                    yield Finding.of(code, step.path, f"{to_text(term)}: {error}")
             for kind, name in filter(None, (_written(plant.floor.cell, action) for action in step.actions)):
                 owner, first = owners.setdefault((kind, name), (program, step))
-                if owner is not program:
-                    raise BotrailError(
+                if owner is not program and (kind, name) not in reported:
+                    reported.add((kind, name))
+                    text = (
                         f"{kind} {name!r} is written by two programs, {owner.name!r} ({first.path}) and "
-                        f"{program.name!r} ({step.path}); give it one owner, and let the other ask through a signal"
+                        f"{program.name!r}; give it one owner, and let the other ask through a signal"
                     )
+                    yield Finding.of("shared-owner", step.path, text)
 
 
 def _robot_of(cell: Cell, action: terms.Action) -> str | None:

@@ -1,6 +1,7 @@
 """What a stage's things are called, and where each one is."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal, get_args
 
 from pxr import Sdf, Usd
@@ -8,7 +9,9 @@ from pxr import Sdf, Usd
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.usd.names import GEOMETRY_CHILD, from_identifier, to_identifier
 from botrail_usd.usd.robots.find import robot_root
+from botrail_usd.usd.robots.graph import StageJoints
 from botrail_usd.usd.schema import applied_schemas
+from botrail_usd.usd.sizes import check_prim_count
 
 Kind = Literal["sensor", "signal", "device", "robot", "camera", "motion", "program"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -59,21 +62,33 @@ class Directory:
     """One walk of the stage. Obstacles are not listed, since their names are their paths."""
 
     def __init__(self, stage: Usd.Stage) -> None:
+        check_prim_count(stage)
         root = cell_root(stage)
         self.root: Sdf.Path = root.GetPath()
+        tops = stage.GetPseudoRoot().GetChildren()
+        beside = [prim for prim in tops if prim != root] if root in tops else []
+        # The other root prims are in the cell too: by their names, or by their paths where the root has such a child.
+        self.beside: dict[Sdf.Path, str] = {p.GetPath(): "/" if root.GetChild(p.GetName()) else "" for p in beside}
         self.cells: set[Sdf.Path] = {self.root}
         self.paths: dict[Kind, dict[str, Sdf.Path]] = {kind: {} for kind in KINDS}
         self.mounted: list[Sdf.Path] = []
-        self.clashes: list[str] = []
-        for prim in walk(root):
+        self.clashes: dict[Sdf.Path, str] = {}
+        self.faults: list[BotrailError] = []
+        self.left_out: set[str] = set()
+        joints = StageJoints(stage)
+        for prim in chain(walk(root), *map(walk, beside)):
             for schema in applied_schemas(prim):
                 if schema == "BotrailCellAPI":
                     self.cells.add(prim.GetPath())
                 elif schema == "BotrailMountAPI":
                     self.mounted.append(prim.GetPath())
                 elif kind := KIND_OF_SCHEMA.get(schema):
-                    self._list(kind, (robot_root(prim) if kind == "robot" else prim).GetPath())
-            if prim.GetTypeName() == "Camera":
+                    try:
+                        self._list(kind, (robot_root(prim, joints) if kind == "robot" else prim).GetPath())
+                    except BotrailError as error:
+                        self.faults.append(error)
+            # Editors leave their viewports' cameras beside the root.
+            if prim.GetTypeName() == "Camera" and prim.GetPath().HasPrefix(self.root):
                 self._list("camera", prim.GetPath())
 
     def find(self, kind: Kind, name: str, where: str = "") -> Sdf.Path:
@@ -86,6 +101,16 @@ class Directory:
                 if path.pathString == name:
                     return path
         raise unknown_name(kind, name, things, where)
+
+    def leave_out(self, path: Sdf.Path) -> list[str]:
+        """Has readers pass over a faulty prim, or the robot that it is part of. Returns the names that go with it."""
+        path = next((root for root in self.paths["robot"].values() if path.HasPrefix(root)), path)
+        self.left_out.add(str(path))
+        self.mounted = [each for each in self.mounted if not each.HasPrefix(path)]
+        gone = [(things, name) for things in self.paths.values() for name, at in things.items() if at.HasPrefix(path)]
+        for things, name in gone:
+            del things[name]
+        return [str(path), self.obstacle_name(path), *(name for _, name in gone)]
 
     def holder(self, kind: Kind, name: str) -> Sdf.Path | None:
         """What already has `name` in the namespace of `kind`."""
@@ -105,6 +130,8 @@ class Directory:
     def obstacle_name(self, path: Sdf.Path) -> str:
         if path.name == GEOMETRY_CHILD:
             path = path.GetParentPath()
+        if path != self.root and (lead := self.beside.get(path.GetPrefixes()[0])) is not None:
+            return lead + "/".join(map(from_identifier, path.pathString[1:].split("/")))
         below = path.name if path == self.root else path.MakeRelativePath(self.root).pathString
         return "/".join(map(from_identifier, below.split("/")))
 
@@ -112,13 +139,14 @@ class Directory:
         """Where the obstacle `name` is, or would be."""
         if name.startswith("/") and Sdf.Path.IsValidPathString(name):
             path = Sdf.Path(name)
-            if not (path.IsPrimPath() and path.HasPrefix(self.root)):
+            if not (path.IsPrimPath() and any(map(path.HasPrefix, (self.root, *self.beside)))):
                 raise BotrailError(f"{name} is not a prim inside the cell, whose root is {self.root}")
             return path
         segments = name.split("/")
         if not all(segments):
             raise BotrailError(f"the name {name!r} has an empty part; slashes stand between a group and its member")
-        return self.root.AppendPath("/".join(map(to_identifier, segments)))
+        is_beside = self.beside.get(Sdf.Path(f"/{to_identifier(segments[0])}")) == ""
+        return (Sdf.Path.absoluteRootPath if is_beside else self.root).AppendPath("/".join(map(to_identifier, segments)))
 
     def from_cell(self, cell: Sdf.Path, name: str) -> str:
         """The full name of what program text inside `cell` calls `name`."""
@@ -144,4 +172,4 @@ class Directory:
         if other is None:
             self.paths[kind][name] = path
         elif other != path or name not in self.paths[kind]:
-            self.clashes.append(f"{other} and {path} are both named {name!r}; rename one")
+            self.clashes[path] = f"it and {other} are both named {name!r}; rename one"

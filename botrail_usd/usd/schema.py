@@ -42,6 +42,13 @@ def schema_names() -> frozenset[str]:
     return frozenset(_declarations()[0].rootPrims.keys())
 
 
+@cache
+def prim_type_of(schema: str) -> str:
+    """The type of prim that one of our schemas is for, if it names one. USD itself does not enforce it."""
+    source = Sdf.Layer.OpenAsAnonymous(str(bundled("schemas") / "schema.usda"))
+    return str(next(iter(source.rootPrims[schema].customData.get("apiSchemaCanOnlyApplyTo", [""]))))
+
+
 def authored(prim: Usd.Prim, name: str) -> Any:
     """The value of any attribute, or None where nobody wrote one."""
     attribute = prim.GetAttribute(name)

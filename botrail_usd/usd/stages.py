@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +17,7 @@ from botrail_usd.usd.schema import FORMAT_VERSION
 Stage = Usd.Stage
 Prim = Usd.Prim
 
-_WRITABLE = (".usda", ".usdc", ".usd")
+_WRITABLE = (".usda", ".usdc", ".usd", ".usdz")
 
 
 class StageCopy:
@@ -102,10 +103,9 @@ def open_private(path: PathLike) -> Usd.Stage:
     return stage
 
 
-def composition_fault(stage: Usd.Stage) -> str | None:
-    """The first reference or payload that is missing, if any."""
-    errors = stage.GetCompositionErrors()
-    return _without_arguments(str(errors[0]).strip()) if errors else None
+def composition_faults(stage: Usd.Stage) -> list[tuple[Sdf.Path, str]]:
+    """Each reference, payload or sublayer that is missing, with the prim that has it."""
+    return [(error.rootSite.path, _without_arguments(str(error).strip())) for error in stage.GetCompositionErrors()]
 
 
 def _without_arguments(message: str) -> str:
@@ -116,9 +116,9 @@ def save_stage(stage: Usd.Stage, path: PathLike, flatten: bool | None) -> None:
     check_writable(path)
     folder = as_path(path).resolve().parent
     if flatten is None:
-        flatten = not _travels_with(stage, folder)
-    if flatten and (fault := composition_fault(stage)):
-        raise BotrailError(f"{path}: not saved, as flattening would lose what is missing: {fault}")
+        flatten = as_path(path).suffix == ".usdz" or not _travels_with(stage, folder)
+    if flatten and (faults := composition_faults(stage)):
+        raise BotrailError(f"{path}: not saved, as flattening would lose what is missing: {faults[0][1]}")
     layer = flattened(stage) if flatten else StageCopy(stage).merged()
     write_layer(layer, path)
 
@@ -131,13 +131,23 @@ def write_layer(layer: Sdf.Layer, path: PathLike) -> None:
     """Writes a layer that is ours to change; its absolute asset paths become relative to the new file."""
     check_writable(path)
     with replacing(path) as draft:
-        _map_asset_paths(layer, lambda asset: _relative(asset, draft.parent))
         try:
-            written = layer.Export(str(draft))
+            if as_path(path).suffix == ".usdz":
+                written = _write_package(layer, draft)
+            else:
+                _map_asset_paths(layer, lambda asset: _relative(asset, draft.parent))
+                written = layer.Export(str(draft))
         except Tf.ErrorException:
             written = False
         if not written:
             raise BotrailError(f"{path}: USD could not write the file")
+
+
+def _write_package(layer: Sdf.Layer, file: Path) -> bool:
+    """The package takes in every file that the layer refers to."""
+    with tempfile.TemporaryDirectory() as folder:
+        inner = str(Path(folder) / "stage.usdc")
+        return bool(layer.Export(inner) and UsdUtils.CreateNewUsdzPackage(inner, str(file)))
 
 
 def check_writable(path: PathLike) -> None:

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 
-from botrail_usd.api.scene.running import PhysicsChoice, Running, _required
-from botrail_usd.cell import values
-from botrail_usd.errors import BotrailError
+from botrail_usd.api.scene.running import PhysicsChoice, Running, required_physics
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.folding.options import Physics
 from botrail_usd.isaaclab.folder import write_folder
@@ -37,16 +35,11 @@ class Handoff(Running):
             max_duration: The programs' cap.
         """
         folder = as_path(out_dir)
-        dt, max_duration = values.positive("dt", dt), values.positive("max_duration", max_duration)
-        cell, directory = self._document.reader.cell, self._document.directory
-        names = values.names("the programs", self.sequence_names if programs is None else programs)
-        chosen = [directory.thing_name(directory.find("program", name)) for name in names]
-        if twice := next((name for name in chosen if chosen.count(name) > 1), None):
-            raise BotrailError(f"program {twice!r} is listed twice")
-        options = Physics(world=True, settle=1.0) if physics is None else _required(physics)
+        chosen = self._programs(self.sequence_names if programs is None else programs)
+        options = Physics(world=True, settle=1.0) if physics is None else required_physics(physics)
         physical = self._physical_fold(options)
         exported = export_stage(StageCopy(self._document.stage), physical)
         powered = replace(options, powered={robot.name: robot.powered for robot in exported.world.articulations})
-        with closing(Tape(physical.fold, [cell.programs[name] for name in chosen], dt, max_duration, powered)) as tape:
+        with closing(Tape(physical.fold, chosen, dt, max_duration, powered)) as tape:
             tape.run()
         write_folder(folder, physical, exported, tape)

@@ -9,6 +9,8 @@ from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.api.sequence import Sequence
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
+from botrail_usd.cell.programs import Program
+from botrail_usd.checks.findings import CheckReport
 from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
@@ -18,6 +20,7 @@ from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.planning import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import fold_units
+from botrail_usd.reports.check import check_stage
 from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.authoring import programs
@@ -58,8 +61,9 @@ class Running(SceneBase):
     def simulate_physics(self, duration: float, dt: float = 0.01, *, physics: PhysicsChoice = None) -> Timeline:
         """Bakes `duration` seconds with no program, by default in the world scope."""
         duration = values.not_negative("simulate_physics: duration", duration)
-        with self.open_rollout([], dt, physics=_required(physics)) as live:
-            live.tick(live._rollout.clock.ticks_in(duration))
+        with self.open_rollout([], dt, physics=required_physics(physics)) as live:
+            clock = live._rollout.clock
+            live.tick(clock.refuse_too_long(clock.ticks_in(duration), "a duration"))
             return live.finish()
 
     def open_rollout(
@@ -120,6 +124,11 @@ class Running(SceneBase):
             found += differences(plan._recording, timelines[engine]._recording, limits, finished=finished)
         return Comparison(timelines, found)
 
+    def check(self) -> CheckReport:
+        """Everything that is wrong with the stage, at once: `ok`, `findings` and `to_markdown()`. Nothing is baked."""
+        self._document.recompose()
+        return check_stage(self._document.stage)
+
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
         """What a bake with these options, by default the world scope, will make of each unit and robot."""
         return tabulate(self._physical_fold(physics))
@@ -134,7 +143,14 @@ class Running(SceneBase):
 
     def _physical_fold(self, physics: PhysicsChoice) -> PhysicalFold:
         fold = fold_units(self._document.reader.cell)
-        return PhysicalFold(fold, _required(physics), Solids(fold))
+        return PhysicalFold(fold, required_physics(physics), Solids(fold))
+
+    def _programs(self, names: Iterable[str]) -> list[Program]:
+        cell, directory = self._document.reader.cell, self._document.directory
+        chosen = [directory.thing_name(directory.find("program", name)) for name in values.names("the programs", names)]
+        if twice := next((name for name in chosen if chosen.count(name) > 1), None):
+            raise BotrailError(f"program {twice!r} is listed twice")
+        return [cell.programs[name] for name in chosen]
 
     def _open(
         self,
@@ -145,12 +161,7 @@ class Running(SceneBase):
         *,
         watch_servos: bool = False,
     ) -> LiveRollout:
-        dt, max_duration = values.positive("dt", dt), values.positive("max_duration", max_duration)
-        cell, directory = self._document.reader.cell, self._document.directory
-        chosen = [directory.thing_name(directory.find("program", name)) for name in values.names("the programs", names)]
-        if twice := next((name for name in chosen if chosen.count(name) > 1), None):
-            raise BotrailError(f"program {twice!r} is listed twice")
-        rollout = Rollout(fold_units(cell), [cell.programs[name] for name in chosen], dt, max_duration, physics)
+        rollout = Rollout(fold_units(self._document.reader.cell), self._programs(names), dt, max_duration, physics)
         if watch_servos and rollout.plant.physics:
             rollout.plant.physics.watch_servos()
         return LiveRollout(rollout, StageCopy(self._document.stage))
@@ -164,7 +175,7 @@ def _options(physics: PhysicsChoice) -> Physics | None:
     raise BotrailError(f"physics must be None, True or a Physics, such as Physics(engine='bullet'), not {physics!r}")
 
 
-def _required(physics: PhysicsChoice) -> Physics:
+def required_physics(physics: PhysicsChoice) -> Physics:
     if physics is False:
         raise BotrailError("physics=False makes no sense here; leave it out for the world scope")
     return _options(physics) or Physics(world=True)

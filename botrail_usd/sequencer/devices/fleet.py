@@ -24,8 +24,8 @@ class Devices:
     ) -> None:
         cell, self._floor = floor.cell, floor
         belts = cell.devices_of(devices.Conveyor)
-        self._transport = Transport(belts, floor, physics)
-        runs: list[DeviceRun] = [ConveyorRun(belt, index, self._transport, floor) for index, belt in enumerate(belts)]
+        self.transport = Transport(belts, floor, physics)
+        runs: list[DeviceRun] = [ConveyorRun(belt, index, self.transport, floor) for index, belt in enumerate(belts)]
         sources = {source.name: SourceRun(source, floor, physics) for source in cell.devices_of(devices.Source)}
         self._carriers: dict[int, CarrierRun] = {}
         self._sinks = Sinks(cell.devices_of(devices.Sink), sources, self._carriers, floor)
@@ -48,7 +48,7 @@ class Devices:
             floor.set_down.clear()
         for device in floor.active.values():
             device.advance()
-        self._transport.advance()
+        self.transport.advance()
 
     def check_aisles(self) -> None:
         for vehicle in self._vehicles:

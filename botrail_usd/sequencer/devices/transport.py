@@ -3,7 +3,7 @@
 import numpy as np
 
 from botrail_usd.cell.devices import Conveyor
-from botrail_usd.geometry.transforms import rotate
+from botrail_usd.geometry.transforms import Floats, rotate
 from botrail_usd.sequencer.devices.zone_kernels import NO_BELT, ZONE_COLUMNS, carry, zone_row
 from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.physics import PhysicsLink
@@ -20,6 +20,11 @@ class Transport:
         self._running = 0
         self._belt_of = np.full(len(floor.fold.units), NO_BELT, dtype=np.int64)
         self._seen_version = -1
+
+    @property
+    def speeds(self) -> Floats:
+        """Each belt's speed in this tick."""
+        return self._steps / self._floor.clock.dt
 
     def set_speed(self, index: int, speed: float) -> None:
         step = speed * self._floor.clock.dt

@@ -60,7 +60,11 @@ def only_robot_or_none(directory: Directory, cell: Sdf.Path) -> str | None:
 
 def _children(source: Source, *apis: str) -> list[Source]:
     prims = source.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
-    children = [replace(source, name=from_identifier(prim.GetName()), prim=prim) for prim in prims]
+    children = [
+        replace(source, name=from_identifier(prim.GetName()), prim=prim)
+        for prim in prims
+        if str(prim.GetPath()) not in source.directory.left_out
+    ]
     for child in children:
         if not any(map(child.has, apis)):
             raise child.error(f"it would be skipped, since it lacks Botrail{apis[0]}API; apply that, or move the prim")

@@ -9,20 +9,19 @@ from pxr import Usd
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.robot import PlacedRobot
-from botrail_usd.errors import BotrailError
-from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory, Kind
 from botrail_usd.usd.physics import MaterialReader
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
+from botrail_usd.usd.reading.filters import read_filters
 from botrail_usd.usd.reading.mounts import Mounts
 from botrail_usd.usd.reading.programs import read_motion, read_program
 from botrail_usd.usd.reading.sensors import read_camera, read_sensor, read_signal
+from botrail_usd.usd.reading.soundness import stage_errors
 from botrail_usd.usd.reading.source import Source
-from botrail_usd.usd.reading.spelling import check_spelling
 from botrail_usd.usd.reading.tree import Geometry, read_geometry
+from botrail_usd.usd.robots.graph import StageJoints
 from botrail_usd.usd.robots.read import read_robot
 from botrail_usd.usd.space import StageSpace
-from botrail_usd.usd.stages import composition_fault
 
 T = TypeVar("T")
 
@@ -34,12 +33,13 @@ class StageReader:
         self._stage, self._directory = stage, directory
         self.space = StageSpace(stage)
         self._materials = MaterialReader(self.space)
+        self._joints = StageJoints(stage)
         self._robots: dict[str, PlacedRobot] = {}
 
     def robot(self, name: str) -> PlacedRobot:
         if name not in self._robots:
             root = self._stage.GetPrimAtPath(self._directory.find("robot", name))
-            self._robots[name] = read_robot(root, name, self.space, self._materials)
+            self._robots[name] = read_robot(root, name, self.space, self._materials, self._joints)
         return self._robots[name]
 
     @cached_property
@@ -49,14 +49,21 @@ class StageReader:
     @cached_property
     def geometry(self) -> Geometry:
         links = {link.path for robot in self.robots.values() for link in robot.model.links}
-        return read_geometry(self._stage, self._directory, self.space, self._materials, links)
+        return read_geometry(
+            self._stage, self._directory, self.space, self._materials, links | self._directory.left_out
+        )
 
     @cached_property
     def cell(self) -> Cell:
-        self._check_whole()
+        for finding in stage_errors(self._stage, self._directory):
+            raise finding.as_error()
+        return self.unchecked_cell()
+
+    def unchecked_cell(self) -> Cell:
         cell = Cell(
             tree=self.geometry.tree,
             joints=self.geometry.joints,
+            filters=read_filters(self._stage, self.geometry.tree, self.robots),
             robots=self.robots,
             devices=self._each("device", read_device),
             sensors=self._each("sensor", lambda source: read_sensor(source, self.cameras)),
@@ -83,17 +90,3 @@ class StageReader:
             name: read(Source(name, self._stage.GetPrimAtPath(path), self._directory, tree, place))
             for name, path in self._directory.paths[kind].items()
         }
-
-    def _check_whole(self) -> None:
-        if fault := composition_fault(self._stage):
-            raise BotrailError(f"the stage is not whole: {fault}")
-        if self._directory.clashes:
-            raise BotrailError(self._directory.clashes[0])
-        for path in sorted(self._directory.cells):
-            version = schema.value(self._stage.GetPrimAtPath(path), "botrail:cell:formatVersion")
-            if version > schema.FORMAT_VERSION:
-                raise BotrailError(
-                    f"{path}: the cell is in format {version}, and this botrail_usd reads up to format "
-                    f"{schema.FORMAT_VERSION}; upgrade botrail_usd"
-                )
-        check_spelling(self._stage.GetPrimAtPath(self._directory.root))

@@ -11,7 +11,7 @@ from pxr import Sdf, Usd
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.zones import Zone
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, UnknownName
 from botrail_usd.geometry.transforms import Floats, compose, make_pose, rotate, rotation_matrix, turning_z_to
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory, Kind, walk
@@ -72,13 +72,13 @@ class Source:
             if (node := node_at(self.tree, path)) is not None:
                 found.append(node)
             elif not (empty_groups_allowed and _is_empty_group(self.at(path).prim)):
-                raise self.error(f"botrail:{name} names {path}, which is no obstacle of the cell")
+                raise UnknownName(f"{self.path}: botrail:{name} names {path}, which is no obstacle of the cell")
         return tuple(found)
 
     def things(self, name: str, kind: Kind) -> tuple[str, ...]:
         for path in self.targets(name):
             if path not in self.directory.paths[kind].values():
-                raise self.error(f"botrail:{name} names {path}, which is no {kind} of the cell")
+                raise UnknownName(f"{self.path}: botrail:{name} names {path}, which is no {kind} of the cell")
         return tuple(map(self.directory.thing_name, self.targets(name)))
 
     def one_thing(self, name: str, kind: Kind) -> str:

@@ -1,0 +1,91 @@
+"""What a check finds."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from botrail_usd import markdown
+from botrail_usd.errors import BotrailError
+
+Severity = Literal["error", "warning"]
+COLUMNS = ("severity", "code", "prim", "finding", "cure")
+
+# Codes are stable: users filter on them. Each has its severity, and the cure for a message that gives none.
+CODES: dict[str, tuple[Severity, str]] = {
+    "missing-reference": ("error", "put the file there, or correct or remove the reference"),
+    "missing-mesh": ("warning", "restore its points and faces, or remove the prim"),
+    "missing-asset": ("warning", "put the file there, or correct the path"),
+    "newer-format": ("error", "upgrade botrail_usd"),
+    "too-large": ("error", "open only the part of the stage that the cell needs"),
+    "duplicate-name": ("error", "rename one of them"),
+    "unknown-schema": ("error", "correct the name in apiSchemas"),
+    "unknown-property": ("error", "correct the property's name or type"),
+    "missing-schema": ("error", "apply the schema that has this property"),
+    "wrong-prim-type": ("error", "change the prim's type, or move the schema"),
+    "unit-mismatch": ("warning", "bring the asset in with scene.load_usd, which corrects its units and axis"),
+    "bad-value": ("error", "correct the value"),
+    "bad-program-text": ("error", "write one call of the bt.seq vocabulary"),
+    "dangling-name": ("error", "correct the name, or add what it names"),
+    "bad-step": ("error", "correct the step"),
+    "shared-owner": ("warning", "never run these two programs together"),
+    "unset-signal": ("warning", "set it in a program, or give it that initial value"),
+    "unreachable-waypoint": ("error", "move the waypoint or the robot"),
+    "unsupported-belt": ("warning", "put a bed under the zone, and bolt it down with a category such as conveyor"),
+    "overlap": ("warning", "move them apart, or make them one part"),
+    "robot-model": ("warning", "correct the model, or override it with set_robot_physics"),
+    "unsupported-physics": ("warning", "bake it kinematically, or simplify it"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong, or likely to be.
+
+    Attributes:
+        code: A stable name for its kind, such as `dangling-name`.
+        severity: `error` or `warning`.
+        prim: The path of the prim.
+        message: What is wrong.
+        cure: What to do about it.
+    """
+
+    code: str
+    severity: Severity
+    prim: str
+    message: str
+    cure: str
+
+    @classmethod
+    def of(cls, code: str, prim: object, text: object) -> "Finding":
+        """`text` is a message or an error, in the toolkit's form: `prim: what is wrong; the cure`."""
+        severity, usual_cure = CODES[code]
+        message = " ".join(str(text).removeprefix(f"{prim}: ").split())
+        problem, _, cure = message.rpartition("; ")
+        return cls(code, severity, str(prim), problem or message, cure if problem else usual_cure)
+
+    def as_error(self) -> BotrailError:
+        return BotrailError(f"{self.prim}: {self.message}; {self.cure}")
+
+    def as_row(self) -> tuple[str, ...]:
+        return self.severity, self.code, self.prim, self.message, self.cure
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """Every finding about a stage, errors first."""
+
+    findings: list[Finding]
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no error; there may be warnings."""
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def to_markdown(self) -> str:
+        return markdown.table(COLUMNS, map(Finding.as_row, self.findings)) if self.findings else "No findings.\n"
+
+
+def prim_named_by(error: BotrailError) -> str | None:
+    """An error about a stage starts with its prim's path."""
+    match = re.match(r"/[^\s:,.]*", str(error))
+    return match[0] if match else None

@@ -1,0 +1,24 @@
+"""`botrail-usd check`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.cli.progress import compile_notice
+from botrail_usd.cli.tables import say
+
+
+def run_check(stage: Path, as_json: bool) -> bool:
+    with compile_notice():
+        report = Scene.open(stage).check()
+    if as_json:
+        print(json.dumps({"ok": report.ok, **asdict(report)}, indent=2))
+        return report.ok
+    for finding in report.findings:
+        say(f"{finding.severity} [{finding.code}] {finding.prim}", "red" if finding.severity == "error" else "yellow")
+        say(f"    {finding.message}")
+        say(f"    Cure: {finding.cure}")
+    errors = sum(finding.severity == "error" for finding in report.findings)
+    say(f"Errors: {errors}. Warnings: {len(report.findings) - errors}.", "bold")
+    return report.ok

@@ -1,0 +1,42 @@
+"""Every finding about a stage."""
+
+import re
+from collections.abc import Iterator
+
+from botrail_usd.cell.cell import Cell
+from botrail_usd.checks.findings import CheckReport, Finding, prim_named_by
+from botrail_usd.checks.physics import physics_findings
+from botrail_usd.checks.programs import unreachable_waypoints, unset_signals
+from botrail_usd.errors import BotrailError
+from botrail_usd.folding.units import fold_units
+from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.validation import program_findings
+from botrail_usd.usd.reading.lenient import read_leniently
+from botrail_usd.usd.stages import Stage
+
+_ANY_DT = 0.01
+
+
+def check_stage(stage: Stage) -> CheckReport:
+    cell, findings, left_out = read_leniently(stage)
+    if cell is not None:
+        findings += _cell_findings(cell, left_out)
+    return CheckReport(sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "error"))
+
+
+def _cell_findings(cell: Cell, left_out: set[str]) -> Iterator[Finding]:
+    """What merely follows from a thing that was left out is not reported again."""
+    yield from unreachable_waypoints(cell)
+    yield from unset_signals(cell)
+    try:
+        fold = fold_units(cell)
+        plant = Plant(fold, _ANY_DT, None, ())
+    except BotrailError as error:
+        yield Finding.of("bad-value", prim_named_by(error) or "/", error)
+        return
+    for finding in program_findings(cell.programs.values(), plant):
+        unknown = re.search(r"named (['\"])(.*)\1$", finding.message)
+        missing = unknown and any(f"{unknown[2]}/".startswith(f"{name}/") for name in left_out)
+        if not (missing or (left_out and "the cell has no robot" in finding.message)):
+            yield finding
+    yield from physics_findings(fold)

@@ -1,0 +1,60 @@
+"""Warnings about the assets that a stage is assembled from."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from pxr import Gf, Pcp, Sdf, Usd, UsdGeom
+
+from botrail_usd.checks.findings import Finding
+from botrail_usd.usd import schema
+from botrail_usd.usd.directory import walk
+from botrail_usd.usd.space import StageSpace
+
+_ARCS = (Pcp.ArcTypeReference, Pcp.ArcTypePayload)
+_UP = {"Y": Gf.Vec3d(0, 1, 0), "Z": Gf.Vec3d(0, 0, 1)}
+
+
+def asset_warnings(root: Usd.Prim, space: StageSpace) -> Iterator[Finding]:
+    for prim in walk(root):
+        if prim.GetTypeName() == "Mesh" and not (
+            schema.authored(prim, "points") and schema.authored(prim, "faceVertexIndices")
+        ):
+            yield Finding.of(
+                "missing-mesh", prim.GetPath(), "the mesh has no points or no faces, so nothing collides with it"
+            )
+        if prim.GetTypeName() == "Shader":
+            yield from _missing_files(prim)
+        if prim.HasAuthoredReferences() or prim.HasAuthoredPayloads():
+            yield from _uncorrected_units(prim, space)
+
+
+def _missing_files(shader: Usd.Prim) -> Iterator[Finding]:
+    for attribute in shader.GetAuthoredAttributes():
+        asset = attribute.Get() if attribute.GetName().startswith("inputs:") else None
+        if isinstance(asset, Sdf.AssetPath) and asset.path and not asset.resolvedPath and "<UDIM>" not in asset.path:
+            yield Finding.of(
+                "missing-asset", shader.GetPath(), f"{attribute.GetName()} is {asset.path}, which is not there"
+            )
+
+
+def _uncorrected_units(prim: Usd.Prim, space: StageSpace) -> Iterator[Finding]:
+    """USD composes numbers as they are. An asset that states no units, or is already scaled or turned, is let be."""
+    if not any(below.IsA(UsdGeom.Gprim) for below in walk(prim)):
+        return
+    stage, matrix = prim.GetStage(), space.stage_matrix(prim)
+    arcs = Usd.PrimCompositionQuery(prim).GetCompositionArcs()
+    layers = dict.fromkeys(arc.GetTargetLayer() for arc in arcs if arc.GetArcType() in _ARCS and not arc.IsAncestral())
+    for layer in layers:
+        stated, name = layer.pseudoRoot, Path(layer.realPath).name or "an asset"
+        metres = stated.GetInfo("metersPerUnit") if stated.HasInfo("metersPerUnit") else space.metres
+        if not math.isclose(metres, space.metres, rel_tol=1e-4) and math.isclose(
+            abs(matrix.GetDeterminant3()), 1, rel_tol=1e-4
+        ):
+            units = f"{name} has metersPerUnit {metres:g} and the stage {space.metres:g}"
+            text = f"{units}, so it is {space.metres / metres:g} times its size"
+            yield Finding.of("unit-mismatch", prim.GetPath(), text)
+        up, stage_up = stated.GetInfo("upAxis") if stated.HasInfo("upAxis") else None, UsdGeom.GetStageUpAxis(stage)
+        if up in _UP and up != stage_up and matrix.TransformDir(_UP[stage_up]).GetNormalized() * _UP[stage_up] > 0.999:
+            text = f"{name} has {up} up and the stage {stage_up}, so it lies on its side"
+            yield Finding.of("unit-mismatch", prim.GetPath(), text)
