@@ -9,8 +9,9 @@ import numpy as np
 
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.devices import Device
+from botrail_usd.cell.joints import CollisionFilter, PropJoint
 from botrail_usd.cell.mounts import Mount
-from botrail_usd.cell.obstacles import NO_PARENT, Node, PropJoint
+from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.cell.programs import MotionPlan, Program, Step
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.cell.sensors import InternalSignal, Sensor
@@ -123,6 +124,7 @@ class Cell:
     mounts: Mapping[str, Mount]
     motions: Mapping[str, MotionPlan]
     programs: Mapping[str, Program]
+    filters: tuple[CollisionFilter, ...] = ()
 
     def devices_of(self, kind: type[D]) -> list[D]:
         return [device for device in self.devices.values() if isinstance(device, kind)]

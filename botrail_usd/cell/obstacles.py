@@ -69,12 +69,3 @@ class Node:
         """A folder only groups: it has no identity that would make its contents one thing."""
         identity = (self.part is not None or self.is_component) and not self.is_cell
         return not (identity or self.collider or self.rigid_body or self.stated.mass)
-
-
-@dataclass(frozen=True)
-class PropJoint:
-    """A UsdPhysics joint outside any robot. `nodes` has one entry when the other side is the world."""
-
-    path: str
-    is_fixed: bool
-    nodes: tuple[int, ...]

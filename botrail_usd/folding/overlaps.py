@@ -4,6 +4,7 @@ from botrail_usd.cell.devices import Source
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.pools import parked_at_start
+from botrail_usd.folding.world import kept_apart
 from botrail_usd.geometry.collision import CONTACT_DEPTH
 from botrail_usd.geometry.meshes import bounds
 
@@ -29,7 +30,8 @@ def overlap_warnings(physical: PhysicalFold) -> list[tuple[int, str]]:
         objects = solids.of_bodies([body])
         for index in objects[in_play[objects]].tolist():
             for other in solids.body[solids.world.overlaps(index, in_play)].tolist():
-                if other != body and not (own_robot and own_robot == movers.get(other, _robot_of(physical, other))):
+                same_robot = own_robot and own_robot == movers.get(other, _robot_of(physical, other))
+                if other != body and not same_robot and not kept_apart(physical.apart, body, other):
                     text = f"{fold.body_names[body]} overlaps {fold.body_names[other]}, and will be pushed out"
                     pairs.setdefault(frozenset((body, other)), (body, text))
             colliders = solids.world.objects[index]

@@ -10,14 +10,15 @@ import numpy as np
 from botrail_usd.cell.cell import look_up
 from botrail_usd.cell.devices import Conveyor
 from botrail_usd.cell.robot import PlacedRobot
-from botrail_usd.errors import BotrailError
 from botrail_usd.folding.belts import LIFT, Slab, lay_slab
+from botrail_usd.folding.filters import fold_filters
+from botrail_usd.folding.joints import fold_joints
 from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.robots import RobotBodies, fold_robot
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold, Unit
-from botrail_usd.folding.world import Articulation, Body, BodyKind, World
+from botrail_usd.folding.world import Apart, Articulation, Body, BodyKind, World
 from botrail_usd.geometry.meshes import convex_pieces
 from botrail_usd.geometry.shapes import Collider, Mesh
 from botrail_usd.geometry.transforms import Floats, compose, make_pose
@@ -27,14 +28,15 @@ class PhysicalFold:
     """A fold under one set of options. `solids` must stand as the stage has them."""
 
     def __init__(self, fold: Fold, options: Physics, solids: Solids) -> None:
-        for joint in fold.cell.joints:
-            if not joint.is_fixed:
-                raise BotrailError(f"{joint.path}: only a fixed joint between props can be simulated")
         for name in options.powered if isinstance(options.powered, Mapping) else ():
             look_up(fold.cell.robots, "robot", name, "Physics: powered")
         self.fold, self.options, self.solids = fold, options, solids
         self.held_still = [self._held_still(unit) for unit in fold.units]
         self.belts = fold.cell.devices_of(Conveyor)
+        dynamic = [still is None for still in self.held_still]
+        self.joints = fold_joints(fold, dynamic)
+        links = [self.simulates(robot) for robot in fold.cell.robots.values() for _ in robot.model.links]
+        self.apart = fold_filters(fold, dynamic + links)
 
     def simulates(self, robot: PlacedRobot) -> bool:
         return not robot.kinematic and bool(self.options.world or robot.servo or robot.gripper)
@@ -55,6 +57,7 @@ class PhysicalFold:
     def slabs(self) -> list[Slab]:
         solids = self.solids
         goods = [i for i, unit in enumerate(self.fold.units) if unit.declared_dynamic or unit.grasps or unit.pool]
+        goods += [joint.second for joint in self.joints]
         candidates = solids.collides & solids.mask(solids.obstacles) & ~solids.mask(solids.of_bodies(goods))
         return [
             lay_slab(belt, solids, candidates & ~solids.mask(solids.of_bodies(riders)))
@@ -78,7 +81,17 @@ class PhysicalFold:
                 )
             bodies += self._link_bodies(robot)
         self._add_belts(bodies)
-        return World(tuple(bodies), tuple(articulations), options.gravity, options.ground_height, self._grasps())
+        gravity, ground, apart = options.gravity, options.ground_height, self._apart_with_belts()
+        return World(tuple(bodies), tuple(articulations), gravity, ground, self._grasps(), self.joints, apart)
+
+    def _apart_with_belts(self) -> tuple[Apart, ...]:
+        """What passes through all of a belt's bed passes through the belt."""
+        beds = [frozenset(self.solids.body[list(slab.beds)].tolist()) for slab in self.slabs]
+
+        def widened(side: frozenset[int]) -> frozenset[int]:
+            return side | {belt for belt, bed in enumerate(beds, len(self.fold.body_names)) if bed and bed <= side}
+
+        return tuple((widened(first), widened(second)) for first, second in self.apart)
 
     def _held_still(self, unit: Unit) -> str | None:
         """Why the unit is not the engine's to move, or None if it is."""

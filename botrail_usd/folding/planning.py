@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.folding.joints import joint_reasons
 from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.folding.overlaps import overlap_warnings
 from botrail_usd.folding.physical import PhysicalFold
@@ -15,13 +16,14 @@ def tabulate(physical: PhysicalFold) -> PhysicsPlan:
     rows: list[PlanRow] = []
     if (height := physical.options.ground_height) is not None:
         rows.append(PlanRow(name="ground", kind="ground", members=[], reason=f"plane at z = {height:g}", mass_kg=None))
-    for unit, still in zip(fold.units, physical.held_still, strict=True):
+    joined = joint_reasons(fold)
+    for index, (unit, still) in enumerate(zip(fold.units, physical.held_still, strict=True)):
         rows.append(
             PlanRow(
                 name=unit.name,
                 kind="fixed" if still else "dynamic",
                 members=[tree.nodes[member].name for member in unit.members],
-                reason=unit.reason if unit.mount else still or unit.reason,
+                reason=", ".join([unit.reason if unit.mount else still or unit.reason, *joined.get(index, ())]),
                 mass_kg=unit_inertial(tree, unit).mass,
             )
         )

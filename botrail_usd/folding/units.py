@@ -9,6 +9,7 @@ import numpy as np
 
 from botrail_usd.cell.cell import Cell, Tree
 from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.joints import PropJoint
 from botrail_usd.cell.mounts import Mount, OnDevice
 from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.errors import BotrailError
@@ -26,7 +27,7 @@ class Unit:
 
     Three things hold a unit still, each with its reason: the author (`bolted`), its category (`equipment`), and
     UsdPhysics (`not_simulated`). The first two also keep it off belts and trays. `mount` is the device that
-    moves it or the link that holds it at the start, and `pool` the source that feeds it.
+    moves it or the link that holds it at the start, and `pool` the source that feeds it. A `jointed` unit rides nothing.
     """
 
     name: str
@@ -43,10 +44,12 @@ class Unit:
     grasps: tuple[Grasp, ...]
     mount: Mount | None
     pool: str | None
+    jointed: bool
 
     @property
     def can_ride(self) -> bool:
-        return not self.bolted and (not self.equipment or self.declared_dynamic or bool(self.grasps or self.pool))
+        loose = not self.equipment or self.declared_dynamic or bool(self.grasps or self.pool)
+        return loose and not (self.bolted or self.jointed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +112,15 @@ def fold_units(cell: Cell) -> Fold:
     claims = gather_claims(cell)
     _claim_cleats(cell, claims)
     anchored = {joint.nodes[0] for joint in cell.joints if joint.is_fixed and len(joint.nodes) == 1}
+    jointed = {node for joint in moving_joints(cell) for node in joint.nodes}
     found = components(cell, fold_graph(cell, claims))
-    return Fold(cell, tuple(_unit(cell.tree, claims, anchored, component) for component in found))
+    return Fold(cell, tuple(_unit(cell.tree, claims, anchored, jointed, component) for component in found))
+
+
+def moving_joints(cell: Cell) -> list[PropJoint]:
+    """Those that are neither fixed nor a robot's own."""
+    own = {joint.path for robot in cell.robots.values() for joint in robot.model.joints}
+    return [joint for joint in cell.joints if not joint.is_fixed and joint.path not in own]
 
 
 def _claim_cleats(cell: Cell, claims: Claims) -> None:
@@ -135,7 +145,7 @@ def _in_equipment(tree: Tree, index: int, claims: Claims) -> bool:
     return False
 
 
-def _unit(tree: Tree, claims: Claims, anchored: set[int], component: Component) -> Unit:
+def _unit(tree: Tree, claims: Claims, anchored: set[int], jointed: set[int], component: Component) -> Unit:
     nodes, roots = tree.nodes, [tree.nodes[root] for root in component.roots]
     members = tuple(index for index in component.nodes if nodes[index].collider)
     has_colliders = any(nodes[member].collision_api for member in members)
@@ -178,6 +188,7 @@ def _unit(tree: Tree, claims: Claims, anchored: set[int], component: Component) 
         grasps=grasps,
         mount=mount,
         pool=next((claims.pools[root] for root in component.roots if root in claims.pools), None),
+        jointed=not jointed.isdisjoint(component.nodes),
     )
 
 

@@ -1,8 +1,10 @@
 """The rigid-body world that a fold hands to an engine. It says nothing of USD or of programs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from botrail_usd.cell.joints import Freedom
 from botrail_usd.cell.robot import RobotModel
 from botrail_usd.geometry.shapes import Collider, Inertial
 from botrail_usd.geometry.transforms import Floats, Pose
@@ -12,6 +14,9 @@ from botrail_usd.geometry.transforms import Floats, Pose
 BodyKind = Literal["static", "kinematic", "dynamic", "belt", "link"]
 
 GROUND = -1
+
+# No body of one set collides with any of the other.
+Apart = tuple[frozenset[int], frozenset[int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +69,19 @@ class Articulation:
 
 
 @dataclass(frozen=True, eq=False)
+class BodyJoint:
+    """Joins two dynamic bodies, or `second` to the world if `first` is `GROUND`. It does not keep them from colliding.
+
+    A jointed body is never placed, grasped or absent.
+    """
+
+    name: str
+    first: int
+    second: int
+    freedom: Freedom
+
+
+@dataclass(frozen=True, eq=False)
 class World:
     """`ground` is the height of a half-space of the default material.
 
@@ -76,3 +94,9 @@ class World:
     gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
     ground: float | None = None
     grasps: tuple[tuple[int, int], ...] = ()
+    joints: tuple[BodyJoint, ...] = ()
+    apart: tuple[Apart, ...] = ()
+
+
+def kept_apart(apart: Iterable[Apart], a: int, b: int) -> bool:
+    return any((a in first and b in second) or (b in first and a in second) for first, second in apart)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from botrail_usd.engines.bullet.kernels import most_strides, place_boxes, reached, tallest_stack
-from botrail_usd.folding.world import World
+from botrail_usd.folding.world import GROUND, World
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
 
@@ -15,6 +15,7 @@ _REST_SPEED = 1e-3
 _REST_ACCELERATION = 1e-3
 _SHORTEST_STRIDE = 2e-3
 _FLOATING_STRIDE = 5e-3
+_JOINTED_SUBSTEPS = 4
 _MOST_SUBSTEPS = 16
 _LOW_STACK = 4
 _ITERATIONS = 50
@@ -32,6 +33,9 @@ class Activity:
         self._poses, self._velocities, self._dt = poses, velocities, dt
         self._ground = -math.inf if world.ground is None else world.ground
         self.free = np.array([body.kind == "dynamic" for body in world.bodies], dtype=bool)
+        # Jointed bodies never sleep.
+        self.jointed = sorted({body for joint in world.joints for body in (joint.first, joint.second)} - {GROUND})
+        self.free[self.jointed] = False
         self.floating = [each.first_body for each in world.articulations if each.base == "floating"]
         self.asleep = np.zeros(count, dtype=bool)
         self._local = np.array([np.concatenate(bounds(body.colliders)) for body in world.bodies]).reshape(-1, 6)
@@ -65,6 +69,10 @@ class Activity:
         if len(bodies) > _LOW_STACK:
             layers = tallest_stack(self.boxes[bodies[np.argsort(self.boxes[bodies, 2])]])
         strides = most_strides(bodies, self._velocities, self._dt, self._strides, self.boxes, self._ground)
+        if self.jointed:
+            jointed = np.array(self.jointed)
+            reach = most_strides(jointed, self._velocities, self._dt, self._strides, self.boxes, self._ground)
+            strides = max(strides, reach, _JOINTED_SUBSTEPS)
         for base in self.floating:
             strides = max(strides, math.hypot(*self._velocities[base, :3]) * self._dt / _FLOATING_STRIDE)
         substeps = math.ceil(min(max(strides, layers / _LOW_STACK), _MOST_SUBSTEPS))

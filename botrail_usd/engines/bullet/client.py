@@ -1,5 +1,6 @@
 """One PyBullet world, and the constants that go with it."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -11,12 +12,19 @@ with silenced():
 BASE = -1
 
 # Collision filters as (group, mask): what cannot be moved by contact meets only what can.
-MOBILE = (1, 3)
-IMMOVABLE = (2, 1)
+# Each layer of bodies has the next two bits for the same.
+MOBILE = (1, 0x3FFFFFFF)
+IMMOVABLE = (2, 0x15555555)
 UNTOUCHABLE = (0, 0)
 
 # Resting contacts keep this much overlap, in metres.
 SLOP = 5e-5
+
+
+def in_layer(collisions: tuple[int, int], layer: int, through: Iterable[int]) -> tuple[int, int]:
+    """The filter for a member of `layer`, which passes through the members of some layers."""
+    group, mask = collisions
+    return group << 2 * (layer + 1), mask & ~sum(3 << 2 * (other + 1) for other in through)
 
 
 class Client:

@@ -50,6 +50,7 @@ class BulletEngine(Engine):
         self._mobile_links = np.zeros(count, dtype=bool)
         for robot in loaded.robots:
             self._mobile_links[robot.bodies] = robot.mobile
+        self._mobile_links[self._activity.jointed] = True
         self._solid_links = [i for i in np.flatnonzero(self._mobile_links).tolist() if world.bodies[i].colliders]
         self._bound_links(self._solid_links)
 
@@ -71,10 +72,10 @@ class BulletEngine(Engine):
 
         free = np.flatnonzero(activity.free)
         self._points = []
-        if len(free) or self._loaded.robots:
+        if len(free) or self._loaded.robots or activity.jointed:
             substeps, iterations = activity.effort(free)
             self._simulate(max(self._substeps, substeps), iterations)
-            self._read([*free.tolist(), *activity.floating])
+            self._read([*free.tolist(), *activity.floating, *activity.jointed])
             activity.update_boxes(free)
             self._bound_links(self._solid_links)
         self._pushes.clear()
@@ -159,6 +160,8 @@ class BulletEngine(Engine):
             self._grasps.begin_substep(step)
             for robot in robots:
                 robot.set_motors(step, (substeps - done) * step)
+            for mechanism in self._loaded.mechanisms:
+                mechanism.begin_substep(step)
             for body, force, point in self._pushes:
                 for handle in self._loaded.handles[body]:
                     client.applyExternalForce(*handle, force, point, client.WORLD_FRAME)
@@ -172,6 +175,9 @@ class BulletEngine(Engine):
     def _read(self, bodies: list[int]) -> None:
         client, states = self._client, []
         for body in bodies:
+            if body in self._loaded.jointed:
+                states.append(self._loaded.jointed[body].state(body))
+                continue
             uid = self._loaded.handles[body][0][0]
             position, orientation = client.getBasePositionAndOrientation(uid)
             linear, angular = client.getBaseVelocity(uid)

@@ -1,11 +1,12 @@
 """A body outside any articulation, which is at any time free, driven or frozen."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from botrail_usd.engines.bullet.client import BASE, IMMOVABLE, MOBILE, UNTOUCHABLE, Client
+from botrail_usd.engines.bullet.client import BASE, IMMOVABLE, MOBILE, UNTOUCHABLE, Client, in_layer
 from botrail_usd.engines.bullet.materials import by_material, surface
 from botrail_usd.engines.bullet.urdf import UrdfLoader
 from botrail_usd.folding.world import Body
@@ -26,9 +27,13 @@ class Rigid:
     """A dynamic body is one Bullet body; any other is one for each of its materials.
 
     Bullet's frame for it is `centre`: the principal axes at the centre of mass, in the body's own frame.
+    `layer` is -1 for a body in none.
     """
 
-    def __init__(self, client: Client, loader: UrdfLoader, body: Body, bounciest: float) -> None:
+    def __init__(
+        self, client: Client, loader: UrdfLoader, body: Body, bounciest: float, layer: int, through: Sequence[int]
+    ) -> None:
+        self._mobile, self._immovable = in_layer(MOBILE, layer, through), in_layer(IMMOVABLE, layer, through)
         self._client, self._body = client, body
         self._filter: tuple[int, int] | None = None
         dynamic = body.kind == "dynamic"
@@ -54,12 +59,12 @@ class Rigid:
         """Hands the body to gravity and contact."""
         body = self._body
         self._activate(self._mass, self._moments.tolist(), body.linear_damping, body.angular_damping)
-        self._set_filter(MOBILE)
+        self._set_filter(self._mobile)
 
     def drive(self) -> None:
         """Makes the body keep whatever velocity it is given, but for gravity."""
         self._activate(_DRIVEN_MASS, [_DRIVEN_MASS] * 3, 0.0, 0.0)
-        self._set_filter(IMMOVABLE)
+        self._set_filter(self._immovable)
 
     def freeze(self, present: bool = True) -> None:
         """Makes the body scenery, which costs next to nothing."""
@@ -67,7 +72,7 @@ class Rigid:
         for uid in self.ids:
             client.resetBaseVelocity(uid, _STILL, _STILL)
             client.changeDynamics(uid, BASE, mass=0.0, activationState=client.ACTIVATION_STATE_SLEEP)
-        self._set_filter(IMMOVABLE if present else UNTOUCHABLE)
+        self._set_filter(self._immovable if present else UNTOUCHABLE)
 
     def set_pose(self, pose: Pose) -> None:
         """Also stops the body."""

@@ -35,7 +35,7 @@ class UrdfLoader:
             lines.append(f"<geometry>\n{self._geometry(collider.shape)}\n</geometry>\n</collision>")
         return "\n".join([*lines, "</link>"])
 
-    def load(self, elements: Iterable[str], pose: Pose, **options: bool) -> int:
+    def load(self, elements: Iterable[str], pose: Pose, *, self_collision: bool = False, **options: bool) -> int:
         client, text = self._client, "\n".join(['<robot name="body">', *elements, "</robot>"])
         if text not in self._models:
             self._models[text] = str(self._folder / f"{len(self._models)}.urdf")
@@ -43,6 +43,8 @@ class UrdfLoader:
         flags = client.URDF_USE_INERTIA_FROM_FILE | client.URDF_USE_IMPLICIT_CYLINDER | client.URDF_IGNORE_VISUAL_SHAPES
         # Without these a hull gains one contact point a step, and rocks or slips until it has enough.
         flags |= client.URDF_INITIALIZE_SAT_FEATURES
+        if self_collision:
+            flags |= client.URDF_USE_SELF_COLLISION | client.URDF_USE_SELF_COLLISION_INCLUDE_PARENT
         return client.loadURDF(self._models[text], pose[:3].tolist(), pose[3:].tolist(), flags=flags, **options)
 
     def _geometry(self, shape: Shape) -> str:

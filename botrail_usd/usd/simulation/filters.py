@@ -1,8 +1,14 @@
 """Which pairs of bodies do not collide."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
+from pxr import Sdf
+
+from botrail_usd.folding.layers import Layers
 from botrail_usd.folding.world import GROUND, World
+from botrail_usd.usd.simulation.specs import define_child, scope
+from botrail_usd.usd.specs import set_targets
 
 _IMMOVABLE = ("static", "kinematic", "belt")
 
@@ -15,7 +21,15 @@ def group_members(world: World) -> dict[str, list[int]]:
     return dict(groups)
 
 
-def filtered_pairs(world: World) -> dict[int, list[int]]:
+def write_collision_groups(root: Sdf.PrimSpec, layers: Layers, bodies: Sequence[str]) -> None:
+    for number, (members, through) in enumerate(zip(layers.members, layers.through, strict=True)):
+        folder = scope(root, "CollisionGroups")
+        group = define_child(folder, f"group_{number}", "PhysicsCollisionGroup")
+        set_targets(group, "collection:colliders:includes", [bodies[body] for body in members])
+        set_targets(group, "physics:filteredGroups", [f"{folder.path}/group_{other}" for other in through])
+
+
+def filtered_pairs(world: World, layers: Layers) -> dict[int, list[int]]:
     """For some bodies, the others that they pass through. Every member of a group has an entry, if an empty one."""
     bodies = world.bodies
     robot_of = {a.first_body + link: a for a in world.articulations for link in range(len(a.model.links))}
@@ -30,6 +44,10 @@ def filtered_pairs(world: World) -> dict[int, list[int]]:
         for members in group_members(world).values()
         for body in members
     }
+    for a, b in layers.pairs:
+        if bodies[a].colliders and bodies[b].colliders and not apart_already(a, b):
+            holder, other = (b, a) if bodies[a].kind in _IMMOVABLE else (a, b)
+            pairs.setdefault(holder, []).append(other)
     # A base that cannot yield would fight whatever else cannot: its stand, its vehicle, the ground.
     immovable = [index for index, body in enumerate(bodies) if body.kind in _IMMOVABLE and body.colliders]
     if world.ground is not None:
@@ -40,4 +58,4 @@ def filtered_pairs(world: World) -> dict[int, list[int]]:
         spared = robot.base == "floating" or (robot.base == "fixed" and link == 0)
         if not spared and bodies[body].colliders and robot.model.rigid_root(link) == 0:
             pairs[body] = sorted({*pairs.get(body, ()), *immovable})
-    return pairs
+    return {body: list(dict.fromkeys(others)) for body, others in pairs.items()}

@@ -1,22 +1,29 @@
 """Joints: those of a robot, with drives, limits and mimics, and the welds that hold a part or a base."""
 
 import math
+from collections.abc import Sequence
 
 from pxr import Gf, Sdf
 
 from botrail_usd.cell.robot import Joint
-from botrail_usd.folding.world import Articulation, World
-from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, invert, turning_z_to
+from botrail_usd.folding.world import GROUND, Articulation, BodyJoint, World
+from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, invert, relative, turning_z_to
 from botrail_usd.usd.simulation.gains import Gains, drive_gains
 from botrail_usd.usd.simulation.specs import define_child, free_name, quaternion
 from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 
-_TYPES = {"fixed": "PhysicsFixedJoint", "revolute": "PhysicsRevoluteJoint", "prismatic": "PhysicsPrismaticJoint"}
+_TYPES = {
+    "spherical": "PhysicsSphericalJoint",
+    "fixed": "PhysicsFixedJoint",
+    "revolute": "PhysicsRevoluteJoint",
+    "prismatic": "PhysicsPrismaticJoint",
+}
 _INSTANCES = {"revolute": "angular", "prismatic": "linear"}
 # USD's units in one of ours: it measures angles in degrees.
 _UNITS = {"revolute": math.degrees(1.0), "prismatic": 1.0}
 # PhysX wraps the angle of a joint that has no limits, and refuses it a mimic.
 _FAR_LIMIT = 1e6
+_JOINTED_ITERATIONS = 32
 _Z_FROM_X = about_axis((0.0, 1.0, 0.0), -math.pi / 2)
 
 
@@ -50,6 +57,40 @@ def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation,
             set_attribute(prim, "physxMimicJoint:rotX:offset", Types.Float, -joint.mimic.offset * unit)
             set_targets(prim, "physxMimicJoint:rotX:referenceJoint", [str(source_prim.path)])
     return [str(prim.path) for prim in prims]
+
+
+def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths: Sequence[str]) -> None:
+    """A joint outside any articulation. `paths` are those of the world's bodies."""
+    freedom = joint.freedom
+    prim = define_child(parent, free_name(parent, joint.name.rpartition("/")[2]), _TYPES[freedom.kind])
+    for end, body in enumerate((joint.first, joint.second)):
+        if body == GROUND:
+            _put_end(prim, end, str(parent.path.GetParentPath()), freedom.pose)
+            continue
+        _put_end(prim, end, paths[body], relative(world.bodies[body].pose, freedom.pose))
+        spec = parent.layer.GetPrimAtPath(paths[body])
+        set_attribute(spec, "physxRigidBody:solverPositionIterationCount", Types.Int, _JOINTED_ITERATIONS)
+        # A slow drive, or a pendulum near its rest, would be stopped for good.
+        set_attribute(spec, "physxRigidBody:sleepThreshold", Types.Float, 0.0)
+    # The world's filters alone say what collides.
+    set_attribute(prim, "physics:collisionEnabled", Types.Bool, True)
+    set_attribute(prim, "physics:axis", Types.Token, "X", uniform=True)
+    if freedom.kind == "spherical":
+        return
+    instance, unit = _INSTANCES[freedom.kind], _UNITS[freedom.kind]
+    if math.isfinite(freedom.lower) or math.isfinite(freedom.upper):
+        set_attribute(prim, "physics:lowerLimit", Types.Float, max(freedom.lower, -_FAR_LIMIT) * unit)
+        set_attribute(prim, "physics:upperLimit", Types.Float, min(freedom.upper, _FAR_LIMIT) * unit)
+    if spring := freedom.spring:
+        apply_schemas(prim, f"PhysicsDriveAPI:{instance}")
+        for name, value in (
+            ("stiffness", spring.stiffness / unit),
+            ("damping", spring.damping / unit),
+            ("targetPosition", spring.position * unit),
+            ("targetVelocity", spring.velocity * unit),
+            ("maxForce", spring.max_force),
+        ):
+            set_attribute(prim, f"drive:{instance}:physics:{name}", Types.Float, value)
 
 
 def write_fixed_joint(

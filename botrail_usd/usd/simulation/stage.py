@@ -2,7 +2,7 @@
 
     /World/Static/<name>, /World/Kinematic/<name>, /World/Dynamic/<name>, /World/Belts/<name>
     /World/Robots/<name>/Links/<link>, /World/Robots/<name>/Joints/<joint>
-    /World/Grasps, /World/Materials, /World/Ground, /World/PhysicsScene
+    /World/Joints, /World/CollisionGroups, /World/Grasps, /World/Materials, /World/Ground, /World/PhysicsScene
 
 A body is an unscaled Xform whose colliders are guides, so that visuals can be added beside them.
 """
@@ -12,12 +12,13 @@ from dataclasses import dataclass
 
 from pxr import Gf, Sdf
 
+from botrail_usd.folding.layers import sort_into_layers
 from botrail_usd.folding.world import GROUND, World
 from botrail_usd.geometry.transforms import IDENTITY
 from botrail_usd.usd.simulation.bodies import write_body
 from botrail_usd.usd.simulation.colliders import ColliderWriter
-from botrail_usd.usd.simulation.filters import filtered_pairs
-from botrail_usd.usd.simulation.joints import write_weld
+from botrail_usd.usd.simulation.filters import filtered_pairs, write_collision_groups
+from botrail_usd.usd.simulation.joints import write_body_joint, write_weld
 from botrail_usd.usd.simulation.robots import RobotPaths, write_robot
 from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
 from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
@@ -68,8 +69,12 @@ def write_simulation_stage(world: World) -> SimulationStage:
             shapes = colliders.write(prims[index], body)
             actors[index] = shapes if body.kind == "static" else [paths[index]]
 
-        filters = {}
-        for index, others in filtered_pairs(world).items():
+        for joint in world.joints:
+            write_body_joint(scope(root, "Joints"), world, joint, paths)
+
+        filters, layers = {}, sort_into_layers(world)
+        write_collision_groups(root, layers, paths)
+        for index, others in filtered_pairs(world, layers).items():
             # A body lists itself because PhysX follows edits only to a list that was not empty at load.
             filters[index] = [path for other in (index, *others) for path in actors[other]]
             for actor in map(layer.GetPrimAtPath, actors[index]):

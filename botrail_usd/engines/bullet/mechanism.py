@@ -1,0 +1,157 @@
+"""Jointed props as a Bullet multibody, since Bullet has neither hinge nor slide between bodies of their own."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import networkx as nx
+import numpy as np
+
+from botrail_usd.cell.joints import Freedom
+from botrail_usd.engines.bullet.client import BASE, MOBILE, UNTOUCHABLE, Client
+from botrail_usd.engines.bullet.joint_motor import JointMotor
+from botrail_usd.engines.bullet.materials import surface
+from botrail_usd.engines.bullet.urdf import UrdfLoader, joint_element
+from botrail_usd.folding.world import GROUND, Body, BodyJoint, World
+from botrail_usd.geometry.mass import principal_axes
+from botrail_usd.geometry.shapes import Inertial
+from botrail_usd.geometry.transforms import IDENTITY, Pose, invert, relative, rotate, transform_points
+
+_WELD_FORCE = 1e9
+_X = (1.0, 0.0, 0.0)
+_ORIGIN = (0.0, 0.0, 0.0)
+_FAR = 1e9
+_ANCHOR = Body("anchor", "static", IDENTITY, (), Inertial(0.0, np.zeros(3), np.zeros((3, 3))))
+
+
+@dataclass(frozen=True)
+class _Link:
+    """A joint that closes a loop leads to a twin of its body, which takes a share of the mass and is welded to it."""
+
+    body: int
+    parent: int
+    freedom: Freedom | None
+    is_twin: bool = False
+
+
+def jointed_sets(world: World) -> list[list[BodyJoint]]:
+    """The joints of each set of bodies that hang together other than through the world."""
+    graph = nx.Graph([(joint.second if joint.first == GROUND else joint.first, joint.second) for joint in world.joints])
+    leader = {body: min(bodies) for bodies in nx.connected_components(graph) for body in bodies}
+    sets: dict[int, list[BodyJoint]] = {}
+    for joint in world.joints:
+        sets.setdefault(leader[joint.second], []).append(joint)
+    return list(sets.values())
+
+
+class Mechanism:
+    """`links[body]` is Bullet's index for a body, and `centres[body]` its frame for it, in the body's own."""
+
+    def __init__(self, client: Client, loader: UrdfLoader, joints: Sequence[BodyJoint], world: World) -> None:
+        self._client, tree = client, _spanning_tree(joints)
+        shares = Counter(link.body for link in tree)
+        bodies = [_ANCHOR if link.body == GROUND else world.bodies[link.body] for link in tree]
+        inertials = [_share(body, shares[link.body]) for link, body in zip(tree, bodies, strict=True)]
+        frames = [link.freedom.pose if link.freedom else body.pose for link, body in zip(tree, bodies, strict=True)]
+        elements = []
+        for i, (link, body) in enumerate(zip(tree, bodies, strict=True)):
+            colliders = () if link.is_twin else body.colliders
+            elements.append(loader.link(f"n{i}", inertials[i], colliders, relative(frames[i], body.pose)))
+            if link.freedom:
+                elements.append(_joint(link.freedom, link.parent, i, relative(frames[link.parent], frames[i])))
+        self.id = loader.load(elements, frames[0], self_collision=True, useFixedBase=tree[0].body == GROUND)
+        index = {client.getJointInfo(self.id, i)[1].decode(): i for i in range(client.getNumJoints(self.id))}
+        index["n0"] = BASE
+        self.links: dict[int, int] = {}
+        self.centres: dict[int, Pose] = {}
+        self._motors: list[JointMotor] = []
+        self._damped: list[tuple[int, Body]] = []
+        client.changeDynamics(self.id, BASE, linearDamping=0.0, angularDamping=0.0, maxJointVelocity=1e3)
+        for i, (link, body) in enumerate(zip(tree, bodies, strict=True)):
+            own, solid = index[f"n{i}"], bool(body.colliders) and not link.is_twin
+            client.changeDynamics(self.id, own, **surface(body.colliders))
+            client.setCollisionFilterGroupMask(self.id, own, *(MOBILE if solid else UNTOUCHABLE))
+            if link.is_twin:
+                ends = self.id, self.links[link.body], self.id, own
+                weld = client.createConstraint(*ends, client.JOINT_FIXED, _ORIGIN, _ORIGIN, _ORIGIN)
+                client.changeConstraint(weld, maxForce=_WELD_FORCE)
+            elif link.body != GROUND:
+                self.links[link.body], self.centres[link.body] = own, principal_axes(inertials[i])[1]
+                if body.linear_damping or body.angular_damping:
+                    self._damped.append((link.body, body))
+            if link.freedom and link.freedom.kind == "spherical":
+                client.setJointMotorControlMultiDof(self.id, own, client.POSITION_CONTROL, [0, 0, 0, 1], force=_ORIGIN)
+            elif link.freedom:
+                inertia = sum(_inertia(link.freedom, bodies[k], inertials[k]) for k in _subtree(tree, i))
+                self._motors.append(JointMotor(client, self.id, own, link.freedom, inertia))
+
+    def begin_substep(self, step: float) -> None:
+        client = self._client
+        for motor in self._motors:
+            motor.begin_substep(step)
+        # Bullet's own damping is one value for a whole multibody, and grows with the square of the speed.
+        for number, body in self._damped:
+            assert body.inertial is not None
+            state, link = np.array(self.state(number)), self.links[number]
+            pose, moments = state[:7], principal_axes(body.inertial)[0]
+            force = body.inertial.mass * state[7:10] * np.expm1(-body.linear_damping * step) / step
+            spin = rotate(pose, moments * rotate(invert(pose), state[10:]))
+            torque = spin * np.expm1(-body.angular_damping * step) / step
+            client.applyExternalForce(self.id, link, force.tolist(), pose[:3].tolist(), client.WORLD_FRAME)
+            client.applyExternalTorque(self.id, link, torque.tolist(), client.WORLD_FRAME)
+
+    def state(self, body: int) -> tuple[float, ...]:
+        """The pose and the velocity of the body's centre."""
+        client = self._client
+        if self.links[body] == BASE:
+            parts = *client.getBasePositionAndOrientation(self.id), *client.getBaseVelocity(self.id)
+        else:
+            found = client.getLinkState(self.id, self.links[body], computeLinkVelocity=1, computeForwardKinematics=1)
+            parts = *found[:2], *found[6:]
+        return tuple(value for part in parts for value in part)
+
+
+def _spanning_tree(joints: Sequence[BodyJoint]) -> list[_Link]:
+    """Parents come first. The root is the world if any joint leads there."""
+    at: dict[int, list[BodyJoint]] = {}
+    for joint in joints:
+        for body in (joint.first, joint.second):
+            at.setdefault(body, []).append(joint)
+    tree, used = [_Link(GROUND if GROUND in at else joints[0].first, -1, None)], set()
+    reached = {tree[0].body}
+    for parent, link in enumerate(tree):
+        for joint in () if link.is_twin else at[link.body]:
+            if joint not in used:
+                forward = joint.first == link.body
+                body, freedom = (joint.second, joint.freedom) if forward else (joint.first, joint.freedom.reversed())
+                tree.append(_Link(body, parent, freedom, body in reached))
+                used.add(joint)
+                reached.add(body)
+    return tree
+
+
+def _subtree(tree: Sequence[_Link], top: int) -> list[int]:
+    inside = {top}
+    for i in range(top + 1, len(tree)):
+        if tree[i].parent in inside:
+            inside.add(i)
+    return sorted(inside)
+
+
+def _share(body: Body, count: int) -> Inertial:
+    assert body.inertial is not None
+    return replace(body.inertial, mass=body.inertial.mass / count, inertia=body.inertial.inertia / count)
+
+
+def _joint(freedom: Freedom, parent: int, child: int, origin: Pose) -> str:
+    limits = max(freedom.lower, -_FAR), min(freedom.upper, _FAR)
+    return joint_element(freedom.kind, f"n{parent}", f"n{child}", origin, _X, limits)
+
+
+def _inertia(freedom: Freedom, body: Body, inertial: Inertial) -> float:
+    """What the body opposes to the joint, as they stand at the start."""
+    if freedom.kind == "prismatic":
+        return inertial.mass
+    joint_from_body = relative(freedom.pose, body.pose)
+    arm, axis = transform_points(joint_from_body, inertial.centre)[1:], rotate(invert(joint_from_body), _X)
+    return float(inertial.mass * (arm @ arm) + axis @ inertial.inertia @ axis)
