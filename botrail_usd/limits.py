@@ -1,6 +1,8 @@
 """Sizes well above real use, past which the toolkit refuses at once instead of running out of time or memory."""
 
 MAX_PRIMS = 2_000_000
+# In one PointInstancer; the prims that they stand for count towards MAX_PRIMS too.
+MAX_INSTANCES = 1_000_000
 # In one mesh.
 MAX_TRIANGLES = 20_000_000
 # Of one mesh file. A binary STL of more triangles than allowed is larger, so it is refused unread.

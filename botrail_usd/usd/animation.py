@@ -12,7 +12,9 @@ from botrail_usd.cell.sensors import Sensor
 from botrail_usd.geometry.transforms import Floats, Pose
 from botrail_usd.recording.recording import Recording
 from botrail_usd.usd import specs
-from botrail_usd.usd.space import Placement, StageSpace, pose_matrix
+from botrail_usd.usd.directory import walk
+from botrail_usd.usd.instancers import INSTANCER, make_plain
+from botrail_usd.usd.space import Placement, StageSpace, pose_matrix, resets_stack
 from botrail_usd.usd.specs import Types
 from botrail_usd.usd.stages import StageCopy, flattened
 
@@ -22,7 +24,10 @@ def animation_layer(source: StageCopy, recording: Recording, fps: float) -> Sdf.
     last_frame = math.ceil(recording.duration * fps - 1e-9)
     times = [recording.in_ticks(frame / fps) for frame in range(last_frame + 1)]
     shifts = _shifts(stage, recording, times)
-    _open_instances(stage, shifts)
+    nodes, units = recording.fold.cell.tree.nodes, recording.fold.units
+    stowed = [Sdf.Path(nodes[root].path) for unit in recording.stowed_ticks for root in units[unit].roots]
+    for path in (*shifts, *stowed):
+        make_plain(stage, path)
     layer, space = flattened(stage), StageSpace(stage)
     with Sdf.ChangeBlock():
         _freeze_transforms(layer)
@@ -76,6 +81,10 @@ def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[
         for path in (Sdf.Path(tree.nodes[root].path) for root in unit.roots):
             if path not in shifts and any(above in shifts for above in path.GetAncestorsRange()):
                 shifts[path] = np.eye(4)
+    # What resets the transform stack does not follow the prim above it by itself.
+    for path in (prim.GetPath() for prim in walk(stage.GetPseudoRoot()) if resets_stack(prim)):
+        if carrier := next((above for above in path.GetAncestorsRange() if above in shifts), None):
+            shifts[path] = shifts[carrier]
     return shifts
 
 
@@ -84,9 +93,10 @@ def _freeze_transforms(layer: Sdf.Layer) -> None:
     paths: list[Sdf.Path] = []
     layer.Traverse(Sdf.Path.absoluteRootPath, paths.append)
     for path in paths:
-        if path.name.startswith("xformOp:") and (times := layer.ListTimeSamplesForPath(path)):
+        if path.IsPropertyPath() and (times := layer.ListTimeSamplesForPath(path)):
             attribute = layer.GetAttributeAtPath(path)
-            if attribute.owner.typeName != "Camera":
+            kind = attribute.owner.typeName
+            if kind == INSTANCER or (path.name.startswith("xformOp:") and kind != "Camera"):
                 attribute.default = layer.QueryTimeSample(path, times[0])
                 attribute.ClearInfo("timeSamples")
 
@@ -99,14 +109,6 @@ def _hide_stowed(layer: Sdf.Layer, recording: Recording, fps: float) -> None:
             for tick in (0, *ticks):
                 state = "invisible" if recording.is_stowed(unit, tick) else "inherited"
                 layer.SetTimeSample(attribute.path, tick * recording.dt * fps, state)
-
-
-def _open_instances(stage: Usd.Stage, paths: Iterable[Sdf.Path]) -> None:
-    """Instances share their insides, so those with moving insides become plain prims."""
-    for path in paths:
-        for above in path.GetParentPath().GetPrefixes():
-            if (prim := stage.GetPrimAtPath(above)).IsInstance():
-                prim.SetInstanceable(False)
 
 
 def _matrices(poses: Floats) -> Floats:

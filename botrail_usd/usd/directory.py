@@ -146,7 +146,9 @@ class Directory:
         if not all(segments):
             raise BotrailError(f"the name {name!r} has an empty part; slashes stand between a group and its member")
         is_beside = self.beside.get(Sdf.Path(f"/{to_identifier(segments[0])}")) == ""
-        return (Sdf.Path.absoluteRootPath if is_beside else self.root).AppendPath("/".join(map(to_identifier, segments)))
+        return (Sdf.Path.absoluteRootPath if is_beside else self.root).AppendPath(
+            "/".join(map(to_identifier, segments))
+        )
 
     def from_cell(self, cell: Sdf.Path, name: str) -> str:
         """The full name of what program text inside `cell` calls `name`."""

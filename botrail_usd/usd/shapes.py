@@ -8,11 +8,13 @@ from pxr import Usd
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.meshes import convex_hull, solid_of, triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Material, Shape, Sphere
-from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose, make_pose, rotation_matrix
-from botrail_usd.usd.schema import authored
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, make_pose, rotation_matrix
+from botrail_usd.usd.faces import mesh_triangles
+from botrail_usd.usd.schema import applied_schemas, authored
 from botrail_usd.usd.space import Placement
 
-SOLID_TYPES = frozenset({"Cube", "Sphere", "Cylinder", "Cylinder_1", "Capsule", "Capsule_1", "Cone", "Plane", "Mesh"})
+_ROUND_TYPES = ("Sphere", "Cylinder", "Cylinder_1", "Capsule", "Capsule_1", "Cone")
+SOLID_TYPES = frozenset({"Cube", "Plane", "Mesh", "TetMesh", "NurbsPatch", *_ROUND_TYPES})
 
 _NOW = Usd.TimeCode.EarliestTime()
 _Z_TO_AXIS = {"X": make_pose(quaternion=(0, 1, 0, 1)), "Y": make_pose(quaternion=(-1, 0, 0, 1)), "Z": IDENTITY}
@@ -24,9 +26,13 @@ _PLANE = Box((2000.0, 2000.0, 1.0))
 def read_collider(prim: Usd.Prim, placement: Placement, material: Material) -> Collider | None:
     """The shape of a prim of one of `SOLID_TYPES`, in the frame `placement.pose`; None for an empty mesh."""
     kind = prim.GetTypeName()
-    if kind == "Mesh":
-        mesh = _mesh(prim, placement)
-        return None if mesh is None else Collider(mesh, IDENTITY, material)
+    if kind == "NurbsPatch":
+        raise BotrailError(
+            f"{prim.GetPath()}: a NurbsPatch cannot collide; export it as a Mesh, or switch it off with "
+            "set_obstacle_enabled"
+        )
+    if kind in ("Mesh", "TetMesh"):
+        return _mesh(prim, placement, material)
     if kind == "Cube":
         side = _length(prim, "size")
         if placement.scale is None:
@@ -41,37 +47,33 @@ def read_collider(prim: Usd.Prim, placement: Placement, material: Material) -> C
     return Collider(_round_shape(prim, kind, rotation.T @ placement.stretch @ rotation), turn, material)
 
 
-def mesh_triangles(prim: Usd.Prim) -> tuple[Floats, Ints]:
-    """A Mesh prim's points in its own coordinates, and its faces as fans of triangles."""
-    points, counts, indices = (
-        np.array(prim.GetAttribute(name).Get(_NOW) or [], dtype=dtype)
-        for name, dtype in (("points", np.float64), ("faceVertexCounts", np.int64), ("faceVertexIndices", np.int64))
-    )
-    in_range = not len(indices) or (indices.min() >= 0 and indices.max() < len(points))
-    if counts.sum() != len(indices) or (counts < 0).any() or not in_range or not np.isfinite(points).all():
-        raise BotrailError(f"{prim.GetPath()}: the mesh's points, face counts and indices do not agree")
-    fans = np.maximum(counts - 2, 0)
-    first = np.repeat(np.cumsum(counts) - counts, fans)
-    second = first + 1 + np.arange(fans.sum()) - np.repeat(np.cumsum(fans) - fans, fans)
-    triangles = np.stack((indices[first], indices[second], indices[second + 1]), axis=1)
-    return points.reshape(-1, 3).astype(np.float64), triangles
-
-
-def _mesh(prim: Usd.Prim, placement: Placement) -> Shape | None:
+def _mesh(prim: Usd.Prim, placement: Placement, material: Material) -> Collider | None:
     points, faces = mesh_triangles(prim)
     if not len(faces):
         return None
-    points = points @ placement.stretch.T
-    approximation = authored(prim, "physics:approximation")
-    if approximation == "convexHull":
-        return convex_hull(points)
+    points, approximation = points @ placement.stretch.T, _approximation(prim)
+    if approximation not in ("convexHull", "boundingCube", "boundingSphere"):
+        is_mirrored = np.linalg.det(placement.stretch) < 0
+        return Collider(solid_of(points, faces[:, ::-1].copy() if is_mirrored else faces), IDENTITY, material)
+    points = points[np.unique(faces)]
     low, high = points.min(axis=0), points.max(axis=0)
-    if approximation == "boundingCube":
-        return convex_hull(np.array(np.meshgrid(*zip(low, high, strict=True))).reshape(3, -1).T)
     if approximation == "boundingSphere":
         centre = (low + high) / 2
-        return convex_hull(triangulate(Sphere(float(np.linalg.norm(points - centre, axis=1).max())))[0] + centre)
-    return solid_of(points, faces)
+        return Collider(Sphere(float(np.linalg.norm(points - centre, axis=1).max())), make_pose(centre), material)
+    if approximation == "boundingCube":
+        points = np.array(np.meshgrid(*zip(low, high, strict=True))).reshape(3, -1).T
+    return Collider(convex_hull(points), IDENTITY, material)
+
+
+def _approximation(prim: Usd.Prim) -> str | None:
+    """Its own, or that of the prim above whose `CollisionAPI` covers it."""
+    while prim:
+        if found := authored(prim, "physics:approximation"):
+            return str(found)
+        if not {"PhysicsCollisionAPI", "PhysicsRigidBodyAPI"}.isdisjoint(applied_schemas(prim)):
+            break
+        prim = prim.GetParent()
+    return None
 
 
 def _round_shape(prim: Usd.Prim, kind: str, stretch: Floats) -> Shape:

@@ -67,6 +67,12 @@ class StageSpace:
         return Gf.Matrix4d().SetScale(self.metres) * pose_matrix(pose) * self.world_from_stage.GetInverse()
 
 
+def resets_stack(prim: Usd.Prim) -> bool:
+    """Whether the prim ignores the transforms above it."""
+    order = prim.GetAttribute("xformOpOrder")
+    return bool(order) and UsdGeom.XformOpTypes.resetXformStack in (order.Get() or ())
+
+
 def pose_matrix(pose: Pose) -> Gf.Matrix4d:
     rows = np.eye(4)
     rows[:3, :3], rows[3, :3] = rotation_matrix(pose).T, pose[:3]

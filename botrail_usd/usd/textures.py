@@ -13,6 +13,8 @@ def gather_textures(layer: Sdf.Layer, path: PathLike) -> None:
     """Copies them into a folder beside `path`. An asset that is no plain file, such as a renderer's own, stays."""
     check_writable(path)
     target = as_path(path).resolve()
+    if target.suffix == ".usdz":
+        return
     folder, copies = target.with_name(f"{target.stem}_textures"), dict[str, str]()
 
     def gathered(asset: str) -> str:

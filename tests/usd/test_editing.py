@@ -161,11 +161,12 @@ def test_a_setter_replaces_time_samples():
     assert mass.Get(0) == 4
 
 
-def test_a_point_instancer_is_refused_until_it_is_switched_off():
+def test_a_point_instancer_without_positions_is_refused_until_it_is_switched_off():
     scene = station()
-    UsdGeom.PointInstancer.Define(scene.stage, "/World/bolts")
-    UsdGeom.Cube.Define(scene.stage, "/World/bolts/prototype")
-    with pytest.raises(bt.BotrailError, match="/World/bolts: a PointInstancer"):
+    bolts = UsdGeom.PointInstancer.Define(scene.stage, "/World/bolts")
+    bolts.CreatePrototypesRel().AddTarget(UsdGeom.Cube.Define(scene.stage, "/World/bolts/prototype").GetPath())
+    bolts.CreateProtoIndicesAttr([0, 0])
+    with pytest.raises(bt.BotrailError, match="/World/bolts: it has 2 protoIndices and 0 positions"):
         scene.simulate_sequence("main")
     scene.set_obstacle_enabled("bolts", False)
     assert scene.obstacle_names == ["bed", "box"]

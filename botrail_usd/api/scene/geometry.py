@@ -9,10 +9,10 @@ from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import look_up
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike
+from botrail_usd.files import PathLike, as_path
 from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Pose, Vector
-from botrail_usd.usd.authoring import obstacles
+from botrail_usd.usd.authoring import assets, obstacles
 
 ORIGIN = (0.0, 0.0, 0.0)
 
@@ -76,6 +76,15 @@ class GeometryAuthoring(SceneBase):
         with self._editing() as editor:
             obstacles.add_mesh(editor, name, path, pose, factors, rgb)
         return name
+
+    def load_usd(self, path: PathLike, prefix: str | None = None) -> list[str]:
+        """References a USD file as the group `prefix`, by default the file's name, and returns its obstacles' names.
+
+        Its units of length and mass and its up axis are corrected. Its robots, devices and programs come with it.
+        """
+        name = as_path(path).stem if prefix is None else values.name("load_usd: prefix", prefix).removesuffix("/")
+        with self._editing() as editor:
+            return assets.load_asset(editor, path, name)
 
     def add_frame(self, name: str, position: Vector = ORIGIN, quaternion: Vector | None = None) -> str:
         """Adds a named pose with no geometry, and returns its name."""

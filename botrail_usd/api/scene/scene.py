@@ -82,7 +82,7 @@ class Scene(
         return self._document.batch()
 
     def save(self, path: PathLike, *, flatten: bool | None = None) -> None:
-        """Writes the stage, with the session layer's edits, as `.usda`, `.usdc` or `.usd`.
+        """Writes the stage, with the session layer's edits, as `.usda`, `.usdc`, `.usd` or `.usdz`.
 
         References to other files are kept when those are in or below the new file's folder, or when that is the
         folder that the stage came from. Otherwise the stage is flattened, so that it opens anywhere. `flatten`

@@ -12,11 +12,12 @@ from botrail_usd.geometry.transforms import Floats, Pose, Vector
 from botrail_usd.usd import specs
 from botrail_usd.usd.directory import SCOPES, Directory, Kind, walk
 from botrail_usd.usd.document import Document
+from botrail_usd.usd.instancers import INSTANCER, expand
 from botrail_usd.usd.names import to_identifier
 from botrail_usd.usd.reading.tree import is_equipment
 from botrail_usd.usd.schema import authored
 from botrail_usd.usd.shapes import SOLID_TYPES
-from botrail_usd.usd.space import Placement, StageSpace
+from botrail_usd.usd.space import Placement, StageSpace, resets_stack
 
 
 class Editor:
@@ -44,7 +45,7 @@ class Editor:
 
     def spec(self, path: Sdf.Path) -> Sdf.PrimSpec:
         """The edit target's spec of a prim that exists or is about to."""
-        self._refuse_instance(path)
+        self._make_plain(path)
         return Sdf.CreatePrimInLayer(self._target.GetLayer(), self._spec_path(path))
 
     def has_opinion(self, path: Sdf.Path, name: str) -> bool:
@@ -61,7 +62,8 @@ class Editor:
             known = self.document.reader.geometry.tree
             if name not in known.index:
                 raise unknown_name("obstacle", name, known.index, where)
-            return Sdf.Path(known.nodes[known.index[name]].path)
+            path = Sdf.Path(known.nodes[known.index[name]].path)
+            self._make_plain(path)
         return path
 
     def part_path(self, name: str) -> Sdf.Path:
@@ -90,7 +92,9 @@ class Editor:
         if len(found) > 1:
             raise BotrailError(f"several things are named {name!r}; give kind={' or '.join(map(repr, found.values()))}")
         if found:
-            return self.prim(Sdf.Path(next(iter(found))))
+            if prim := self.prim(Sdf.Path(next(iter(found)))):
+                return prim
+            raise BotrailError(f"{name!r} is an instance of a PointInstancer, and has no prim; ask for the instancer")
         links = [link.path for robot in reader.robots.values() for link in robot.model.links if link.name == name]
         if len(links) == 1 and "link" in known:
             return self.prim(Sdf.Path(links[0]))
@@ -103,7 +107,7 @@ class Editor:
 
     def define(self, path: Sdf.Path, type_name: str, *schemas: str, folder_type: str = "Xform") -> Sdf.PrimSpec:
         parent = path.GetParentPath()
-        self._refuse_instance(path)
+        self._make_plain(path)
         if parent != Sdf.Path.absoluteRootPath and self.type_of(parent) is None:
             self.define(parent, folder_type, folder_type=folder_type)
         if (old := self.document.stage.GetPrimAtPath(path)) and not old.IsActive():
@@ -159,7 +163,14 @@ class Editor:
         self.set_stage_matrix(path, Gf.Matrix4d().SetScale(Gf.Vec3d(*scale)) * self.space.to_stage(pose))
 
     def set_stage_matrix(self, path: Sdf.Path, matrix: Gf.Matrix4d) -> None:
-        specs.set_transform(self.spec(path), matrix * self.stage_matrix(path.GetParentPath()).GetInverse())
+        """A prim that resets the transform stack goes on doing so."""
+        spec = self.spec(path)
+        if path not in self.document.created and resets_stack(self.document.stage.GetPrimAtPath(path)):
+            specs.set_transform(spec, matrix)
+            order = spec.attributes["xformOpOrder"]
+            order.default = [UsdGeom.XformOpTypes.resetXformStack, *order.default]
+            return
+        specs.set_transform(spec, matrix * self.stage_matrix(path.GetParentPath()).GetInverse())
         if path in self.document.created:
             self.document.created[path] = (self.document.created[path][0], matrix)
 
@@ -180,13 +191,20 @@ class Editor:
             raise BotrailError(f"{path}: the edit target, {layer.GetDisplayName()}, is locked; choose another layer")
         return mapped
 
-    def _refuse_instance(self, path: Sdf.Path) -> None:
-        above = path.GetParentPath()
-        while above in self.document.created:
+    def _make_plain(self, path: Sdf.Path) -> None:
+        """What is inside an instance is shared, so the instances above `path`, and no others, become plain prims."""
+        stage, above = self.document.stage, path.GetParentPath()
+        while not (above.isEmpty or (prim := stage.GetPrimAtPath(above))):
             above = above.GetParentPath()
-        prim = self.document.stage.GetPrimAtPath(above)
-        if prim and (prim.IsInstance() or prim.IsInstanceProxy()):
-            raise BotrailError(f"{path} is inside an instance, which cannot be edited; set instanceable = false on it")
+        if above.isEmpty or not (prim.IsInstance() or prim.IsInstanceProxy() or prim.GetTypeName() == INSTANCER):
+            return
+        for above in path.GetParentPath().GetPrefixes():
+            if (prim := self.prim(above)) and prim.IsInstance():
+                Sdf.CreatePrimInLayer(self._target.GetLayer(), self._spec_path(above)).instanceable = False
+            if (prim := self.prim(above)) and prim.GetTypeName() == INSTANCER:
+                expand(prim, Sdf.CreatePrimInLayer(self._target.GetLayer(), self._spec_path(above)))
+            if (prim := self.prim(above)) and (prim.IsInstance() or prim.GetTypeName() == INSTANCER):
+                raise BotrailError(f"{path}: a stronger layer keeps {above} instanced; make that layer the edit target")
 
 
 def _depth(path: Sdf.Path) -> int:

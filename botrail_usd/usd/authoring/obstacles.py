@@ -16,7 +16,7 @@ from botrail_usd.usd.mesh_files import load_mesh
 from botrail_usd.usd.names import GEOMETRY_CHILD
 from botrail_usd.usd.reading.tree import is_equipment
 from botrail_usd.usd.shapes import SOLID_TYPES
-from botrail_usd.usd.space import Placement
+from botrail_usd.usd.space import Placement, resets_stack
 from botrail_usd.usd.specs import Types
 
 Color = Sequence[float] | None
@@ -75,6 +75,14 @@ def add_frame(editor: Editor, name: str, pose: Pose) -> None:
     editor.place(path, pose)
 
 
+def make_way(editor: Editor, name: str, path: Sdf.Path) -> None:
+    """Prepares for new geometry at `path`, which must be free."""
+    if editor.type_of(path) is not None:
+        raise BotrailError(f"the name {name!r} is taken by {path}; choose another, or remove that first")
+    _refuse_hiding_place(editor, path.GetParentPath())
+    _make_room_below(editor, path.GetParentPath())
+
+
 def set_pose(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
     """A group with no transform of its own gets one at `now`, so that it reports the pose that it was given."""
     if _is_plain_group(editor, path):
@@ -88,7 +96,11 @@ def move(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
     space, matrix = editor.space, editor.stage_matrix(path)
     pose = Placement(matrix * space.world_from_stage, path).pose
     stretch = matrix * space.to_stage(pose).GetInverse()
-    editor.set_stage_matrix(path, stretch * space.to_stage(compose(wanted, relative(now, pose))))
+    moved = stretch * space.to_stage(compose(wanted, relative(now, pose)))
+    detached = [prim.GetPath() for prim in walk(editor.prim(path)) if resets_stack(prim) and prim.GetPath() != path]
+    for below in detached:
+        editor.set_stage_matrix(below, editor.stage_matrix(below) * matrix.GetInverse() * moved)
+    editor.set_stage_matrix(path, moved)
     editor.document.recompose()
 
 
@@ -96,7 +108,7 @@ def remove(editor: Editor, path: Sdf.Path) -> None:
     """Refuses while something else on the stage has a relationship to the prim, or to one below it."""
     if path == editor.directory.root:
         raise BotrailError(f"{path} is the cell itself, and cannot be removed")
-    for prim in walk(editor.prim(editor.directory.root)):
+    for prim in walk(editor.prim(Sdf.Path.absoluteRootPath)):
         if prim.GetPath().HasPrefix(path) or not (schema.applied_schemas(prim) or prim.GetTypeName().endswith("Joint")):
             continue
         for relationship in prim.GetAuthoredRelationships():
@@ -129,15 +141,11 @@ def _define_solid(editor: Editor, name: str, type_name: str, pose: Pose, scale: 
     path = editor.directory.obstacle_path(name)
     # Refuses a size that a transform cannot hold, before anything is written.
     Placement(Gf.Matrix4d().SetScale(Gf.Vec3d(*scale)), path)
-    taken = editor.type_of(path)
-    if taken is None:
-        _refuse_hiding_place(editor, path.GetParentPath())
-        _make_room_below(editor, path.GetParentPath())
-    elif _is_plain_group(editor, path):
+    if _is_plain_group(editor, path):
         _stand_group_at(editor, path, pose)
         path = path.AppendChild(GEOMETRY_CHILD)
     else:
-        raise BotrailError(f"the name {name!r} is taken by {path}; choose another, or remove that first")
+        make_way(editor, name, path)
     spec = editor.define(path, type_name)
     editor.place(path, pose, scale)
     if color is not None:

@@ -4,18 +4,23 @@ from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from pxr import Sdf, Usd
+from pxr import Gf, Sdf, Usd
 
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import Tree
-from botrail_usd.cell.obstacles import NO_PARENT, Node, Part, PropJoint
+from botrail_usd.cell.joints import PropJoint
+from botrail_usd.cell.obstacles import NO_PARENT, Node, Part
 from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose, compose, relative
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import KIND_OF_SCHEMA, Directory
+from botrail_usd.usd.instancers import INSTANCER, PROTOTYPE_CHILDREN, instances_of
 from botrail_usd.usd.names import GEOMETRY_CHILD, from_identifier
 from botrail_usd.usd.physics import MaterialReader, read_stated_mass
+from botrail_usd.usd.reading.joints import read_prop_joints
 from botrail_usd.usd.shapes import SOLID_TYPES, read_collider
+from botrail_usd.usd.sizes import check_instancer_size
 from botrail_usd.usd.space import Placement, StageSpace
 
 SPEC_PREFIX = "botrail:spec:"
@@ -31,6 +36,14 @@ class Geometry(NamedTuple):
     joints: tuple[PropJoint, ...]
 
 
+class _Copy(NamedTuple):
+    """One instance of a PointInstancer: the path that it goes by, and what takes its prototype's prims there."""
+
+    prototype: Sdf.Path
+    path: Sdf.Path
+    shift: Gf.Matrix4d
+
+
 @dataclass(frozen=True)
 class _Inherited:
     prefix: str = ""
@@ -38,6 +51,7 @@ class _Inherited:
     guide: bool = False
     enabled: bool = True
     collision_api: bool | None = None
+    copy: _Copy | None = None
 
 
 @dataclass
@@ -48,51 +62,80 @@ class _Walk:
     nodes: list[Node] = field(default_factory=list)
     frames: dict[str, Pose] = field(default_factory=dict)
     joints: list[Usd.Prim] = field(default_factory=list)
+    copied_colliders: dict[tuple[Sdf.Path, bytes], Collider | None] = field(default_factory=dict)
 
     def visit(self, prim: Usd.Prim, above: _Inherited, *, is_root: bool = False) -> None:
         """Adds a node for `prim` if it has geometry in or below it."""
         path, kind, schemas = prim.GetPath().pathString, prim.GetTypeName(), schema.applied_schemas(prim)
+        identifier = prim.GetName()
+        if above.copy:
+            if kind.endswith("Joint") or not KIND_OF_SCHEMA.keys().isdisjoint(schemas):
+                raise BotrailError(
+                    f"{path}: a PointInstancer cannot copy joints, robots or devices; use instanceable references"
+                )
+            copied = prim.GetPath().ReplacePrefix(above.copy.prototype, above.copy.path)
+            path, identifier = copied.pathString, copied.name
         if path in self.links or kind == "Material" or not _NOT_GEOMETRY.isdisjoint(schemas):
             return
         if kind.startswith("Phys") and kind.endswith("Joint"):
             self.joints.append(prim)
             return
         own = _inherit(prim, schemas, above)
-        if kind == "PointInstancer":
-            if own.enabled and not own.guide:
-                raise BotrailError(
-                    f"{path}: a PointInstancer's instances cannot be obstacles; use instanceable references, or "
-                    "switch its collisions off with set_obstacle_enabled"
-                )
+        children = [] if kind == INSTANCER else prim.GetFilteredChildren(PROTOTYPE_CHILDREN if own.copy else _CHILDREN)
+        if not (children or kind in SOLID_TYPES or kind == "Xform" or (kind == INSTANCER and _counts(own))):
             return
-        placement = self.space.placement(prim)
-        name = above.prefix + from_identifier(prim.GetName())
+        placement = Placement(self._matrix(prim, own) * self.space.world_from_stage, path)
+        name = above.prefix + from_identifier(identifier)
         fields = {"collider": self._collider(prim, kind, schemas, placement, own), "collision_api": own.collision_api}
-        children = prim.GetFilteredChildren(_CHILDREN)
         for child in children:
             if child.GetName() == GEOMETRY_CHILD:
                 fields = self._geometry_child(child, placement.pose, own)
-        placed = bool(fields["collider"] or schema.authored(prim, "xformOpOrder"))
+        is_instance = own.copy is not None and prim.GetPath() == own.copy.prototype
+        placed = bool(fields["collider"] or is_instance or schema.authored(prim, "xformOpOrder"))
         index = len(self.nodes)
         node = Node(name, path, above.parent, placement.pose, placed, enabled=own.enabled, is_cell=is_root, **fields)
         self.nodes.append(self._described(node, prim, schemas, placement) if schemas or children else node)
-        if children:
+        if kind == "Plane" and node.collider and not self.nodes[index].rigid_body:
+            self.nodes[index] = replace(self.nodes[index], fixed=True)
+        if children or kind == INSTANCER:
             below = replace(own, prefix="" if is_root else f"{name}/", parent=index)
             for child in children:
                 if child.GetName() != GEOMETRY_CHILD:
                     self.visit(child, below)
+            if kind == INSTANCER:
+                self._visit_instances(prim, Sdf.Path(path), below)
         if len(self.nodes) == index + 1 and (not node.collider):
             self.nodes.pop()
-            if kind == "Xform" and placed and not is_root and KIND_OF_SCHEMA.keys().isdisjoint(schemas):
+            if kind == "Xform" and placed and not (is_root or own.copy) and KIND_OF_SCHEMA.keys().isdisjoint(schemas):
                 self.frames[name] = node.pose
+
+    def _visit_instances(self, prim: Usd.Prim, path: Sdf.Path, below: _Inherited) -> None:
+        if below.copy is None:
+            check_instancer_size(prim, PROTOTYPE_CHILDREN, len(self.nodes))
+        world = self._matrix(prim, below)
+        for identifier, prototype, matrix in instances_of(prim):
+            shift = self.space.stage_matrix(prototype).GetInverse() * matrix * world
+            self.visit(prototype, replace(below, copy=_Copy(prototype.GetPath(), path.AppendChild(identifier), shift)))
+
+    def _matrix(self, prim: Usd.Prim, own: _Inherited) -> Gf.Matrix4d:
+        matrix = self.space.stage_matrix(prim)
+        return matrix * own.copy.shift if own.copy else matrix
 
     def _collider(self, prim: Usd.Prim, kind: str, schemas: list[str], placement: Placement, own: _Inherited) -> Any:
         if kind not in SOLID_TYPES or not _ZONES.isdisjoint(schemas) or (own.guide and not own.collision_api):
             return None
-        return read_collider(prim, placement, self.materials.of(prim))
+        if kind == "NurbsPatch" and (not own.enabled or own.collision_api is False):
+            return None
+        if own.copy is None:
+            return read_collider(prim, placement, self.materials.of(prim))
+        key = prim.GetPath(), (placement.stretch.round(12) + 0.0).tobytes()
+        if key not in self.copied_colliders:
+            self.copied_colliders[key] = read_collider(prim, placement, self.materials.of(prim))
+        return self.copied_colliders[key]
 
     def _geometry_child(self, child: Usd.Prim, world_from_node: Pose, above: _Inherited) -> dict[str, Any]:
-        schemas, placement = schema.applied_schemas(child), self.space.placement(child)
+        schemas = schema.applied_schemas(child)
+        placement = Placement(self._matrix(child, above) * self.space.world_from_stage, child.GetPath())
         own = _inherit(child, schemas, above)
         collider = self._collider(child, child.GetTypeName(), schemas, placement, own)
         if collider:
@@ -112,7 +155,7 @@ class _Walk:
         return replace(
             node,
             is_cell=node.is_cell or "BotrailCellAPI" in schemas,
-            is_component=prim.GetMetadata("kind") == "component",
+            is_component=prim.GetMetadata("kind") == "component" or _is_ground_plane(prim),
             part=read_part(prim) if "BotrailPartAPI" in schemas else None,
             rigid_body=rigid_body,
             stated=read_stated_mass(prim, placement, self.space),
@@ -126,9 +169,10 @@ def read_geometry(
     """`links` are the paths of robot links, whose geometry is their robot's."""
     walk = _Walk(space, materials, links)
     walk.visit(stage.GetPrimAtPath(directory.root), _Inherited(), is_root=True)
+    for path, lead in directory.beside.items():
+        walk.visit(stage.GetPrimAtPath(path), _Inherited(prefix=lead))
     tree = Tree(tuple(walk.nodes))
-    joints = (_prop_joint(prim, tree) for prim in walk.joints)
-    return Geometry(tree, walk.frames, tuple(joint for joint in joints if joint))
+    return Geometry(tree, walk.frames, read_prop_joints(walk.joints, tree, space, links))
 
 
 def read_part(prim: Usd.Prim) -> Part:
@@ -152,6 +196,23 @@ def node_at(tree: Tree, path: Sdf.Path) -> int | None:
     return tree.index_by_path.get((path.GetParentPath() if path.name == GEOMETRY_CHILD else path).pathString)
 
 
+def _counts(instancer: _Inherited) -> bool:
+    """An instancer that is switched off is only for show, and may be far too large to list."""
+    return instancer.enabled and (not instancer.guide or bool(instancer.collision_api))
+
+
+def _is_ground_plane(prim: Usd.Prim) -> bool:
+    """Omniverse writes one as a Plane that collides and a Mesh to look at, side by side."""
+    if len(prim.GetChildrenNames()) > 3:
+        return False
+    solids = sorted(
+        (child.GetTypeName(), "PhysicsCollisionAPI" in schema.applied_schemas(child))
+        for child in prim.GetChildren()
+        if child.GetTypeName() in SOLID_TYPES or child.GetTypeName() == "Xform"
+    )
+    return solids == [("Mesh", False), ("Plane", True)]
+
+
 def _inherit(prim: Usd.Prim, schemas: list[str], above: _Inherited) -> _Inherited:
     own = above
     if (purpose := schema.authored(prim, "purpose")) is not None:
@@ -161,12 +222,3 @@ def _inherit(prim: Usd.Prim, schemas: list[str], above: _Inherited) -> _Inherite
     if "PhysicsCollisionAPI" in schemas:
         own = replace(own, collision_api=schema.authored(prim, "physics:collisionEnabled") is not False)
     return own
-
-
-def _prop_joint(prim: Usd.Prim, tree: Tree) -> PropJoint | None:
-    if schema.authored(prim, "physics:jointEnabled") is False:
-        return None
-    sides = [node_at(tree, path) for name in ("body0", "body1") for path in schema.targets(prim, f"physics:{name}")]
-    # A side that is a cell's root or a folder is the world; a joint with no side here is a robot's own.
-    nodes = tuple(node for node in sides if node is not None and not tree.nodes[node].is_folder)
-    return PropJoint(prim.GetPath().pathString, prim.GetTypeName() == "PhysicsFixedJoint", nodes) if nodes else None

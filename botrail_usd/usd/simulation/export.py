@@ -12,6 +12,7 @@ from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.pools import parked_at_start
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import relative
+from botrail_usd.usd.instancers import make_plain
 from botrail_usd.usd.names import GEOMETRY_CHILD
 from botrail_usd.usd.simulation.behaviour import BehaviourWriter
 from botrail_usd.usd.simulation.specs import quaternion
@@ -39,6 +40,9 @@ class ExportedStage:
 def export_stage(source: StageCopy, physical: PhysicalFold) -> ExportedStage:
     """No program runs where the stage is going, so every robot is powered unless the options say otherwise."""
     stage, world = source.opened(), physical.world(physical.fold.cell.robots)
+    for node in physical.fold.cell.tree.nodes:
+        if not stage.GetPrimAtPath(node.path):
+            make_plain(stage, Sdf.Path(node.path))
     simulation = write_simulation_stage(world)
     with Sdf.ChangeBlock():
         _write_visuals(stage, physical, simulation)
