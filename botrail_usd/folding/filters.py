@@ -32,7 +32,7 @@ def fold_filters(fold: Fold, simulated: Sequence[bool]) -> tuple[Apart, ...]:
             for body in split:
                 if any(family[other] != family[body] and (simulated[body] or simulated[other]) for other in others):
                     raise BotrailError(
-                        f"{path}: it stops the collisions of only part of the rigid body {fold.body_names[body]!r}; {cure}"
+                        f"{path}: it filters only part of the rigid body {fold.body_names[body]!r}; {cure}"
                     )
         if first and second and any(simulated[body] for body in first | second):
             found.append((first, second))

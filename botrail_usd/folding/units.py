@@ -27,7 +27,8 @@ class Unit:
 
     Three things hold a unit still, each with its reason: the author (`bolted`), its category (`equipment`), and
     UsdPhysics (`not_simulated`). The first two also keep it off belts and trays. `mount` is the device that
-    moves it or the link that holds it at the start, and `pool` the source that feeds it. A `jointed` unit rides nothing.
+    moves it or the link that holds it at the start, and `pool` the source that feeds it.
+    A `jointed` unit rides nothing.
     """
 
     name: str

@@ -124,6 +124,14 @@ def test_a_drive_yields_to_a_weight_as_its_gains_say(opened, world, values, drop
     assert 1 - place(timeline, "w", 1.0)[2] == pytest.approx(drop, rel=0.03)
 
 
+def test_a_stiff_damper_holds_a_weight_at_arms_length(opened, world):
+    lines, schemas = drive("angular", damping=1e4), '"PhysicsDriveAPI:angular"'
+    scene = opened(
+        cube("a", (0.3, 0, 1)), joint("Revolute", None, "a", (0, 0, 1), (-0.3, 0, 0), lines, schemas=schemas)
+    )
+    assert place(scene.simulate_physics(1.0, physics=world()), "a", 1.0) == pytest.approx((0.3, 0, 1), abs=1e-4)
+
+
 def test_an_angular_drive_is_in_degrees(opened, world):
     lines = drive("angular", damping=100, targetVelocity=90)
     hinge = joint("Revolute", None, "a", (0, 0, 1), (-0.3, 0, 0), lines, axis="Z", schemas='"PhysicsDriveAPI:angular"')
@@ -201,6 +209,17 @@ def test_an_exported_joint_swings_as_before(opened, world, tmp_path):
     scene.export_usd(tmp_path / "out.usda", physics=world(ground=False))
     timeline = bt.Scene.open(tmp_path / "out.usda").simulate_physics(0.5, physics=world())
     assert place(timeline, "Dynamic/a", 0.5)[2] == pytest.approx(0.85, abs=1e-3)
+
+
+def test_a_hinged_prop_rides_no_belt(opened):
+    hinge = joint("Revolute", None, "flap", (0, 0, 1), (0, 0, 0))
+    scene = opened(cube("flap", (0, 0, 1)), cube("loose", (0, 0.3, 1)), hinge)
+    scene.add_conveyor("belt", (0, 0, 1), (2, 1, 0.2), (0.2, 0, 0))
+    with scene.open_rollout([]) as live:
+        live.tick(100)
+        timeline = live.finish()
+    assert place(timeline, "flap", 1.0) == pytest.approx((0, 0, 1))
+    assert place(timeline, "loose", 1.0) == pytest.approx((0.2, 0.3, 1))
 
 
 def test_a_filter_on_part_of_a_body_is_refused(opened):

@@ -8,6 +8,7 @@ from botrail_usd.engines.physx.protocol import Driver, Table
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
 from botrail_usd.usd.simulation.colliders import CONTACT_OFFSET
+from botrail_usd.usd.simulation.mechanisms import articulated_joints
 from botrail_usd.usd.simulation.stage import SimulationStage
 
 _STILL = 1e-6
@@ -34,7 +35,10 @@ class BodyTables:
             for robot, paths in zip(world.articulations, stage.robots, strict=True)
             if paths.root is None
         }
-        self.stop([index for index, body in enumerate(world.bodies) if body.kind == "dynamic" or index in lone])
+        links = {joint.second for joint in articulated_joints(world).values()}
+        self.stop(
+            [i for i, body in enumerate(world.bodies) if (body.kind == "dynamic" and i not in links) or i in lone]
+        )
 
     def read(self, free: Bools, poses: Floats, velocities: Floats, awake: Bools) -> None:
         """Fills in the rows of the bodies that are `free` and awake. PhysX zeroes a sleeper's velocity."""

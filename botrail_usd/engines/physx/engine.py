@@ -16,19 +16,23 @@ from botrail_usd.engines.physx.servos import Servos
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
 from botrail_usd.usd.simulation.filters import group_members
+from botrail_usd.usd.simulation.mechanisms import articulated_joints
 from botrail_usd.usd.simulation.stage import late_weld, write_simulation_stage
 
 # PhysX lets a slow body sleep 0.4 s after it was last woken.
 _WAKE_INTERVAL = 0.2
 _FALLING_SPEED = 0.15
+# The energy that a swinging link gains falls in proportion.
+_DRIVEN_PROP_SUBSTEPS = 4
 
 
 class PhysxEngine(Engine):
     """One substep is the default: the solver divides each step again by itself."""
 
     def __init__(self, world: World, dt: float, substeps: int | None = None) -> None:
-        self._world, self._dt, self._substeps = world, dt, substeps or 1
-        self._stage = stage = write_simulation_stage(world)
+        driven = [joint.second for joint in articulated_joints(world).values()]
+        self._world, self._dt, self._substeps = world, dt, substeps or (_DRIVEN_PROP_SUBSTEPS if driven else 1)
+        self._stage = stage = write_simulation_stage(world, articulate=True)
         self._driver = driver = self._open_driver(stage.text())
         weakref.finalize(self, driver.close)
 
@@ -36,6 +40,7 @@ class PhysxEngine(Engine):
         self.poses = np.array([body.pose for body in world.bodies], dtype=np.float64).reshape(count, 7)
         self.velocities = np.zeros((count, 6))
         self._links = np.array([body.kind == "link" for body in world.bodies], dtype=bool)
+        self._links[driven] = True
         # The bodies that PhysX moves at present: not absent, and not held.
         self._free = np.array([body.kind in ("dynamic", "link") for body in world.bodies], dtype=bool)
         self.awake = self._free.copy()

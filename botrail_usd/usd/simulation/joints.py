@@ -23,7 +23,8 @@ _INSTANCES = {"revolute": "angular", "prismatic": "linear"}
 _UNITS = {"revolute": math.degrees(1.0), "prismatic": 1.0}
 # PhysX wraps the angle of a joint that has no limits, and refuses it a mimic.
 _FAR_LIMIT = 1e6
-_JOINTED_ITERATIONS = 32
+# The most that PhysX takes. Outside an articulation, a joint's error falls only in proportion to them.
+_JOINTED_ITERATIONS = 255
 _Z_FROM_X = about_axis((0.0, 1.0, 0.0), -math.pi / 2)
 
 
@@ -59,8 +60,8 @@ def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation,
     return [str(prim.path) for prim in prims]
 
 
-def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths: Sequence[str]) -> None:
-    """A joint outside any articulation. `paths` are those of the world's bodies."""
+def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths: Sequence[str]) -> Sdf.PrimSpec:
+    """A joint between props. `paths` are those of the world's bodies."""
     freedom = joint.freedom
     prim = define_child(parent, free_name(parent, joint.name.rpartition("/")[2]), _TYPES[freedom.kind])
     for end, body in enumerate((joint.first, joint.second)):
@@ -76,7 +77,7 @@ def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths
     set_attribute(prim, "physics:collisionEnabled", Types.Bool, True)
     set_attribute(prim, "physics:axis", Types.Token, "X", uniform=True)
     if freedom.kind == "spherical":
-        return
+        return prim
     instance, unit = _INSTANCES[freedom.kind], _UNITS[freedom.kind]
     if math.isfinite(freedom.lower) or math.isfinite(freedom.upper):
         set_attribute(prim, "physics:lowerLimit", Types.Float, max(freedom.lower, -_FAR_LIMIT) * unit)
@@ -91,6 +92,7 @@ def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths
             ("maxForce", spring.max_force),
         ):
             set_attribute(prim, f"drive:{instance}:physics:{name}", Types.Float, value)
+    return prim
 
 
 def write_fixed_joint(

@@ -19,6 +19,7 @@ from botrail_usd.usd.simulation.bodies import write_body
 from botrail_usd.usd.simulation.colliders import ColliderWriter
 from botrail_usd.usd.simulation.filters import filtered_pairs, write_collision_groups
 from botrail_usd.usd.simulation.joints import write_body_joint, write_weld
+from botrail_usd.usd.simulation.mechanisms import write_mechanisms
 from botrail_usd.usd.simulation.robots import RobotPaths, write_robot
 from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
 from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
@@ -49,7 +50,8 @@ class SimulationStage:
         return str(self.layer.ExportToString())
 
 
-def write_simulation_stage(world: World) -> SimulationStage:
+def write_simulation_stage(world: World, *, articulate: bool = False) -> SimulationStage:
+    """`articulate` makes articulations of driven props, which a reader of the stage would take for robots."""
     layer = Sdf.Layer.CreateAnonymous("simulation.usda")
     with Sdf.ChangeBlock():
         root = _write_root(layer, world)
@@ -69,8 +71,11 @@ def write_simulation_stage(world: World) -> SimulationStage:
             shapes = colliders.write(prims[index], body)
             actors[index] = shapes if body.kind == "static" else [paths[index]]
 
-        for joint in world.joints:
-            write_body_joint(scope(root, "Joints"), world, joint, paths)
+        if articulate and world.joints:
+            write_mechanisms(scope(root, "Joints"), world, paths)
+        else:
+            for joint in world.joints:
+                write_body_joint(scope(root, "Joints"), world, joint, paths)
 
         filters, layers = {}, sort_into_layers(world)
         write_collision_groups(root, layers, paths)
