@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +11,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdUtils
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path, existing_file, replacing
 from botrail_usd.usd import specs
+from botrail_usd.usd.packages import write_package
 from botrail_usd.usd.schema import FORMAT_VERSION
 
 Stage = Usd.Stage
@@ -115,8 +115,10 @@ def _without_arguments(message: str) -> str:
 def save_stage(stage: Usd.Stage, path: PathLike, flatten: bool | None) -> None:
     check_writable(path)
     folder = as_path(path).resolve().parent
-    if flatten is None:
-        flatten = as_path(path).suffix == ".usdz" or not _travels_with(stage, folder)
+    if as_path(path).suffix == ".usdz":
+        flatten = True
+    elif flatten is None:
+        flatten = not _travels_with(stage, folder)
     if flatten and (faults := composition_faults(stage)):
         raise BotrailError(f"{path}: not saved, as flattening would lose what is missing: {faults[0][1]}")
     layer = flattened(stage) if flatten else StageCopy(stage).merged()
@@ -133,7 +135,7 @@ def write_layer(layer: Sdf.Layer, path: PathLike) -> None:
     with replacing(path) as draft:
         try:
             if as_path(path).suffix == ".usdz":
-                written = _write_package(layer, draft)
+                written = write_package(layer, draft)
             else:
                 _map_asset_paths(layer, lambda asset: _relative(asset, draft.parent))
                 written = layer.Export(str(draft))
@@ -141,13 +143,6 @@ def write_layer(layer: Sdf.Layer, path: PathLike) -> None:
             written = False
         if not written:
             raise BotrailError(f"{path}: USD could not write the file")
-
-
-def _write_package(layer: Sdf.Layer, file: Path) -> bool:
-    """The package takes in every file that the layer refers to."""
-    with tempfile.TemporaryDirectory() as folder:
-        inner = str(Path(folder) / "stage.usdc")
-        return bool(layer.Export(inner) and UsdUtils.CreateNewUsdzPackage(inner, str(file)))
 
 
 def check_writable(path: PathLike) -> None:

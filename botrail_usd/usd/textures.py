@@ -1,11 +1,9 @@
 """Brings the files that a layer's materials read along with it."""
 
-import shutil
-from pathlib import Path
-
 from pxr import Sdf, UsdUtils
 
 from botrail_usd.files import PathLike, as_path, replacing
+from botrail_usd.usd.packages import asset_bytes, asset_name
 from botrail_usd.usd.stages import check_writable
 
 
@@ -18,10 +16,10 @@ def gather_textures(layer: Sdf.Layer, path: PathLike) -> None:
     folder, copies = target.with_name(f"{target.stem}_textures"), dict[str, str]()
 
     def gathered(asset: str) -> str:
-        if asset not in copies and Path(asset).is_absolute() and Path(asset).is_file():
-            copy = folder / f"{len(copies)}_{Path(asset).name}"
+        if asset not in copies and (content := asset_bytes(asset)) is not None:
+            copy = folder / f"{len(copies)}_{asset_name(asset)}"
             with replacing(copy) as draft:
-                shutil.copyfile(asset, draft)
+                draft.write_bytes(content)
             copies[asset] = str(copy)
         return copies.get(asset, asset)
 

@@ -212,7 +212,7 @@ def test_a_cell_with_a_robot_loads_twice(tmp_path):
 
 def test_a_package_opens_bakes_and_is_written(tmp_path, world):
     write(tmp_path / "part.usda", prim('def Cube "World"', at(0, 0, 2)))
-    cell(tmp_path, prim('def "box" (references = @./part.usda@)')).save(tmp_path / "cell.usdz", flatten=False)
+    cell(tmp_path, prim('def "box" (references = @./part.usda@)')).save(tmp_path / "cell.usdz")
     (tmp_path / "part.usda").unlink()
     scene = bt.Scene.open(tmp_path / "cell.usdz")
     scene.add_sphere("ball", 0.1, (5, 0, 1))
@@ -224,6 +224,16 @@ def test_a_package_opens_bakes_and_is_written(tmp_path, world):
         scene.save(tmp_path / file)
         assert bt.Scene.open(tmp_path / file).obstacle_names == ["box", "ball"]
     assert bt.Scene().load_usd(tmp_path / "cell.usdz", "c") == ["c/box", "c/ball"]
+
+
+def test_a_texture_travels_from_package_to_package(tmp_path):
+    (tmp_path / "wood.png").write_bytes(b"grain")
+    shader = prim('def Shader "s"', "asset inputs:file = @./wood.png@\nasset inputs:other = @./gone.png@")
+    cell(tmp_path, prim('def Material "m"', shader)).save(tmp_path / "a.usdz")
+    (tmp_path / "wood.png").unlink()
+    bt.Scene.open(tmp_path / "a.usdz").save(tmp_path / "b.usdz")
+    with zipfile.ZipFile(tmp_path / "b.usdz") as package:
+        assert [package.read(name) for name in package.namelist()[1:]] == [b"grain"]
 
 
 def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):
