@@ -59,7 +59,11 @@ def planned():
 
 @pytest.mark.parametrize("path", sorted(STAGES.rglob("*.usda")), ids=lambda path: path.name)
 def test_a_stage_passes_usds_validators(path):
-    validators = UsdValidation.ValidationContext(UsdValidation.ValidationRegistry().GetOrLoadAllValidators())
+    # Our own validator is for whole cells, which tests/checks covers; a part alone may reach out to a missing signal.
+    everything = UsdValidation.ValidationRegistry().GetOrLoadAllValidators()
+    validators = UsdValidation.ValidationContext(
+        [v for v in everything if "Botrail" not in v.GetMetadata().GetKeywords()]
+    )
     assert [error.GetMessage() for error in validators.Validate(Usd.Stage.Open(str(path)))] == []
 
 

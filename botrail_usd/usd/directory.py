@@ -91,6 +91,10 @@ class Directory:
             if prim.GetTypeName() == "Camera" and prim.GetPath().HasPrefix(self.root):
                 self._list("camera", prim.GetPath())
 
+    def prims(self, stage: Usd.Stage) -> Iterator[Usd.Prim]:
+        """Every prim of the cell."""
+        return chain.from_iterable(walk(stage.GetPrimAtPath(path)) for path in (self.root, *self.beside))
+
     def find(self, kind: Kind, name: str, where: str = "") -> Sdf.Path:
         """The prim of a thing, given by its name or its path."""
         things = self.paths[kind]

@@ -2,7 +2,7 @@
 
 from pxr import Sdf, Usd
 
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import TooLarge
 from botrail_usd.limits import MAX_PRIMS
 from botrail_usd.usd import schema
 
@@ -33,7 +33,7 @@ def check_instancer_size(instancer: Usd.Prim, children: object, so_far: int) -> 
             else:
                 sizes[path] = 1 + sum(map(size, prim.GetFilteredChildren(children)))
         if (found := sizes[path]) is None:
-            raise BotrailError(f"{instancer.GetPath()}: {path} is part of its own prototype; correct `prototypes`")
+            raise TooLarge(f"{instancer.GetPath()}: {path} is part of its own prototype; correct `prototypes`")
         return found
 
     _check(f"with the instances of {instancer.GetPath()}, the stage", so_far + size(instancer))
@@ -41,6 +41,6 @@ def check_instancer_size(instancer: Usd.Prim, children: object, so_far: int) -> 
 
 def _check(what: str, count: int) -> None:
     if count > MAX_PRIMS:
-        raise BotrailError(
+        raise TooLarge(
             f"{what} has {count:,} prims, and the limit is {MAX_PRIMS:,}; deactivate what the cell does not need"
         )

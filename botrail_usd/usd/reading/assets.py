@@ -1,7 +1,7 @@
 """Warnings about the assets that a stage is assembled from."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pxr import Gf, Pcp, Sdf, Usd, UsdGeom
@@ -15,8 +15,8 @@ _ARCS = (Pcp.ArcTypeReference, Pcp.ArcTypePayload)
 _UP = {"Y": Gf.Vec3d(0, 1, 0), "Z": Gf.Vec3d(0, 0, 1)}
 
 
-def asset_warnings(root: Usd.Prim, space: StageSpace) -> Iterator[Finding]:
-    for prim in walk(root):
+def asset_warnings(prims: Iterable[Usd.Prim], space: StageSpace) -> Iterator[Finding]:
+    for prim in prims:
         if prim.GetTypeName() == "Mesh" and not (
             schema.authored(prim, "points") and schema.authored(prim, "faceVertexIndices")
         ):

@@ -35,7 +35,7 @@ def read_leniently(stage: Usd.Stage) -> Salvage:
         findings += stage_errors(stage, directory)
         if any(finding.code == "newer-format" for finding in findings):
             return Salvage(None, findings, left_out)
-        findings += asset_warnings(stage.GetPrimAtPath(directory.root), StageSpace(stage))
+        findings += asset_warnings(directory.prims(stage), StageSpace(stage))
     except BotrailError as error:
         return Salvage(None, [*findings, _finding(error)], left_out)
     explained = {f.prim for f in findings if f.code in ("wrong-prim-type", "missing-reference")}

@@ -7,7 +7,7 @@ from pxr import Sdf, Usd, UsdGeom
 from botrail_usd.checks.findings import Finding, prim_named_by
 from botrail_usd.errors import suggestion
 from botrail_usd.usd import schema
-from botrail_usd.usd.directory import Directory, walk
+from botrail_usd.usd.directory import Directory
 from botrail_usd.usd.reading.tree import SPEC_PREFIX
 from botrail_usd.usd.stages import composition_faults
 
@@ -29,7 +29,7 @@ def stage_errors(stage: Usd.Stage, directory: Directory) -> Iterator[Finding]:
         yield Finding.of("duplicate-name", path, text)
     for error in directory.faults:
         yield Finding.of("bad-value", prim_named_by(error) or "/", error)
-    for prim in walk(stage.GetPrimAtPath(directory.root)):
+    for prim in directory.prims(stage):
         applied = schema.applied_schemas(prim)
         for name in applied:
             if name.startswith("Botrail"):
