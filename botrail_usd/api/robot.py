@@ -8,11 +8,14 @@ import numpy as np
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.cell import values
 from botrail_usd.cell.robot import RobotModel
+from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.geometry.transforms import Floats, Vector
 from botrail_usd.motion.ik import IkResult, solve_ik
 from botrail_usd.motion.kinematics import Kinematics
+from botrail_usd.usd.authoring.robot_files import load_robot
 from botrail_usd.usd.authoring.robots import RobotAsset
+from botrail_usd.usd.authoring.tools import attach_tool
 from botrail_usd.usd.urdf.convert import convert_urdf, convert_xacro
 
 JointValues = Vector | Mapping[str, float]
@@ -31,8 +34,8 @@ def joint_vector(model: RobotModel, what: str, given: JointValues, others: Float
 class Robot:
     """A robot's links and joints, with its kinematics in its own base frame.
 
-    Get one from `Robot.from_urdf` or `scene.robot`. Joint vectors follow `joint_names`, which leaves out fixed and
-    mimic joints.
+    Get one from `Robot.from_urdf`, `Robot.from_usd` or `scene.robot`. Joint vectors follow `joint_names`, which
+    leaves out fixed and mimic joints.
     """
 
     def __init__(self, asset: RobotAsset) -> None:
@@ -54,6 +57,42 @@ class Robot:
         xacro evaluates the Python expressions in the file, so load only files that you trust.
         """
         return cls(RobotAsset.of_layer(convert_xacro(path, mappings)))
+
+    @classmethod
+    def from_usd(cls, path: PathLike, articulation_root: str | None = None) -> "Robot":
+        """Takes the robot out of a USD file: an articulation or, where there is none, bodies with joints.
+
+        Where the file has several, `articulation_root` is the prim path or the name of one. The base is bolted down
+        unless the file sets `botrail:robot:floatingBase`; `scene.set_robot_physics(floating=True)` frees it.
+        """
+        wanted = None if articulation_root is None else values.name("articulation_root", str(articulation_root))
+        return cls(load_robot(path, wanted))
+
+    def attach_tool(
+        self,
+        tool: "Robot",
+        flange: str | None = None,
+        mount: str | None = None,
+        offset_position: Vector | None = None,
+        offset_quaternion: Vector | None = None,
+        tcp: str | None = None,
+        prefix: str | None = None,
+    ) -> "Robot":
+        """A new robot: this one, with `tool` welded on as part of the same articulation.
+
+        The tool's link `mount`, by default its base, sits at the offset from `flange`, by default this robot's tool
+        link. The tool's link `tcp`, by default its own tool link, becomes the tool link. `prefix` goes before the
+        names of the tool's links and joints; without it, only a name that both have is changed, to `<tool>_<name>`.
+        """
+        if not isinstance(tool, Robot):
+            raise BotrailError(f"attach_tool: expected a Robot, such as Robot.from_usd(path), not {tool!r}")
+        if not isinstance(prefix, str | None):
+            raise BotrailError(f"attach_tool: prefix must be text, not {prefix!r}")
+        position = (0.0, 0.0, 0.0) if offset_position is None else offset_position
+        offset = values.pose("attach_tool: the offset", position, offset_quaternion)
+        return Robot(
+            attach_tool(self._asset, tool._asset, flange=flange, mount=mount, offset=offset, tcp=tcp, prefix=prefix)
+        )
 
     @property
     def name(self) -> str:

@@ -3,24 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pxr import Sdf, Usd
+import numpy as np
+from pxr import Gf, Sdf, Usd
 
 from botrail_usd.cell.robot import Joint, PlacedRobot
 from botrail_usd.errors import BotrailError
-from botrail_usd.geometry.transforms import Floats, Pose, compose, relative
+from botrail_usd.geometry.transforms import Floats, Pose, angle_between, compose, invert, relative
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd import specs
 from botrail_usd.usd.authoring import identity, obstacles
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.authoring.mounts import remove_mount, riders_following
+from botrail_usd.usd.authoring.mounts import riders_following
+from botrail_usd.usd.authoring.robot_copy import RobotCopy
 from botrail_usd.usd.authoring.units import scale_masses
-from botrail_usd.usd.directory import walk
 from botrail_usd.usd.names import from_identifier
 from botrail_usd.usd.physics import MaterialReader
 from botrail_usd.usd.robots.pose import link_transforms
 from botrail_usd.usd.robots.read import read_robot
-from botrail_usd.usd.space import StageSpace
-from botrail_usd.usd.stages import StageCopy, flattened
+from botrail_usd.usd.space import Placement, StageSpace
+
+_IN_PLACE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,51 +38,41 @@ class RobotAsset:
         root, space = stage.GetDefaultPrim(), StageSpace(stage)
         return cls(read_robot(root, from_identifier(root.GetName()), space, MaterialReader(space)), stage)
 
+    @property
+    def root(self) -> Usd.Prim:
+        return self.stage.GetPrimAtPath(self.robot.path)
+
     def as_it_stands(self) -> "RobotAsset":
         """Read again, since the cell that a robot was taken from may have been edited since."""
-        root, space = self.stage.GetPrimAtPath(self.robot.path), StageSpace(self.stage)
+        root, space = self.root, StageSpace(self.stage)
         if not (root and root.IsActive()):
             raise BotrailError(f"robot {self.robot.name!r} has been removed from its cell; add it elsewhere first")
         return RobotAsset(read_robot(root, self.robot.name, space, MaterialReader(space)), self.stage)
-
-    def standalone_layer(self) -> Sdf.Layer:
-        """A layer in which the robot's subtree depends on no other prim's specs."""
-        copy, root = StageCopy(self.stage), Sdf.Path(self.robot.path)
-        layer = copy.merged()
-        while True:
-            # Opened anew each time, since a stage does not follow its layer inside a change block.
-            stage = copy.opened(layer)
-            prims = [*map(stage.GetPrimAtPath, root.GetPrefixes()), *walk(stage.GetPrimAtPath(root))]
-            instances = [prim.GetPath() for prim in prims if prim.IsInstance()]
-            if not instances:
-                return flattened(stage)
-            for path in instances:
-                Sdf.CreatePrimInLayer(layer, path).instanceable = False
 
 
 def add_robot(editor: Editor, asset: RobotAsset, name: str, base_pose: Pose) -> None:
     """Copies the robot's prims, so that the cell needs no other file."""
     asset = asset.as_it_stands()
-    source_root, source_space = asset.stage.GetPrimAtPath(asset.robot.path), StageSpace(asset.stage)
-    layer = asset.standalone_layer()
+    source_space, copy = StageSpace(asset.stage), RobotCopy(asset.root, asset.root.GetName())
     path, spec = editor.define_thing("robot", name, "Xform")
-    Sdf.CopySpec(layer, source_root.GetPath(), spec.layer, spec.path)
+    Sdf.CopySpec(copy.layer, copy.root, spec.layer, spec.path)
     spec = editor.spec(path)
-    specs.apply_schemas(spec, "BotrailRobotAPI")
+    specs.set_ours(spec, "robot", floatingBase=asset.robot.floating or None)
     scale_masses(spec, source_space.kilograms / editor.space.kilograms)
-    placement = source_space.placement(source_root)
+    placement = Placement(copy.root_matrix * source_space.world_from_stage, path)
     root_pose = compose(base_pose, relative(asset.robot.base_pose, placement.pose))
     editor.place(path, root_pose, placement.stretch.diagonal() / editor.space.metres)
     editor.document.forget_names()
-    if path in editor.directory.mounted:
-        remove_mount(editor, path)
+
+
+def pose_links(stage: Usd.Stage, robot: PlacedRobot, positions: Floats) -> dict[Sdf.Path, Gf.Matrix4d]:
+    link_poses = Kinematics(robot.model).link_poses(positions, robot.base_pose)
+    return link_transforms(stage, robot, link_poses, StageSpace(stage))
 
 
 def set_joint_positions(editor: Editor, robot: PlacedRobot, positions: Floats) -> None:
     """Poses the links too, so that any viewer shows the robot as it will start."""
-    stage = editor.document.stage
-    link_poses = Kinematics(robot.model).link_poses(positions, robot.base_pose)
-    transforms = link_transforms(stage, robot, link_poses, editor.space)
+    transforms = pose_links(editor.document.stage, robot, positions)
     link_specs = {path: editor.spec(path) for path in transforms}
     with riders_following(editor, robot):
         set_settings(editor, robot, jointPositions=positions)
@@ -90,19 +82,29 @@ def set_joint_positions(editor: Editor, robot: PlacedRobot, positions: Floats) -
 
 
 def set_base_pose(editor: Editor, robot: PlacedRobot, pose: Pose) -> None:
+    root, move = Sdf.Path(robot.path), compose(pose, invert(robot.base_pose))
+    links = {path: editor.pose_of(path) for path in sorted(Sdf.Path(link.path) for link in robot.model.links)}
     with riders_following(editor, robot):
-        obstacles.move(editor, Sdf.Path(robot.path), robot.base_pose, pose)
+        obstacles.move(editor, root, robot.base_pose, pose)
+        # The root does not carry a link outside it, nor one that resets its transform stack.
+        for path, was in links.items():
+            now, wanted = editor.pose_of(path), compose(move, was)
+            if not np.allclose(now[:3], wanted[:3], rtol=0, atol=_IN_PLACE) or angle_between(now, wanted) > _IN_PLACE:
+                obstacles.move(editor, path, now, wanted)
 
 
 def set_settings(editor: Editor, robot: PlacedRobot, **settings: object) -> None:
     spec = editor.spec(Sdf.Path(robot.path))
     specs.apply_schemas(spec, "BotrailRobotAPI")
+    # The schema's fallback would bolt down a base that floats by UsdPhysics' rule.
+    specs.set_ours(spec, "robot", floatingBase=robot.floating or None)
     specs.set_ours(spec, "robot", **settings)
 
 
 def set_gripper_drive(editor: Editor, robot: PlacedRobot, fingers: Iterable[Joint], max_force: float | None) -> None:
+    set_settings(editor, robot)
     spec = editor.spec(Sdf.Path(robot.path))
-    specs.apply_schemas(spec, "BotrailRobotAPI", "BotrailGripperDriveAPI")
+    specs.apply_schemas(spec, "BotrailGripperDriveAPI")
     specs.set_ours(spec, "gripper", joints=[Sdf.Path(joint.path) for joint in fingers], maxForce=max_force)
 
 

@@ -1,18 +1,34 @@
 """Which prim is a robot's root, and which bodies are the robot."""
 
+from contextlib import suppress
+
 from pxr import Sdf, Usd
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.robots.graph import BodyGraph, is_body, is_joint, is_marked, read_edge
+from botrail_usd.usd.robots.graph import BodyGraph, StageJoints, is_body, is_joint, is_marked, read_edge
 from botrail_usd.usd.schema import applied_schemas
 
 
-def robot_root(prim: Usd.Prim) -> Usd.Prim:
+def robot_root(prim: Usd.Prim, joints: StageJoints | None = None) -> Usd.Prim:
     """The root of the robot that `prim` marks with `PhysicsArticulationRootAPI` or `BotrailRobotAPI`.
 
     For a marked link or joint, that is the nearest prim that holds the robot's links and joints. Where that
-    prim is a cell or holds another robot too, the marked link itself has to do.
+    prim is a cell or holds another robot too, the marked link itself has to do. A robot that is jointed onto another
+    is part of that one.
     """
+    root, joints = _own_root(prim), joints or StageJoints(prim.GetStage())
+    # A faulty robot still gets its name, and is refused when it is read.
+    with suppress(BotrailError):
+        graph, members = robot_bodies(root, joints)
+        base = graph.bodies[graph.base_of(members)]
+        above = map(prim.GetStage().GetPrimAtPath, base.GetPath().GetAncestorsRange())
+        marks = filter(is_marked, (*above, *joints.at(base.GetPath())))
+        if not base.GetPath().HasPrefix(root.GetPath()) and (mark := next(marks, None)):
+            return _own_root(mark)
+    return root
+
+
+def _own_root(prim: Usd.Prim) -> Usd.Prim:
     ancestor = prim
     while ancestor := ancestor.GetParent():
         if is_marked(ancestor):
@@ -28,11 +44,14 @@ def robot_root(prim: Usd.Prim) -> Usd.Prim:
     return graph.scope
 
 
-def robot_bodies(root: Usd.Prim) -> tuple[BodyGraph, set[Sdf.Path]]:
+def robot_bodies(root: Usd.Prim, joints: StageJoints) -> tuple[BodyGraph, set[Sdf.Path]]:
     """The graph that holds the robot, and the robot's bodies in it."""
     if is_body(root):
-        return _around(root)
+        graph, _ = _around(root)
+        graph.reach_out(joints)
+        return graph, graph.joined_to(root.GetPath())
     graph = BodyGraph(root)
+    graph.reach_out(joints)
     if not graph.bodies:
         raise BotrailError(
             f"{root.GetPath()}: the robot has no links; a link is a prim below it with PhysicsRigidBodyAPI. "
@@ -44,7 +63,7 @@ def robot_bodies(root: Usd.Prim) -> tuple[BodyGraph, set[Sdf.Path]]:
         if body not in members:
             raise BotrailError(
                 f"{body}: no joint connects it to {min(members)} of the robot {root.GetPath()}; "
-                "add one, or move it out of the robot"
+                "add one, or move it out of the robot. A robot inside another must be jointed to it"
             )
     return graph, members
 

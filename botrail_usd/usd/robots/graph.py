@@ -1,6 +1,7 @@
 """The bodies and joints below a prim, and which of them hang together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from pxr import Sdf, Usd, UsdPhysics
 
@@ -22,8 +23,26 @@ class Edge:
         return self.bodies[self.bodies[0] == body]
 
 
+class StageJoints:
+    """The joints at each body, wherever on the stage they are authored. Valid until the stage changes."""
+
+    def __init__(self, stage: Usd.Stage) -> None:
+        self._stage = stage
+
+    def at(self, body: Sdf.Path) -> list[Usd.Prim]:
+        return self._by_body.get(body, [])
+
+    @cached_property
+    def _by_body(self) -> dict[Sdf.Path | None, list[Usd.Prim]]:
+        found: dict[Sdf.Path | None, list[Usd.Prim]] = {}
+        for joint in filter(_is_enabled_joint, self._stage.Traverse(Usd.TraverseInstanceProxies())):
+            for path in (*targets(joint, "physics:body0"), *targets(joint, "physics:body1")):
+                found.setdefault(owning_body(self._stage.GetPrimAtPath(path)), []).append(joint)
+        return found
+
+
 class BodyGraph:
-    """Everything is listed in the stage's order."""
+    """Everything is listed in the stage's order, and then what `reach_out` finds."""
 
     def __init__(self, scope: Usd.Prim) -> None:
         self.scope = scope
@@ -36,10 +55,37 @@ class BodyGraph:
                 self.marked.append(prim)
             if is_body(prim):
                 self.bodies[prim.GetPath()] = prim
-            elif is_joint(prim) and authored(prim, "physics:jointEnabled") is not False:
-                self.edges.append(read_edge(prim))
-                for body in self.edges[-1].bodies:
-                    self._edges_at.setdefault(body, []).append(self.edges[-1])
+            elif _is_enabled_joint(prim):
+                self._add(prim)
+
+    def reach_out(self, joints: StageJoints) -> None:
+        """Takes in the joints outside the scope that hold its bodies, and all that those lead to."""
+        known, waiting = {edge.prim.GetPath() for edge in self.edges}, list(self.bodies)
+        for body in waiting:
+            for joint in joints.at(body):
+                if joint.GetPath() not in known:
+                    known.add(joint.GetPath())
+                    self._add(joint)
+            for other in (edge.across_from(body) for edge in self.edges_at(body)):
+                if other is not None and other not in self.bodies:
+                    self.bodies[other] = self.scope.GetStage().GetPrimAtPath(other)
+                    waiting.append(other)
+
+    def base_of(self, members: set[Sdf.Path]) -> Sdf.Path:
+        """The body that the others hang from."""
+        children = {edge.bodies[1] for edge in self.edges}
+        bodies = [path for path in self.bodies if path in members]
+        tops = [body for body in bodies if body not in children]
+        marks = [prim.GetPath() for prim in self.marked if prim.GetPath() in members]
+        # A tool keeps the mark on its own base when it is welded to an arm.
+        welded = {edge.bodies[1] for edge in self.edges if edge.prim.IsA(UsdPhysics.FixedJoint)}
+        grounded = [body for edge in self.edges_at(None) for body in edge.bodies if body in members]
+        return (*grounded, *(mark for mark in marks if mark not in welded), *tops, *marks, *bodies)[0]
+
+    def _add(self, joint: Usd.Prim) -> None:
+        self.edges.append(read_edge(joint))
+        for body in self.edges[-1].bodies:
+            self._edges_at.setdefault(body, []).append(self.edges[-1])
 
     def edges_at(self, body: Sdf.Path | None) -> list[Edge]:
         return self._edges_at.get(body, [])
@@ -66,6 +112,10 @@ def is_body(prim: Usd.Prim) -> bool:
 
 def is_joint(prim: Usd.Prim) -> bool:
     return bool(prim.IsA(UsdPhysics.Joint))
+
+
+def _is_enabled_joint(prim: Usd.Prim) -> bool:
+    return is_joint(prim) and authored(prim, "physics:jointEnabled") is not False
 
 
 def owning_body(prim: Usd.Prim | None) -> Sdf.Path | None:

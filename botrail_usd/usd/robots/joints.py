@@ -5,24 +5,19 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-from pxr import Gf, Usd
+from pxr import Gf, Sdf, Usd
 
-from botrail_usd.cell.robot import Joint, JointKind, Mimic
+from botrail_usd.cell.robot import Joint, Mimic
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Pose, compose, invert, make_pose, relative
 from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.robots.freedom import Freedom, read_freedom
+from botrail_usd.usd.robots.naming import distinct_names
 from botrail_usd.usd.robots.tree import Branch, Tree
 from botrail_usd.usd.robots.units import RobotUnits, first_number
 from botrail_usd.usd.schema import applied_schemas, authored, targets
 from botrail_usd.usd.space import Placement, StageSpace, as_written
 
-DRIVE_NAMES = {"revolute": "angular", "prismatic": "linear"}
-
-_KINDS: dict[str, JointKind] = {
-    "PhysicsFixedJoint": "fixed",
-    "PhysicsRevoluteJoint": "revolute",
-    "PhysicsPrismaticJoint": "prismatic",
-}
 _AXES = {"X": (1.0, 0.0, 0.0), "Y": (0.0, 1.0, 0.0), "Z": (0.0, 0.0, 1.0)}
 _DEFAULT_VELOCITY = {"revolute": 2.0, "prismatic": 0.5}
 _SECONDS_TO_FULL_SPEED = 0.4
@@ -31,15 +26,18 @@ _NO_VELOCITY_LIMIT = 1e3
 _NO_LIMIT = 1e15
 
 
-def read_joints(tree: Tree, placements: list[Placement], space: StageSpace, units: RobotUnits) -> list[Joint]:
+def read_joints(tree: Tree, placements: list[Placement], space: StageSpace, units: list[RobotUnits]) -> list[Joint]:
+    """`units` has an entry for each of the tree's branches."""
     joints = [
-        _joint(branch, (branch.parent, child), tree, placements, space, units)
+        _joint(branch, (branch.parent, child), tree, placements, space, units[child - 1])
         for child, branch in enumerate(tree.branches, start=1)
     ]
+    names = iter(distinct_names([Sdf.Path(joint.path) for joint in joints if joint.kind != "fixed"]))
+    joints = [joint if joint.kind == "fixed" else replace(joint, name=next(names)) for joint in joints]
     moving = {joint.path: joint for joint in joints if joint.kind != "fixed"}
     stated = {
-        joint.path: _stated_mimic(branch.edge.prim, joint, moving, units)
-        for joint, branch in zip(joints, tree.branches, strict=True)
+        joint.path: _stated_mimic(branch.edge.prim, joint, moving, own_units)
+        for joint, branch, own_units in zip(joints, tree.branches, units, strict=True)
         if joint.kind != "fixed"
     }
     uses = Counter(joint.name for joint in joints)
@@ -56,51 +54,64 @@ def _joint(
     branch: Branch, ends: tuple[int, int], tree: Tree, placements: list[Placement], space: StageSpace, units: RobotUnits
 ) -> Joint:
     prim = branch.edge.prim
-    kind = _KINDS.get(prim.GetTypeName())
-    if kind is None:
-        raise BotrailError(f"{prim.GetPath()}: a {prim.GetTypeName()} cannot be driven; use {', '.join(_KINDS)}")
+    freedom = read_freedom(prim)
+    kind = freedom.kind
     frames = []
     for side, link in zip((1, 0) if branch.swapped else (0, 1), ends, strict=True):
         anchor = branch.edge.anchors[side]
         if anchor == tree.links[link]:
-            frames.append(_frame(prim, side, placements[link]))
+            frames.append(joint_frame(prim, side, placements[link]))
         else:
             placement = space.placement(anchor)
-            frames.append(compose(relative(placements[link].pose, placement.pose), _frame(prim, side, placement)))
+            frames.append(compose(relative(placements[link].pose, placement.pose), joint_frame(prim, side, placement)))
     joint = Joint(from_identifier(prim.GetName()), str(prim.GetPath()), kind, ends[0], frames[0], invert(frames[1]))
     if kind == "fixed":
         return joint
-    lower, upper = _limits(prim, kind, units)
-    velocity = units.value(
-        kind,
-        first_number(
-            prim,
-            f"physxJointAxis:{DRIVE_NAMES[kind]}:maxJointVelocity",
-            "physxJoint:maxJointVelocity",
-            "newton:velocityLimit",
-        )
-        or 0.0,
-    )
-    if not 0 < velocity < _NO_VELOCITY_LIMIT:
-        velocity = _DEFAULT_VELOCITY[kind]
-    effort = units.effort(kind, first_number(prim, f"drive:{DRIVE_NAMES[kind]}:physics:maxForce") or 0.0)
-    effort = effort or as_written(first_number(prim, "urdf:limit:effort") or 0.0)
+    lower, upper = _limits(prim, freedom, units)
+    velocity = _max_velocity(prim, freedom, units)
     return replace(
         joint,
-        axis=_axis(branch, kind, placements[ends[0]]),
+        axis=_axis(branch, freedom, placements[ends[0]]),
         lower=lower,
         upper=upper,
         max_velocity=velocity,
         max_acceleration=velocity / _SECONDS_TO_FULL_SPEED,
-        max_effort=effort if 0 < effort < _NO_LIMIT else None,
+        max_effort=_max_effort(prim, freedom, units),
     )
+
+
+def _max_velocity(prim: Usd.Prim, freedom: Freedom, units: RobotUnits) -> float:
+    names = (
+        f"physxJointAxis:{freedom.instance}:maxJointVelocity",
+        "physxJoint:maxJointVelocity",
+        "newton:velocityLimit",
+        f"physxDrivePerformanceEnvelope:{freedom.instance}:maxActuatorVelocity",
+    )
+    stated = [units.value(freedom.kind, _amount(prim, name)) for name in names]
+    stated.append(as_written(_amount(prim, "urdf:limit:velocity")))
+    return next((speed for speed in stated if 0 < speed < _NO_VELOCITY_LIMIT), _DEFAULT_VELOCITY[freedom.kind])
+
+
+def _max_effort(prim: Usd.Prim, freedom: Freedom, units: RobotUnits) -> float | None:
+    stated = (
+        units.effort(freedom.kind, _amount(prim, f"drive:{freedom.instance}:physics:maxForce")),
+        as_written(_amount(prim, "urdf:limit:effort")),
+        as_written(_amount(prim, "mjc:actuatorfrcrange:max")),
+    )
+    return next((effort for effort in stated if 0 < effort < _NO_LIMIT), None)
+
+
+def _amount(prim: Usd.Prim, name: str) -> float:
+    """Zero where there is no limit."""
+    stated = first_number(prim, name) or 0.0
+    return stated if abs(stated) < _NO_LIMIT else 0.0
 
 
 def _is_mirrored(placement: Placement) -> bool:
     return bool(placement.stretch[0, 0] < 0)
 
 
-def _frame(prim: Usd.Prim, side: int, body: Placement) -> Pose:
+def joint_frame(prim: Usd.Prim, side: int, body: Placement) -> Pose:
     position, turn = (
         prim.GetAttribute(f"physics:localPos{side}").Get(),
         prim.GetAttribute(f"physics:localRot{side}").Get(),
@@ -113,23 +124,20 @@ def _frame(prim: Usd.Prim, side: int, body: Placement) -> Pose:
     return make_pose(body.stretch @ np.array([as_written(length) for length in position]), quaternion)
 
 
-def _axis(branch: Branch, kind: JointKind, parent: Placement) -> tuple[float, float, float]:
+def _axis(branch: Branch, freedom: Freedom, parent: Placement) -> tuple[float, float, float]:
     """Whichever body is the parent, the value stays that of body1 against body0, as the limits mean it."""
-    name = branch.edge.prim.GetAttribute("physics:axis").Get()
-    if name not in _AXES:
-        raise BotrailError(f"{branch.edge.prim.GetPath()}: physics:axis is {name!r}; use X, Y or Z")
     # A mirror in X reverses a slide along X, and a turn about Y or Z.
-    mirrored = _is_mirrored(parent) and (name == "X") == (kind == "prismatic")
-    x, y, z = _AXES[name]
+    mirrored = _is_mirrored(parent) and (freedom.axis == "X") == (freedom.kind == "prismatic")
+    x, y, z = _AXES[freedom.axis]
     return (0.0 - x, 0.0 - y, 0.0 - z) if branch.swapped != mirrored else (x, y, z)
 
 
-def _limits(prim: Usd.Prim, kind: JointKind, units: RobotUnits) -> tuple[float, float]:
+def _limits(prim: Usd.Prim, freedom: Freedom, units: RobotUnits) -> tuple[float, float]:
     def limit(name: str, none: float) -> float:
         stored = first_number(prim, name)
-        return none if stored is None or abs(stored) > _NO_LIMIT else units.value(kind, stored)
+        return none if stored is None or abs(stored) > _NO_LIMIT else units.value(freedom.kind, stored)
 
-    lower, upper = limit("physics:lowerLimit", -math.inf), limit("physics:upperLimit", math.inf)
+    lower, upper = limit(freedom.limits[0], -math.inf), limit(freedom.limits[1], math.inf)
     if lower > upper:
         raise BotrailError(f"{prim.GetPath()}: physics:lowerLimit is above physics:upperLimit; swap or remove them")
     return lower, upper
@@ -137,24 +145,24 @@ def _limits(prim: Usd.Prim, kind: JointKind, units: RobotUnits) -> tuple[float, 
 
 def _stated_mimic(prim: Usd.Prim, joint: Joint, moving: dict[str, Joint], units: RobotUnits) -> Mimic | None:
     """Its `source` is a path, and may be of a mimic joint itself."""
-    for schema in applied_schemas(prim):
-        if not schema.startswith("PhysxMimicJointAPI:"):
-            continue
-        prefix = f"physxMimicJoint:{schema.partition(':')[2]}"
-        source = ", ".join(map(str, targets(prim, f"{prefix}:referenceJoint")))
-        if source not in moving:
-            raise BotrailError(
-                f"{joint.path}: {prefix}:referenceJoint is {source or 'empty'}; it must be a moving joint of this robot"
-            )
-        gearing, offset = first_number(prim, f"{prefix}:gearing"), first_number(prim, f"{prefix}:offset") or 0.0
-        gearing = 1.0 if gearing is None else as_written(gearing)
-        if not math.isfinite(gearing + offset):
-            raise BotrailError(f"{joint.path}: the gearing and offset of {prefix} must be finite")
-        ratio = units.size(joint.kind) / units.size(moving[source].kind)
-        return Mimic(source, -gearing * ratio, 0.0 - units.value(joint.kind, offset))
-    if targets(prim, "newton:mimicJoint") and authored(prim, "newton:mimicEnabled") is not False:
-        raise BotrailError(f"{joint.path}: NewtonMimicAPI is not read; state the coupling with PhysxMimicJointAPI")
-    return None
+    instances = [name.partition(":")[2] for name in applied_schemas(prim) if name.startswith("PhysxMimicJointAPI:")]
+    is_newton = "NewtonMimicAPI" in applied_schemas(prim) or targets(prim, "newton:mimicJoint")
+    if instances:
+        # PhysX holds `value + gearing * source + offset` at zero.
+        sign, names = -1.0, [f"physxMimicJoint:{instances[0]}:{key}" for key in ("referenceJoint", "gearing", "offset")]
+    elif is_newton and authored(prim, "newton:mimicEnabled") is not False:
+        sign, names = 1.0, ["newton:mimicJoint", "newton:mimicCoef1", "newton:mimicCoef0"]
+    else:
+        return None
+    source = ", ".join(map(str, targets(prim, names[0])))
+    if source not in moving:
+        raise BotrailError(f"{joint.path}: {names[0]} is {source or 'empty'}; it must be a moving joint of this robot")
+    gearing, offset = first_number(prim, names[1]), first_number(prim, names[2]) or 0.0
+    gearing = 1.0 if gearing is None else as_written(gearing)
+    if not math.isfinite(gearing + offset):
+        raise BotrailError(f"{joint.path}: {names[1]} and {names[2]} must be finite")
+    ratio = units.size(joint.kind) / units.size(moving[source].kind)
+    return Mimic(source, sign * gearing * ratio, 0.0 + sign * units.value(joint.kind, offset))
 
 
 def _leading_mimic(joint: Joint, stated: dict[str, Mimic | None], moving: dict[str, Joint]) -> Mimic:

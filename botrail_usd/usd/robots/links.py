@@ -1,17 +1,17 @@
 """The colliders and masses of a robot's links."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from pxr import Usd
 
-from botrail_usd.cell.robot import Link, StatedMass
+from botrail_usd.cell.robot import Link
 from botrail_usd.geometry.meshes import convex_hull
 from botrail_usd.geometry.shapes import Collider, Mesh
 from botrail_usd.geometry.transforms import compose, relative
-from botrail_usd.usd.names import from_identifier
-from botrail_usd.usd.physics import MaterialReader, read_stated_mass
+from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.robots.masses import read_link_mass
+from botrail_usd.usd.robots.naming import distinct_names
 from botrail_usd.usd.robots.tree import Tree
 from botrail_usd.usd.robots.units import RobotUnits
 from botrail_usd.usd.schema import applied_schemas, authored
@@ -30,9 +30,7 @@ class _Solid(NamedTuple):
     marker: Usd.Prim | None
 
 
-def read_links(
-    tree: Tree, placements: list[Placement], space: StageSpace, units: RobotUnits, materials: MaterialReader
-) -> list[Link]:
+def read_links(tree: Tree, placements: list[Placement], space: StageSpace, materials: MaterialReader) -> list[Link]:
     solids = [list(_solids(link)) for link in tree.links]
     # A robot is one unit: a stated collider on any link makes all the other geometry a display shell.
     states_colliders = any(solid.marker and _collision_enabled(solid.marker) for own in solids for solid in own)
@@ -42,11 +40,12 @@ def read_links(
             return _collision_enabled(solid.marker) and _body_enabled(solid.prim)
         return not states_colliders and not _is_guide(solid.prim) and _body_enabled(solid.prim)
 
-    links = []
-    for prim, placement, own in zip(tree.links, placements, solids, strict=True):
-        colliders = (_collider(solid, placement, space, materials) for solid in own if collides(solid))
-        stated = _rescaled(read_stated_mass(prim, placement, space), units.metres / space.metres)
-        links.append(Link(from_identifier(prim.GetName()), str(prim.GetPath()), tuple(filter(None, colliders)), stated))
+    links, names = [], distinct_names([prim.GetPath() for prim in tree.links])
+    for index, (prim, placement, own) in enumerate(zip(tree.links, placements, solids, strict=True)):
+        read = ((solid.prim, _collider(solid, placement, space, materials)) for solid in own if collides(solid))
+        colliders = {solid: collider for solid, collider in read if collider}
+        stated = read_link_mass(prim, colliders, space, RobotUnits.of(tree.unit_scope(index), space))
+        links.append(Link(names[index], str(prim.GetPath()), tuple(colliders.values()), stated))
     return links
 
 
@@ -70,14 +69,6 @@ def _collider(solid: _Solid, link: Placement, space: StageSpace, materials: Mate
     if isinstance(shape, Mesh) and solid.marker and authored(solid.marker, "physics:approximation") == "convexHull":
         shape = convex_hull(shape.vertices)
     return Collider(shape, compose(relative(link.pose, placement.pose), collider.pose), collider.material)
-
-
-def _rescaled(stated: StatedMass, scale: float) -> StatedMass:
-    return replace(
-        stated,
-        density=None if stated.density is None else stated.density / scale**3,
-        inertia=None if stated.inertia is None else stated.inertia * scale**2,
-    )
 
 
 def _collision_enabled(marker: Usd.Prim) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from botrail_usd.cell.robot import Joint, RobotModel
 from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, relative
-from botrail_usd.usd.robots.joints import DRIVE_NAMES
+from botrail_usd.usd.robots.freedom import read_freedom
 from botrail_usd.usd.robots.tree import Tree
 from botrail_usd.usd.robots.units import RobotUnits, first_number
 from botrail_usd.usd.space import Placement
@@ -15,15 +15,15 @@ from botrail_usd.usd.space import Placement
 _DECIMALS = 6
 
 
-def posed_positions(model: RobotModel, tree: Tree, placements: list[Placement], units: RobotUnits) -> Floats:
+def posed_positions(model: RobotModel, tree: Tree, placements: list[Placement], units: list[RobotUnits]) -> Floats:
     """Each joint's `PhysicsJointStateAPI` position, or else what its links show, brought within its limits."""
     positions = []
-    for child, (joint, branch) in enumerate(zip(model.joints, tree.branches, strict=True), start=1):
+    for child, (joint, branch) in enumerate(zip(model.joints, tree.branches, strict=False), start=1):
         if joint not in model.actuated:
             continue
-        state = first_number(branch.edge.prim, f"state:{DRIVE_NAMES[joint.kind]}:physics:position")
+        state = first_number(branch.edge.prim, f"state:{read_freedom(branch.edge.prim).instance}:physics:position")
         if state is not None and math.isfinite(state):
-            position = units.value(joint.kind, state)
+            position = units[child - 1].value(joint.kind, state)
         else:
             position = _measured(joint, relative(placements[joint.parent].pose, placements[child].pose))
         positions.append(_clamped(position, joint))

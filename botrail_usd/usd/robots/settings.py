@@ -4,14 +4,30 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from pxr import Usd
+from pxr import Sdf, Usd
 
-from botrail_usd.cell.robot import LIMIT_TOLERANCE, GripperDrive, RobotModel, ServoSettings
+from botrail_usd.cell.robot import LIMIT_TOLERANCE, GripperDrive, Joint, Link, RobotModel, ServoSettings
 from botrail_usd.errors import BotrailError, suggestion
-from botrail_usd.geometry.transforms import Floats
+from botrail_usd.geometry.transforms import IDENTITY, Floats, relative
+from botrail_usd.usd.robots.graph import owning_body
+from botrail_usd.usd.robots.naming import distinct_names
 from botrail_usd.usd.schema import applied_schemas, authored, targets, value
+from botrail_usd.usd.space import StageSpace
 
 _UNSET = -1
+
+
+def with_tool_frame(prim: Usd.Prim, model: RobotModel, space: StageSpace) -> RobotModel:
+    """A stated tool link that is a plain frame inside a link becomes a link, bolted to that one."""
+    paths, stage = [Sdf.Path(link.path) for link in model.links], prim.GetStage()
+    for path in targets(prim, "botrail:robot:toolLink")[:1]:
+        frame = stage.GetPrimAtPath(path)
+        if path not in paths and (body := owning_body(frame)) in paths:
+            offset = relative(space.pose(stage.GetPrimAtPath(body)), space.pose(frame))
+            link = Link(distinct_names([*paths, path])[-1], str(path), ())
+            weld = Joint(link.path, link.path, "fixed", paths.index(body), offset, IDENTITY)
+            return replace(model, links=(*model.links, link), joints=(*model.joints, weld))
+    return model
 
 
 def with_settings(prim: Usd.Prim, model: RobotModel) -> RobotModel:

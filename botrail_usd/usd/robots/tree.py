@@ -6,7 +6,8 @@ from pxr import Sdf, Usd
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.robots.find import robot_bodies
-from botrail_usd.usd.robots.graph import BodyGraph, Edge, owning_body
+from botrail_usd.usd.robots.freedom import read_freedom
+from botrail_usd.usd.robots.graph import BodyGraph, Edge, StageJoints, owning_body
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,18 +21,34 @@ class Branch:
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """`branches[i]` carries `links[i + 1]`. `scope` holds them all, and `marked` the robot's root schemas."""
+    """`branches[i]` carries `links[i + 1]`. `grounds` are the joints to the world, and `marked` the prims with the
+    robot's root schemas."""
 
     scope: Usd.Prim
     links: list[Usd.Prim]
     branches: list[Branch]
+    grounds: list[Edge]
     marked: list[Usd.Prim]
 
+    def unit_scope(self, link: int, joint: Usd.Prim | None = None) -> Usd.Prim:
+        """The prim whose scale gives a link, or one of its joints, its units; a tool may have its own."""
+        ends = ((branch, (branch.parent, child)) for child, branch in enumerate(self.branches, start=1))
+        joints = [joint] if joint else [branch.edge.prim for branch, links in ends if link in links]
+        shared = [self.links[link].GetPath().GetCommonPrefix(each.GetPath()) for each in joints]
+        scope = self.scope.GetStage().GetPrimAtPath(max(shared, default=self.scope.GetPath()))
+        while owning_body(scope):
+            scope = scope.GetParent()
+        return self.scope if self.scope.GetPath().HasPrefix(scope.GetPath()) else scope
 
-def read_tree(root: Usd.Prim) -> Tree:
-    graph, members = robot_bodies(root)
-    _check_bounds(graph, members)
-    base = _base(graph, members)
+
+def read_tree(root: Usd.Prim, joints: StageJoints | None = None) -> Tree:
+    graph, members = robot_bodies(root, joints or StageJoints(root.GetStage()))
+    base = graph.base_of(members)
+    _check_bounds(graph, members, base)
+    grounds = [edge for edge in graph.edges_at(None) if edge.across_from(None) in members]
+    for edge in grounds:
+        if edge.across_from(None) != base:
+            raise _loop(edge)
     places, branches = {base: 0}, list[Branch]()
     waiting = [(edge, base) for edge in reversed(graph.edges_at(base))]
     while waiting:
@@ -46,40 +63,29 @@ def read_tree(root: Usd.Prim) -> Tree:
         waiting += [(onward, child) for onward in reversed(graph.edges_at(child)) if onward is not edge]
     own = {root.GetPath(), *members, *(edge.prim.GetPath() for edge in graph.edges_at(base))}
     marked = [prim for prim in graph.marked if prim.GetPath() in own]
-    return Tree(graph.scope, [graph.bodies[path] for path in places], branches, marked)
+    return Tree(graph.scope, [graph.bodies[path] for path in places], branches, grounds, marked)
 
 
-def _check_bounds(graph: BodyGraph, members: set[Sdf.Path]) -> None:
-    for outsider in sorted(members.difference(graph.bodies)):
+def check_grounds(tree: Tree) -> None:
+    for edge in tree.grounds:
+        if read_freedom(edge.prim).kind != "fixed":
+            raise BotrailError(
+                f"{edge.prim.GetPath()}: a {edge.prim.GetTypeName()} to the world cannot be driven; give it a base "
+                "link to move against, as Robot.from_usd does, or check that both of its bodies have "
+                "PhysicsRigidBodyAPI"
+            )
+
+
+def _check_bounds(graph: BodyGraph, members: set[Sdf.Path], base: Sdf.Path) -> None:
+    if not base.HasPrefix(graph.scope.GetPath()):
+        joint = next(edge.prim for edge in graph.edges_at(base) if edge.across_from(base))
         raise BotrailError(
-            f"{graph.edges_at(outsider)[0].prim.GetPath()}: it joins {outsider}, which is not below the robot "
+            f"{joint.GetPath()}: it joins {base}, which is not below the robot "
             f"{graph.scope.GetPath()}; to make a robot ride something, use BotrailMountAPI"
         )
     for path, body in graph.bodies.items():
         if path not in members and owning_body(body.GetParent()) in members:
             raise BotrailError(f"{path}: a rigid body inside a link, on no joint; add one, or remove its RigidBodyAPI")
-
-
-def _base(graph: BodyGraph, members: set[Sdf.Path]) -> Sdf.Path:
-    grounded = [(edge, body) for edge in graph.edges_at(None) for body in edge.bodies if body in members]
-    for edge, _ in grounded:
-        if edge.prim.GetTypeName() != "PhysicsFixedJoint":
-            raise BotrailError(
-                f"{edge.prim.GetPath()}: a {edge.prim.GetTypeName()} to the world cannot be driven; give it a base "
-                "link to move against, or check that both of its bodies have PhysicsRigidBodyAPI"
-            )
-    for edge, body in grounded:
-        if body != grounded[0][1]:
-            raise _loop(edge)
-    children = {edge.bodies[1] for edge in graph.edges}
-    bodies = [path for path in graph.bodies if path in members]
-    candidates = (
-        *(body for _, body in grounded),
-        *(prim.GetPath() for prim in graph.marked if prim.GetPath() in members),
-        *(body for body in bodies if body not in children),
-        *bodies,
-    )
-    return candidates[0]
 
 
 def _loop(edge: Edge) -> BotrailError:
