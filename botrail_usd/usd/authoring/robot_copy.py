@@ -9,7 +9,7 @@ from botrail_usd.usd import specs
 from botrail_usd.usd.authoring.joint_ends import set_joint_end
 from botrail_usd.usd.directory import walk
 from botrail_usd.usd.robots.freedom import read_freedom
-from botrail_usd.usd.robots.graph import is_body, is_marked
+from botrail_usd.usd.robots.graph import is_body, is_joint, is_marked
 from botrail_usd.usd.robots.joints import joint_frame
 from botrail_usd.usd.robots.naming import unused
 from botrail_usd.usd.robots.read import carrier
@@ -43,7 +43,7 @@ class RobotCopy:
             self._taken.update(source.GetAllChildrenNames())
         for part in parts:
             if not any(part != other and part.HasPrefix(other) for other in parts):
-                self._take(part)
+                self._take(self._folder_of(part, parts))
         bindings = self._bindings_from_outside()
         self._take_what_is_needed([material for _, _, material in bindings])
         self._write()
@@ -57,7 +57,7 @@ class RobotCopy:
         """Where a prim or property of the source is in the copy."""
         above = path.GetPrimPath().GetAncestorsRange()
         piece = next((each for each in above if each in self._pieces or each in self._left_out), None)
-        if piece not in self._pieces:
+        if piece is None or piece not in self._pieces:
             return None
         moved = self._pieces[piece]
         for step in path.GetPrimPath().GetPrefixes()[piece.pathElementCount :]:
@@ -75,6 +75,15 @@ class RobotCopy:
                     yield from self._scenery(child, parts)
             elif child.IsA(UsdPhysics.Scene) or (not is_marked(self._source) and any(map(_is_scenery, walk(child)))):
                 yield child.GetPath()
+
+    def _folder_of(self, part: Sdf.Path, parts: list[Sdf.Path]) -> Sdf.Path:
+        """A tool outside the root comes whole, and so keeps its names and units, if it holds nothing foreign."""
+        if self.moved(part) is None:
+            for path in part.GetPrefixes()[part.GetCommonPrefix(self._source.GetPath()).pathElementCount :]:
+                physical = (prim for prim in walk(self._stage.GetPrimAtPath(path)) if is_body(prim) or is_joint(prim))
+                if all(prim.GetPath() in parts for prim in physical):
+                    return path
+        return part
 
     def _take(self, path: Sdf.Path) -> None:
         if self.moved(path) is None:
