@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from botrail_usd.errors import BotrailError, DeviceCollision, PlanningError, RobotCollision, SequenceTimeout
 
 if TYPE_CHECKING:
-    from botrail_usd.api.live import LiveRollout
+    from botrail_usd.api.live.rollout import LiveRollout
     from botrail_usd.api.robot import Robot
     from botrail_usd.api.scene.scene import Scene
     from botrail_usd.api.timeline import Timeline
@@ -30,7 +30,7 @@ __all__ = [
 
 # Imported on first use, so that the command line answers before numba has loaded.
 _HOMES = {
-    "LiveRollout": "api.live",
+    "LiveRollout": "api.live.rollout",
     "Physics": "folding.options",
     "Robot": "api.robot",
     "Scene": "api.scene.scene",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from botrail_usd.api.comparison import Comparison
-from botrail_usd.api.live import LiveRollout
+from botrail_usd.api.live.rollout import LiveRollout
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.api.sequence import Sequence
 from botrail_usd.api.timeline import Timeline

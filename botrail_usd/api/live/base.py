@@ -15,7 +15,7 @@ from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.stages import StageCopy
 
 
-class LiveRollout:
+class LiveBase:
     """A running cell; get one from `scene.open_rollout`. As a context manager it frees its engine at the end."""
 
     def __init__(self, rollout: Rollout, source: StageCopy) -> None:

@@ -1,0 +1,1 @@
+"""`LiveRollout`, in one part for each thing that it does."""
