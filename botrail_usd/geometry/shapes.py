@@ -52,9 +52,13 @@ Shape = Box | Sphere | Cylinder | Capsule | Hull | Mesh
 
 @dataclass(frozen=True, slots=True)
 class Material:
+    """A compliant surface has a `stiffness` in N/m and a `damping` in N·s/m; a rigid one has None for both."""
+
     friction: float = 0.5
     restitution: float = 0.0
     density: float = 1000.0
+    stiffness: float | None = None
+    damping: float | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
