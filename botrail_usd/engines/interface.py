@@ -55,6 +55,14 @@ class Engine(ABC):
         """Puts a kinematic or dynamic body at `pose` at once and at rest, carrying nothing along."""
 
     @abstractmethod
+    def set_velocity(self, body: int, velocity: Floats) -> None:
+        """Sets a row of `velocities`, for a dynamic body or a floating base. A held or absent body ignores it, and
+        a jointed one keeps what its joints allow."""
+
+    @abstractmethod
+    def set_gravity(self, gravity: tuple[float, float, float]) -> None: ...
+
+    @abstractmethod
     def set_present(self, body: int, present: bool) -> None:
         """An absent kinematic or dynamic body stays where it is and touches nothing."""
 
@@ -65,6 +73,14 @@ class Engine(ABC):
     @abstractmethod
     def push(self, body: int, force: Floats, point: Floats) -> None:
         """Applies `force` at the world point `point` of a dynamic body or a link, throughout the next step."""
+
+    @abstractmethod
+    def twist(self, body: int, torque: Floats) -> None:
+        """Applies `torque` to a dynamic body or a link, throughout the next step."""
+
+    @abstractmethod
+    def set_joint_rates(self, articulation: int, rates: Floats) -> None:
+        """Sets the rate of the joint vector, so that an arm loaded in mid-motion goes on. The command stays."""
 
     @abstractmethod
     def drive(self, articulation: int, positions: Floats, velocities: Floats) -> None:

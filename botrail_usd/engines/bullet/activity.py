@@ -57,6 +57,11 @@ class Activity:
         self._disturbed |= disturbers
         return self._wake_from(disturbers | self.free)
 
+    def disturb(self, body: int) -> None:
+        """Keeps a body whose velocity was set from falling asleep before it has moved."""
+        self._disturbed[body] = True
+        self.update_boxes(np.array([body]))
+
     def wake_near(self, body: int) -> Ints:
         return self._wake_from(np.arange(len(self.free)) == body)
 

@@ -44,6 +44,8 @@ class BulletEngine(Engine):
         self._grasps = Grasps(self._client, loaded, world)
         self._absent: set[int] = set()
         self._pushes: list[tuple[int, list[float], list[float]]] = []
+        self._twists: list[tuple[int, list[float]]] = []
+        self._new_gravity: tuple[float, float, float] | None = None
         self._points: list[Any] = []
         # What an edit has touched since the last step.
         self._edited = np.zeros(count, dtype=bool)
@@ -79,6 +81,7 @@ class BulletEngine(Engine):
             activity.update_boxes(free)
             self._bound_links(self._solid_links)
         self._pushes.clear()
+        self._twists.clear()
         self._movers.end_tick()
 
     def contacts(self) -> Contacts:
@@ -94,6 +97,23 @@ class BulletEngine(Engine):
         if body not in self._absent:
             self._put(body, pose)
         self._activity.update_boxes(np.array([body]))
+
+    def set_velocity(self, body: int, velocity: Floats) -> None:
+        if body in self._absent or body in self._grasps.held:
+            return
+        self._wake_around(body)
+        self.velocities[body] = velocity
+        self._activity.disturb(body)
+        if body in self._loaded.jointed:
+            self._loaded.jointed[body].take_velocities(self.poses, self.velocities)
+        else:
+            mover = self._loaded.rigids.get(body) or next(r for r in self._loaded.robots if r.bodies[0] == body)
+            mover.set_velocity(self.velocities[body, :3], self.velocities[body, 3:])
+
+    def set_gravity(self, gravity: tuple[float, float, float]) -> None:
+        self._new_gravity = self._grasps.gravity = gravity
+        self._movers.gravity[:] = gravity
+        self._edited |= self._activity.free | self._activity.asleep
 
     def set_present(self, body: int, present: bool) -> None:
         if present == (body not in self._absent):
@@ -114,6 +134,13 @@ class BulletEngine(Engine):
     def push(self, body: int, force: Floats, point: Floats) -> None:
         self._edited[body] = True
         self._pushes.append((body, np.asarray(force).tolist(), np.asarray(point).tolist()))
+
+    def twist(self, body: int, torque: Floats) -> None:
+        self._edited[body] = True
+        self._twists.append((body, np.asarray(torque).tolist()))
+
+    def set_joint_rates(self, articulation: int, rates: Floats) -> None:
+        self._loaded.robots[articulation].set_rates(rates)
 
     def drive(self, articulation: int, positions: Floats, velocities: Floats) -> None:
         self._loaded.robots[articulation].servo.command(positions, velocities)
@@ -154,6 +181,9 @@ class BulletEngine(Engine):
     def _simulate(self, substeps: int, iterations: int) -> None:
         client, robots, step = self._client, self._loaded.robots, self._dt / substeps
         client.setPhysicsEngineParameter(fixedTimeStep=step, numSolverIterations=iterations)
+        if self._new_gravity is not None:
+            # Every tick, since Bullet tells only the bodies that are active at the time.
+            client.setGravity(*self._new_gravity)
         # By hand, since Bullet's own substeps multiply the motors' force caps.
         for done in range(substeps):
             self._movers.begin_substep(step, done == 0)
@@ -165,6 +195,9 @@ class BulletEngine(Engine):
             for body, force, point in self._pushes:
                 for handle in self._loaded.handles[body]:
                     client.applyExternalForce(*handle, force, point, client.WORLD_FRAME)
+            for body, torque in self._twists:
+                for handle in self._loaded.handles[body]:
+                    client.applyExternalTorque(*handle, torque, client.WORLD_FRAME)
             client.stepSimulation()
             self._points.append(client.getContactPoints())
             for robot in robots:

@@ -13,7 +13,7 @@ _WELD_FORCE = 1e9
 class Grasps:
     def __init__(self, client: Client, loaded: LoadedWorld, world: World) -> None:
         self._client, self._loaded, self._bodies = client, loaded, world.bodies
-        self._gravity = world.gravity
+        self.gravity = world.gravity
         self.held: set[int] = set()
         self._welds: dict[int, int] = {}
         self._ignored: dict[int, dict[str, bool]] = {}
@@ -52,10 +52,8 @@ class Grasps:
             uid, inertial = self._loaded.rigids[body].ids[0], self._bodies[body].inertial
             assert inertial is not None
             centre, linear = client.getBasePositionAndOrientation(uid)[0], client.getBaseVelocity(uid)[0]
-            client.resetBaseVelocity(uid, [v + g * step for v, g in zip(linear, self._gravity, strict=True)])
-            client.applyExternalForce(
-                uid, BASE, [-inertial.mass * g for g in self._gravity], centre, client.WORLD_FRAME
-            )
+            client.resetBaseVelocity(uid, [v + g * step for v, g in zip(linear, self.gravity, strict=True)])
+            client.applyExternalForce(uid, BASE, [-inertial.mass * g for g in self.gravity], centre, client.WORLD_FRAME)
 
     def _filter(self, body: int) -> None:
         """Restates the pairs that were ever ignored, for which Bullet no longer looks at the bodies' own filters."""

@@ -20,6 +20,10 @@ class JointMotor:
         self._last_speed, self._last_step = 0.0, math.inf
         self._set(0.0, 0.0)
 
+    def forget_load(self) -> None:
+        """A speed that was set says nothing of what acts on the joint."""
+        self._last_step = math.inf
+
     def begin_substep(self, step: float) -> None:
         freedom = self._freedom
         value, speed, _, effort = self._client.getJointState(*self._joint)

@@ -12,10 +12,11 @@ from botrail_usd.engines.bullet.client import BASE, MOBILE, UNTOUCHABLE, Client
 from botrail_usd.engines.bullet.joint_motor import JointMotor
 from botrail_usd.engines.bullet.materials import surface
 from botrail_usd.engines.bullet.urdf import UrdfLoader, joint_element
+from botrail_usd.engines.joint_rates import joint_rate
 from botrail_usd.folding.world import GROUND, Body, BodyJoint, World
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
-from botrail_usd.geometry.transforms import IDENTITY, Pose, invert, relative, rotate, transform_points
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, invert, relative, rotate, transform_points
 
 _WELD_FORCE = 1e9
 _X = (1.0, 0.0, 0.0)
@@ -65,6 +66,12 @@ class Mechanism:
         self.links: dict[int, int] = {}
         self.centres: dict[int, Pose] = {}
         self._motors: list[JointMotor] = []
+        self._world, self._root = world, tree[0].body
+        self._joints = {
+            index[f"n{i}"]: BodyJoint("", tree[link.parent].body, link.body, link.freedom)
+            for i, link in enumerate(tree)
+            if link.freedom
+        }
         self._damped: list[tuple[int, Body]] = []
         client.changeDynamics(self.id, BASE, linearDamping=0.0, angularDamping=0.0, maxJointVelocity=1e3)
         for i, (link, body) in enumerate(zip(tree, bodies, strict=True)):
@@ -99,6 +106,17 @@ class Mechanism:
             torque = spin * np.expm1(-body.angular_damping * step) / step
             client.applyExternalForce(self.id, link, force.tolist(), pose[:3].tolist(), client.WORLD_FRAME)
             client.applyExternalTorque(self.id, link, torque.tolist(), client.WORLD_FRAME)
+
+    def take_velocities(self, poses: Floats, velocities: Floats) -> None:
+        """Moves as nearly as the joints allow with the bodies' rows of `velocities`."""
+        client = self._client
+        if self._root != GROUND:
+            client.resetBaseVelocity(self.id, *velocities[self._root].reshape(2, 3).tolist())
+        for link, joint in self._joints.items():
+            rate = joint_rate(self._world, joint, poses, velocities).tolist()
+            client.resetJointStateMultiDof(self.id, link, client.getJointStateMultiDof(self.id, link)[0], rate)
+        for motor in self._motors:
+            motor.forget_load()
 
     def state(self, body: int) -> tuple[float, ...]:
         """The pose and the velocity of the body's centre."""

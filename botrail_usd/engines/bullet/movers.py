@@ -15,7 +15,7 @@ class Movers:
         self._rigids, self._centres = loaded.rigids, loaded.centres
         self._bases = {robot.bodies[0]: robot for robot in loaded.robots}
         self._poses, self._velocities, self._dt = poses, velocities, dt
-        self._gravity = np.array(world.gravity)
+        self.gravity = np.array(world.gravity)
         self._targets: dict[int, Pose] = {}
         self._driven: list[int] = []
         self._belts: dict[int, tuple[Floats, Floats]] = {}
@@ -61,7 +61,7 @@ class Movers:
 
     def begin_substep(self, step: float, first: bool) -> None:
         # Gravity is about to add this to every driven body.
-        fall = self._gravity * step
+        fall = self.gravity * step
         for belt, (linear, angular) in self._belts.items():
             self._rigids[belt].set_pose(self._poses[belt])
             self._rigids[belt].set_velocity(linear - fall, angular)

@@ -70,6 +70,14 @@ class Multibody:
     def set_velocity(self, linear: Floats, angular: Floats) -> None:
         self._client.resetBaseVelocity(self.id, linear.tolist(), angular.tolist())
 
+    def set_rates(self, rates: Floats) -> None:
+        client, model = self._client, self.articulation.model
+        self.velocities = np.array(rates, dtype=float)
+        joints = zip(self.links[1:], model.joints, model.coupling[0] @ self.velocities, strict=True)
+        rotors = [(i, self.velocities[drive]) for drive, i in self._rotors.items()]
+        for i, rate in [*((i, rate) for i, joint, rate in joints if joint.kind != "fixed"), *rotors]:
+            client.resetJointState(self.id, i, client.getJointState(self.id, i)[0], rate)
+
     def _couple_joints(self, index: dict[str, int]) -> None:
         """Sets the start pose, gears rotors and mimics to their joints, and chooses the joints that have motors."""
         model, drives = self.articulation.model, self.articulation.drives
@@ -81,9 +89,9 @@ class Multibody:
                 self._client.resetJointState(self.id, i, value)
         self._actuated = [self.links[model.joints.index(joint) + 1] for joint in model.actuated]
         motors = [(i, drive, 1.0) for drive, i in enumerate(self._actuated)]
-        for drive, i in enumerate(self._actuated):
-            if rotor_name(drive) in index:
-                self._gear(index[rotor_name(drive)], i, gearRatio=-1.0)
+        self._rotors = {drive: index[rotor_name(drive)] for drive in range(model.dof) if rotor_name(drive) in index}
+        for drive, rotor in self._rotors.items():
+            self._gear(rotor, self._actuated[drive], gearRatio=-1.0)
         for i, joint in zip(self.links[1:], model.joints, strict=True):
             if joint.mimic and joint.kind != "fixed":
                 drive, ratio = model.joint_index(joint.mimic.source), joint.mimic.multiplier

@@ -3,7 +3,7 @@
 from pxr import Gf, Sdf, Usd, UsdUtils
 
 from botrail_usd.engines.physx.protocol import Edits
-from botrail_usd.usd.simulation.stage import ROOT
+from botrail_usd.usd.simulation.stage import ROOT, SCENE
 from botrail_usd.usd.specs import Types, set_attribute
 
 
@@ -13,7 +13,7 @@ class PrivateStage:
     def __init__(self, text: str) -> None:
         layer = _layer(text)
         # Isaac Sim defaults to the GPU, where parts fall through belts.
-        scene = layer.GetPrimAtPath(f"{ROOT}/PhysicsScene")
+        scene = layer.GetPrimAtPath(SCENE)
         set_attribute(scene, "physxScene:enableGPUDynamics", Types.Bool, False)
         set_attribute(scene, "physxScene:broadphaseType", Types.Token, "MBP", uniform=True)
         self._stage = Usd.Stage.Open(layer)
@@ -24,7 +24,7 @@ class PrivateStage:
         for name, value in values.items():
             if isinstance(value, list):
                 prim.GetRelationship(name).SetTargets(value)
-            elif isinstance(value, bool):
+            elif isinstance(value, bool | float):
                 prim.GetAttribute(name).Set(value)
             else:
                 x, y, z, *real = map(float, value)

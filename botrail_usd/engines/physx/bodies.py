@@ -8,7 +8,6 @@ from botrail_usd.engines.physx.protocol import Driver, Table
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
 from botrail_usd.usd.simulation.colliders import CONTACT_OFFSET
-from botrail_usd.usd.simulation.mechanisms import articulated_joints
 from botrail_usd.usd.simulation.stage import SimulationStage
 
 _STILL = 1e-6
@@ -35,7 +34,7 @@ class BodyTables:
             for robot, paths in zip(world.articulations, stage.robots, strict=True)
             if paths.root is None
         }
-        links = {joint.second for joint in articulated_joints(world).values()}
+        links = stage.prop_links
         self.stop(
             [i for i, body in enumerate(world.bodies) if (body.kind == "dynamic" and i not in links) or i in lone]
         )
@@ -67,6 +66,9 @@ class BodyTables:
 
     def put(self, body: int, pose: Pose) -> None:
         self._write(self._poses, body, pose)
+
+    def set_velocity(self, body: int, velocity: Floats) -> None:
+        self._write(self._velocities, body, velocity)
 
     def stop(self, bodies: list[int]) -> None:
         if bodies:

@@ -182,8 +182,9 @@ class OvphysxDriver:
                     dtype = ovstage.DLDataType(ovstage.DLDataTypeCode.kDLBool, 8, 1)
                     tensor = ovstage.make_dltensor(np.array([value], np.uint8), dtype=dtype, shape=[1], ndim=1)
                 else:
-                    dtype = ovstage.DLDataType(ovstage.DLDataTypeCode.kDLFloat, 32, len(value))
-                    tensor = ovstage.make_dltensor(np.array(value, np.float32), dtype=dtype, shape=[1], ndim=1)
+                    numbers = np.array(value, np.float32, ndmin=1)
+                    dtype = ovstage.DLDataType(ovstage.DLDataTypeCode.kDLFloat, 32, len(numbers))
+                    tensor = ovstage.make_dltensor(numbers, dtype=dtype, shape=[1], ndim=1)
                 self._stage.write_attribute(query, name, self._ordinal, tensor, is_array=isinstance(value, list)).wait()
         self._publish()
 

@@ -11,13 +11,14 @@ from botrail_usd.engines.physx.bodies import BodyTables
 from botrail_usd.engines.physx.contacts import ContactReader
 from botrail_usd.engines.physx.driver import OvphysxDriver
 from botrail_usd.engines.physx.neighbours import Neighbours
-from botrail_usd.engines.physx.protocol import Driver
+from botrail_usd.engines.physx.props import PropLinks
+from botrail_usd.engines.physx.protocol import Driver, Table
 from botrail_usd.engines.physx.servos import Servos
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
 from botrail_usd.usd.simulation.filters import group_members
 from botrail_usd.usd.simulation.mechanisms import articulated_joints
-from botrail_usd.usd.simulation.stage import late_weld, write_simulation_stage
+from botrail_usd.usd.simulation.stage import SCENE, late_weld, write_simulation_stage
 
 # PhysX lets a slow body sleep 0.4 s after it was last woken.
 _WAKE_INTERVAL = 0.2
@@ -48,14 +49,17 @@ class PhysxEngine(Engine):
         self._tables = BodyTables(driver, world, stage)
         self._contacts = ContactReader(driver, world, stage)
         self._neighbours = Neighbours(world)
+        self._props = PropLinks(driver, world, stage)
+        self._bases: dict[int, Table] = {}
         self._servos: dict[int, Servos] = {}
         self._target_paths = list(stage.bodies)
         for index, (articulation, robot) in enumerate(zip(world.articulations, stage.robots, strict=True)):
             if articulation.model.dof:
                 self._servos[index] = Servos(driver, world, articulation, robot)
             if articulation.base != "fixed" and robot.root is not None:
+                self._bases[articulation.first_body] = base = driver.table("ARTICULATION_ROOT_VELOCITY", [robot.root])
                 # Undoes the driver's warm-up.
-                driver.table("ARTICULATION_ROOT_VELOCITY", [robot.root]).write()
+                base.write()
             if robot.anchor is not None:
                 self._target_paths[articulation.first_body] = robot.anchor
 
@@ -129,6 +133,25 @@ class PhysxEngine(Engine):
         if body not in self._absent:
             self._wake_near(body)
 
+    def set_velocity(self, body: int, velocity: Floats) -> None:
+        if not self._free[body]:
+            return
+        self.velocities[body], self.awake[body] = velocity, True
+        if body in self._bases:
+            self._bases[body].values[0] = velocity
+            self._bases[body].write()
+        elif body in self._stage.prop_links:
+            self._props.take_velocity(body, self.poses, self.velocities)
+        else:
+            self._tables.set_velocity(body, velocity)
+            self._wake(np.array([body]))
+
+    def set_gravity(self, gravity: tuple[float, float, float]) -> None:
+        strength = float(np.linalg.norm(gravity))
+        direction = np.array(gravity) / strength if strength else np.array([0.0, 0.0, -1.0])
+        self._driver.edit(SCENE, {"physics:gravityDirection": direction, "physics:gravityMagnitude": strength})
+        self._wake(np.flatnonzero(self._free))
+
     def set_present(self, body: int, present: bool) -> None:
         if present == (body not in self._absent):
             return
@@ -165,6 +188,15 @@ class PhysxEngine(Engine):
             wrench[:3] += force
             wrench[3:6] += np.cross(point - wrench[6:], force)
             self._wake(np.array([body]))
+
+    def twist(self, body: int, torque: Floats) -> None:
+        if self._free[body]:
+            self.push(body, np.zeros(3), self.poses[body, :3])
+            self._wrenches[body][3:6] += torque
+
+    def set_joint_rates(self, articulation: int, rates: Floats) -> None:
+        if articulation in self._servos:
+            self._servos[articulation].set_rates(rates)
 
     def drive(self, articulation: int, positions: Floats, velocities: Floats) -> None:
         if articulation in self._servos:

@@ -10,7 +10,7 @@ from botrail_usd.geometry.transforms import Floats, Ints
 
 Singles = NDArray[np.float32]
 Rows = Sequence[int] | Ints
-Edits = dict[str, bool | Floats | list[str]]
+Edits = dict[str, bool | float | Floats | list[str]]
 
 
 class ContactPoints(NamedTuple):
@@ -73,7 +73,7 @@ class Driver(Protocol):
         """Unless `turning`, the orientations are those of before and need not be written."""
 
     def edit(self, path: str, values: Edits) -> None:
-        """Changes properties of a prim: a flag, a vector, an xyzw quaternion or the targets of a relationship."""
+        """Changes properties of a prim: a flag, a number, a vector, an xyzw quaternion or a relationship's targets."""
 
     def add_layer(self, text: str) -> None:
         """Adds the prims that a layer has below the stage's root prim."""

@@ -22,9 +22,11 @@ class Servos:
         self._tables = {name: driver.table(f"ARTICULATION_DOF_{name}", [paths.root]) for name in (*_STATE, *_GAINS)}
         model, columns = articulation.model, self._tables["POSITION"].joint_names
         driven = list(drive_gains(world, articulation, powered=True))
-        self._driven, self._actuated = (
+        moving = [i for i, joint in enumerate(model.joints) if joint.kind != "fixed"]
+        self._coupling = model.coupling[0][moving]
+        self._columns, self._driven, self._actuated = (
             np.array([columns.index(paths.joints[joint].rpartition("/")[2]) for joint in joints])
-            for joints in (driven, map(model.joints.index, model.actuated))
+            for joints in (moving, driven, map(model.joints.index, model.actuated))
         )
         self._matrix, self._offset = (part[driven] for part in model.coupling)
         self._powered = articulation.powered
@@ -38,6 +40,12 @@ class Servos:
     def command(self, positions: Floats, velocities: Floats) -> None:
         self._positions[:], self._velocities[:] = positions, velocities
         self._sent = False
+
+    def set_rates(self, rates: Floats) -> None:
+        table = self._tables["VELOCITY"]
+        table.values[0, self._columns] = self._coupling @ rates
+        table.write()
+        self._last_rates = np.array(rates, dtype=np.float64)
 
     def set_powered(self, powered: bool) -> None:
         if powered != self._powered:

@@ -35,14 +35,16 @@ def articulated_joints(world: World) -> dict[BodyJoint, BodyJoint]:
     return {joint: outward for joint, outward in found.items() if root_of[outward.second] in driven}
 
 
-def write_mechanisms(parent: Sdf.PrimSpec, world: World, paths: Sequence[str]) -> None:
+def write_mechanisms(parent: Sdf.PrimSpec, world: World, paths: Sequence[str]) -> dict[int, tuple[str, str]]:
+    """Returns, for each body that became a link, the path of its articulation and the name of its joint."""
     outward = articulated_joints(world)
+    names, roots = {}, {}
     for joint in world.joints:
         if joint not in outward:
             prim = write_body_joint(parent, world, joint, paths)
             set_attribute(prim, "physics:excludeFromArticulation", Types.Bool, True, uniform=True)
         elif joint.first != GROUND:
-            write_body_joint(parent, world, outward[joint], paths)
+            names[outward[joint].second] = write_body_joint(parent, world, outward[joint], paths).name
         else:
             # An articulation's base is a link, so the world gets one at the joint.
             anchor = Body("anchor", "link", joint.freedom.pose, (), world.bodies[joint.second].inertial)
@@ -54,4 +56,9 @@ def write_mechanisms(parent: Sdf.PrimSpec, world: World, paths: Sequence[str]) -
             set_attribute(root, "physxArticulation:sleepThreshold", Types.Float, 0.0)
             set_attribute(root, "physxArticulation:solverPositionIterationCount", Types.Int, _ITERATIONS)
             extended = replace(world, bodies=(*world.bodies, anchor))
-            write_body_joint(parent, extended, replace(joint, first=len(paths)), (*paths, path))
+            prim = write_body_joint(parent, extended, replace(joint, first=len(paths)), (*paths, path))
+            names[joint.second], roots[joint.second] = prim.name, str(root.path)
+    for joint in outward.values():
+        if joint.first != GROUND:
+            roots[joint.second] = roots[joint.first]
+    return {body: (roots[body], name) for body, name in names.items()}

@@ -25,6 +25,7 @@ from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
 from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 
 ROOT = "/World"
+SCENE = f"{ROOT}/PhysicsScene"
 _SCOPES = {"static": "Static", "kinematic": "Kinematic", "dynamic": "Dynamic", "belt": "Belts"}
 # Slower impacts do not bounce, so that a bouncing part comes to rest.
 _BOUNCE_THRESHOLD = 0.2
@@ -36,7 +37,8 @@ class SimulationStage:
 
     `actors` has what PhysX knows each body by, `GROUND` included: its prim, or the colliders of a static one.
     `filters` has the targets of each body's `physics:filteredPairs`. `welds` has a switched-off joint for each of
-    the world's grasps whose carrier is simulated.
+    the world's grasps whose carrier is simulated. `prop_links` has the articulation and the joint's name for each
+    prop that is a link.
     """
 
     layer: Sdf.Layer
@@ -45,6 +47,7 @@ class SimulationStage:
     actors: dict[int, list[str]]
     filters: dict[int, list[str]]
     welds: dict[tuple[int, int], str]
+    prop_links: dict[int, tuple[str, str]]
 
     def text(self) -> str:
         return str(self.layer.ExportToString())
@@ -71,8 +74,9 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
             shapes = colliders.write(prims[index], body)
             actors[index] = shapes if body.kind == "static" else [paths[index]]
 
+        prop_links = {}
         if articulate and world.joints:
-            write_mechanisms(scope(root, "Joints"), world, paths)
+            prop_links = write_mechanisms(scope(root, "Joints"), world, paths)
         else:
             for joint in world.joints:
                 write_body_joint(scope(root, "Joints"), world, joint, paths)
@@ -91,7 +95,7 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
             for n, (part, carrier) in enumerate(dict.fromkeys(world.grasps))
             if world.bodies[carrier].kind in ("link", "dynamic")
         }
-    return SimulationStage(layer, paths, tuple(robots), actors, filters, welds)
+    return SimulationStage(layer, paths, tuple(robots), actors, filters, welds, prop_links)
 
 
 def late_weld(name: str, carrier: str, body: str) -> tuple[str, str]:
