@@ -12,6 +12,7 @@ from botrail_usd.recording.clearance import Clearance, min_clearance
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.grasps import GraspRow, grasp_rows
 from botrail_usd.recording.lanes import Lane
+from botrail_usd.recording.loads import JointLoad, joint_loads
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import resting_tick
 from botrail_usd.recording.spans import Span
@@ -149,6 +150,15 @@ class Timeline:
         `held_by` is `friction` under a gripper drive, and otherwise `attachment`.
         """
         return grasp_rows(self._recording)
+
+    def joint_loads(self, robot: str | None = None) -> list[JointLoad]:
+        """A row for each `joint` of the joint vector, from a bake with `Physics(record_loads=True)`.
+
+        `peak` is the servo's greatest effort, reached at `time`, and `cap` its limit, in N·m or N. `utilization` is
+        their ratio, and `capped_s` the seconds spent at the cap. `peak_force` and `peak_torque` are the greatest
+        force and torque through the joint in any direction, which its bearing must stand.
+        """
+        return joint_loads(self._recording, robot_name(self._cell, robot))
 
     def export_usd(self, path: PathLike, fps: float = 60.0) -> None:
         """Writes the cell with its motion as one file, which keeps the prim paths and plays with USD alone."""

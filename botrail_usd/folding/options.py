@@ -22,6 +22,7 @@ class Physics:
             program drives it.
         settle: How many seconds the world may run on after the programs, until it is at rest.
         substeps: Engine steps in a tick; by default the engine's own choice.
+        record_loads: Whether each joint's effort and wrench are logged, for `timeline.joint_loads`.
     """
 
     engine: str = "auto"
@@ -33,11 +34,13 @@ class Physics:
     powered: bool | Mapping[str, bool | None] | None = None
     settle: float = 0.0
     substeps: int | None = None
+    record_loads: bool = False
 
     def __post_init__(self) -> None:
         values.name("Physics: engine", self.engine)
         values.flag("Physics: world", self.world)
         values.flag("Physics: anchored", self.anchored)
+        values.flag("Physics: record_loads", self.record_loads)
         values.not_negative("Physics: settle", self.settle)
         object.__setattr__(self, "gravity", tuple(values.vector("Physics: gravity", self.gravity).tolist()))
         if self.ground is not None and self.ground is not False:

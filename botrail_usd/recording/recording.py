@@ -14,6 +14,7 @@ from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.recording.spans import Span
 from botrail_usd.recording.tracks import TICK_TOLERANCE, JointTrack, PoseTracks
+from botrail_usd.sharing import Shared
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Hold:
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class Recording(Shared):
     """Times are in ticks. `tracks` has the units, the carriers and each robot's base link, but not its other links."""
 
     fold: Fold
@@ -48,6 +49,7 @@ class Recording:
     scope: str | None
     servos: dict[str, ServoLog]
     contacts: Callable[[], list[ContactEpisode]]
+    has_loads: bool = False
 
     @property
     def duration(self) -> float:

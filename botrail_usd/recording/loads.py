@@ -1,0 +1,41 @@
+"""Each joint's peak load, against what its servo can give."""
+
+from typing import TypedDict
+
+from botrail_usd.errors import BotrailError
+from botrail_usd.recording.recording import Recording
+
+
+class JointLoad(TypedDict):
+    joint: str
+    peak: float
+    cap: float
+    utilization: float
+    time: float
+    capped_s: float
+    peak_force: float
+    peak_torque: float
+
+
+def joint_loads(recording: Recording, robot: str) -> list[JointLoad]:
+    if not recording.has_loads:
+        raise BotrailError("joint_loads: this bake recorded none; bake with physics=Physics(record_loads=True)")
+    if robot not in recording.servos:
+        raise BotrailError(
+            f"joint_loads: robot {robot!r} followed its plan and was not simulated; "
+            "use Physics(world=True) or set_robot_physics()"
+        )
+    log = recording.servos[robot]
+    return [
+        JointLoad(
+            joint=name,
+            peak=float(log.peak_effort[index]),
+            cap=float(log.caps[index]),
+            utilization=float(log.peak_effort[index] / log.caps[index]),
+            time=float(log.peak_effort_tick[index] * recording.dt),
+            capped_s=float(log.capped_ticks[index] * recording.dt),
+            peak_force=float(log.peak_force[index]),
+            peak_torque=float(log.peak_torque[index]),
+        )
+        for index, name in enumerate(recording.fold.cell.robots[robot].model.joint_names)
+    ]
