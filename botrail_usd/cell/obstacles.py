@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from botrail_usd.cell.movers import MoverLaw
 from botrail_usd.cell.robot import StatedMass
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose
@@ -58,14 +59,15 @@ class Node:
     stated: StatedMass = UNSTATED
     linear_damping: float = 0.0
     angular_damping: float = 0.0
+    mover: MoverLaw | None = None
 
     @property
     def stands_alone(self) -> bool:
         """Whether it roots a unit even inside another."""
-        return bool(self.rigid_body or (self.part and self.part.is_loose and not self.is_cell))
+        return bool(self.rigid_body or self.mover or (self.part and self.part.is_loose and not self.is_cell))
 
     @property
     def is_folder(self) -> bool:
         """A folder only groups: it has no identity that would make its contents one thing."""
         identity = (self.part is not None or self.is_component) and not self.is_cell
-        return not (identity or self.collider or self.rigid_body or self.stated.mass)
+        return not (identity or self.collider or self.rigid_body or self.mover or self.stated.mass)

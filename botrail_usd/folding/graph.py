@@ -31,7 +31,7 @@ def fold_graph(cell: Cell, claims: Claims) -> nx.Graph:
             first = together.setdefault(tuple(claims.occasions[index]), index)
             if first != index:
                 graph.add_edge(first, index, rule="attached in one step" if index in claims.grasps else "")
-        elif node.stands_alone and not (node.rigid_body == "kinematic" and above in claims.mounts):
+        elif node.stands_alone and not (node.rigid_body == "kinematic" and not node.mover and above in claims.mounts):
             graph.add_node(index, rule=_own_rule(node))
         elif above != NO_PARENT:
             graph.add_edge(above, index, rule="")
@@ -71,6 +71,8 @@ def _join_emptied_parts(tree: Tree, claims: Claims, graph: nx.Graph) -> None:
 
 
 def _own_rule(node: Node) -> str:
+    if node.mover:
+        return "mover"
     return f"declared {node.rigid_body}" if node.rigid_body or not node.part else f"loose ({node.part.category})"
 
 

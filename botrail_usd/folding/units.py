@@ -11,6 +11,7 @@ from botrail_usd.cell.cell import Cell, Tree
 from botrail_usd.cell.devices import Conveyor
 from botrail_usd.cell.joints import PropJoint
 from botrail_usd.cell.mounts import Mount, OnDevice
+from botrail_usd.cell.movers import MoverLaw
 from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.claims import Claims, Grasp, gather_claims
@@ -28,7 +29,7 @@ class Unit:
     Three things hold a unit still, each with its reason: the author (`bolted`), its category (`equipment`), and
     UsdPhysics (`not_simulated`). The first two also keep it off belts and trays. `mount` is the device that
     moves it or the link that holds it at the start, and `pool` the source that feeds it.
-    A `jointed` unit rides nothing.
+    A `jointed` unit rides nothing. `mover` is the law of one that the stage makes a mover.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Unit:
     mount: Mount | None
     pool: str | None
     jointed: bool
+    mover: MoverLaw | None = None
 
     @property
     def can_ride(self) -> bool:
@@ -167,6 +169,9 @@ def _unit(tree: Tree, claims: Claims, anchored: set[int], jointed: set[int], com
     named = _named_after(tree, component)
     mount = next((claims.mounts[root] for root in component.roots if root in claims.mounts), None)
     bolted = _bolted(tree, component, anchored, "dynamic" in declared)
+    mover = _mover(tree, claims, component)
+    if mover:
+        bolted = f"mover ({mover.law} law)"
     if mount:
         # What a robot holds goes where the robot goes, whatever else is said of it.
         bolted, equipment, not_simulated = (
@@ -190,7 +195,22 @@ def _unit(tree: Tree, claims: Claims, anchored: set[int], jointed: set[int], com
         mount=mount,
         pool=next((claims.pools[root] for root in component.roots if root in claims.pools), None),
         jointed=not jointed.isdisjoint(component.nodes),
+        mover=mover,
     )
+
+
+def _mover(tree: Tree, claims: Claims, component: Component) -> MoverLaw | None:
+    movers = [tree.nodes[index] for index in component.nodes if tree.nodes[index].mover]
+    if not movers:
+        return None
+    if len(movers) > 1:
+        raise BotrailError(f"{movers[0].path} and {movers[1].path} are one rigid unit; keep BotrailMoverAPI on one")
+    for node in (*component.roots, *tree.ancestors(component.roots[0])):
+        if node in claims.mounts:
+            raise BotrailError(
+                f"{movers[0].path}: it is {claims.rules[node]}, so it cannot be a mover too; remove BotrailMoverAPI"
+            )
+    return movers[0].mover
 
 
 def _named_after(tree: Tree, component: Component) -> int:

@@ -9,6 +9,7 @@ from pxr import Gf, Sdf, Usd
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.joints import PropJoint
+from botrail_usd.cell.movers import MoverLaw, six
 from botrail_usd.cell.obstacles import NO_PARENT, Node, Part
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Collider
@@ -158,6 +159,7 @@ class _Walk:
             is_component=prim.GetMetadata("kind") == "component" or _is_ground_plane(prim),
             part=read_part(prim) if "BotrailPartAPI" in schemas else None,
             rigid_body=rigid_body,
+            mover=_read_mover(prim) if "BotrailMoverAPI" in schemas else None,
             stated=read_stated_mass(prim, placement, self.space),
             **body,
         )
@@ -185,6 +187,14 @@ def read_part(prim: Usd.Prim) -> Part:
         values.positive(f"{prim.GetPath()}: {SPEC_PREFIX}mass_kg", specs["mass_kg"])
     keys = ("category", "manufacturer", "model", "description", "quantity")
     return Part(specs=specs, **{key: schema.value(prim, f"botrail:part:{key}") for key in keys})
+
+
+def _read_mover(prim: Usd.Prim) -> MoverLaw:
+    rows = []
+    for name in ("botrail:mover:maxVelocities", "botrail:mover:maxAccelerations", "botrail:mover:drag"):
+        row = list(schema.value(prim, name))
+        rows.append(six(f"{prim.GetPath()}: {name}", row[0] if len(row) == 1 else row))
+    return MoverLaw(schema.value(prim, "botrail:mover:law"), *rows)
 
 
 def is_equipment(prim: Usd.Prim) -> bool:

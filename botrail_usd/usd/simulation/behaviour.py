@@ -22,8 +22,15 @@ from botrail_usd.usd.space import StageSpace, pose_matrix
 from botrail_usd.usd.specs import apply_schemas, set_ours, set_targets
 
 _TEXTS = ("botrail:step:actions", "botrail:step:transition", "botrail:branch:condition")
-_DESCRIPTIONS = ("PartAPI", "MountAPI", "RobotAPI", "GripperDriveAPI")
-_DESCRIBING = ("botrail:part:", "botrail:spec:", "botrail:mount:", "botrail:robot:", "botrail:gripper:")
+_DESCRIPTIONS = ("PartAPI", "MountAPI", "MoverAPI", "RobotAPI", "GripperDriveAPI")
+_DESCRIBING = (
+    "botrail:part:",
+    "botrail:spec:",
+    "botrail:mount:",
+    "botrail:mover:",
+    "botrail:robot:",
+    "botrail:gripper:",
+)
 _ROBOT_ACTIONS = (terms.Ramp, terms.Attach, terms.Track, terms.Untrack)
 
 
