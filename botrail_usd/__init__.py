@@ -8,6 +8,7 @@ from botrail_usd.errors import BotrailError, DeviceCollision, PlanningError, Rob
 
 if TYPE_CHECKING:
     from botrail_usd.api.live.rollout import LiveRollout
+    from botrail_usd.api.plugins.plugin import Plugin
     from botrail_usd.api.robot import Robot
     from botrail_usd.api.scene.scene import Scene
     from botrail_usd.api.timeline import Timeline
@@ -20,6 +21,7 @@ __all__ = [
     "LiveRollout",
     "Physics",
     "PlanningError",
+    "Plugin",
     "Robot",
     "RobotCollision",
     "Scene",
@@ -32,6 +34,7 @@ __all__ = [
 _HOMES = {
     "LiveRollout": "api.live.rollout",
     "Physics": "folding.options",
+    "Plugin": "api.plugins.plugin",
     "Robot": "api.robot",
     "Scene": "api.scene.scene",
     "Timeline": "api.timeline",

@@ -30,6 +30,10 @@ class SequenceTimeout(BotrailError):
     """The programs had not ended at `max_duration`."""
 
 
+class PluginError(BotrailError):
+    """A plugin raised, or could not be loaded. `__cause__` is its own exception."""
+
+
 class DeviceCollision(BotrailError):
     """What a device moves hit a robot or, for a vehicle, anything. `robot` and `link` are None if none took part."""
 

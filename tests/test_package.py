@@ -17,6 +17,7 @@ def test_the_public_names():
         "LiveRollout",
         "Physics",
         "PlanningError",
+        "Plugin",
         "Robot",
         "RobotCollision",
         "Scene",

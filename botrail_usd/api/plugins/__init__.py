@@ -1,0 +1,1 @@
+"""Code of the user's own that runs in every tick."""

@@ -1,0 +1,54 @@
+"""Calls the plugins' hooks around each tick."""
+
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from botrail_usd.api.plugins.message import Message
+from botrail_usd.api.plugins.plugin import Plugin
+from botrail_usd.cell import values
+from botrail_usd.errors import PluginError
+
+if TYPE_CHECKING:
+    from botrail_usd.api.live.base import LiveBase
+
+
+class PluginHost:
+    """An observer of the rollout. `inbox` has the messages of this tick, and `in_hook` is true while a hook runs."""
+
+    def __init__(self, live: "LiveBase", plugins: Sequence[tuple[str, Plugin]]) -> None:
+        # Weak, since a live rollout frees its engine when the last reference to it goes.
+        self._live = weakref.ref(live)
+        self.plugins = plugins
+        self.inbox: Sequence[Message] = ()
+        self.in_hook = False
+
+    def messages(self, plugin: Plugin) -> list[Message]:
+        if not self.inbox:
+            return []
+        endpoints = values.names("endpoints", plugin.endpoints)
+        return [message for message in self.inbox if message.endpoint in endpoints]
+
+    def before_tick(self) -> None:
+        self._call("io_handler", "on_before_physics")
+
+    def after_tick(self) -> None:
+        self._call("on_after_physics", "responses_handler")
+
+    def exchange(self) -> None:
+        """Has the inbox answered while time stands still."""
+        self._call("io_handler", "responses_handler")
+
+    def _call(self, *hooks: str) -> None:
+        live = self._live()
+        assert live is not None
+        self.in_hook = True
+        try:
+            for hook in hooks:
+                for name, plugin in self.plugins:
+                    getattr(plugin, hook)(live)
+        except Exception as error:
+            when = live._rollout.clock.when
+            raise PluginError(f"plugin {name!r} failed in {hook} {when}: {type(error).__name__}: {error}") from error
+        finally:
+            self.in_hook = False
