@@ -6,10 +6,11 @@ from typing import Literal
 
 from botrail_usd.cell.terms import Action, Condition
 from botrail_usd.geometry.transforms import Floats, Pose
+from botrail_usd.sharing import Shared
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class Step(Shared):
     """With `branches` it is a selection, whose transition holds when any of theirs does."""
 
     name: str
@@ -26,7 +27,7 @@ class Branch:
 
 
 @dataclass(frozen=True, eq=False)
-class Repeat:
+class Repeat(Shared):
     path: str
     times: int
     steps: "Run"

@@ -25,13 +25,17 @@ from botrail_usd.geometry.transforms import Floats, compose, make_pose
 
 
 class PhysicalFold:
-    """A fold under one set of options. `solids` must stand as the stage has them."""
+    """A fold under one set of options. `solids` must stand as the stage has them.
 
-    def __init__(self, fold: Fold, options: Physics, solids: Solids) -> None:
+    The `pinned` units are kinematic bodies, whatever the stage says.
+    """
+
+    def __init__(self, fold: Fold, options: Physics, solids: Solids, pinned: Collection[int] = ()) -> None:
         for name in options.powered if isinstance(options.powered, Mapping) else ():
             look_up(fold.cell.robots, "robot", name, "Physics: powered")
         self.fold, self.options, self.solids = fold, options, solids
-        self.held_still = [self._held_still(unit) for unit in fold.units]
+        self.held_still = ["pinned" if i in pinned else self._held_still(unit) for i, unit in enumerate(fold.units)]
+        self._pinned = {fold.units[index] for index in pinned}
         self.belts = fold.cell.devices_of(Conveyor)
         dynamic = [still is None for still in self.held_still]
         self.joints = fold_joints(fold, dynamic)
@@ -106,7 +110,8 @@ class PhysicalFold:
     def _unit_body(self, unit: Unit, dynamic: bool) -> Body:
         tree, colliders = self.fold.cell.tree, self.fold.colliders(unit)
         if not dynamic:
-            if not (unit.grasps or unit.mount or unit.pool or (unit.can_ride and self.fold.cell.devices)):
+            moved = unit.grasps or unit.mount or unit.pool or unit in self._pinned
+            if not (moved or (unit.can_ride and self.fold.cell.devices)):
                 return Body(unit.name, "static", unit.pose, colliders)
             return Body(unit.name, "kinematic", unit.pose, _convex(colliders))
         nodes = [tree.nodes[index] for index in unit.nodes]

@@ -9,6 +9,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.pose_kernels import composed, load, store
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose
 from botrail_usd.geometry.vector_kernels import kernel, row
+from botrail_usd.sharing import Shared
 
 # One row a joint: (PARENT, KIND and SOURCE; the axis, MULTIPLIER and OFFSET; parent_from_joint; joint_from_child).
 JointTables = tuple[Ints, Floats, Floats, Floats]
@@ -18,7 +19,7 @@ FIXED, REVOLUTE, PRISMATIC = range(3)
 _KINDS = {"fixed": FIXED, "revolute": REVOLUTE, "prismatic": PRISMATIC}
 
 
-class Kinematics:
+class Kinematics(Shared):
     """A model's joints as arrays. The limits have a value for each actuated joint."""
 
     def __init__(self, model: RobotModel) -> None:

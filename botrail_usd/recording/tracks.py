@@ -28,6 +28,22 @@ class PoseLog:
         """Keeps the arrays. A jump happens at the tick's end, where a move is spread over the tick."""
         self._entries.append((tick, frames, poses, jump))
 
+    def widen(self, at: int, poses: Floats) -> None:
+        """Makes room for new frames before frame `at`."""
+        self._start = np.insert(self._start, at, poses, axis=0)
+        self._entries = [
+            (tick, old + len(poses) * (old >= at), moved, jump) for tick, old, moved, jump in self._entries
+        ]
+
+    def forget(self) -> None:
+        self._entries = []
+
+    def __deepcopy__(self, _memo: object) -> "PoseLog":
+        """Entries never change, so a copy shares them."""
+        copy = PoseLog(self._start)
+        copy._entries = list(self._entries)
+        return copy
+
     def tracks(self) -> "PoseTracks":
         return PoseTracks(self._start, list(self._entries))
 
@@ -77,6 +93,12 @@ class JointTrack:
     def add(self, tick: int, positions: Floats) -> None:
         self.ticks.append(tick)
         self.positions.append(positions)
+
+    def __deepcopy__(self, _memo: object) -> "JointTrack":
+        """Entries never change, so a copy shares them."""
+        copy = JointTrack(self.positions[0])
+        copy.ticks, copy.positions = list(self.ticks), list(self.positions)
+        return copy
 
     def at(self, time_in_ticks: float) -> Floats:
         tick, fraction = split_tick(time_in_ticks)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 from botrail_usd.errors import TooLarge
 from botrail_usd.limits import MAX_TICKS
@@ -14,6 +15,8 @@ class Clock:
     dt: float
     tick: int = 0
     events: int = 0
+
+    STATE: ClassVar[tuple[str, ...]] = ("tick", "events")
 
     @property
     def t(self) -> float:

@@ -1,6 +1,7 @@
 """A program's place among its steps, branches and repeats."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from botrail_usd.cell.programs import Repeat, Run, Step
 from botrail_usd.errors import BotrailError
@@ -21,6 +22,8 @@ class _Level:
 
 
 class Cursor:
+    STATE: ClassVar[tuple[str, ...]] = ("_levels",)
+
     def __init__(self, run: Run, clock: Clock) -> None:
         self._levels, self._clock = [_Level(run)], clock
 

@@ -1,6 +1,6 @@
 """The running state that devices, robots and sensors share."""
 
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class Floor:
     The probes are the sensors' volumes, then the suction cups.
     """
 
+    STATE: ClassVar[tuple[str, ...]] = ("free", "held", "set_down", "moving", "stowed_ticks", "removed", "log")
+
     def __init__(self, fold: Fold, dt: float) -> None:
         self.fold, self.cell, self.clock = fold, fold.cell, Clock(dt)
         self.riding = riding = Riding(fold)
@@ -59,6 +61,7 @@ class Floor:
         self.set_down: dict[int, int] = {}
         self.moving: set[int] = set()
         self.active: dict[str, ActiveDevice] = {}
+        self.removed: set[int] = set()
         self.changes = 0
         self.stowed_ticks: dict[int, list[int]] = {}
         self.log = PoseLog(poses)
@@ -67,6 +70,28 @@ class Floor:
         for name, robot in fold.cell.robots.items():
             base = fold.first_link[name]
             self._logged[base + 1 : base + len(robot.model.links)] = False
+
+    def resume(self, known: int) -> None:
+        """After its state has been loaded from a time when there were `known` units."""
+        added = self.fold.units[known:]
+        poses = np.array([unit.pose for unit in added]).reshape(-1, 7)
+        self.frames.resume(known, poses)
+        self._logged_version = self.frames.version
+        if added:
+            self.log.widen(known, poses)
+        self.moving = {frame + len(added) for frame in self.moving}
+        self.set_down = {unit: frame + len(added) * (frame >= known) for unit, frame in self.set_down.items()}
+        self.stowed_ticks |= {unit: [0, self.clock.tick] for unit in range(known, len(self.fold.units))}
+        self.free = np.append(self.free, np.array([unit.can_ride for unit in added], dtype=np.bool_)) & ~self.simulated
+        self.present[:] = True
+        self.present[self.solids.of_bodies([unit for unit in self.stowed_ticks if self.is_stowed(unit)])] = False
+        self.changes += 1
+
+    def forget(self) -> None:
+        self.log.forget()
+        self.stowed_ticks = {unit: ticks[-1:] for unit, ticks in self.stowed_ticks.items() if self.is_stowed(unit)}
+        for lane in self.lanes.values():
+            del lane.edges[1:-1]
 
     def add_lane(self, name: str, kind: str, value: bool) -> LiveLane:
         if name in self.lanes:
@@ -96,7 +121,8 @@ class Floor:
         """Takes a unit into or out of its magazine."""
         self.stowed_ticks.setdefault(unit, []).append(self.clock.tick)
         self.present[self.solids.of_bodies([unit])] = not stowed
-        self.frames.set(unit, pose)
+        self.frames.ride(unit, WORLD)
+        self.frames.jump(unit, pose)
         self.leave(unit)
 
     def units_in(self, zone: Zone, among: Bools) -> Ints:

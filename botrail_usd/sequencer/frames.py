@@ -1,5 +1,8 @@
 """Where everything is: a forest of frames, of which each rides its parent or stands in the world."""
 
+import math
+from typing import ClassVar
+
 import numpy as np
 from numba import njit
 
@@ -13,8 +16,11 @@ class Frames:
     """The first frames are the bodies. Writers set `local` and `dirty`; `update` does the rest.
 
     `local` is a frame's pose in its parent, which for most is the world. `stamps` holds the `version` in which each
-    frame last moved, so that every reader can find what moved since it last looked.
+    frame last moved, so that every reader can find what moved since it last looked. `previous` has the
+    poses at the start of the last tick.
     """
+
+    STATE: ClassVar[tuple[str, ...]] = ("local", "parent", "previous")
 
     def __init__(self, poses: Floats, solids: Solids, object_frames: Ints) -> None:
         self.world: Floats = poses.copy()
@@ -22,7 +28,8 @@ class Frames:
         self.parent: Ints = np.full(len(poses), WORLD, dtype=np.int64)
         self.dirty: Bools = np.zeros(len(poses), dtype=np.bool_)
         self.stamps: Ints = np.zeros(len(poses), dtype=np.int64)
-        self.version = 0
+        self.previous: Floats = poses.copy()
+        self.version = self._tick_version = 0
         self._solids = solids
         self._riders: Ints | None = None
         self._objects = np.argsort(object_frames, kind="stable")
@@ -34,6 +41,29 @@ class Frames:
     def set(self, frames: int | slice | Ints, poses: Pose | Floats) -> None:
         self.local[frames] = poses
         self.dirty[frames] = True
+
+    def jump(self, frame: int, pose: Pose) -> None:
+        """Places a frame that stands in the world, without giving it a velocity."""
+        self.set(frame, pose)
+        self.previous[frame] = pose
+        self.update()
+
+    def begin_tick(self) -> None:
+        if self.version != self._tick_version:
+            _remember(self.stamps, self._tick_version, self.world, self.previous)
+            self._tick_version = self.version
+
+    def velocities(self, frames: Ints | slice, dt: float) -> Floats:
+        """Over the last tick, in world axes: that of each origin, then the angular one."""
+        return _velocities(self.previous[frames], self.world[frames], dt)
+
+    def resume(self, at: int, added: Floats) -> None:
+        """After its state has been loaded, with new frames at the poses `added` to go in before frame `at`."""
+        self.local, self.previous = (np.insert(poses, at, added, axis=0) for poses in (self.local, self.previous))
+        self.parent = np.insert(self.parent + len(added) * (self.parent >= at), at, np.full(len(added), WORLD))
+        self._riders, self._tick_version = None, -1
+        self.dirty[:] = True
+        self.update()
 
     def touch(self, frame: int) -> None:
         """Makes every reader look at the frame again."""
@@ -154,3 +184,23 @@ def _moved_since(stamps: Ints, version: int, among: Bools) -> Ints:
             moved[count] = frame
             count += 1
     return moved[:count].copy()
+
+
+@njit(cache=True)
+def _remember(stamps: Ints, version: int, world: Floats, previous: Floats) -> None:
+    for frame in range(len(stamps)):
+        if stamps[frame] > version:
+            store(previous, frame, load(world, frame))
+
+
+@njit(cache=True)
+def _velocities(before: Floats, after: Floats, dt: float) -> Floats:
+    velocities = np.zeros((len(after), 6))
+    for row in range(len(after)):
+        turn = composed(load(after, row), inverted(load(before, row)))
+        sine = math.sqrt(turn[3] ** 2 + turn[4] ** 2 + turn[5] ** 2)
+        scale = math.copysign(2 * math.atan2(sine, abs(turn[6])) / sine, turn[6]) if sine > 1e-12 else 0.0
+        for axis in range(3):
+            velocities[row, axis] = (after[row, axis] - before[row, axis]) / dt
+            velocities[row, 3 + axis] = turn[3 + axis] * scale / dt
+    return velocities

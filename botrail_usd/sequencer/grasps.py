@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import ClassVar
 
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.errors import BotrailError
@@ -14,6 +15,8 @@ from botrail_usd.sequencer.robot import RobotRun
 
 
 class Grasps:
+    STATE: ClassVar[tuple[str, ...]] = ("_ended", "_let_go_at")
+
     def __init__(self, floor: Floor, robots: Mapping[str, RobotRun], physics: PhysicsLink | None) -> None:
         self._floor, self._robots, self._physics = floor, robots, physics
         self._ended: list[Hold] = []
@@ -81,6 +84,9 @@ class Grasps:
             for index in solids.of_bodies([hold.unit]).tolist()
             if solids.collides[index]
         )
+
+    def forget(self) -> None:
+        self._ended.clear()
 
     def recorded(self) -> list[Hold]:
         return sorted([*self._ended, *self._floor.held.values()], key=lambda hold: (hold.start, hold.unit))

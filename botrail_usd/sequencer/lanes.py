@@ -1,6 +1,7 @@
 """The boolean lanes of a run: sensors, signals and devices."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from botrail_usd.recording.lanes import Lane
 from botrail_usd.sequencer.clock import Clock
@@ -15,11 +16,21 @@ class LiveLane:
     clock: Clock
     value: bool
 
+    STATE: ClassVar[tuple[str, ...]] = ("value", "edges", "changed_at", "_forced", "_unforced")
+
     def __post_init__(self) -> None:
         self.edges = [(0, self.value)]
         self.changed_at = [0, 0]
+        self._forced: bool | None = None
+        self._unforced = self.value
+
+    def force(self, value: bool | None) -> None:
+        self._forced = value
+        self.set(self._unforced)
 
     def set(self, value: bool) -> None:
+        self._unforced = value
+        value = value if self._forced is None else self._forced
         if value == self.value:
             return
         self.value = value

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+
 from botrail_usd.geometry.transforms import Bools, Floats
 from botrail_usd.motion.planner import Trajectory
 
@@ -46,3 +48,15 @@ class PlannedMove(Move):
 
     def sample(self, seconds: float) -> Floats:
         return self.trajectory.sample(seconds)
+
+
+@dataclass(eq=False)
+class JogMove(Move):
+    """Each joint runs at its own rate until it is at its goal."""
+
+    origin: Floats
+    goal: Floats
+    speeds: Floats
+
+    def sample(self, seconds: float) -> Floats:
+        return np.clip(self.goal, self.origin - self.speeds * seconds, self.origin + self.speeds * seconds)

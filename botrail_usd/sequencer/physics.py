@@ -1,9 +1,13 @@
 """Joins the floor to an engine: what the sequencer moves goes in, and what the engine moves comes back."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
+from botrail_usd.cell.devices import Conveyor
+from botrail_usd.engines.interface import Contacts, Engine
 from botrail_usd.engines.registry import choose_engine, open_engine
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
@@ -15,6 +19,7 @@ from botrail_usd.recording.rest import is_moving
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.hand import Hand
+from botrail_usd.sequencer.resuming import Momentum, at_centre, world_as_it_stands
 from botrail_usd.sequencer.robot import RobotRun
 
 # Nothing in a cell moves this fast, in m/s; a body that does has been thrown by the solver.
@@ -23,18 +28,43 @@ _JOINT_REST_RATE = 0.005
 
 
 class PhysicsLink:
-    """`last_motion` is the last tick in which something that the engine owns was not at rest."""
+    """`last_motion` is the last tick in which something that the engine owns was not at rest.
 
-    def __init__(self, floor: Floor, robots: Mapping[str, RobotRun], options: Physics, driven: Collection[str]) -> None:
+    Until `start`, there is no engine, and calls here only note what `start` will have to tell it.
+    """
+
+    STATE: ClassVar[tuple[str, ...]] = (
+        "last_motion",
+        "hand",
+        "pushes",
+        "servo_logs",
+        "contacts",
+        "momentum",
+        "_commands",
+        "_parting",
+        "_belt_speeds",
+    )
+
+    def __init__(
+        self,
+        floor: Floor,
+        robots: Mapping[str, RobotRun],
+        options: Physics,
+        driven: Collection[str],
+        pinned: Collection[int],
+    ) -> None:
         self.options, self.engine_name = options, choose_engine(options.engine)
         self.last_motion = 0
         self.hand: Hand | None = None
         self.servo_logs: dict[str, ServoLog] = {}
         self._floor, self._robots = floor, robots
-        physical = PhysicalFold(floor.fold, options, floor.solids)
+        physical = PhysicalFold(floor.fold, options, floor.solids, pinned)
         self.world = world = physical.world(driven)
         bodies = len(floor.fold.body_names)
-        self.belt_body = {belt.name: bodies + index for index, belt in enumerate(physical.belts)}
+        self._belts = {belt.name: (bodies + index, belt) for index, belt in enumerate(physical.belts)}
+        self._belt_speeds: dict[str, float] = {}
+        self.pushes: list[tuple[int, Floats, Floats, Floats]] = []
+        self.last_contacts = Contacts(np.empty((0, 2), dtype=np.int64), np.empty((0, 3)), np.empty((0, 3)))
         kinds = np.array([body.kind for body in world.bodies[:bodies]], dtype=str)
         self._mirrored = (kinds == "kinematic") & np.array(
             [bool(body.colliders) for body in world.bodies[:bodies]], bool
@@ -46,12 +76,96 @@ class PhysicsLink:
         self._commands = [(robot.command, False) for robot in self._servoed]
         for robot, articulation in zip(self._servoed, world.articulations, strict=True):
             robot.servoed, robot.powered = True, articulation.powered
+            robot.power_cut = options.power_of(robot.name) is False
             self._mirrored[robot.base] = articulation.base == "carried"
             self._owned[robot.base] = articulation.base == "floating"
         self._sent_version = floor.frames.version
         self._parting: list[tuple[int, str]] = []
         self.contacts = ContactLog([body.name for body in world.bodies], floor.clock.dt)
-        self.engine = open_engine(self.engine_name, world, floor.clock.dt, options.substeps)
+        self._engine: Engine | None = None
+        self._momentum: Momentum | None = None
+
+    @property
+    def engine(self) -> Engine:
+        assert self._engine is not None
+        return self._engine
+
+    @property
+    def momentum(self) -> Momentum | None:
+        if self._engine is None:
+            return self._momentum
+        return Momentum.of(self._engine, self.world, len(self._floor.fold.units))
+
+    @momentum.setter
+    def momentum(self, momentum: Momentum | None) -> None:
+        self._momentum = momentum
+
+    def start(self) -> None:
+        """Loads the engine with the floor as it stands, which after a restore is in mid-run."""
+        floor = self._floor
+        world = world_as_it_stands(self.world, floor, self._servoed)
+        self._engine = engine = open_engine(self.engine_name, world, floor.clock.dt, self.options.substeps)
+        self._sent_version = floor.frames.version
+        for unit in filter(floor.is_stowed, floor.stowed_ticks):
+            engine.set_present(unit, False)
+        if self._momentum:
+            self._momentum.give(engine, world, self._owned)
+        for index, (command, _) in enumerate(self._commands):
+            engine.drive(index, command, np.zeros(len(command)))
+        for unit, robot in self._parting:
+            engine.set_ignored(unit, robot, True)
+        for hold in floor.held.values():
+            if not hold.by_friction:
+                self.grasp(hold)
+        for name, speed in self._belt_speeds.items():
+            self.set_belt_speed(self._belts[name][1], speed)
+
+    def resume(self, known: int) -> None:
+        """After its state has been loaded from a time when there were `known` units."""
+        added = self._floor.fold.body_names[known : len(self._floor.fold.units)]
+        self.contacts.widen(known, added)
+        if self.hand and self.hand.body >= known:
+            self.hand.body += len(added)
+        self.pushes = [(body + len(added) * (body >= known), f, at, torque) for body, f, at, torque in self.pushes]
+
+    def close(self) -> None:
+        if self._engine:
+            self._momentum, engine, self._engine = self.momentum, self._engine, None
+            engine.close()
+
+    def set_belt_speed(self, belt: Conveyor, speed: float) -> None:
+        self._belt_speeds[belt.name] = speed
+        if self._engine:
+            self._engine.set_surface_velocity(self._belts[belt.name][0], *belt.surface_velocity(speed))
+
+    def set_gravity(self, gravity: Floats) -> None:
+        self.options = replace(self.options, gravity=tuple(gravity.tolist()))
+        self.world = replace(self.world, gravity=self.options.gravity)
+        self.engine.set_gravity(self.options.gravity)
+
+    def set_powered(self, robot: RobotRun, powered: bool) -> None:
+        if powered == robot.powered:
+            return
+        index, robot.powered = self._servoed.index(robot), powered
+        self._floor.changes += 1
+        self.engine.set_powered(index, powered)
+        if powered:
+            robot.hold_here()
+            self._commands[index] = (robot.command, True)
+
+    def set_velocity(self, body: int, velocity: Floats) -> None:
+        """`velocity` is that of the body's origin."""
+        self.engine.set_velocity(
+            body, at_centre(self.world.bodies[body], self._floor.frames.world[body], velocity, 1.0)
+        )
+
+    def velocities(self) -> dict[int, Floats]:
+        """Of the origins of the units that the engine moves."""
+        if (momentum := self.momentum) is None:
+            return {}
+        bodies, poses = self.world.bodies, self._floor.frames.world
+        units = np.flatnonzero(self._owned[: len(momentum.units)] & momentum.units.any(axis=1)).tolist()
+        return {unit: at_centre(bodies[unit], poses[unit], momentum.units[unit], -1.0) for unit in units}
 
     def step(self) -> None:
         floor, engine = self._floor, self.engine
@@ -62,6 +176,11 @@ class PhysicsLink:
                 self.world, floor.frames.world[body], engine.velocities[body, 3:], floor.clock.dt
             ):
                 engine.push(body, force, point)
+        while self.pushes:
+            body, force, point, torque = self.pushes.pop(0)
+            if self.can_pull(body):
+                engine.push(body, force, point)
+                engine.twist(body, torque)
         engine.step()
         self._read_bodies(np.flatnonzero(engine.awake & self._owned))
         for index, robot in enumerate(self._servoed):
@@ -69,7 +188,8 @@ class PhysicsLink:
             if log := self.servo_logs.get(robot.name):
                 log.add(floor.clock.tick, robot.command, robot.positions, engine.joint_efforts(index))
         floor.frames.update()
-        self.contacts.add(floor.clock.tick, *engine.contacts(), engine.awake)
+        self.last_contacts = engine.contacts()
+        self.contacts.add(floor.clock.tick, *self.last_contacts, engine.awake)
         if self._parting:
             self._part_ways()
 
@@ -93,6 +213,8 @@ class PhysicsLink:
         return pose
 
     def grasp(self, hold: Hold) -> None:
+        if self._engine is None:
+            return
         floor, unit, robot = self._floor, hold.unit, self._robots[hold.robot]
         if (unit, robot.name) in self._parting:
             self._parting.remove((unit, robot.name))
@@ -113,6 +235,8 @@ class PhysicsLink:
             self._parting.append((hold.unit, hold.robot))
 
     def put(self, unit: int, pose: Pose, *, stowed: bool) -> None:
+        if self._engine is None:
+            return
         self.engine.set_present(unit, False)
         self.engine.place(unit, pose)
         self.engine.set_present(unit, not stowed)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection
 
+import numpy as np
+
 from botrail_usd.cell import terms
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.units import Fold
-from botrail_usd.geometry.transforms import Pose
+from botrail_usd.geometry.transforms import Floats, Ints, Pose
 from botrail_usd.sequencer.devices.fleet import Devices
 from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.grasps import Grasps
@@ -14,17 +16,20 @@ from botrail_usd.sequencer.moves import Move
 from botrail_usd.sequencer.physics import PhysicsLink
 from botrail_usd.sequencer.robot import RobotRun
 from botrail_usd.sequencer.sensors import Sensors
+from botrail_usd.sequencer.state import Stateful
 
 
 class Plant:
     """`driven` names the robots that a running program moves. `on_moved` is called in each tick once everything
     has moved, and before the devices react to that."""
 
-    def __init__(self, fold: Fold, dt: float, options: Physics | None, driven: Collection[str]) -> None:
+    def __init__(
+        self, fold: Fold, dt: float, options: Physics | None, driven: Collection[str], pinned: Collection[int] = ()
+    ) -> None:
         self.on_moved: Callable[[], None] | None = None
         self.floor = floor = Floor(fold, dt)
         self.robots = {name: RobotRun(robot, floor) for name, robot in fold.cell.robots.items()}
-        self.physics = PhysicsLink(floor, self.robots, options, driven) if options else None
+        self.physics = PhysicsLink(floor, self.robots, options, driven, pinned) if options else None
         self.grasps = Grasps(floor, self.robots, self.physics)
         self.devices = Devices(floor, self.robots, self.grasps, self.physics)
         self._guards = Guards(floor, self.robots)
@@ -33,10 +38,58 @@ class Plant:
         for signal in fold.cell.signals.values():
             floor.add_lane(signal.name, "signal", signal.initial)
 
+    def parts(self) -> dict[str, Stateful]:
+        """Everything that has running state."""
+        floor = self.floor
+        parts: dict[str, Stateful] = {"clock": floor.clock, "floor": floor, "frames": floor.frames}
+        parts |= {"grasps": self.grasps, "sensors": self.sensors}
+        parts |= {"devices": self.devices, "transport": self.devices.transport}
+        parts |= {f"lane {name}": lane for name, lane in floor.lanes.items()}
+        parts |= {f"robot {name}": robot for name, robot in self.robots.items()}
+        parts |= {f"device {name}": device for name, device in self.devices.by_name.items()}
+        return parts | {"physics": self.physics} if self.physics else parts
+
+    def start(self) -> None:
+        if self.physics:
+            self.physics.start()
+
+    def resume(self, known: int) -> None:
+        """Starts after its state has been loaded from a time when there were `known` units."""
+        self.floor.resume(known)
+        self.devices.transport.resume()
+        self.sensors.look_again()
+        if self.physics:
+            self.physics.resume(known)
+        self.start()
+
+    def forget(self) -> None:
+        """Drops the history, and keeps the state."""
+        self.floor.forget()
+        self.grasps.forget()
+        for robot in self.robots.values():
+            robot.forget()
+        if self.physics:
+            self.physics.contacts.forget()
+
+    def frames_velocities(self, frames: Ints) -> Floats:
+        return self.floor.frames.velocities(frames, self.floor.clock.dt)
+
+    def body_velocities(self) -> Floats:
+        """The engine's own for what it moves, and otherwise the mean over the last tick."""
+        velocities = self.frames_velocities(np.arange(len(self.floor.fold.body_names)))
+        if self.physics:
+            velocities[
+                np.flatnonzero(self.floor.simulated & (self.floor.frames.parent[: len(self.floor.free)] < 0))
+            ] = 0.0
+            for unit, velocity in self.physics.velocities().items():
+                velocities[unit] = velocity
+        return velocities
+
     def advance(self) -> None:
         """One tick: devices, robots and the engine, and then the sensors."""
         floor = self.floor
         floor.clock.tick += 1
+        floor.frames.begin_tick()
         self.devices.advance()
         for robot in self.robots.values():
             robot.advance(self._pose_ahead)
@@ -78,7 +131,7 @@ class Plant:
 
     def close(self) -> None:
         if self.physics:
-            self.physics.engine.close()
+            self.physics.close()
 
     def _track(self, robot: RobotRun, unit: int, link: int) -> None:
         robot.start_tracking(unit, link)

@@ -1,5 +1,7 @@
 """One program as it runs."""
 
+from typing import ClassVar
+
 from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Step
@@ -14,13 +16,25 @@ _NEVER = 2**62
 class ProgramRun:
     """`spans` holds `(step, entered, left)` in ticks for each step that has ended."""
 
+    STATE: ClassVar[tuple[str, ...]] = (
+        "step",
+        "finished",
+        "entered",
+        "spans",
+        "_edges_taken",
+        "_step_moves",
+        "_moves",
+        "_seen_events",
+        "_timer",
+    )
+
     def __init__(self, program: Program, plant: Plant) -> None:
         self.name = program.name
         self.step: Step | None = None
         self.finished = False
         self.entered = 0
         self.spans: list[tuple[str, int, int]] = []
-        self._cursor = Cursor(program.steps, plant.floor.clock)
+        self.cursor = Cursor(program.steps, plant.floor.clock)
         self._edges_taken: dict[tuple[str, bool], int] = {}
         self._plant, self._clock = plant, plant.floor.clock
         self._step_moves: list[Move] = []
@@ -30,7 +44,7 @@ class ProgramRun:
 
     @property
     def progress(self) -> float:
-        return self._cursor.progress
+        return self.cursor.progress
 
     def scan(self) -> None:
         """Takes every transition that holds, until the program blocks or ends."""
@@ -57,11 +71,11 @@ class ProgramRun:
             condition = step.transition
             if branch := next((branch for branch in step.branches if self._holds(branch.condition)), None):
                 condition = branch.condition
-                self._cursor.branch_into(branch.steps)
+                self.cursor.branch_into(branch.steps)
             for leaf in terms.leaves(condition):
                 if isinstance(leaf, terms.Edge):
                     self._edges_taken[leaf.name, isinstance(leaf, terms.Rising)] = self._clock.events
-        self.step = self._cursor.next_step()
+        self.step = self.cursor.next_step()
         if self.step is None:
             self.finished = True
         else:

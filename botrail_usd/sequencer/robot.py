@@ -1,6 +1,7 @@
 """One robot as it runs: what it is told to do, and where that puts its joints."""
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.planner import Carried, Segment, Surroundings, plan_motion
 from botrail_usd.recording.tracks import JointTrack
 from botrail_usd.sequencer.floor import Floor
-from botrail_usd.sequencer.moves import Move, PlannedMove, RampMove
+from botrail_usd.sequencer.moves import JogMove, Move, PlannedMove, RampMove
 from botrail_usd.sequencer.tracking import Tracking
 
 _STILL = 1e-9
@@ -23,6 +24,19 @@ class RobotRun:
     """Moves set the nominal joint vector, tracking turns that into `command`, and the joints are at `positions`:
     the command itself, or what the servos made of it."""
 
+    STATE: ClassVar[tuple[str, ...]] = (
+        "command",
+        "positions",
+        "_before",
+        "_nominal",
+        "moves",
+        "tracking",
+        "track",
+        "busy",
+        "powered",
+        "power_cut",
+    )
+
     def __init__(self, robot: PlacedRobot, floor: Floor) -> None:
         self.name, self.model, self.gripper = robot.name, robot.model, robot.gripper
         self.kinematics = Kinematics(robot.model)
@@ -30,6 +44,8 @@ class RobotRun:
         self.command: Floats = robot.positions.copy()
         self.positions: Floats = self.command
         self.servoed, self.powered = False, True
+        self.power_cut = False
+        self._before = (-1, self.positions)
         self.busy: list[tuple[int, int]] = []
         self.moves: list[Move] = []
         self.tracking: Tracking | None = None
@@ -42,6 +58,12 @@ class RobotRun:
         return slice(self.base, self.base + len(self.model.links))
 
     @property
+    def rates(self) -> Floats:
+        """Of the joints, over the last tick."""
+        (tick, before), clock = self._before, self._floor.clock
+        return (self.positions - before) / clock.dt * (tick == clock.tick)
+
+    @property
     def follows_a_plan(self) -> bool:
         return any(isinstance(move, PlannedMove) for move in self.moves)
 
@@ -51,11 +73,24 @@ class RobotRun:
         for name, target in targets.items():
             index = self.model.joint_index(name)
             goal[index], joints[index] = target, True
-        self._refuse_busy(joints, "a ramp", [move for move in self.moves if isinstance(move, PlannedMove)])
-        for earlier in self.moves:
-            earlier.joints = earlier.joints & ~joints
+        self._take_over(joints, "a ramp")
         end = clock.tick + max(clock.ticks_in(duration), 1)
         return self._begin(RampMove("a ramp", joints, clock.tick, end, self._nominal, goal, duration))
+
+    def jog(self, joints: Bools, goal: Floats, speeds: Floats) -> None:
+        self._take_over(joints, "a joint command")
+        clock, running = self._floor.clock, joints & (speeds > 0)
+        seconds = float((np.abs(goal - self._nominal)[running] / speeds[running]).max(initial=0.0))
+        end = clock.tick + clock.ticks_in(seconds)
+        self._begin(JogMove("a joint command", running, clock.tick, end, self._nominal, goal, speeds))
+
+    def hold_here(self) -> None:
+        """An idle robot is commanded to where it is, and not back to where it was last told to be."""
+        if not self.moves and self.tracking is None:
+            self.command = self._nominal = self.positions
+
+    def forget(self) -> None:
+        self.track, self.busy = JointTrack(self.positions), self.busy[-1:]
 
     def start_motion(self, motion: MotionPlan, carried: tuple[Carried, ...]) -> Move:
         floor, label = self._floor, f"motion {motion.name!r}"
@@ -122,7 +157,7 @@ class RobotRun:
 
     def stand_at(self, positions: Floats) -> None:
         if positions.tobytes() != self.positions.tobytes():
-            self.positions = positions
+            self._before, self.positions = (self._floor.clock.tick, self.positions), positions
             self.track.add(self._floor.clock.tick, positions)
             links = slice(self.base + 1, self.links.stop)
             self._floor.frames.set(links, self.kinematics.link_poses(positions, IDENTITY.copy())[1:])
@@ -140,6 +175,13 @@ class RobotRun:
         if move.end > move.start:
             self.moves.append(move)
         return move
+
+    def _take_over(self, joints: Bools, label: str) -> None:
+        self._refuse_busy(joints, label, [move for move in self.moves if isinstance(move, PlannedMove)])
+        for earlier in self.moves:
+            earlier.joints = earlier.joints & ~joints
+        self.moves = [move for move in self.moves if move.joints.any() or not isinstance(move, JogMove)]
+        self._floor.clock.events += 1
 
     def _refuse_busy(self, joints: Bools, label: str, moves: Iterable[Move]) -> None:
         for move in moves:

@@ -1,6 +1,7 @@
 """Reads every sensor in one sweep of the collision world."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ _SHORT_OF_ORIGIN = 1e-3
 
 
 class Sensors:
+    STATE: ClassVar[tuple[str, ...]] = ("_levels",)
+
     def __init__(self, floor: Floor) -> None:
         self._floor = floor
         sensors, solids = list(floor.cell.sensors.values()), floor.solids
@@ -25,6 +28,10 @@ class Sensors:
         self._sense()
         levels = self._levels.tolist()
         self._lanes = [floor.add_lane(sensor.name, "sensor", on) for sensor, on in zip(sensors, levels, strict=True)]
+
+    def look_again(self) -> None:
+        """Has the next reading look, even if nothing moves until then."""
+        self._version = -1
 
     def read(self) -> None:
         if self._lanes and self._floor.frames.version != self._version:

@@ -4,13 +4,18 @@ import math
 import weakref
 from typing import Self
 
+import numpy as np
+
 from botrail_usd.api.poses import PosePair, as_pair
-from botrail_usd.api.timeline import Timeline, robot_name
+from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import look_up
 from botrail_usd.errors import BotrailError
-from botrail_usd.geometry.transforms import Pose, Vector, invert, transform_points
+from botrail_usd.geometry.transforms import Ints, Pose, Vector, invert, transform_points
+from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.hand import Hand
+from botrail_usd.sequencer.physics import PhysicsLink
+from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.stages import StageCopy
 
@@ -20,8 +25,21 @@ class LiveBase:
 
     def __init__(self, rollout: Rollout, source: StageCopy) -> None:
         self._rollout, self._source = rollout, source
-        self._floor = rollout.plant.floor
         self._release_engine = weakref.finalize(self, rollout.close)
+        self._order: tuple[object, Ints, list[str]] | None = None
+
+    @property
+    def body_names(self) -> list[str]:
+        """The rows of every array: the stage's units by path, each robot's links, then added bodies in turn.
+
+        Removing a body closes its gap.
+        """
+        return list(self._ordered()[1])
+
+    @property
+    def signal_names(self) -> list[str]:
+        """The names of all lanes."""
+        return list(self._floor.lanes)
 
     @property
     def t(self) -> float:
@@ -59,6 +77,11 @@ class LiveBase:
             self.close()
             raise
 
+    def update(self) -> None:
+        """Carries out, at once, the structural edits that would otherwise wait until the tick in progress has ended."""
+        self._require_open()
+        self._rollout.update()
+
     def run(self) -> Timeline:
         """Ticks until the programs end, runs the settle tail, and finishes."""
         self._require_open()
@@ -84,11 +107,7 @@ class LiveBase:
     def object_pose(self, name: str) -> PosePair:
         """The present world pose of an obstacle or a unit."""
         floor = self._floor
-        return as_pair(floor.fold.node_pose(floor.cell.tree.find(name), floor.frames.world.__getitem__))
-
-    def joint_positions(self, robot: str | None = None) -> list[float]:
-        """Where the joints are now."""
-        return list(self._rollout.plant.robots[robot_name(self._floor.cell, robot)].positions.tolist())
+        return as_pair(floor.fold.node_pose(self._node(name), floor.frames.world.__getitem__))
 
     def drag(self, name: str, point: Vector, target: Vector) -> bool:
         """Pulls `point`, in the frame of an obstacle, a unit or a `robot/link`, towards the world point `target`.
@@ -97,7 +116,7 @@ class LiveBase:
         whether the body is the engine's to move: bolted equipment and a part that a robot holds are not.
         """
         self._require_open()
-        floor, physics = self._floor, self._rollout.plant.physics
+        floor, physics = self._floor, self._plant.physics
         own, goal = values.vector("drag: point", point), values.vector("drag: target", target)
         body, pose = self._body(name)
         if physics is None or not physics.can_pull(body):
@@ -120,12 +139,54 @@ class LiveBase:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def _plant(self) -> Plant:
+        """Between ticks, looking at the world brings it up to date."""
+        if self._release_engine.alive and not self._rollout.in_tick:
+            self._rollout.update()
+        return self._rollout.plant
+
+    @property
+    def _floor(self) -> Floor:
+        return self._plant.floor
+
+    @property
+    def _rows(self) -> Ints:
+        """For each of `body_names`, the index of its body."""
+        return self._ordered()[0]
+
+    def _ordered(self) -> tuple[Ints, list[str]]:
+        fold, removed = self._floor.fold, self._floor.removed
+        if self._order is None or self._order[0] != (fold, removed):
+            staged, units = self._rollout.stage_units, len(fold.units)
+            bodies = [*range(staged), *range(units, len(fold.body_names)), *range(staged, units)]
+            rows = [body for body in bodies if body not in removed]
+            self._order = (fold, set(removed)), np.array(rows, dtype=np.int64), [fold.body_names[row] for row in rows]
+        return self._order[1:]
+
+    def _node(self, name: str) -> int:
+        floor = self._floor
+        node = floor.cell.tree.find(name)
+        if floor.fold.unit_of[node] in floor.removed:
+            raise BotrailError(f"{name!r} has been removed")
+        return node
+
+    def _physics(self, what: str) -> PhysicsLink:
+        self._require_open()
+        if (physics := self._plant.physics) is None:
+            raise BotrailError(f"{what} needs physics, and this rollout is kinematic; open it with physics=")
+        return physics
+
+    def _keep_open(self) -> None:
+        if not self._release_engine.alive:
+            self._release_engine = weakref.finalize(self, self._rollout.close)
+
     def _body(self, name: str) -> tuple[int, Pose]:
         """The unit or link that a name means, and the named thing's own pose."""
         fold, world = self._floor.fold, self._floor.frames.world
         if name not in fold.cell.tree.index and name in fold.body_names:
             return (body := fold.body_names.index(name)), world[body]
-        node = fold.cell.tree.find(name)
+        node = self._node(name)
         return fold.unit_at(node), fold.node_pose(node, world.__getitem__)
 
     def _require_open(self) -> None:

@@ -1,7 +1,8 @@
 """A run that its caller ticks."""
 
-from botrail_usd.api.live.base import LiveBase
+from botrail_usd.api.live.bodies import LiveBodies
+from botrail_usd.api.live.commands import LiveCommands
 
 
-class LiveRollout(LiveBase):
+class LiveRollout(LiveBodies, LiveCommands):
     """A running cell; get one from `scene.open_rollout`. As a context manager it frees its engine at the end."""

@@ -68,11 +68,15 @@ class IdentityAuthoring(SceneBase):
         restitution: float | None = None,
         linear_damping: float | None = None,
         angular_damping: float | None = None,
+        *,
+        contact_stiffness: float | None = None,
+        contact_damping: float | None = None,
     ) -> None:
         """Overrides what the physics plan would make of an obstacle or a group.
 
         `dynamic=True` makes it a unit of the engine's in either scope, and `dynamic=False` bolts it down. `mass` is
-        in kg, for it and all that is joined below it. Damping is a decay rate in 1/s.
+        in kg, for it and all that is joined below it. Damping is a decay rate in 1/s. `contact_stiffness` (N/m) and
+        `contact_damping` (N·s/m) make each contact point a spring and a damper; a stiffness of 0 is rigid again.
         """
         what = f"set_physics({name!r})"
         dynamic = optional(values.flag, f"{what}: dynamic", dynamic)
@@ -81,10 +85,12 @@ class IdentityAuthoring(SceneBase):
         restitution = restitution_of(what, restitution)
         linear = optional(values.not_negative, f"{what}: linear_damping", linear_damping)
         angular = optional(values.not_negative, f"{what}: angular_damping", angular_damping)
+        stiffness = optional(values.not_negative, f"{what}: contact_stiffness", contact_stiffness)
+        damping = optional(values.not_negative, f"{what}: contact_damping", contact_damping)
         with self._editing() as editor:
             path = editor.obstacle(name, "set_physics")
-            if friction is not None or restitution is not None:
-                identity.set_material(editor, path, friction, restitution)
+            if any(figure is not None for figure in (friction, restitution, stiffness, damping)):
+                identity.set_material(editor, path, friction, restitution, stiffness, damping)
             if dynamic is not None:
                 identity.set_dynamic(editor, path, dynamic)
             if mass is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from botrail_usd.api.batch import LiveBatch
 from botrail_usd.api.comparison import Comparison
 from botrail_usd.api.live.rollout import LiveRollout
 from botrail_usd.api.scene.base import SceneBase
@@ -61,7 +62,7 @@ class Running(SceneBase):
     def simulate_physics(self, duration: float, dt: float = 0.01, *, physics: PhysicsChoice = None) -> Timeline:
         """Bakes `duration` seconds with no program, by default in the world scope."""
         duration = values.not_negative("simulate_physics: duration", duration)
-        with self.open_rollout([], dt, physics=required_physics(physics)) as live:
+        with self.open_rollout([], dt, duration or 1.0, physics=required_physics(physics)) as live:
             clock = live._rollout.clock
             live.tick(clock.refuse_too_long(clock.ticks_in(duration), "a duration"))
             return live.finish()
@@ -71,6 +72,19 @@ class Running(SceneBase):
     ) -> LiveRollout:
         """Starts the programs `names`, or none, and leaves the ticking to the caller."""
         return self._open(names, dt, max_duration, _options(physics))
+
+    def open_batch(
+        self,
+        n: int,
+        names: Iterable[str] = (),
+        dt: float = 0.01,
+        max_duration: float = 120.0,
+        *,
+        physics: PhysicsChoice = None,
+    ) -> LiveBatch:
+        """Opens `n` independent rollouts of the programs `names`, to tick together and read as stacked arrays."""
+        programs, count = values.names("the programs", names), values.whole("open_batch: n", n, 1)
+        return LiveBatch([self._open(programs, dt, max_duration, _options(physics)) for _ in range(count)])
 
     def compare(
         self,

@@ -16,6 +16,8 @@ class AxisRun(CarrierRun):
     noun = "linear axis"
     words = (terms.MoveTo,)
 
+    STATE = (*CarrierRun.STATE, "_position", "_origin", "_target", "_start", "_end")
+
     def __init__(self, axis: LinearAxis, floor: Floor, others: dict[int, CarrierRun]) -> None:
         super().__init__(axis, floor, others)
         self._axis = axis

@@ -1,5 +1,7 @@
 """What every running device offers to programs and to the scan."""
 
+from typing import ClassVar
+
 from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import word_of
 from botrail_usd.errors import BotrailError
@@ -11,6 +13,7 @@ class DeviceRun:
 
     noun = "device"
     words: tuple[type[terms.DeviceCommand], ...] = ()
+    STATE: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, name: str, floor: Floor, running: bool = False) -> None:
         self.name, self.floor = name, floor

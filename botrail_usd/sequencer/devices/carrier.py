@@ -1,6 +1,7 @@
 """What axes, lifts and vehicles share: a frame that moves, and a tray that carries while it does."""
 
 from collections.abc import Iterable, Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from botrail_usd.sequencer.floor import Floor
 
 class CarrierRun(DeviceRun):
     """`others` has every carrier of the cell by its frame, this one included."""
+
+    STATE: ClassVar[tuple[str, ...]] = ("_cargo",)
 
     def __init__(self, carrier: Carrier, floor: Floor, others: dict[int, "CarrierRun"]) -> None:
         super().__init__(carrier.name, floor)

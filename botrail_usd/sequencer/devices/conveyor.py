@@ -16,6 +16,8 @@ class ConveyorRun(DeviceRun):
     noun = "conveyor"
     words = (terms.Start, terms.Stop, terms.SetSpeed, terms.Advance)
 
+    STATE = ("_speed", "_remaining")
+
     def __init__(self, belt: Conveyor, index: int, transport: Transport, floor: Floor) -> None:
         super().__init__(belt.name, floor, belt.running)
         self._index, self._transport, self._speed = index, transport, belt.speed

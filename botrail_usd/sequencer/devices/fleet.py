@@ -1,6 +1,7 @@
 """All of a cell's devices, advanced together."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 from botrail_usd.cell import devices
 from botrail_usd.sequencer.devices.axis import AxisRun
@@ -19,6 +20,8 @@ from botrail_usd.sequencer.robot import RobotRun
 
 
 class Devices:
+    STATE: ClassVar[tuple[str, ...]] = ("active",)
+
     def __init__(
         self, floor: Floor, robots: Mapping[str, RobotRun], grasps: Grasps, physics: PhysicsLink | None
     ) -> None:
@@ -38,6 +41,15 @@ class Devices:
         ]
         runs += [*sources.values(), *self._sinks.runs, *self._carriers.values()]
         self.by_name = {run.name: run for run in runs}
+
+    @property
+    def active(self) -> list[str]:
+        """In the order in which they act."""
+        return list(self._floor.active)
+
+    @active.setter
+    def active(self, names: list[str]) -> None:
+        self._floor.active = {name: self.by_name[name] for name in names}
 
     def advance(self) -> None:
         floor = self._floor

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from botrail_usd.cell.devices import LinearAxis
 from botrail_usd.cell.routes import SAME_PLACE
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError
@@ -12,33 +11,27 @@ from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.transforms import Floats, compose, invert, transform_points
 from botrail_usd.sequencer.devices.axis import AxisRun
-from botrail_usd.sequencer.devices.carrier import CarrierRun
 from botrail_usd.sequencer.devices.vehicle import VehicleRun
-from botrail_usd.sequencer.floor import Floor
 
 
 class LiftRun(AxisRun):
     noun = "lift"
 
-    def __init__(self, lift: LinearAxis, floor: Floor, others: dict[int, CarrierRun]) -> None:
-        super().__init__(lift, floor, others)
-        self._aboard: list[VehicleRun] = []
-
     def depart(self) -> None:
         zone = self.tray
         assert zone is not None
-        self._aboard = [
+        aboard = [
             other for other in self.others.values() if isinstance(other, VehicleRun) and self._boards(other, zone)
         ]
-        for vehicle in self._aboard:
+        for vehicle in aboard:
             self.floor.frames.ride(vehicle.frame, self.frame)
         super().depart()
 
     def arrive(self) -> None:
         super().arrive()
-        for vehicle in self._aboard:
-            self.floor.frames.ride(vehicle.frame, WORLD)
-        self._aboard = []
+        for other in self.others.values():
+            if isinstance(other, VehicleRun) and self.floor.frames.parent[other.frame] == self.frame:
+                self.floor.frames.ride(other.frame, WORLD)
 
     def take_on(self, set_down: Mapping[int, int]) -> None:
         """Nothing joins mid-ride, but what a robot that is aboard sets down in the car rides on."""

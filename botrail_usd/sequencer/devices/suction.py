@@ -15,6 +15,8 @@ class SuctionRun(DeviceRun):
     noun = "suction gripper"
     words = (terms.Start, terms.Stop)
 
+    STATE = ("_unit",)
+
     def __init__(self, cup: SuctionCup, probe: int, floor: Floor, grasps: Grasps) -> None:
         super().__init__(cup.name, floor)
         self._cup, self._probe, self._grasps = cup, np.array([probe]), grasps

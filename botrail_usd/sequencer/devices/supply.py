@@ -22,6 +22,8 @@ class SourceRun(DeviceRun):
     noun = "source"
     words = (terms.Start, terms.Stop)
 
+    STATE = ("_magazine", "_owed", "_next_due")
+
     def __init__(self, source: Source, floor: Floor, physics: PhysicsLink | None) -> None:
         super().__init__(source.name, floor, source.running)
         self._source, self._physics = source, physics

@@ -1,5 +1,7 @@
 """Moves the loads of all belts at once."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from botrail_usd.cell.devices import Conveyor
@@ -11,6 +13,8 @@ from botrail_usd.sequencer.physics import PhysicsLink
 
 class Transport:
     """A unit rides one belt at a time, and keeps to it for as long as it runs and has the unit in its zone."""
+
+    STATE: ClassVar[tuple[str, ...]] = ("_steps", "_running", "_belt_of")
 
     def __init__(self, belts: list[Conveyor], floor: Floor, physics: PhysicsLink | None) -> None:
         self._belts, self._floor, self._physics = belts, floor, physics
@@ -35,8 +39,11 @@ class Transport:
         self._steps[index] = step
         self._running = int(np.count_nonzero(self._steps))
         if self._physics:
-            belt = self._belts[index]
-            self._physics.engine.set_surface_velocity(self._physics.belt_body[belt.name], *belt.surface_velocity(speed))
+            self._physics.set_belt_speed(self._belts[index], speed)
+
+    def resume(self) -> None:
+        added = len(self._floor.fold.units) - len(self._belt_of)
+        self._belt_of, self._seen_version = np.append(self._belt_of, np.full(added, NO_BELT)), -1
 
     def advance(self) -> None:
         if not self._running:

@@ -19,6 +19,8 @@ class VehicleRun(CarrierRun):
     noun = "vehicle"
     words = (terms.Goto,)
 
+    STATE = (*CarrierRun.STATE, "_trip", "_start", "_end")
+
     def __init__(
         self, vehicle: Vehicle, floor: Floor, others: dict[int, CarrierRun], robots: Mapping[str, RobotRun]
     ) -> None:
