@@ -110,7 +110,7 @@ class PhysicalFold:
     def _unit_body(self, unit: Unit, dynamic: bool) -> Body:
         tree, colliders = self.fold.cell.tree, self.fold.colliders(unit)
         if not dynamic:
-            moved = unit.grasps or unit.mount or unit.pool or unit in self._pinned
+            moved = unit.grasps or unit.mount or unit.pool or unit.mover or unit in self._pinned
             if not (moved or (unit.can_ride and self.fold.cell.devices)):
                 return Body(unit.name, "static", unit.pose, colliders)
             return Body(unit.name, "kinematic", unit.pose, _convex(colliders))

@@ -39,7 +39,16 @@ class Floor:
     The probes are the sensors' volumes, then the suction cups.
     """
 
-    STATE: ClassVar[tuple[str, ...]] = ("free", "held", "set_down", "moving", "stowed_ticks", "removed", "log")
+    STATE: ClassVar[tuple[str, ...]] = (
+        "free",
+        "held",
+        "set_down",
+        "moving",
+        "stowed_ticks",
+        "removed",
+        "anchored",
+        "log",
+    )
 
     def __init__(self, fold: Fold, dt: float) -> None:
         self.fold, self.cell, self.clock = fold, fold.cell, Clock(dt)
@@ -62,6 +71,7 @@ class Floor:
         self.moving: set[int] = set()
         self.active: dict[str, ActiveDevice] = {}
         self.removed: set[int] = set()
+        self.anchored: set[int] = set()
         self.changes = 0
         self.stowed_ticks: dict[int, list[int]] = {}
         self.log = PoseLog(poses)
@@ -110,7 +120,14 @@ class Floor:
         self.set_down[unit] = int(self.frames.parent[unit])
         self.frames.ride(unit, self.riding.parents.get(unit, WORLD))
         self.frames.touch(unit)
-        self.free[unit] = self.fold.units[unit].can_ride and not (self.simulated[unit] or self.is_stowed(unit))
+        loose = self.fold.units[unit].can_ride and unit not in self.anchored
+        self.free[unit] = loose and not (self.simulated[unit] or self.is_stowed(unit))
+        self.changes += 1
+
+    def anchor(self, unit: int) -> None:
+        """From now on no zone takes the unit."""
+        self.anchored.add(unit)
+        self.free[unit] = False
         self.changes += 1
 
     def is_stowed(self, unit: int) -> bool:

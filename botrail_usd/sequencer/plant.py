@@ -1,6 +1,6 @@
 """Everything that programs command and read: the cell without its programs."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from botrail_usd.sequencer.devices.fleet import Devices
 from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.grasps import Grasps
 from botrail_usd.sequencer.guards import Guards
+from botrail_usd.sequencer.movers import Movers
 from botrail_usd.sequencer.moves import Move
 from botrail_usd.sequencer.physics import PhysicsLink
 from botrail_usd.sequencer.robot import RobotRun
@@ -32,6 +33,7 @@ class Plant:
         self.physics = PhysicsLink(floor, self.robots, options, driven, pinned) if options else None
         self.grasps = Grasps(floor, self.robots, self.physics)
         self.devices = Devices(floor, self.robots, self.grasps, self.physics)
+        self.movers = Movers(floor, options.ground_height if options else None)
         self._guards = Guards(floor, self.robots)
         floor.record(jump=True)
         self.sensors = Sensors(floor)
@@ -42,7 +44,7 @@ class Plant:
         """Everything that has running state."""
         floor = self.floor
         parts: dict[str, Stateful] = {"clock": floor.clock, "floor": floor, "frames": floor.frames}
-        parts |= {"grasps": self.grasps, "sensors": self.sensors}
+        parts |= {"grasps": self.grasps, "sensors": self.sensors, "movers": self.movers}
         parts |= {"devices": self.devices, "transport": self.devices.transport}
         parts |= {f"lane {name}": lane for name, lane in floor.lanes.items()}
         parts |= {f"robot {name}": robot for name, robot in self.robots.items()}
@@ -85,11 +87,12 @@ class Plant:
                 velocities[unit] = velocity
         return velocities
 
-    def advance(self) -> None:
-        """One tick: devices, robots and the engine, and then the sensors."""
+    def advance(self, motion_inputs: Mapping[int, Floats]) -> None:
+        """One tick: movers, devices, robots and the engine, and then the sensors."""
         floor = self.floor
         floor.clock.tick += 1
         floor.frames.begin_tick()
+        self.movers.advance(motion_inputs)
         self.devices.advance()
         for robot in self.robots.values():
             robot.advance(self._pose_ahead)

@@ -11,11 +11,13 @@ from botrail_usd.errors import BotrailError, SequenceTimeout
 from botrail_usd.folding.additions import with_additions
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.units import Fold
+from botrail_usd.geometry.transforms import Floats
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import REST_TIME
 from botrail_usd.recording.spans import Span
 from botrail_usd.sequencer import state
 from botrail_usd.sequencer.clock import Clock
+from botrail_usd.sequencer.gauges import Gauge, LoadGauge
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.program import ProgramRun
 from botrail_usd.sequencer.snapshot import Snapshot
@@ -45,8 +47,10 @@ class Rollout:
     ) -> None:
         dt, max_duration = values.positive("dt", dt), values.positive("max_duration", max_duration)
         self.observers: list[Observer] = []
+        self.gauges: list[Gauge] = [LoadGauge()] if physics and physics.record_loads else []
         self.pinned: set[int] = set()
         self.additions: list[Node] = []
+        self.motion_inputs: dict[int, Floats] = {}
         self.in_tick = False
         self.stage_units = len(fold.units)
         self._definitions, self._driven, self._dt = programs, driven_robots(fold, programs), dt
@@ -80,11 +84,13 @@ class Rollout:
             raise SequenceTimeout(f"timed out {self.clock.when}, the max_duration:{stuck}")
         if tick >= self.recorded_ticks and (self._final is None or tick % _TICKS_BETWEEN_FORGETTING == 0):
             self._forget()
+        for motion_input in self.motion_inputs.values():
+            motion_input.fill(0.0)
         self.in_tick = True
         try:
             for observer in self.observers:
                 observer.before_tick()
-            self.plant.advance()
+            self.plant.advance(self.motion_inputs)
             self._scan()
             for observer in self.observers:
                 observer.after_tick()
@@ -103,6 +109,10 @@ class Rollout:
 
     def update(self) -> None:
         """Carries out the structural edits that are waiting."""
+        for unit in self.plant.movers.update():
+            if self.plant.physics and self.plant.physics.world.bodies[unit].kind != "kinematic":
+                self.pinned.add(unit)
+                self.request_rebuild()
         if self._stale or self.additions:
             now = self._snapshot()
             self._resume(now, with_additions(now.fold, self.additions), now.state)
@@ -136,10 +146,22 @@ class Rollout:
             scope=physics.options.scope if physics else None,
             servos=deepcopy(physics.servo_logs) if physics else {},
             contacts=deepcopy(physics.contacts).episodes if physics else list,
+            has_loads=bool(physics and physics.options.record_loads),
         )
 
     def close(self) -> None:
         self.plant.close()
+
+    def _advance(self) -> None:
+        plant = self.plant
+        if not (self.gauges and plant.physics):
+            plant.advance()
+            return
+        for gauge in self.gauges:
+            gauge.begin(plant, plant.physics)
+        plant.advance()
+        for gauge in self.gauges:
+            gauge.end(plant, plant.physics)
 
     def _build(self, fold: Fold, options: Physics | None) -> None:
         self.plant = Plant(fold, self._dt, options, self._driven, self.pinned)
