@@ -12,6 +12,7 @@ from botrail_usd.engines.registry import choose_engine, open_engine
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.world import GROUND
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, relative
 from botrail_usd.recording.contacts import ContactLog
 from botrail_usd.recording.recording import Hold
@@ -62,8 +63,13 @@ class PhysicsLink:
         self.world = world = physical.world(driven)
         bodies = len(floor.fold.body_names)
         self._belts = {belt.name: (bodies + index, belt) for index, belt in enumerate(physical.belts)}
+        self.belt_beds = {
+            body: int(floor.solids.body[slab.beds[0]]) if slab.beds else GROUND
+            for body, slab in enumerate(physical.slabs, bodies)
+        }
         self._belt_speeds: dict[str, float] = {}
         self.pushes: list[tuple[int, Floats, Floats, Floats]] = []
+        self.last_pushes: list[tuple[int, Floats, Floats, Floats]] = []
         self.last_contacts = Contacts(np.empty((0, 2), dtype=np.int64), np.empty((0, 3)), np.empty((0, 3)))
         kinds = np.array([body.kind for body in world.bodies[:bodies]], dtype=str)
         self._mirrored = (kinds == "kinematic") & np.array(
@@ -84,6 +90,8 @@ class PhysicsLink:
         self.contacts = ContactLog([body.name for body in world.bodies], floor.clock.dt)
         self._engine: Engine | None = None
         self._momentum: Momentum | None = None
+        if options.record_loads:
+            self.watch_servos()
 
     @property
     def engine(self) -> Engine:
@@ -171,22 +179,27 @@ class PhysicsLink:
         floor, engine = self._floor, self.engine
         self._send_mirrors()
         self._send_commands()
+        self.last_pushes = []
         if self.hand and self.can_pull(body := self.hand.body):
             for force, point in self.hand.pushes(
                 self.world, floor.frames.world[body], engine.velocities[body, 3:], floor.clock.dt
             ):
                 engine.push(body, force, point)
+                self.last_pushes.append((body, force, point, np.zeros(3)))
         while self.pushes:
             body, force, point, torque = self.pushes.pop(0)
             if self.can_pull(body):
                 engine.push(body, force, point)
                 engine.twist(body, torque)
+                self.last_pushes.append((body, force, point, torque))
         engine.step()
         self._read_bodies(np.flatnonzero(engine.awake & self._owned))
         for index, robot in enumerate(self._servoed):
             self._read_joints(robot, *engine.joint_state(index))
             if log := self.servo_logs.get(robot.name):
-                log.add(floor.clock.tick, robot.command, robot.positions, engine.joint_efforts(index))
+                efforts = engine.joint_efforts(index)
+                if robot.powered:
+                    log.add(floor.clock.tick, robot.command, robot.positions, efforts)
         floor.frames.update()
         self.last_contacts = engine.contacts()
         self.contacts.add(floor.clock.tick, *self.last_contacts, engine.awake)
@@ -194,8 +207,8 @@ class PhysicsLink:
             self._part_ways()
 
     def watch_servos(self) -> None:
-        """From now on logs the lag and effort of each powered robot, which costs a read in every tick."""
-        self.servo_logs = {each.name: ServoLog(each.drives) for each in self.world.articulations if each.powered}
+        """From now on logs the lag and effort of each robot while it is powered, which costs a read in every tick."""
+        self.servo_logs = {each.name: ServoLog(each.drives) for each in self.world.articulations}
 
     def can_pull(self, body: int) -> bool:
         """Whether a force on the body would move it."""
