@@ -90,7 +90,7 @@ class Rollout:
         try:
             for observer in self.observers:
                 observer.before_tick()
-            self.plant.advance(self.motion_inputs)
+            self._advance()
             self._scan()
             for observer in self.observers:
                 observer.after_tick()
@@ -155,11 +155,11 @@ class Rollout:
     def _advance(self) -> None:
         plant = self.plant
         if not (self.gauges and plant.physics):
-            plant.advance()
+            plant.advance(self.motion_inputs)
             return
         for gauge in self.gauges:
             gauge.begin(plant, plant.physics)
-        plant.advance()
+        plant.advance(self.motion_inputs)
         for gauge in self.gauges:
             gauge.end(plant, plant.physics)
 
