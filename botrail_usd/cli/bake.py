@@ -27,6 +27,7 @@ def run_bake(
     settle: float,
     max_duration: float,
     out: Path | None,
+    plugins: list[str],
     as_json: bool,
 ) -> None:
     if out is not None:
@@ -38,7 +39,7 @@ def run_bake(
     physics = Physics(choose_engine(engine or "auto"), world=world, settle=settle) if engine or world else None
     scene = Scene.open(stage)
     with compile_notice():
-        timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration)
+        timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
     if out is not None:
         timeline.export_usd(out)
     if as_json:

@@ -23,6 +23,9 @@ Programs = Annotated[
 ]
 Scope = Annotated[bool, typer.Option("--world/--declared", help="The whole cell, or what is declared dynamic.")]
 MaxDuration = Annotated[float, typer.Option(help="Seconds after which unfinished programs are a timeout.")]
+Engine = Annotated[str | None, typer.Option(help="bullet, physx or auto. Default: kinematic.")]
+World = Annotated[bool, typer.Option("--world", help="Give the engine the whole cell. Implies an engine.")]
+Plugins = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Registered plugins to run, in this order.")]
 
 
 @app.command()
@@ -61,17 +64,35 @@ def plan(
 def bake(
     stage: Stage,
     program: Programs = None,
-    engine: Annotated[str | None, typer.Option(help="bullet, physx or auto. Default: a kinematic bake.")] = None,
-    world: Annotated[bool, typer.Option("--world", help="Give the engine the whole cell. Implies an engine.")] = False,
+    engine: Engine = None,
+    world: World = False,
     settle: Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")] = 0.0,
     max_duration: MaxDuration = 120.0,
     out: Annotated[Path | None, typer.Option(help="Write the animation to this .usda or .usdc file.")] = None,
+    plugins: Plugins = None,
     json: Json = False,
 ) -> None:
     """Run the cell's programs, and show when each step ran."""
     from botrail_usd.cli.bake import run_bake
 
-    run_bake(stage, program, engine, world, settle, max_duration, out, json)
+    run_bake(stage, program, engine, world, settle, max_duration, out, _split(plugins), json)
+
+
+@app.command()
+def serve(
+    stage: Stage,
+    program: Programs = None,
+    engine: Engine = None,
+    world: World = False,
+    plugins: Plugins = None,
+    stepped: Annotated[bool, typer.Option("--stepped", help="Tick when a client says so, not in real time.")] = False,
+    port: Annotated[int, typer.Option(help="The TCP port on 127.0.0.1; 0 picks a free one.")] = 0,
+    max_duration: Annotated[float | None, typer.Option(help="The programs' cap in seconds. Default: none.")] = None,
+) -> None:
+    """Run the cell for an outside controller, over JSON lines. The default plugins are manual_move and signals."""
+    from botrail_usd.cli.serve import run_serve
+
+    run_serve(stage, program, engine, world, _split(plugins), stepped, port, max_duration)
 
 
 @app.command()
@@ -130,6 +151,10 @@ def handoff(
     from botrail_usd.folding.options import Physics
 
     run_handoff(stage, out, program, Physics(engine, world=world, settle=1.0), max_duration)
+
+
+def _split(options: list[str] | None) -> list[str]:
+    return [name.strip() for option in options or () for name in option.split(",")]
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """A bake with a progress bar."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -34,7 +34,9 @@ def compile_notice() -> Iterator[None]:
         yield
 
 
-def bake_with_progress(scene: Scene, programs: list[str], physics: Physics | None, max_duration: float) -> Timeline:
+def bake_with_progress(
+    scene: Scene, programs: list[str], physics: Physics | None, max_duration: float, plugins: Sequence[str] = ()
+) -> Timeline:
     """The bar goes to the terminal's error stream, and leaves nothing behind."""
     console, label = Console(stderr=True), f"Baking on {physics.engine}" if physics else "Baking kinematically"
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
@@ -44,7 +46,7 @@ def bake_with_progress(scene: Scene, programs: list[str], physics: Physics | Non
     ) as bar:
         task = bar.add_task(label, total=1.0)
         bar.refresh()
-        with scene.open_rollout(programs, max_duration=max_duration, physics=physics) as live:
+        with scene.open_rollout(programs, max_duration=max_duration, physics=physics, plugins=plugins) as live:
             ticks = 0
             while not live.finished:
                 live.tick()

@@ -83,3 +83,11 @@ def test_compare_exits_with_one_past_a_tolerance(run, engine):
     assert (code, out.splitlines()[-1]) == (0, "Physics agrees with the plan.")
     code, out, _ = run("compare", "cell.usda", "--engine", engine, "--time-tolerance", "0.01", "--json")
     assert (code, json.loads(out)["differences"][0]["name"]) == (1, "s0")
+
+
+def test_bake_and_serve_take_registered_plugins(run):
+    assert run("bake", "cell.usda", "--plugins", "signals,manual_move")[0] == 0
+    for command in ("bake", "serve"):
+        code, _, err = run(command, "cell.usda", "--plugins", "signals", "--plugins", "manual")
+        assert code == 1
+        assert "did you mean 'manual_move'" in err

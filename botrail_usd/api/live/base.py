@@ -2,10 +2,13 @@
 
 import math
 import weakref
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
+from botrail_usd.api.plugins.host import PluginHost
+from botrail_usd.api.plugins.plugin import Plugin
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
@@ -23,10 +26,14 @@ from botrail_usd.usd.stages import StageCopy
 class LiveBase:
     """A running cell; get one from `scene.open_rollout`. As a context manager it frees its engine at the end."""
 
-    def __init__(self, rollout: Rollout, source: StageCopy) -> None:
+    def __init__(self, rollout: Rollout, source: StageCopy, plugins: Sequence[tuple[str, Plugin]] = ()) -> None:
         self._rollout, self._source = rollout, source
         self._release_engine = weakref.finalize(self, rollout.close)
         self._order: tuple[object, Ints, list[str]] | None = None
+        self._plugin_host = PluginHost(self, plugins)
+        if plugins:
+            # The finalizer keeps the rollout, which must not lead back here through a plugin.
+            rollout.observers.append(weakref.proxy(self._plugin_host))
 
     @property
     def body_names(self) -> list[str]:
@@ -69,6 +76,7 @@ class LiveBase:
     def tick(self, n: int = 1) -> None:
         """Runs `n` scans. An error ends the rollout, though `finish` still gives what happened up to it."""
         n = values.whole("tick: n", n)
+        self._plugin_host.refuse_in_hook("tick")
         self._require_open()
         try:
             for _ in range(n):
@@ -84,6 +92,7 @@ class LiveBase:
 
     def run(self) -> Timeline:
         """Ticks until the programs end, runs the settle tail, and finishes."""
+        self._plugin_host.refuse_in_hook("run")
         self._require_open()
         try:
             self._rollout.run()
@@ -98,6 +107,7 @@ class LiveBase:
 
     def close(self) -> None:
         """Frees the engine."""
+        self._plugin_host.refuse_in_hook("finish or close")
         self._release_engine()
 
     def signal(self, name: str) -> bool:

@@ -2,32 +2,37 @@
 
 import weakref
 from collections.abc import Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 from botrail_usd.api.plugins.message import Message
 from botrail_usd.api.plugins.plugin import Plugin
 from botrail_usd.cell import values
-from botrail_usd.errors import PluginError
+from botrail_usd.errors import BotrailError, PluginError
 
 if TYPE_CHECKING:
     from botrail_usd.api.live.base import LiveBase
 
 
 class PluginHost:
-    """An observer of the rollout. `inbox` has the messages of this tick, and `in_hook` is true while a hook runs."""
+    """An observer of the rollout. `inbox` has the messages of this tick."""
 
     def __init__(self, live: "LiveBase", plugins: Sequence[tuple[str, Plugin]]) -> None:
         # Weak, since a live rollout frees its engine when the last reference to it goes.
         self._live = weakref.ref(live)
         self.plugins = plugins
         self.inbox: Sequence[Message] = ()
-        self.in_hook = False
+        self._in_hook = False
 
     def messages(self, plugin: Plugin) -> list[Message]:
         if not self.inbox:
             return []
         endpoints = values.names("endpoints", plugin.endpoints)
         return [message for message in self.inbox if message.endpoint in endpoints]
+
+    def refuse_in_hook(self, what: str) -> None:
+        if self._in_hook:
+            raise BotrailError(f"a plugin's hook cannot {what} the rollout that is calling it")
 
     def before_tick(self) -> None:
         self._call("io_handler", "on_before_physics")
@@ -42,13 +47,12 @@ class PluginHost:
     def _call(self, *hooks: str) -> None:
         live = self._live()
         assert live is not None
-        self.in_hook = True
-        try:
-            for hook in hooks:
-                for name, plugin in self.plugins:
-                    getattr(plugin, hook)(live)
-        except Exception as error:
-            when = live._rollout.clock.when
-            raise PluginError(f"plugin {name!r} failed in {hook} {when}: {type(error).__name__}: {error}") from error
-        finally:
-            self.in_hook = False
+        for hook, (name, plugin) in product(hooks, self.plugins):
+            self._in_hook = True
+            try:
+                getattr(plugin, hook)(live)
+            except Exception as error:
+                where = f"plugin {name!r} failed in {hook} {live._rollout.clock.when}"
+                raise PluginError(f"{where}: {type(error).__name__}: {error}") from error
+            finally:
+                self._in_hook = False

@@ -6,6 +6,7 @@ from dataclasses import replace
 from botrail_usd.api.batch import LiveBatch
 from botrail_usd.api.comparison import Comparison
 from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.plugins.registry import PluginChoice, load_plugins
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.api.sequence import Sequence
 from botrail_usd.api.timeline import Timeline
@@ -32,7 +33,10 @@ PhysicsChoice = Physics | bool | None
 
 
 class Running(SceneBase):
-    """`physics` is None for a kinematic run, True for the declared scope, or a `Physics`."""
+    """`physics` is None for a kinematic run, True for the declared scope, or a `Physics`.
+
+    `plugins` are instances of `Plugin`, or registered names, in the order in which they run.
+    """
 
     def sequence(self, name: str) -> Sequence:
         """The program `name`, to append steps to. It is made if it is new."""
@@ -47,31 +51,51 @@ class Running(SceneBase):
         self._remove("program", name)
 
     def simulate_sequence(
-        self, name: str, dt: float = 0.01, max_duration: float = 120.0, *, physics: PhysicsChoice = None
+        self,
+        name: str,
+        dt: float = 0.01,
+        max_duration: float = 120.0,
+        *,
+        physics: PhysicsChoice = None,
+        plugins: PluginChoice = None,
     ) -> Timeline:
         """Bakes one program. If it has not ended after `max_duration` seconds, that is a `SequenceTimeout`."""
-        return self.simulate_sequences([name], dt, max_duration, physics=physics)
+        return self.simulate_sequences([name], dt, max_duration, physics=physics, plugins=plugins)
 
     def simulate_sequences(
-        self, names: Iterable[str], dt: float = 0.01, max_duration: float = 120.0, *, physics: PhysicsChoice = None
+        self,
+        names: Iterable[str],
+        dt: float = 0.01,
+        max_duration: float = 120.0,
+        *,
+        physics: PhysicsChoice = None,
+        plugins: PluginChoice = None,
     ) -> Timeline:
         """Bakes programs side by side; in each scan they take their turns in this order."""
-        with self.open_rollout(names, dt, max_duration, physics=physics) as live:
+        with self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins) as live:
             return live.run()
 
-    def simulate_physics(self, duration: float, dt: float = 0.01, *, physics: PhysicsChoice = None) -> Timeline:
+    def simulate_physics(
+        self, duration: float, dt: float = 0.01, *, physics: PhysicsChoice = None, plugins: PluginChoice = None
+    ) -> Timeline:
         """Bakes `duration` seconds with no program, by default in the world scope."""
         duration = values.not_negative("simulate_physics: duration", duration)
-        with self.open_rollout([], dt, duration or 1.0, physics=required_physics(physics)) as live:
+        with self.open_rollout([], dt, duration or 1.0, physics=required_physics(physics), plugins=plugins) as live:
             clock = live._rollout.clock
             live.tick(clock.refuse_too_long(clock.ticks_in(duration), "a duration"))
             return live.finish()
 
     def open_rollout(
-        self, names: Iterable[str], dt: float = 0.01, max_duration: float = 120.0, *, physics: PhysicsChoice = None
+        self,
+        names: Iterable[str],
+        dt: float = 0.01,
+        max_duration: float = 120.0,
+        *,
+        physics: PhysicsChoice = None,
+        plugins: PluginChoice = None,
     ) -> LiveRollout:
         """Starts the programs `names`, or none, and leaves the ticking to the caller."""
-        return self._open(names, dt, max_duration, _options(physics))
+        return self._open(names, dt, max_duration, _options(physics), plugins=plugins)
 
     def open_batch(
         self,
@@ -174,11 +198,13 @@ class Running(SceneBase):
         physics: Physics | None,
         *,
         watch_servos: bool = False,
+        plugins: PluginChoice = None,
     ) -> LiveRollout:
+        loaded = load_plugins(plugins)
         rollout = Rollout(fold_units(self._document.reader.cell), self._programs(names), dt, max_duration, physics)
         if watch_servos and rollout.plant.physics:
             rollout.plant.physics.watch_servos()
-        return LiveRollout(rollout, StageCopy(self._document.stage))
+        return LiveRollout(rollout, StageCopy(self._document.stage), loaded)
 
 
 def _options(physics: PhysicsChoice) -> Physics | None:

@@ -1,0 +1,126 @@
+"""The loop that ticks a cell and answers its clients, on one thread."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.plugins.host import PluginHost
+from botrail_usd.cell import values
+from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.server.clients import Clients
+from botrail_usd.server.connection import Connection
+from botrail_usd.server.protocol import Request
+
+MAX_STEP_TICKS = 10_000
+# From each client.
+MAX_MESSAGES_PER_TICK = 32
+# The longest wait, after which `stop` and the clients' time limits are looked at.
+_IDLE_SECONDS = 0.05
+# Time that is lost beyond this is not made up for.
+_MAX_LAG_SECONDS = 0.25
+
+
+class Server:
+    def __init__(self, live: LiveRollout, port: int, *, stepped: bool) -> None:
+        self._live, self._host, self._stepped = live, live._plugin_host, stepped
+        self._owners = _endpoint_owners(self._host)
+        self._clients = Clients(port)
+        self.address = self._clients.address
+        self._stopping = False
+        # No one will ask for a timeline, and a server's would grow for ever.
+        live._rollout.recorded_ticks = 0
+
+    def run(self) -> None:
+        """Serves until `stop`, or until the cell or a plugin raises."""
+        try:
+            self._run_stepped() if self._stepped else self._run_in_real_time()
+        finally:
+            self._clients.close()
+
+    def stop(self) -> None:
+        """Ends `run` between two ticks. A signal handler or another thread may call it."""
+        self._stopping = True
+
+    def _run_in_real_time(self) -> None:
+        due = time.monotonic()
+        while not self._stopping:
+            self._clients.poll(min(max(due - time.monotonic(), 0.0), _IDLE_SECONDS), self._live.t)
+            if time.monotonic() < due:
+                continue
+            connections = self._clients.connections
+            with self._answering([(c, request) for c in connections for request in c.take(MAX_MESSAGES_PER_TICK)]):
+                self._live.tick()
+            due = max(due + self._live.dt, time.monotonic() - _MAX_LAG_SECONDS)
+
+    def _run_stepped(self) -> None:
+        while not self._stopping:
+            busy = any(connection.has_line for connection in self._clients.connections)
+            self._clients.poll(0.0 if busy else _IDLE_SECONDS, self._live.t)
+            for connection in self._clients.connections:
+                for request in connection.take(1):
+                    with self._answering([(connection, request)]):
+                        if request.endpoint == "step":
+                            self._step(request)
+                        elif self._host.inbox:
+                            self._host.exchange()
+
+    def _step(self, request: Request) -> None:
+        ticks = 0
+        with request:
+            request.expect(optional=("ticks",))
+            wanted = values.whole("step: ticks", request.data.get("ticks", 1))
+            if wanted > MAX_STEP_TICKS:
+                raise BotrailError(f"step: ticks must be {MAX_STEP_TICKS} at most, not {wanted}")
+            ticks = wanted
+        for _ in range(ticks):
+            if self._stopping:
+                request.fail("step: the server was stopped")
+                return
+            self._live.tick()
+        request.reply(self._progress())
+
+    @contextmanager
+    def _answering(self, batch: list[tuple[Connection, Request]]) -> Iterator[None]:
+        """Offers the batch to the plugins, and then sends one reply for each request, whatever has happened."""
+        self._host.inbox = [request for _, request in batch if self._owners.get(request.endpoint)]
+        try:
+            yield
+        except Exception as error:
+            for _, request in batch:
+                request.fail(f"the cell has stopped: {error}")
+            raise
+        finally:
+            self._host.inbox = ()
+            for connection, request in batch:
+                if request.answer is None:
+                    with request:
+                        self._answer(request)
+                connection.send(request, self._live.t)
+            self._clients.flush()
+
+    def _answer(self, request: Request) -> None:
+        if request.endpoint not in self._owners:
+            raise unknown_name("endpoint", request.endpoint, self._owners)
+        if owner := self._owners[request.endpoint]:
+            raise BotrailError(f"plugin {owner!r} gave no reply to {request.endpoint!r}")
+        if request.endpoint == "step":
+            raise BotrailError("step: this server runs in real time; start it with --stepped")
+        request.expect()
+        setup = {"dt": self._live.dt, "stepped": self._stepped, "endpoints": list(self._owners)}
+        request.reply(self._progress() | setup)
+
+    def _progress(self) -> dict[str, object]:
+        return {"finished": self._live.finished, "steps": self._live.steps}
+
+
+def _endpoint_owners(host: PluginHost) -> dict[str, str | None]:
+    """The plugin that answers each endpoint; None for the server's own."""
+    owners: dict[str, str | None] = {"status": None, "step": None}
+    for name, plugin in host.plugins:
+        for endpoint in values.names(f"the endpoints of plugin {name!r}", plugin.endpoints):
+            if endpoint in owners:
+                other = f"plugin {owners[endpoint]!r}" if owners[endpoint] else "the server"
+                raise BotrailError(f"plugin {name!r}: the endpoint {endpoint!r} belongs to {other} already")
+            owners[endpoint] = name
+    return owners
