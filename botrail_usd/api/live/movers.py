@@ -13,7 +13,8 @@ class LiveMovers(LiveBase):
     @property
     def mover_names(self) -> list[str]:
         """The units that are movers now, in the order of `body_names`."""
-        return [self._floor.fold.units[unit].name for unit in sorted(self._plant.movers.running)]
+        floor = self._floor
+        return [floor.fold.units[unit].name for unit in sorted(self._plant.movers.running.keys() - floor.removed)]
 
     def add_mover(
         self,
@@ -24,7 +25,7 @@ class LiveMovers(LiveBase):
         max_accelerations: Vector | float | None = None,
         drag: Vector | float | None = None,
     ) -> None:
-        """Makes a unit a mover, or changes a mover's law, from the next tick or `update` on.
+        """Makes a unit a mover, or changes a mover's law. In a hook, that waits for the next tick or `update`.
 
         With the input `u` clipped to -1 to 1, the law `velocity` is `v = u * max_velocities`, and `acceleration`,
         the default, is `v += dt * (u * max_accelerations - v * drag)`. Each setting is six numbers, linear and then
@@ -42,7 +43,7 @@ class LiveMovers(LiveBase):
         movers.pending[unit] = changed
 
     def remove_mover(self, name: str) -> None:
-        """From the next tick or `update` on, the unit is static where it is."""
+        """Makes a mover static where it is. In a hook, that waits for the next tick or `update`."""
         self._require_open()
         self._plant.movers.pending[self._mover("remove_mover", name)] = None
 
