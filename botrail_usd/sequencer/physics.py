@@ -13,7 +13,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.world import GROUND
-from botrail_usd.geometry.transforms import Floats, Ints, Pose, relative
+from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, relative
 from botrail_usd.recording.contacts import ContactLog
 from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.rest import is_moving
@@ -193,7 +193,7 @@ class PhysicsLink:
                 engine.twist(body, torque)
                 self.last_pushes.append((body, force, point, torque))
         engine.step()
-        self._read_bodies(np.flatnonzero(engine.awake & self._owned))
+        self._read_bodies(moved := np.flatnonzero(engine.awake & self._owned))
         for index, robot in enumerate(self._servoed):
             self._read_joints(robot, *engine.joint_state(index))
             if log := self.servo_logs.get(robot.name):
@@ -202,7 +202,7 @@ class PhysicsLink:
                     log.add(floor.clock.tick, robot.command, robot.positions, efforts)
         floor.frames.update()
         self.last_contacts = engine.contacts()
-        self.contacts.add(floor.clock.tick, *self.last_contacts, engine.awake)
+        self.contacts.add(floor.clock.tick, *self.last_contacts, self._still_awake(moved))
         if self._parting:
             self._part_ways()
 
@@ -254,6 +254,12 @@ class PhysicsLink:
         self.engine.place(unit, pose)
         self.engine.set_present(unit, not stowed)
         self.contacts.end_all_of(unit)
+
+    def _still_awake(self, moved: Ints) -> Bools:
+        """Of the bodies that `moved` in this tick, one that ends it at a dead stop fell asleep on the way."""
+        awake = self.engine.awake.copy()
+        awake[moved] = self.engine.velocities[moved].any(axis=1)
+        return awake
 
     def _send_mirrors(self) -> None:
         frames = self._floor.frames
