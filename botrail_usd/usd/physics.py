@@ -11,6 +11,7 @@ from botrail_usd.geometry.shapes import Material
 from botrail_usd.geometry.transforms import make_pose, rotation_matrix
 from botrail_usd.usd.schema import applied_schemas, authored
 from botrail_usd.usd.space import Placement, StageSpace, as_written
+from botrail_usd.usd.specs import Types, apply_schemas, set_attribute
 
 _DEFAULT = Material()
 
@@ -35,11 +36,29 @@ class MaterialReader:
         if "PhysicsMaterialAPI" not in applied_schemas(prim):
             return _DEFAULT
         frictions = (_amount(prim, "physics:dynamicFriction"), _amount(prim, "physics:staticFriction"))
+        stiffness, damping = self._compliance(prim)
         return Material(
             friction=next((friction for friction in frictions if friction is not None), _DEFAULT.friction),
             restitution=_amount(prim, "physics:restitution") or 0.0,
             density=_density(prim, self._space) or _DEFAULT.density,
+            stiffness=stiffness,
+            damping=damping,
         )
+
+    def _compliance(self, prim: Usd.Prim) -> tuple[float, float] | tuple[None, None]:
+        """PhysX takes a stiffness of zero as rigid. An acceleration spring has no stiffness in N/m."""
+        stiffness = _amount(prim, "physxMaterial:compliantContactStiffness")
+        if not stiffness or authored(prim, "physxMaterial:compliantContactAccelerationSpring"):
+            return None, None
+        damping = _amount(prim, "physxMaterial:compliantContactDamping") or 0.0
+        return stiffness * self._space.kilograms, damping * self._space.kilograms
+
+
+def set_compliance(material: Sdf.PrimSpec, stiffness: float, damping: float) -> None:
+    """In the units of the material's layer."""
+    apply_schemas(material, "PhysxMaterialAPI")
+    set_attribute(material, "physxMaterial:compliantContactStiffness", Types.Float, stiffness)
+    set_attribute(material, "physxMaterial:compliantContactDamping", Types.Float, damping)
 
 
 def read_stated_mass(prim: Usd.Prim, placement: Placement, space: StageSpace) -> StatedMass:

@@ -36,7 +36,7 @@ def test_a_floating_base_takes_a_velocity(load):
 
 
 def test_joint_rates_reach_a_mimic(load):
-    links, made = gripper(20.0)
+    links, made = gripper(20.0, grips=False)
     sim, rates = load(*links, robots=[made], **WEIGHTLESS), np.array([0.2, -0.1])
     sim.set_powered(0, False)
     sim.set_joint_rates(0, rates)

@@ -1,12 +1,17 @@
 """Repeatability, silence and closing."""
 
+import gc
 import os
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
-from engines.worlds import X, arm, at, part, run
+from engines.worlds import DT, X, arm, at, part, run
+
+from botrail_usd.engines.registry import open_engine
+from botrail_usd.folding.world import World
 
 PILE = """
 import sys
@@ -60,6 +65,29 @@ def test_closing_twice_leaves_other_engines_running(load):
     first.close()
     run(second, 0.2)
     assert second.poses[0, 2] < 0.85
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="lists the open file descriptors")
+def test_two_hundred_engines_leave_nothing_behind(engine):
+    def open_and_close():
+        sim = open_engine(engine, World((part(at(z=0.05)),), ground=0.0), DT)
+        sim.step()
+        assert len(sim.contacts().forces) == 1
+        sim.close()
+        return weakref.ref(sim)
+
+    def census():
+        gc.collect()
+        native = sum(str(type(each).__module__).startswith(("ovphysx", "ovstage")) for each in gc.get_objects())
+        bullet = sys.modules.get("pybullet")
+        clients = sum(bullet.isConnected(client) for client in range(1024)) if bullet else 0
+        return native, clients, len(list(Path("/dev/fd").iterdir()))
+
+    open_and_close()
+    before = census()
+    closed = [open_and_close() for _ in range(200)]
+    assert all(now <= then for now, then in zip(census(), before, strict=True))
+    assert not any(reference() for reference in closed)
 
 
 def test_an_empty_world_steps(load):

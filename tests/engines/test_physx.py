@@ -37,6 +37,7 @@ from engines.worlds import (
 
 from botrail_usd.cell.robot import Mimic
 from botrail_usd.engines.registry import installed_engines
+from botrail_usd.errors import BotrailError
 from botrail_usd.folding.world import GROUND, Body, Drive
 from botrail_usd.geometry.shapes import Box, Collider, Mesh
 from botrail_usd.geometry.transforms import angle_between, compose, relative
@@ -114,6 +115,30 @@ def test_contacts_outlast_their_first_buffer(load):
     for _ in range(5):
         sim.step()
         assert force_between(sim, 0, 1)[2] == pytest.approx(G, rel=0.05)
+
+
+def crowded_floor(load):
+    """Some 10,000 points in the first step."""
+    tiles = tuple(Collider(Box((0.02,) * 3), at(0.02 * (i % 30), 0.02 * (i // 30))) for i in range(900))
+    plate = part(at(0.29, 0.29, 0.06), (0.7, 0.7, 0.1))
+    plate = Body("plate", "dynamic", plate.pose, plate.colliders * 3, plate.inertial)
+    return load(plate, Body("floor", "static", at(), tiles), part(at(3.0, z=0.05)), ground=0.0)
+
+
+def test_the_tick_that_overflows_the_contact_buffer_is_whole(load):
+    sim = crowded_floor(load)
+    for _ in range(2):
+        sim.step()
+        assert force_between(sim, 0, 1)[2] == pytest.approx(G, rel=0.05)
+        assert force_between(sim, -1, 2)[2] == pytest.approx(-G, rel=0.05)
+
+
+def test_more_contacts_than_the_reserve_holds_are_an_error(load, monkeypatch):
+    monkeypatch.setattr("botrail_usd.engines.physx.driver._RESERVE_POINTS", 100)
+    sim = crowded_floor(load)
+    sim.step()
+    with pytest.raises(BotrailError, match="contact points in one step"):
+        sim.contacts()
 
 
 def test_friction_goes_to_the_pair_that_bears_it(load):

@@ -157,7 +157,7 @@ class BulletEngine(Engine):
 
     def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         self.release(body)
-        self._grasps.begin(body, carrier)
+        self._grasps.begin(body, carrier, carrier_from_body)
         if body in self._grasps.held:
             self.velocities[body] = 0.0
         self._assign(body)

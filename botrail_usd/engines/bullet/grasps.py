@@ -1,11 +1,9 @@
 """Which parts are welded or held, and which groups each ignores."""
 
-import numpy as np
-
 from botrail_usd.engines.bullet.client import BASE, Client
 from botrail_usd.engines.bullet.loading import LoadedWorld
 from botrail_usd.folding.world import World
-from botrail_usd.geometry.transforms import Pose, relative
+from botrail_usd.geometry.transforms import Pose, compose, relative
 
 _WELD_FORCE = 1e9
 
@@ -22,9 +20,9 @@ class Grasps:
     def welded(self) -> list[int]:
         return list(self._welds)
 
-    def begin(self, body: int, carrier: int) -> None:
+    def begin(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         if self._bodies[carrier].kind == "link":
-            self._welds[body] = self._weld(self._loaded.handles[body][0][0], *self._loaded.handles[carrier][0])
+            self._welds[body] = self._weld(body, carrier, carrier_from_body)
         else:
             self.held.add(body)
             self._filter(body)
@@ -62,18 +60,12 @@ class Grasps:
                 both_driven = body in self.held and self._bodies[other].kind not in ("dynamic", "link")
                 self._loaded.set_colliding(body, other, not (ignored or both_driven))
 
-    def _weld(self, part: int, robot: int, link: int) -> int:
-        """Joins the two as Bullet has them now, so that nothing jumps."""
-        client = self._client
-        frame = relative(self._frame(robot, link), self._frame(part, BASE)).tolist()
+    def _weld(self, body: int, carrier: int, carrier_from_body: Pose) -> int:
+        """Not as Bullet has the two now: a weld sags under load, and each new load of the world would add to that."""
+        client, handles, centres = self._client, self._loaded.handles, self._loaded.centres
+        frame = relative(centres[carrier], compose(carrier_from_body, centres[body])).tolist()
         origin = (0.0, 0.0, 0.0)
-        weld = client.createConstraint(
-            robot, link, part, BASE, client.JOINT_FIXED, origin, frame[:3], origin, frame[3:]
-        )
+        ends = *handles[carrier][0], *handles[body][0]
+        weld = client.createConstraint(*ends, client.JOINT_FIXED, origin, frame[:3], origin, frame[3:])
         client.changeConstraint(weld, maxForce=_WELD_FORCE)
         return weld
-
-    def _frame(self, uid: int, link: int) -> Pose:
-        if link == BASE:
-            return np.concatenate(self._client.getBasePositionAndOrientation(uid))
-        return np.concatenate(self._client.getLinkState(uid, link, computeForwardKinematics=True)[:2])

@@ -26,6 +26,9 @@ class LoadedWorld:
 
     def __init__(self, client: Client, world: World) -> None:
         self._client, self._apart = client, world.apart
+        if any(collider.material.stiffness for body in world.bodies for collider in body.colliders):
+            # A spring has to push on the velocity.
+            client.setPhysicsEngineParameter(useSplitImpulse=0)
         parts = [body for body in world.bodies if body.kind == "dynamic"]
         bounciest = max((collider.material.restitution for body in parts for collider in body.colliders), default=0.0)
         loose = with_beds_lowered({i: body for i, body in enumerate(world.bodies) if body.kind != "link"})

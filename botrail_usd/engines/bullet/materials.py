@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
-from botrail_usd.geometry.shapes import Collider
+from botrail_usd.geometry.shapes import Collider, Material
 
 
 def by_material(colliders: Sequence[Collider]) -> list[list[Collider]]:
-    groups: dict[tuple[float, float], list[Collider]] = {}
+    groups: dict[Material, list[Collider]] = {}
     for collider in colliders:
-        groups.setdefault((collider.material.friction, collider.material.restitution), []).append(collider)
+        groups.setdefault(replace(collider.material, density=0.0), []).append(collider)
     return list(groups.values())
 
 
@@ -23,5 +24,11 @@ def surface(colliders: Sequence[Collider], bounciest: float = 0.0) -> dict[str, 
     if not colliders:
         return {}
     friction = fmean(collider.material.friction for collider in colliders)
+    if soft := [collider.material for collider in colliders if collider.material.stiffness]:
+        return {
+            "lateralFriction": math.sqrt(friction),
+            "contactStiffness": fmean(material.stiffness or 0.0 for material in soft),
+            "contactDamping": fmean(material.damping or 0.0 for material in soft),
+        }
     restitution = fmean(collider.material.restitution for collider in colliders)
     return {"lateralFriction": math.sqrt(friction), "restitution": math.sqrt(restitution or bounciest / 4)}

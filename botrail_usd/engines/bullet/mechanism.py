@@ -12,7 +12,7 @@ from botrail_usd.engines.bullet.client import BASE, MOBILE, UNTOUCHABLE, Client
 from botrail_usd.engines.bullet.joint_motor import JointMotor
 from botrail_usd.engines.bullet.materials import surface
 from botrail_usd.engines.bullet.urdf import UrdfLoader, joint_element
-from botrail_usd.engines.joint_rates import joint_rate
+from botrail_usd.engines.prop_joints import joint_rate
 from botrail_usd.folding.world import GROUND, Body, BodyJoint, World
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial

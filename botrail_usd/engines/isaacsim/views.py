@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.engines.physx.protocol import ContactPoints, Rows, Singles
+from botrail_usd.engines.physx.protocol import ContactPoints, Rows, Singles, too_many_contacts
 from botrail_usd.geometry.transforms import Ints
 
 # What follows `get_` and `set_` in the name of a view's method.
@@ -76,6 +76,8 @@ class ViewSensors:
         forces, points, normals, _, counts, starts, others = self._view.get_raw_contact_data(dt)
         friction = self._view.get_net_friction_contact_forces(dt)
         counts = counts.astype(np.int64)
+        if counts.sum() >= len(others):
+            raise too_many_contacts(len(others) - 1)
         sensors = np.repeat(np.arange(len(counts)), counts)
         rows = np.arange(len(sensors)) + (starts - (np.cumsum(counts) - counts))[sensors]
         actors = np.column_stack([-1 - sensors, self._handles_of(others[rows])])

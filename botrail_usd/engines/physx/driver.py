@@ -7,18 +7,19 @@ import atexit
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, cached_property
 from importlib import metadata
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from botrail_usd.engines.physx.protocol import ContactPoints, Edits, Rows, Singles
+from botrail_usd.engines.physx.protocol import ContactPoints, Edits, Rows, Singles, too_many_contacts
 from botrail_usd.engines.quiet import silenced
 from botrail_usd.geometry.transforms import Floats, Ints
 
 _QUERIES_KEPT = 64
+_RESERVE_POINTS = 500_000
 _stage_numbers = count()
 
 
@@ -77,37 +78,56 @@ class _Table:
         self._binding.wake_up(np.array(rows, np.int32))
 
 
+class _ContactBuffer:
+    def __init__(self, physx: Any, paths: list[str], capacity: int) -> None:
+        with _quietly():
+            self.binding = physx.create_contact_binding(paths, max_contact_data_count=capacity)
+        self.capacity, self._sensors = capacity, len(paths)
+
+    def read(self) -> tuple[int, ContactPoints, Singles]:
+        """Starts with the number of points that the step had, which may be more than fit."""
+        forces, points, normals, gaps, layout, actors, friction = self._arrays
+        found = self.binding.read_raw_contact_data(forces, points, normals, gaps, layout, actors)
+        if found:
+            self.binding.read_net_friction_forces(friction)
+        return found, ContactPoints(actors[:found], forces[:found, 0], normals[:found], points[:found]), friction
+
+    @cached_property
+    def _arrays(self) -> tuple[Any, ...]:
+        columns = [np.zeros((self.capacity, width), np.float32) for width in (1, 3, 3, 1)]
+        layout, friction = np.zeros((self._sensors, 2), np.int32), np.zeros((self._sensors, 3), np.float32)
+        return *columns, layout, np.zeros((self.capacity, 2), np.int64), friction
+
+
 class _ContactSensors:
+    """A new binding knows nothing of the last step, so a far larger one stands by, unread, for a sudden crowd."""
+
     def __init__(self, physx: Any, paths: list[str], capacity: int) -> None:
         self._physx, self.paths = physx, paths
         self._bind(capacity)
 
     def _bind(self, capacity: int) -> None:
-        with _quietly():
-            self._binding = self._physx.create_contact_binding(self.paths, max_contact_data_count=capacity)
-        self.paths = list(self._binding.sensor_paths)
-        self._columns = [np.zeros((capacity, width), np.float32) for width in (1, 3, 3, 1)]
-        self._layout = np.zeros((len(self.paths), 2), np.int32)
-        self._actors = np.zeros((capacity, 2), np.int64)
-        self._friction = np.zeros((len(self.paths), 3), np.float32)
+        self._usual = _ContactBuffer(self._physx, self.paths, capacity)
+        self._reserve = _ContactBuffer(self._physx, self.paths, capacity + _RESERVE_POINTS)
+        self.paths = list(self._usual.binding.sensor_paths)
 
     def read(self) -> tuple[ContactPoints, Singles]:
-        found = self._binding.read_raw_contact_data(*self._columns, self._layout, self._actors)
-        if found:
-            self._binding.read_net_friction_forces(self._friction)
-        forces, points, normals, _ = self._columns
-        result = ContactPoints(self._actors[:found], forces[:found, 0], normals[:found], points[:found]), self._friction
-        # A new binding knows nothing of the last step, so it has to grow before it is full.
-        if 2 * found > len(self._actors):
-            self._binding.destroy()
+        found, points, friction = self._usual.read()
+        if found > self._reserve.capacity:
+            raise too_many_contacts(self._reserve.capacity)
+        if found > self._usual.capacity:
+            found, points, friction = self._reserve.read()
+        if 2 * found > self._usual.capacity:
+            self.close()
             self._bind(4 * found)
-        return result
+        return points, friction
 
     def actor_paths(self, actors: Ints) -> list[str]:
-        return list(self._binding.get_other_actor_paths_from_ids(actors))
+        return list(self._usual.binding.get_other_actor_paths_from_ids(actors))
 
     def close(self) -> None:
-        self._binding.destroy()
+        self._usual.binding.destroy()
+        self._reserve.binding.destroy()
 
 
 class OvphysxDriver:

@@ -1,7 +1,7 @@
 """Sets the velocities of the props that are links, which PhysX moves only through their joints."""
 
-from botrail_usd.engines.joint_rates import joint_rate
 from botrail_usd.engines.physx.protocol import Driver, Table
+from botrail_usd.engines.prop_joints import joint_rate
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.usd.simulation.mechanisms import articulated_joints

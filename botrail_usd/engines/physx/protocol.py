@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Ints
 
 Singles = NDArray[np.float32]
@@ -20,6 +21,13 @@ class ContactPoints(NamedTuple):
     forces: Singles
     normals: Singles
     points: Singles
+
+
+def too_many_contacts(capacity: int) -> BotrailError:
+    return BotrailError(
+        f"PhysX made more than {capacity} contact points in one step, and cannot report them all. "
+        "Look for bodies that overlap, or give the ones that touch fewer colliders"
+    )
 
 
 class Table(Protocol):
@@ -49,7 +57,7 @@ class ContactSensors(Protocol):
     paths: list[str]
 
     def read(self) -> tuple[ContactPoints, Singles]:
-        """Also returns the sum of the friction forces on each body."""
+        """Also returns the sum of the friction forces on each body. Raises rather than leave points out."""
 
     def actor_paths(self, actors: Ints) -> list[str]: ...
 

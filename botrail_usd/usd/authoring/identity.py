@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from pxr import Sdf, UsdShade
 
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Material
 from botrail_usd.usd import schema, specs
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.names import to_identifier
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.physics import MaterialReader, set_compliance
 from botrail_usd.usd.reading.tree import SPEC_PREFIX
 from botrail_usd.usd.specs import Types
 
@@ -64,7 +65,14 @@ def set_mass(editor: Editor, path: Sdf.Path, kilograms: float) -> None:
     specs.set_attribute(spec, "physics:mass", Types.Float, kilograms / editor.space.kilograms)
 
 
-def set_material(editor: Editor, path: Sdf.Path, friction: float | None, restitution: float | None) -> None:
+def set_material(
+    editor: Editor,
+    path: Sdf.Path,
+    friction: float | None,
+    restitution: float | None,
+    stiffness: float | None = None,
+    damping: float | None = None,
+) -> None:
     """Binds a material with these figures and, for the rest, those that the prim has now.
 
     Materials are named by their figures, so a thousand like cartons share one, and changing one changes no other.
@@ -72,9 +80,15 @@ def set_material(editor: Editor, path: Sdf.Path, friction: float | None, restitu
     now = _present_material(editor, path)
     friction = now.friction if friction is None else friction
     restitution = now.restitution if restitution is None else restitution
+    stiffness = now.stiffness if stiffness is None else stiffness
+    if damping and not stiffness:
+        raise BotrailError(f"{path}: contact_damping is {damping:g} on a rigid surface. Give contact_stiffness too")
+    damping = (now.damping or 0.0) if damping is None else damping
     name = f"friction_{friction:g}_restitution_{restitution:g}"
     if now.density != Material().density:
         name += f"_density_{now.density:g}"
+    if stiffness:
+        name += f"_stiffness_{stiffness:g}_damping_{damping:g}"
     material = editor.scope(editor.directory.root, "Materials").AppendChild(to_identifier(name.replace(".", "p")))
     spec = editor.spec(path)
     if editor.type_of(material) is None:
@@ -84,6 +98,8 @@ def set_material(editor: Editor, path: Sdf.Path, friction: float | None, restitu
         created = editor.define(material, "Material", "PhysicsMaterialAPI", folder_type="Scope")
         for key, figure in figures.items():
             specs.set_attribute(created, f"physics:{key}", Types.Float, figure)
+        if stiffness:
+            set_compliance(created, stiffness / editor.space.kilograms, damping / editor.space.kilograms)
     specs.apply_schemas(spec, UsdShade.Tokens.MaterialBindingAPI)
     specs.set_targets(spec, _BINDING, [material])
 

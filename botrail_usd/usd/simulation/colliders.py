@@ -9,6 +9,7 @@ from botrail_usd.folding.world import Body
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Material, Mesh, Sphere
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, compose, make_pose, rotation_matrix
+from botrail_usd.usd.physics import set_compliance
 from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
 from botrail_usd.usd.specs import Types, apply_schemas, make_guide, set_attribute, set_mesh, set_targets
 
@@ -27,7 +28,7 @@ class ColliderWriter:
 
     def __init__(self, root: Sdf.PrimSpec) -> None:
         self._root = root
-        self._materials: dict[tuple[float, float], str] = {}
+        self._materials: dict[Material, str] = {}
 
     def write(self, prim: Sdf.PrimSpec, body: Body) -> list[str]:
         colliders, skin = body.colliders, 0.0
@@ -52,13 +53,15 @@ class ColliderWriter:
         return str(prim.path)
 
     def _material(self, material: Material) -> str:
-        surface = (float(material.friction), float(material.restitution))
+        surface = replace(material, density=0.0)
         if surface not in self._materials:
             name = f"material_{len(self._materials)}"
             prim = define_child(scope(self._root, "Materials"), name, "Material", ["PhysicsMaterialAPI"])
-            set_attribute(prim, "physics:staticFriction", Types.Float, surface[0])
-            set_attribute(prim, "physics:dynamicFriction", Types.Float, surface[0])
-            set_attribute(prim, "physics:restitution", Types.Float, surface[1])
+            set_attribute(prim, "physics:staticFriction", Types.Float, float(surface.friction))
+            set_attribute(prim, "physics:dynamicFriction", Types.Float, float(surface.friction))
+            set_attribute(prim, "physics:restitution", Types.Float, float(surface.restitution))
+            if surface.stiffness:
+                set_compliance(prim, float(surface.stiffness), float(surface.damping or 0.0))
             self._materials[surface] = str(prim.path)
         return self._materials[surface]
 

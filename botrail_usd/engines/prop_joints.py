@@ -1,9 +1,35 @@
-"""The rate of a joint between props, for an engine that moves their bodies only through the joint."""
+"""The state of a joint between props, from that of its two bodies."""
+
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from botrail_usd.folding.world import GROUND, BodyJoint, World
 from botrail_usd.geometry.transforms import Floats, compose, relative, rotation_matrix, transform_points
+
+
+def joints_at(world: World, poses: Floats) -> tuple[BodyJoint, ...]:
+    """The world's joints for a world whose bodies start at `poses`, with limits and drives where they were."""
+    return tuple(_moved(world, joint, poses) for joint in world.joints)
+
+
+def _moved(world: World, joint: BodyJoint, poses: Floats) -> BodyJoint:
+    freedom, spring = joint.freedom, joint.freedom.spring
+    first, second = (
+        freedom.pose if body == GROUND else compose(poses[body], relative(world.bodies[body].pose, freedom.pose))
+        for body in (joint.first, joint.second)
+    )
+    change = relative(first, second)
+    value = float(change[0]) if freedom.kind == "prismatic" else 0.0
+    if freedom.kind == "revolute":
+        # Poses do not count whole turns, so this takes the angle nearest to where the joint belongs.
+        limited = math.isfinite(freedom.upper - freedom.lower)
+        home = (freedom.lower + freedom.upper) / 2 if limited else spring.position if spring else 0.0
+        value = home + math.remainder(2 * math.atan2(change[3], change[6]) - home, math.tau)
+    spring = replace(spring, position=spring.position - value) if spring else None
+    lower, upper = freedom.lower - value, freedom.upper - value
+    return replace(joint, freedom=replace(freedom, pose=second, lower=lower, upper=upper, spring=spring))
 
 
 def joint_rate(world: World, joint: BodyJoint, poses: Floats, velocities: Floats) -> Floats:
