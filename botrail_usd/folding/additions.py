@@ -7,12 +7,16 @@ from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.obstacles import Node
 from botrail_usd.folding.units import Fold, Unit
 
+# Where an animation puts them.
+ADDED = "/AddedWhileRunning"
+
 
 def with_additions(fold: Fold, nodes: Sequence[Node]) -> Fold:
     """Each node is an obstacle with no parent, and becomes a unit."""
     if not nodes:
         return fold
     old = fold.cell.tree.nodes
+    nodes = [replace(node, path=f"{ADDED}/body_{index}") for index, node in enumerate(nodes, start=len(old))]
     units = (_unit(node, (index,)) for index, node in enumerate(nodes, start=len(old)))
     return Fold(replace(fold.cell, tree=Tree((*old, *nodes))), (*fold.units, *units))
 

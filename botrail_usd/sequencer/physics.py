@@ -43,6 +43,7 @@ class PhysicsLink:
         "momentum",
         "_commands",
         "_parting",
+        "_grips",
         "_belt_speeds",
     )
 
@@ -86,6 +87,7 @@ class PhysicsLink:
             self._mirrored[robot.base] = articulation.base == "carried"
             self._owned[robot.base] = articulation.base == "floating"
         self._sent_version = floor.frames.version
+        self._grips: dict[int, Pose] = {}
         self._parting: list[tuple[int, str]] = []
         self.contacts = ContactLog([body.name for body in world.bodies], floor.clock.dt)
         self._engine: Engine | None = None
@@ -138,8 +140,8 @@ class PhysicsLink:
 
     def close(self) -> None:
         if self._engine:
-            self._momentum, engine, self._engine = self.momentum, self._engine, None
-            engine.close()
+            self._engine.close()
+        self._engine = self._momentum = None
 
     def set_belt_speed(self, belt: Conveyor, speed: float) -> None:
         self._belt_speeds[belt.name] = speed
@@ -235,7 +237,9 @@ class PhysicsLink:
             self.engine.set_ignored(unit, robot.name, True)
         if floor.simulated[unit]:
             carrier = robot.base + hold.link
-            self.engine.grasp(unit, carrier, relative(floor.frames.world[carrier], floor.frames.world[unit]))
+            # A weld sags under its load, and measuring it again at each restore would add that up.
+            in_hand = relative(floor.frames.world[carrier], floor.frames.world[unit])
+            self.engine.grasp(unit, carrier, self._grips.setdefault(unit, in_hand))
             if not robot.servoed:
                 self._owned[unit], self._mirrored[unit] = False, True
 
@@ -243,6 +247,7 @@ class PhysicsLink:
         simulated = self._floor.simulated[hold.unit]
         if simulated:
             self.engine.release(hold.unit)
+            del self._grips[hold.unit]
             self._owned[hold.unit], self._mirrored[hold.unit] = True, False
         if simulated or self._robots[hold.robot].servoed:
             self._parting.append((hold.unit, hold.robot))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from botrail_usd.engines.interface import Engine
+from botrail_usd.engines.prop_joints import joints_at
 from botrail_usd.folding.world import Body, World
 from botrail_usd.geometry.transforms import Bools, Floats, Pose, rotate
 from botrail_usd.sequencer.floor import Floor
@@ -42,7 +43,7 @@ def world_as_it_stands(world: World, floor: Floor, servoed: Sequence[RobotRun]) 
             bodies[index] = replace(bodies[index], pose=poses[index].copy())
     robots = zip(world.articulations, servoed, strict=True)
     articulations = tuple(replace(each, positions=run.positions, powered=run.powered) for each, run in robots)
-    return replace(world, bodies=tuple(bodies), articulations=articulations)
+    return replace(world, bodies=tuple(bodies), articulations=articulations, joints=joints_at(world, poses))
 
 
 def at_centre(body: Body, pose: Pose, velocity: Floats, sense: float) -> Floats:

@@ -9,6 +9,8 @@ from pxr import Gf, Sdf, Usd, UsdGeom
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.devices import Lift, SuctionCup
 from botrail_usd.cell.sensors import Sensor
+from botrail_usd.folding.additions import ADDED
+from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.transforms import Floats, Pose
 from botrail_usd.recording.recording import Recording
 from botrail_usd.usd import specs
@@ -21,6 +23,7 @@ from botrail_usd.usd.stages import StageCopy, flattened
 
 def animation_layer(source: StageCopy, recording: Recording, fps: float) -> Sdf.Layer:
     stage = source.opened()
+    _draw_additions(stage, recording)
     last_frame = math.ceil(recording.duration * fps - 1e-9)
     times = [recording.in_ticks(frame / fps) for frame in range(last_frame + 1)]
     shifts = _shifts(stage, recording, times)
@@ -86,6 +89,18 @@ def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[
         if carrier := next((above for above in path.GetAncestorsRange() if above in shifts), None):
             shifts[path] = shifts[carrier]
     return shifts
+
+
+def _draw_additions(stage: Usd.Stage, recording: Recording) -> None:
+    """Bodies that were added to the running world have no prims yet."""
+    layer, space = stage.GetRootLayer(), StageSpace(stage)
+    for node in recording.fold.cell.tree.nodes:
+        if node.path.startswith(f"{ADDED}/") and node.collider:
+            specs.define(layer, Sdf.Path(ADDED), "Scope")
+            spec, (vertices, faces) = specs.define(layer, Sdf.Path(node.path), "Mesh"), triangulate(node.collider.shape)
+            specs.set_mesh(spec, vertices / space.metres, faces)
+            specs.set_transform(spec, space.to_stage(node.pose))
+            spec.SetInfo("displayName", node.name)
 
 
 def _freeze_transforms(layer: Sdf.Layer) -> None:
