@@ -8,6 +8,11 @@ from botrail_usd.cell import values
 from botrail_usd.cell.cell import Cell, look_up, split_link_name
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
+from botrail_usd.folding.options import Physics
+from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.plan import PhysicsPlan
+from botrail_usd.folding.planning import tabulate
+from botrail_usd.folding.solids import Solids
 from botrail_usd.recording.clearance import Clearance, min_clearance
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.grasps import GraspRow, grasp_rows
@@ -54,7 +59,7 @@ class Timeline:
     @property
     def physics_scope(self) -> str | None:
         """`world` or `declared`, or None for a kinematic bake."""
-        return self._recording.scope
+        return self._recording.options.scope if self._recording.options else None
 
     @property
     def step_spans(self) -> list[Span]:
@@ -160,10 +165,30 @@ class Timeline:
         """
         return joint_loads(self._recording, robot_name(self._cell, robot))
 
-    def export_usd(self, path: PathLike, fps: float = 60.0) -> None:
-        """Writes the cell with its motion as one file, which keeps the prim paths and plays with USD alone."""
+    def export_usd(
+        self, path: PathLike, fps: float = 60.0, start: float | None = None, end: float | None = None
+    ) -> None:
+        """Writes the cell with its motion as one file, which keeps the prim paths and plays with USD alone.
+
+        Lanes, steps, contacts and the physics plan go below `/Bake`. `start` and `end` clip it to those seconds.
+        """
         check_writable(path)
-        write_layer(animation_layer(self._source, self._recording, values.positive("export_usd: fps", fps)), path)
+        fps = values.positive("export_usd: fps", fps)
+        first = 0.0 if start is None else max(values.number("export_usd: start", start), 0.0)
+        last = self.duration if end is None else min(values.number("export_usd: end", end), self.duration)
+        if first > last:
+            raise BotrailError(
+                f"export_usd: {start} to {end} s is no part of this bake, which lasts {self.duration:g} s"
+            )
+        write_layer(animation_layer(self._source, self._recording, fps, (first, last), self._plan()), path)
+
+    def _plan(self) -> PhysicsPlan | None:
+        """That of the bake or, for a kinematic one, of the world scope; None where no engine could take the cell."""
+        fold = self._recording.fold
+        try:
+            return tabulate(PhysicalFold(fold, self._recording.options or Physics(world=True), Solids(fold)))
+        except BotrailError:
+            return None
 
     def __repr__(self) -> str:
         return f"<Timeline of {self.duration:.6g} s, {len(self._recording.spans)} steps, {self.physics or 'kinematic'}>"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from botrail_usd.folding.options import Physics
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, relative
@@ -46,7 +47,7 @@ class Recording(Shared):
     stowed_ticks: dict[int, list[int]]
     holds: list[Hold]
     engine: str | None
-    scope: str | None
+    options: Physics | None
     servos: dict[str, ServoLog]
     contacts: Callable[[], list[ContactEpisode]]
     has_loads: bool = False
@@ -59,6 +60,17 @@ class Recording(Shared):
     def cycle_ticks(self) -> int:
         """The programs' part of the run."""
         return round(max((span.end for span in self.spans), default=0.0) / self.dt)
+
+    @cached_property
+    def spans_by_program(self) -> dict[str, list[Span]]:
+        """With the steps' bare names."""
+        found: dict[str, list[Span]] = {name: [] for name in self.programs}
+        longest_first = sorted(self.programs, key=len, reverse=True)
+        for span in self.spans:
+            several = len(self.programs) > 1
+            name = next(name for name in longest_first if not several or span.name.startswith(f"{name}/"))
+            found[name].append(span._replace(name=span.name.removeprefix(f"{name}/")) if several else span)
+        return found
 
     @cached_property
     def _kinematics(self) -> dict[str, Kinematics]:

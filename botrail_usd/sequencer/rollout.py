@@ -143,7 +143,7 @@ class Rollout:
             stowed_ticks=deepcopy(floor.stowed_ticks),
             holds=plant.grasps.recorded(),
             engine=physics.engine_name if physics else None,
-            scope=physics.options.scope if physics else None,
+            options=physics.options if physics else None,
             servos=deepcopy(physics.servo_logs) if physics else {},
             contacts=deepcopy(physics.contacts).episodes if physics else list,
             has_loads=bool(physics and physics.options.record_loads),

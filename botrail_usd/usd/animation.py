@@ -10,26 +10,33 @@ from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.devices import Lift, SuctionCup
 from botrail_usd.cell.sensors import Sensor
 from botrail_usd.folding.additions import ADDED
+from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.transforms import Floats, Pose
 from botrail_usd.recording.recording import Recording
 from botrail_usd.usd import specs
 from botrail_usd.usd.directory import walk
+from botrail_usd.usd.framing import frame_and_light
 from botrail_usd.usd.instancers import INSTANCER, make_plain
 from botrail_usd.usd.space import Placement, StageSpace, pose_matrix, resets_stack
 from botrail_usd.usd.specs import Types
 from botrail_usd.usd.stages import StageCopy, flattened
+from botrail_usd.usd.story import Story
 
 
-def animation_layer(source: StageCopy, recording: Recording, fps: float) -> Sdf.Layer:
+def animation_layer(
+    source: StageCopy, recording: Recording, fps: float, window: tuple[float, float], plan: PhysicsPlan | None
+) -> Sdf.Layer:
+    """A time code is seconds times `fps`, whatever the `window` of seconds that the layer covers."""
     stage = source.opened()
     _draw_additions(stage, recording)
-    last_frame = math.ceil(recording.duration * fps - 1e-9)
-    times = [recording.in_ticks(frame / fps) for frame in range(last_frame + 1)]
+    first_frame, last_frame = math.floor(window[0] * fps + 1e-9), math.ceil(window[1] * fps - 1e-9)
+    times = [recording.in_ticks(frame / fps) for frame in range(first_frame, last_frame + 1)]
     shifts = _shifts(stage, recording, times)
     nodes, units = recording.fold.cell.tree.nodes, recording.fold.units
     stowed = [Sdf.Path(nodes[root].path) for unit in recording.stowed_ticks for root in units[unit].roots]
-    for path in (*shifts, *stowed):
+    sensors = [Sdf.Path(sensor.path) for sensor in recording.fold.cell.sensors.values()]
+    for path in (*shifts, *stowed, *sensors):
         make_plain(stage, path)
     layer, space = flattened(stage), StageSpace(stage)
     with Sdf.ChangeBlock():
@@ -40,9 +47,11 @@ def animation_layer(source: StageCopy, recording: Recording, fps: float) -> Sdf.
             world = np.array(space.stage_matrix(prim)) @ shift
             parent = np.array(space.stage_matrix(prim.GetParent())) @ above
             local = np.broadcast_to(world @ np.linalg.inv(parent), (len(times), 4, 4))
-            _write_transforms(layer.GetPrimAtPath(path), local)
+            _write_transforms(layer.GetPrimAtPath(path), local, first_frame)
         _hide_stowed(layer, recording, fps)
-    layer.startTimeCode, layer.endTimeCode = 0, last_frame
+        Story(layer, recording, fps).write(plan)
+        frame_and_light(layer, stage, recording)
+    layer.startTimeCode, layer.endTimeCode = first_frame, last_frame
     layer.timeCodesPerSecond = layer.framesPerSecond = fps
     return layer
 
@@ -135,7 +144,7 @@ def _matrices(poses: Floats) -> Floats:
     return matrices
 
 
-def _write_transforms(spec: Sdf.PrimSpec, local: Floats) -> None:
+def _write_transforms(spec: Sdf.PrimSpec, local: Floats, first_frame: int) -> None:
     """Translate and orient interpolate as a rigid body does, where samples of a matrix would shrink it."""
     from scipy.spatial.transform import Rotation
 
@@ -159,5 +168,5 @@ def _write_transforms(spec: Sdf.PrimSpec, local: Floats) -> None:
     for name, (type_name, values) in samples.items():
         attribute = specs.set_attribute(spec, name, type_name, values[0])
         for frame, value in zip(frames.tolist(), values, strict=True):
-            spec.layer.SetTimeSample(attribute.path, frame, value)
+            spec.layer.SetTimeSample(attribute.path, first_frame + frame, value)
     specs.set_attribute(spec, "xformOpOrder", Types.TokenArray, order, uniform=True)

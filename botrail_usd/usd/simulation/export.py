@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdGeom
+from pxr import Gf, Sdf, Usd
 
 from botrail_usd.cell.devices import Source
 from botrail_usd.cell.mounts import OnLink
@@ -12,12 +12,11 @@ from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.pools import parked_at_start
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import relative
-from botrail_usd.usd.instancers import make_plain
-from botrail_usd.usd.names import GEOMETRY_CHILD
+from botrail_usd.usd.looks import body_gprims, opened_with_every_prim
 from botrail_usd.usd.simulation.behaviour import BehaviourWriter
 from botrail_usd.usd.simulation.specs import quaternion
 from botrail_usd.usd.simulation.stage import ROOT, SimulationStage, write_simulation_stage
-from botrail_usd.usd.simulation.visuals import VisualWriter, gprims_of_link
+from botrail_usd.usd.simulation.visuals import VisualWriter
 from botrail_usd.usd.space import StageSpace
 from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.stages import StageCopy, write_layer
@@ -39,10 +38,7 @@ class ExportedStage:
 
 def export_stage(source: StageCopy, physical: PhysicalFold) -> ExportedStage:
     """No program runs where the stage is going, so every robot is powered unless the options say otherwise."""
-    stage, world = source.opened(), physical.world(physical.fold.cell.robots)
-    for node in physical.fold.cell.tree.nodes:
-        if not stage.GetPrimAtPath(node.path):
-            make_plain(stage, Sdf.Path(node.path))
+    stage, world = opened_with_every_prim(source, physical.fold), physical.world(physical.fold.cell.robots)
     simulation = write_simulation_stage(world)
     with Sdf.ChangeBlock():
         _write_visuals(stage, physical, simulation)
@@ -53,20 +49,10 @@ def export_stage(source: StageCopy, physical: PhysicalFold) -> ExportedStage:
 
 
 def _write_visuals(stage: Usd.Stage, physical: PhysicalFold, simulation: SimulationStage) -> None:
-    fold, layer, space = physical.fold, simulation.layer, StageSpace(stage)
+    layer, space = simulation.layer, StageSpace(stage)
     writer = VisualWriter(layer.GetPrimAtPath(ROOT), space)
-    for unit, path in zip(fold.units, simulation.bodies, strict=False):
-        for member in unit.members:
-            prim = stage.GetPrimAtPath(fold.cell.tree.nodes[member].path)
-            writer.write(
-                prim if prim.IsA(UsdGeom.Gprim) else prim.GetChild(GEOMETRY_CHILD), layer.GetPrimAtPath(path), unit.pose
-            )
-    for name, robot in fold.cell.robots.items():
-        links = {link.path for link in robot.model.links}
-        for body, link in enumerate(robot.model.links, start=fold.first_link[name]):
-            prim = stage.GetPrimAtPath(link.path)
-            for gprim in gprims_of_link(prim, links):
-                writer.write(gprim, layer.GetPrimAtPath(simulation.bodies[body]), space.pose(prim))
+    for body, _, pose, gprim in body_gprims(stage, physical.fold, space):
+        writer.write(gprim, layer.GetPrimAtPath(simulation.bodies[body]), pose)
 
 
 def _start_belts(physical: PhysicalFold, simulation: SimulationStage) -> None:

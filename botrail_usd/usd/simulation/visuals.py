@@ -1,13 +1,9 @@
 """Dresses the simulation stage's bodies in the cell's own geometry and materials."""
 
-from collections.abc import Container, Iterator
-
 from pxr import Sdf, Usd, UsdGeom, UsdShade
 
 from botrail_usd.geometry.transforms import Pose
-from botrail_usd.usd.directory import KIND_OF_SCHEMA
 from botrail_usd.usd.names import GEOMETRY_CHILD
-from botrail_usd.usd.schema import applied_schemas
 from botrail_usd.usd.simulation.copying import copy_attributes, copy_network, copy_prim
 from botrail_usd.usd.simulation.specs import scope
 from botrail_usd.usd.space import StageSpace, pose_matrix
@@ -52,11 +48,3 @@ class VisualWriter:
             )
         apply_schemas(spec, "MaterialBindingAPI")
         set_targets(spec, "material:binding", [self._looks[old]])
-
-
-def gprims_of_link(prim: Usd.Prim, links: Container[str]) -> Iterator[Usd.Prim]:
-    if prim.IsA(UsdGeom.Gprim) and all(KIND_OF_SCHEMA.get(name, "robot") == "robot" for name in applied_schemas(prim)):
-        yield prim
-    for child in prim.GetFilteredChildren(Usd.TraverseInstanceProxies()):
-        if str(child.GetPath()) not in links:
-            yield from gprims_of_link(child, links)
