@@ -25,14 +25,18 @@ def frame_and_light(layer: Sdf.Layer, stage: Usd.Stage, recording: Recording) ->
     """The layer's primary camera frames all that there is and all that moves. A stage's own lights are left alone."""
     space, points = StageSpace(stage), _extremes(recording)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    radius = max(float(np.linalg.norm(points - centre, axis=1).max()), 0.1)
+    radius = max(float(np.linalg.norm(points.max(axis=0) - centre)), 0.1)
     distance = radius / math.sin(math.atan(_APERTURES[1] / 2 / _FOCAL_LENGTH))
     camera = specs.define(layer, ROOT.AppendChild("Camera"), "Camera")
-    specs.set_transform(camera, space.to_stage(looking_at("", centre + _FROM * distance * 0.9, centre)))
+    specs.set_transform(camera, space.to_stage(looking_at("", centre + _FROM * distance, centre)))
     optics = {"focalLength": _FOCAL_LENGTH, "horizontalAperture": _APERTURES[0], "verticalAperture": _APERTURES[1]}
-    for name, value in (optics | {"focusDistance": distance * 0.9 / space.metres}).items():
+    for name, value in (optics | {"focusDistance": distance / space.metres}).items():
         specs.set_attribute(camera, name, Types.Float, value)
     specs.set_attribute(camera, "clippingRange", Types.Float2, Gf.Vec2f(0.01, 100.0) * distance / space.metres)
+    # Plain usdview opens through the camera of this name.
+    specs.define(layer, ROOT.AppendChild("main_cam"), "Camera").referenceList.Prepend(
+        Sdf.Reference(primPath=camera.path)
+    )
     if any(prim.HasAPI(UsdLux.LightAPI) and not prim.GetPath().HasPrefix(ROOT) for prim in walk(stage.GetPseudoRoot())):
         return
     lights = specs.define(layer, ROOT.AppendChild("Lights"), "Scope").path

@@ -6,7 +6,7 @@ Properties are `bake:*`, not ours, so that a baked layer still opens as a cell. 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pxr import Gf, Sdf
+from pxr import Gf, Sdf, Vt
 
 from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.recording.recording import Recording
@@ -88,7 +88,7 @@ class Story:
                 # Colours would blend between samples, so the old one is held until just before each edge.
                 edges = self._recording.lanes[name].edges
                 held = [(t - 1e-3 / self._fps, not on) for t, on in edges[1:] if t > 0]
-                colors = [(t, [_ON if on else _OFF]) for t, on in (*held, *edges)]
+                colors = [(t, Vt.Vec3fArray([_ON if on else _OFF])) for t, on in (*held, *edges)]
                 self._sample(spec, "primvars:displayColor", Types.Color3fArray, colors)
 
     def _group(self, path: str | Sdf.Path, **values: tuple[Sdf.ValueTypeName, Any]) -> Sdf.PrimSpec:
