@@ -14,6 +14,7 @@ from botrail_usd.usd import specs
 from botrail_usd.usd.specs import Types
 
 ROOT = Sdf.Path("/Bake")
+_ZONE_OPACITY = 0.2
 _OFF, _ON = Gf.Vec3f(0.9, 0.15, 0.1), Gf.Vec3f(0.1, 0.9, 0.2)
 
 
@@ -32,6 +33,7 @@ class Story:
         self._plan(plan)
         self._contacts()
         self._light_sensors()
+        self._clear_zones()
 
     def _lanes(self) -> None:
         self._group("Lanes")
@@ -90,6 +92,14 @@ class Story:
                 held = [(t - 1e-3 / self._fps, not on) for t, on in edges[1:] if t > 0]
                 colors = [(t, Vt.Vec3fArray([_ON if on else _OFF])) for t, on in (*held, *edges)]
                 self._sample(spec, "primvars:displayColor", Types.Color3fArray, colors)
+
+    def _clear_zones(self) -> None:
+        """A hand-written zone is opaque, and with guides on would hide what it carries."""
+        cell = self._recording.fold.cell
+        for path in [sensor.path for sensor in cell.sensors.values()] + [each.path for each in cell.devices.values()]:
+            spec = self._layer.GetPrimAtPath(path)
+            if spec and spec.typeName == "Cube" and "primvars:displayOpacity" not in spec.attributes:
+                specs.set_attribute(spec, "primvars:displayOpacity", Types.FloatArray, [_ZONE_OPACITY])
 
     def _group(self, path: str | Sdf.Path, **values: tuple[Sdf.ValueTypeName, Any]) -> Sdf.PrimSpec:
         spec = specs.define(self._layer, Sdf.Path(path).MakeAbsolutePath(ROOT), "Scope")

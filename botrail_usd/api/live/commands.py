@@ -49,7 +49,7 @@ class LiveCommands(LiveState):
         self._floor.lanes[name].set(values.flag("set_signal: value", value))
 
     def force_signal(self, name: str, value: bool | None) -> None:
-        """Holds the lane of a sensor or a signal at `value`, whatever senses or writes it, until it is forced to None."""
+        """Holds the lane of a sensor or a signal at `value`, whatever senses or writes it; None lets it go."""
         self._require_open()
         lane = look_up(self._floor.lanes, "sensor or signal", name)
         if lane.kind == "device":
