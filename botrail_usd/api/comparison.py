@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from botrail_usd import markdown
+from botrail_usd import html_tables, markdown
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.reports.differences import Difference, numbered
 
@@ -28,6 +28,11 @@ class Comparison:
         steps = markdown.table(("step", *self.timelines), step_rows(self.timelines))
         found = markdown.table(DIFFERENCE_COLUMNS, difference_rows(self.differences)) if self.differences else ""
         return f"{steps}\n{found or 'No difference is past its tolerance.'}"
+
+    def _repr_html_(self) -> str:
+        steps = html_tables.table("Steps, in seconds", ("step", *self.timelines), step_rows(self.timelines))
+        found = difference_rows(self.differences)
+        return steps + html_tables.table(f"Differences: {len(found)}", DIFFERENCE_COLUMNS, found)
 
 
 DIFFERENCE_COLUMNS = ("engine", "what", "name", "how")

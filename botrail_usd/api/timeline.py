@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.cell import values
@@ -21,8 +22,13 @@ from botrail_usd.recording.loads import JointLoad, joint_loads
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import resting_tick
 from botrail_usd.recording.spans import Span
+from botrail_usd.reports import chart
+from botrail_usd.reports.timeline_tables import timeline_html
 from botrail_usd.usd.animation import animation_layer
 from botrail_usd.usd.stages import StageCopy, check_writable, write_layer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def robot_name(cell: Cell, robot: str | None) -> str:
@@ -189,6 +195,13 @@ class Timeline:
             return tabulate(PhysicalFold(fold, self._recording.options or Physics(world=True), Solids(fold)))
         except BotrailError:
             return None
+
+    def plot(self, path: PathLike | None = None, *, start: float | None = None, end: float | None = None) -> "Figure":
+        """The timing chart from `start` to `end`, as a matplotlib figure. Writes it to `path`, an .svg or a .png."""
+        return chart.plot(self._recording, path, start, end)
+
+    def _repr_html_(self) -> str:
+        return timeline_html(self._recording)
 
     def __repr__(self) -> str:
         return f"<Timeline of {self.duration:.6g} s, {len(self._recording.spans)} steps, {self.physics or 'kinematic'}>"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from botrail_usd import markdown
+from botrail_usd import html_tables, markdown
 from botrail_usd.errors import BotrailError
 
 Severity = Literal["error", "warning"]
@@ -83,6 +83,9 @@ class CheckReport:
 
     def to_markdown(self) -> str:
         return markdown.table(COLUMNS, map(Finding.as_row, self.findings)) if self.findings else "No findings.\n"
+
+    def _repr_html_(self) -> str:
+        return html_tables.table(f"Findings: {len(self.findings)}", COLUMNS, map(Finding.as_row, self.findings))
 
 
 def prim_named_by(error: BotrailError) -> str | None:

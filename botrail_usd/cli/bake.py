@@ -10,6 +10,7 @@ from botrail_usd.cli.tables import print_timeline, say
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
+from botrail_usd.reports.chart import chart_format
 from botrail_usd.usd.stages import check_writable
 
 
@@ -27,6 +28,7 @@ def run_bake(
     settle: float,
     max_duration: float,
     out: Path | None,
+    chart: Path | None,
     plugins: list[str],
     as_json: bool,
 ) -> None:
@@ -34,6 +36,8 @@ def run_bake(
         check_writable(out)
         if out.resolve() == stage.resolve():
             raise BotrailError(f"{out}: the animation would replace the cell itself; choose another name for --out")
+    if chart is not None:
+        chart_format(chart)
     if settle and not (engine or world):
         raise BotrailError("--settle is for physics; add --engine or --world")
     physics = Physics(choose_engine(engine or "auto"), world=world, settle=settle) if engine or world else None
@@ -42,12 +46,16 @@ def run_bake(
         timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
     if out is not None:
         timeline.export_usd(out)
+    if chart is not None:
+        timeline.plot(chart)
     if as_json:
         print(json.dumps(_summary(timeline), indent=2))
         return
     print_timeline(timeline)
     if out is not None:
         say(f"Wrote the animation to {out}")
+    if chart is not None:
+        say(f"Wrote the timing chart to {chart}")
 
 
 def _summary(timeline: Timeline) -> dict[str, object]:

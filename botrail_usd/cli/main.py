@@ -69,13 +69,14 @@ def bake(
     settle: Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")] = 0.0,
     max_duration: MaxDuration = 120.0,
     out: Annotated[Path | None, typer.Option(help="Write the animation to this .usda or .usdc file.")] = None,
+    chart: Annotated[Path | None, typer.Option(help="Write the timing chart to this .svg or .png file.")] = None,
     plugins: Plugins = None,
     json: Json = False,
 ) -> None:
     """Run the cell's programs, and show when each step ran."""
     from botrail_usd.cli.bake import run_bake
 
-    run_bake(stage, program, engine, world, settle, max_duration, out, _split(plugins), json)
+    run_bake(stage, program, engine, world, settle, max_duration, out, chart, _split(plugins), json)
 
 
 @app.command()

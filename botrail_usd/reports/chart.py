@@ -1,0 +1,62 @@
+"""The timing chart, as a figure, a file or pixels. matplotlib is imported on first use."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from botrail_usd.cell import values
+from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike, as_path, replacing
+from botrail_usd.recording.recording import Recording
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_INCHES, _LEAST_INCHES = 11.0, 5.5
+_SCREEN_DPI = 110
+
+
+def chart_format(path: PathLike) -> str:
+    kind = as_path(path).suffix.lower()[1:]
+    if kind not in ("svg", "png"):
+        raise BotrailError(f"{path}: the name of a chart must end in .svg or .png")
+    return kind
+
+
+def plot(recording: Recording, path: PathLike | None, start: float | None, end: float | None) -> "Figure":
+    from botrail_usd.reports.chart_drawing import draw_chart
+
+    kind = "" if path is None else chart_format(path)
+    figure = draw_chart(recording, *_window(recording, start, end), _INCHES)
+    if path is not None:
+        with replacing(path) as draft:
+            draft.write_bytes(figure.encoded(kind))
+    return figure
+
+
+def chart_image(recording: Recording, width_px: int) -> tuple[NDArray[np.uint8], float, float]:
+    """The chart as `(height, width_px, 3)` RGB, and the x in pixels of its start and of its end."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    from botrail_usd.reports.chart_drawing import draw_chart
+
+    dpi = width_px / min(max(width_px / _SCREEN_DPI, _LEAST_INCHES), _INCHES)
+    # The canvas rounds its size down.
+    figure = draw_chart(recording, *_window(recording, None, None), (width_px + 1e-6) / dpi, dpi)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    box = figure.axes[0].bbox
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy(), float(box.x0), float(box.x1)
+
+
+def _window(recording: Recording, start: float | None, end: float | None) -> tuple[float, float]:
+    whole = max(recording.duration, recording.dt)
+    first = 0.0 if start is None else values.number("plot: start", start)
+    last = whole if end is None else values.number("plot: end", end)
+    if min(last, whole) - max(first, 0.0) < 1e-9:
+        raise BotrailError(
+            f"plot: there is nothing from {first:g} s to {last:g} s; "
+            f"give a start before the end, within the bake's {recording.duration:g} s"
+        )
+    return max(first, 0.0), min(last, whole)

@@ -1,0 +1,119 @@
+"""Lays the timing chart out. Lengths are in points, and y runs down from the first row."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from botrail_usd.recording.recording import Recording
+from botrail_usd.reports.chart_figure import ChartFigure, chart_style, font_families, printable, shortened, text_points
+from botrail_usd.reports.chart_rows import KINDS, Row, by_station, chart_rows
+
+_COLORS = {"program": "#a9c9ee", "robot": "#7d62b8", "device": "#e8963a", "sensor": "#2f9e77", "signal": "#d1607a"}
+_LEGEND = {"program": "step", "robot": "robot busy", "device": "device", "sensor": "sensor", "signal": "signal"}
+_OTHER_STEP, _INSTANT_STEP = "#d3e3f6", "#1f4e8c"
+_INK, _FAINT_INK, _RULE, _BAND = "#1f2933", "#66727f", "#dfe3e8", "#eff2f5"
+_PROGRAM_HEIGHT, _LANE_HEIGHT, _HEADING_HEIGHT = 20.0, 12.0, 15.0
+_TOP, _BOTTOM, _RIGHT, _GAP = 42.0, 42.0, 16.0, 6.0
+# A chart taller than this is scrolled, so each station's heading repeats the times.
+_PAGE_HEIGHT = 600.0
+
+
+def draw_chart(recording: Recording, start: float, end: float, inches: float, dpi: float = 100.0) -> ChartFigure:
+    rows = chart_rows(recording)
+    groups = by_station(rows)
+    height = max(sum(map(_height, rows)) + _HEADING_HEIGHT * len(groups.keys() - {""}), _PROGRAM_HEIGHT)
+    with chart_style():
+        families = font_families(name for row in rows for name in (row.name, *(span.name for span in row.spans)))
+        wide, tall = inches * 72, _TOP + height + _BOTTOM
+        longest = max((text_points(printable(row.name), families) for row in rows), default=0.0)
+        left = min(longest, 0.3 * wide) + 3 * _GAP
+        figure = ChartFigure(figsize=(inches, tall / 72), dpi=dpi)
+        axes = figure.add_axes((left / wide, _BOTTOM / tall, 1 - (left + _RIGHT) / wide, height / tall))
+        axes.set(xlim=(start, end), ylim=(height, 0.0), yticks=[])
+        painter = _Painter(axes, left, wide - left - _RIGHT, families)
+        for station, members in groups.items():
+            if station:
+                painter.heading(station, with_times=height > _PAGE_HEIGHT)
+            for row in members:
+                painter.row(row)
+        cycle = recording.cycle_ticks * recording.dt
+        if recording.spans and start < cycle < min(end, recording.duration):
+            axes.axvline(cycle, color=_FAINT_INK, linewidth=0.8, linestyle="--")
+        title = f"Cycle time {cycle:.2f} s" if recording.spans else f"{recording.duration:.2f} s"
+        title += f"  ·  {recording.engine or 'kinematic'}"
+        figure.text(_GAP / wide, 1 - 16 / tall, title, color=_INK, size=10, weight="bold")
+        keys = [Patch(color=_COLORS[kind], label=_LEGEND[kind]) for kind in KINDS if any(r.kind == kind for r in rows)]
+        if keys:
+            figure.legend(
+                handles=keys, loc="lower left", ncols=len(keys), frameon=False, handlelength=1, columnspacing=1.2
+            )
+        figure.text(1 - _RIGHT / wide, 9 / tall, "seconds", color=_FAINT_INK, ha="right")
+    return figure
+
+
+def _height(row: Row) -> float:
+    return _PROGRAM_HEIGHT if row.kind == "program" else _LANE_HEIGHT
+
+
+class _Painter:
+    """Draws headings and rows, each below the last."""
+
+    def __init__(self, axes: Axes, left: float, width: float, families: tuple[str, ...]) -> None:
+        self._axes, self._left, self._width, self._families = axes, left, width, families
+        self._start, self._end = axes.get_xlim()
+        self._y = 0.0
+        axes.xaxis.set_major_locator(MaxNLocator(max(int(width / 55), 2), steps=[1, 2, 5, 10]))
+        axes.ticklabel_format(axis="x", useOffset=False, style="plain")
+        axes.tick_params(axis="x", labeltop=True, length=0, labelcolor=_FAINT_INK)
+        axes.grid(axis="x", color=_RULE, linewidth=0.6)
+        axes.set_axisbelow(True)
+        axes.spines[:].set_color(_RULE)
+
+    def heading(self, station: str, with_times: bool) -> None:
+        middle, edge = self._y + _HEADING_HEIGHT / 2, -self._left / self._width
+        self._axes.axhspan(self._y + 1, self._y + _HEADING_HEIGHT - 1, edge, color=_BAND, linewidth=0, clip_on=False)
+        self._name(station, middle, _GAP, weight="bold")
+        for t in self._axes.get_xticks() if with_times else ():
+            if self._start < t <= self._end:
+                self._axes.text(t, middle, f"{t:g}", color=_FAINT_INK, size=7, ha="center", va="center_baseline")
+        self._y += _HEADING_HEIGHT
+
+    def row(self, row: Row) -> None:
+        middle, half = self._y + _height(row) / 2, _height(row) / 2 - 2.5
+        self._y += _height(row)
+        self._name(row.name, middle, 2 * _GAP)
+        scale = self._width / (self._end - self._start)
+        shown = [
+            span._replace(start=max(span.start, self._start), end=min(span.end, self._end))
+            for span in row.spans
+            if (span.end > self._start and span.start < self._end) or self._start <= span.start == span.end <= self._end
+        ]
+        bars = [span for span in shown if span.duration * scale >= 1]
+        is_program, color = row.kind == "program", _COLORS[row.kind]
+        if not is_program:
+            self._axes.hlines(middle + half, self._start, self._end, color=color, linewidth=0.5, alpha=0.6)
+        self._axes.broken_barh(
+            [(span.start, span.duration) for span in bars],
+            (middle - half, 2 * half),
+            facecolors=[color, _OTHER_STEP] if is_program else color,
+            edgecolor="white",
+            linewidth=0.5 if is_program else 0,
+        )
+        # What is too short for a bar is a tick, so that no pulse is lost.
+        if ticks := [span.start for span in shown if span.duration * scale < 1]:
+            reach, ink = (half + 1.5, _INSTANT_STEP) if is_program else (half, color)
+            self._axes.vlines(ticks, middle - reach, middle + reach, color=ink, linewidth=1, clip_on=False, zorder=3)
+        for span in bars if is_program else ():
+            if text_points(label := printable(span.name), self._families) + 3 <= span.duration * scale:
+                self._text((span.start + span.end) / 2, middle, label, ha="center", clip_on=True)
+
+    def _name(self, name: str, y: float, indent: float, weight: str = "normal") -> None:
+        text = shortened(printable(name), self._left - 2.9 * _GAP, self._families)
+        self._text(
+            (indent - self._left) / self._width, y, text, transform=self._axes.get_yaxis_transform(), weight=weight
+        )
+
+    def _text(self, x: float, y: float, text: str, **placement: Any) -> None:
+        self._axes.text(x, y, text, color=_INK, family=list(self._families), va="center_baseline", **placement)

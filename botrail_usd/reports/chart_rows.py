@@ -1,0 +1,65 @@
+"""The rows of the timing chart, grouped by station."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from botrail_usd.recording.recording import Recording
+from botrail_usd.recording.spans import Span
+
+KINDS = ("program", "robot", "device", "sensor", "signal")
+_SEPARATOR = re.compile(r"[/_. -]")
+
+
+class Row(NamedTuple):
+    """A program's steps, or the nameless spans in which something was on or busy."""
+
+    name: str
+    kind: str
+    spans: list[Span]
+
+
+def chart_rows(recording: Recording) -> list[Row]:
+    rows = [Row(name, "program", steps) for name, steps in _steps_by_program(recording).items()]
+    for name, busy in recording.busy.items():
+        rows.append(Row(name, "robot", [Span("", start * recording.dt, end * recording.dt) for start, end in busy]))
+    for name, lane in recording.lanes.items():
+        rows.append(Row(name, lane.kind, [Span("", start, end) for start, end in lane.high_spans()]))
+    return sorted(rows, key=lambda row: KINDS.index(row.kind))
+
+
+def by_station(rows: list[Row]) -> dict[str, list[Row]]:
+    """The rows of no station come first, under "". A station is a program's folder or name, or a numbered prefix."""
+    shared = Counter(prefix for row in rows for prefix in _prefixes(row.name))
+    named = {row.name.rpartition("/")[0] or row.name for row in rows if row.kind == "program"}
+
+    def station(row: Row) -> str:
+        prefixes = [prefix for prefix in _prefixes(row.name) if shared[prefix] > 1]
+        numbered = (prefix for prefix in prefixes if prefix[-1:].isdigit())
+        return next((prefix for prefix in reversed(prefixes) if prefix in named), next(numbered, ""))
+
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(station(row), []).append(row)
+    if len(groups.keys() - {""}) < 2:
+        return {"": rows}
+    return {name: groups[name] for name in sorted(groups, key=_counting_order)}
+
+
+def _steps_by_program(recording: Recording) -> dict[str, list[Span]]:
+    if len(recording.programs) == 1:
+        return {recording.programs[0]: recording.spans}
+    steps: dict[str, list[Span]] = {name: [] for name in recording.programs}
+    for span in recording.spans:
+        program = max((name for name in steps if span.name.startswith(f"{name}/")), key=len)
+        steps[program].append(span._replace(name=span.name[len(program) + 1 :]))
+    return steps
+
+
+def _prefixes(name: str) -> list[str]:
+    return [*(name[: match.start()] for match in _SEPARATOR.finditer(name)), name]
+
+
+def _counting_order(name: str) -> list[str]:
+    """`st2` comes before `st10`."""
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

@@ -1,0 +1,18 @@
+"""A timeline as Jupyter shows it."""
+
+from botrail_usd import html_tables
+from botrail_usd.recording.recording import Recording
+from botrail_usd.reports.chart_rows import chart_rows
+
+
+def timeline_html(recording: Recording) -> str:
+    cycle = recording.cycle_ticks * recording.dt
+    caption = f"Cycle time {cycle:.2f} s, {recording.duration:.2f} s baked, {recording.engine or 'kinematic'}"
+    steps = ((span.name, f"{span.start:.2f}", f"{span.end:.2f}", f"{span.duration:.2f}") for span in recording.spans)
+    lanes = [
+        (row.name, row.kind, str(len(row.spans)), f"{sum(span.duration for span in row.spans):.2f}")
+        for row in chart_rows(recording)
+        if row.kind != "program"
+    ]
+    tables = html_tables.table(caption, ("step", "start s", "end s", "duration s"), steps)
+    return tables + (html_tables.table("On or busy", ("name", "kind", "times", "total s"), lanes) if lanes else "")
