@@ -1,0 +1,1 @@
+"""Video from the cameras of a baked cell."""

@@ -1,0 +1,120 @@
+"""Pictures of a cell, drawn on the CPU and the same each time."""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from botrail_usd.capture.raster import Owners, project, rasterise
+from botrail_usd.capture.shading import SAMPLES, TO_SUN, Shadows, Surfaces, paint, to_srgb
+from botrail_usd.cell.cameras import Camera, looking_at
+from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.transforms import Floats, Pose, invert, rotation_matrix
+from botrail_usd.usd.looks import Look
+
+Picture = NDArray[np.uint8]
+
+_BACKGROUND = (0.80, 0.84, 0.89)
+_SHADOW_SIDE = 1536
+_FLOOR_HEIGHT = 0.02
+_NEAREST = 1e-4
+_CREASE_COSINE = 0.75
+
+
+class Renderer:
+    """Draws `looks`, each at the pose of its frame."""
+
+    def __init__(self, looks: Sequence[Look]) -> None:
+        looks = [look for look in looks if len(look.faces) and look.opacity > 0]
+        counts = np.array([len(look.faces) for look in looks], dtype=np.int64)
+        none = np.empty((0, 3, 3))
+        self._points = np.concatenate([none, *(look.vertices[look.faces] for look in looks)])
+        self._normals = np.concatenate([none, *map(_corner_normals, looks)])
+        self._frames = np.repeat(np.array([look.frame for look in looks], dtype=np.int32), counts)
+        colors = np.array([(*look.color, min(look.opacity, 1.0)) for look in looks], dtype=np.float64)
+        self._colors = np.repeat(colors.reshape(-1, 4), counts, axis=0)
+        self._panes = [
+            np.arange(end - len(look.faces), end, dtype=np.int32)
+            for look, end in zip(looks, np.cumsum(counts), strict=True)
+            if look.opacity < 1
+        ]
+
+    def render(
+        self, frame_poses: Floats, hidden: Collection[int], camera: Camera, camera_pose: Pose, size: tuple[int, int]
+    ) -> Picture:
+        """The sRGB picture, `(height, width, 3)`, without the `hidden` frames. `size` is `(width, height)`."""
+        width, height = size
+        to_screen = _projection(camera, camera_pose, width * SAMPLES, height * SAMPLES)
+        placements = np.array([_matrix(pose) for pose in frame_poses]).reshape(-1, 3, 4)
+        points = project(self._points, self._frames, placements)
+        normals = project(self._normals, self._frames, placements * (1, 1, 1, 0))
+        surfaces = Surfaces(_through(to_screen, points), points, normals, self._colors)
+
+        shown = ~np.isin(self._frames, list(hidden))
+        opaque = np.flatnonzero(shown & (self._colors[:, 3] == 1)).astype(np.int32)
+        panes = [pane for pane in self._panes if shown[pane[0]]]
+        panes.sort(key=lambda pane: -surfaces.corners[pane, :, 3].mean())
+        shadows = _shadows(points, opaque)
+
+        image = np.tile(np.array(_BACKGROUND, dtype=np.float32), (height, width, 1))
+        depths = np.full((height * SAMPLES, width * SAMPLES), np.inf, dtype=np.float32)
+        owners = np.full(depths.shape, -1, dtype=np.int32)
+        x, y, z = map(float, camera_pose[:3])
+        for layer in (opaque, *panes):
+            window = rasterise(surfaces.corners, layer, max(camera.near, _NEAREST), float(camera.far), depths, owners)
+            paint(image, owners, window, surfaces, shadows, (x, y, z))
+        return to_srgb(image)
+
+
+def _matrix(pose: Pose) -> Floats:
+    return np.column_stack((rotation_matrix(pose), pose[:3]))
+
+
+def _through(matrix: Floats, points: Floats) -> Floats:
+    return project(points, np.zeros(len(points), dtype=np.int32), np.ascontiguousarray(matrix[None]))
+
+
+def _projection(camera: Camera, pose: Pose, width: int, height: int) -> Floats:
+    if camera.fov is None:
+        raise BotrailError(f'camera {camera.name!r} cannot be drawn from; set its projection to "perspective"')
+    focal = width / 2 / math.tan(camera.fov / 2)
+    right, up, back = _matrix(invert(pose))
+    return np.array([focal * right - width / 2 * back, -focal * up - height / 2 * back, -back, -back])
+
+
+def _shadows(points: Floats, casters: Owners) -> Shadows:
+    """Fitted to what stands above the floor, in whole steps so that still shadows do not shimmer."""
+    right, up, back = _matrix(invert(looking_at("the sun", np.zeros(3), -np.array(TO_SUN))))
+    corners = _through(np.array([right, up, (0.0, 0.0, 0.0, 1.0), -back]), points)
+    standing = casters[(points[casters, :, 2] > _FLOOR_HEIGHT).any(axis=1)]
+    spread = [corners[standing, :, axis] if len(standing) else np.zeros(1) for axis in (0, 1)]
+    side = 2 ** (math.ceil(2 * math.log2(1.02 * max(0.1, *(float(np.ptp(axis)) for axis in spread)))) / 2)
+    texel = side / _SHADOW_SIDE
+    matrix = np.array([right / texel, up / texel, (0.0, 0.0, 0.0, 1.0), -back])
+    matrix[:2, 3] = [8 - math.floor(axis.min() / texel) for axis in spread]
+    depths = np.full((_SHADOW_SIDE, _SHADOW_SIDE), np.inf, dtype=np.float32)
+    rasterise(_through(matrix, points), standing, -math.inf, math.inf, depths, np.empty(depths.shape, dtype=np.int32))
+    return Shadows(depths, matrix, texel)
+
+
+def _corner_normals(look: Look) -> Floats:
+    """A smooth look shares normals between its faces, except across a crease such as a cylinder's rim."""
+    a, b, c = np.asarray(look.vertices, dtype=np.float64)[look.faces.T]
+    flat = np.repeat(_unit(np.cross(b - a, c - a))[:, None], 3, axis=1)
+    if not look.smooth:
+        return flat
+    vertices, own = look.faces.ravel(), flat.reshape(-1, 3)
+    order = np.argsort(vertices, kind="stable")
+    total = own.copy()
+    # Corners on one vertex are neighbours in `order`; the reach bounds the work at the hub of a fan.
+    for gap in range(1, min(int(np.bincount(vertices).max()), 12)):
+        i, j = order[:-gap], order[gap:]
+        joined = (vertices[i] == vertices[j]) & ((own[i] * own[j]).sum(axis=1) > _CREASE_COSINE)
+        total[i[joined]] += own[j[joined]]
+        total[j[joined]] += own[i[joined]]
+    return _unit(total).reshape(-1, 3, 3)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
