@@ -7,7 +7,15 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from botrail_usd.recording.recording import Recording
-from botrail_usd.reports.chart_figure import ChartFigure, chart_style, font_families, printable, shortened, text_points
+from botrail_usd.reports.chart_figure import (
+    FONT_POINTS,
+    ChartFigure,
+    chart_style,
+    font_families,
+    printable,
+    shortened,
+    text_points,
+)
 from botrail_usd.reports.chart_rows import KINDS, Row, by_station, chart_rows
 
 _COLORS = {"program": "#a9c9ee", "robot": "#7d62b8", "device": "#e8963a", "sensor": "#2f9e77", "signal": "#d1607a"}
@@ -16,6 +24,7 @@ _OTHER_STEP, _INSTANT_STEP = "#d3e3f6", "#1f4e8c"
 _INK, _FAINT_INK, _RULE, _BAND = "#1f2933", "#66727f", "#dfe3e8", "#eff2f5"
 _PROGRAM_HEIGHT, _LANE_HEIGHT, _HEADING_HEIGHT = 20.0, 12.0, 15.0
 _TOP, _BOTTOM, _RIGHT, _GAP = 42.0, 42.0, 16.0, 6.0
+_LEAST_FONT_POINTS = 5.5
 # A chart taller than this is scrolled, so each station's heading repeats the times.
 _PAGE_HEIGHT = 600.0
 
@@ -46,9 +55,8 @@ def draw_chart(recording: Recording, start: float, end: float, inches: float, dp
         figure.text(_GAP / wide, 1 - 16 / tall, title, color=_INK, size=10, weight="bold")
         keys = [Patch(color=_COLORS[kind], label=_LEGEND[kind]) for kind in KINDS if any(r.kind == kind for r in rows)]
         if keys:
-            figure.legend(
-                handles=keys, loc="lower left", ncols=len(keys), frameon=False, handlelength=1, columnspacing=1.2
-            )
+            corner: Any = "upper right" if inches > 8 else "lower left"
+            figure.legend(handles=keys, loc=corner, ncols=len(keys), frameon=False, handlelength=1, columnspacing=1.2)
         figure.text(1 - _RIGHT / wide, 9 / tall, "seconds", color=_FAINT_INK, ha="right")
     return figure
 
@@ -106,8 +114,10 @@ class _Painter:
             reach, ink = (half + 1.5, _INSTANT_STEP) if is_program else (half, color)
             self._axes.vlines(ticks, middle - reach, middle + reach, color=ink, linewidth=1, clip_on=False, zorder=3)
         for span in bars if is_program else ():
-            if text_points(label := printable(span.name), self._families) + 3 <= span.duration * scale:
-                self._text((span.start + span.end) / 2, middle, label, ha="center", clip_on=True)
+            label = printable(span.name)
+            size = FONT_POINTS * min((span.duration * scale - 2.5) / max(text_points(label, self._families), 1), 1)
+            if size >= _LEAST_FONT_POINTS:
+                self._text((span.start + span.end) / 2, middle, label, ha="center", size=size, clip_on=True)
 
     def _name(self, name: str, y: float, indent: float, weight: str = "normal") -> None:
         text = shortened(printable(name), self._left - 2.9 * _GAP, self._families)
