@@ -75,8 +75,8 @@ class Timeline:
     def step_span(self, name: str) -> Span:
         """The span of a step, by `step` or `program/step`; the first, if it ran more than once."""
         spans = {span.name: span for span in reversed(self._recording.spans)}
-        if isinstance(name, str) and name not in spans and len(self._recording.programs) == 1:
-            name = name.removeprefix(f"{self._recording.programs[0]}/")
+        if isinstance(name, str) and name not in spans and len(programs := self._recording.spans_by_program) == 1:
+            name = name.removeprefix(f"{next(iter(programs))}/")
         return look_up(spans, "step in this bake", name)
 
     @property

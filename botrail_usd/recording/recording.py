@@ -38,8 +38,7 @@ class Recording(Shared):
     fold: Fold
     dt: float
     ticks: int
-    programs: list[str]
-    spans: list[Span]
+    spans_by_program: dict[str, list[Span]]
     lanes: dict[str, Lane]
     tracks: PoseTracks
     joints: dict[str, JointTrack]
@@ -62,15 +61,13 @@ class Recording(Shared):
         return round(max((span.end for span in self.spans), default=0.0) / self.dt)
 
     @cached_property
-    def spans_by_program(self) -> dict[str, list[Span]]:
-        """With the steps' bare names."""
-        found: dict[str, list[Span]] = {name: [] for name in self.programs}
-        longest_first = sorted(self.programs, key=len, reverse=True)
-        for span in self.spans:
-            several = len(self.programs) > 1
-            name = next(name for name in longest_first if not several or span.name.startswith(f"{name}/"))
-            found[name].append(span._replace(name=span.name.removeprefix(f"{name}/")) if several else span)
-        return found
+    def spans(self) -> list[Span]:
+        """With several programs, each step's name starts with its program's."""
+        several = len(self.spans_by_program) > 1
+        named = self.spans_by_program.items()
+        return [
+            span._replace(name=f"{name}/{span.name}") if several else span for name, spans in named for span in spans
+        ]
 
     @cached_property
     def _kinematics(self) -> dict[str, Kinematics]:

@@ -20,7 +20,7 @@ class Row(NamedTuple):
 
 
 def chart_rows(recording: Recording) -> list[Row]:
-    rows = [Row(name, "program", steps) for name, steps in _steps_by_program(recording).items()]
+    rows = [Row(name, "program", steps) for name, steps in recording.spans_by_program.items()]
     for name, busy in recording.busy.items():
         rows.append(Row(name, "robot", [Span("", start * recording.dt, end * recording.dt) for start, end in busy]))
     for name, lane in recording.lanes.items():
@@ -44,16 +44,6 @@ def by_station(rows: list[Row]) -> dict[str, list[Row]]:
     if len(groups.keys() - {""}) < 2:
         return {"": rows}
     return {name: groups[name] for name in sorted(groups, key=_counting_order)}
-
-
-def _steps_by_program(recording: Recording) -> dict[str, list[Span]]:
-    if len(recording.programs) == 1:
-        return {recording.programs[0]: recording.spans}
-    steps: dict[str, list[Span]] = {name: [] for name in recording.programs}
-    for span in recording.spans:
-        program = max((name for name in steps if span.name.startswith(f"{name}/")), key=len)
-        steps[program].append(span._replace(name=span.name[len(program) + 1 :]))
-    return steps
 
 
 def _prefixes(name: str) -> list[str]:

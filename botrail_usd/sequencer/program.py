@@ -6,6 +6,7 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.errors import BotrailError
+from botrail_usd.recording.spans import Span
 from botrail_usd.sequencer.cursor import Cursor
 from botrail_usd.sequencer.moves import Move
 from botrail_usd.sequencer.plant import Plant
@@ -55,6 +56,13 @@ class ProgramRun:
         while not self.finished and (self.step is None or self._holds(self.step.transition)):
             self._advance()
         self._seen_events = clock.events
+
+    def recorded(self) -> list[Span]:
+        """The step that it is in ends now."""
+        unfinished = [(self.step.name, self.entered, self._clock.tick)] if self.step else []
+        return [
+            Span(name, start * self._clock.dt, end * self._clock.dt) for name, start, end in self.spans + unfinished
+        ]
 
     def waiting(self) -> str:
         """Where the program is and what it waits for."""

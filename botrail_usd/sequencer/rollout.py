@@ -14,7 +14,6 @@ from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import REST_TIME
-from botrail_usd.recording.spans import Span
 from botrail_usd.sequencer import state
 from botrail_usd.sequencer.clock import Clock
 from botrail_usd.sequencer.gauges import Gauge, LoadGauge
@@ -134,8 +133,7 @@ class Rollout:
             fold=floor.fold,
             dt=self.clock.dt,
             ticks=self.clock.tick,
-            programs=[program.name for program in self.programs],
-            spans=self._spans(),
+            spans_by_program={program.name: program.recorded() for program in self.programs},
             lanes={name: lane.recorded() for name, lane in floor.lanes.items()},
             tracks=floor.log.tracks(),
             joints={name: deepcopy(robot.track) for name, robot in plant.robots.items()},
@@ -211,11 +209,3 @@ class Rollout:
             program.scan()
             if program.finished:
                 self._running = [other for other in self._running if other is not program]
-
-    def _spans(self) -> list[Span]:
-        spans, dt = [], self.clock.dt
-        for program in self.programs:
-            prefix = f"{program.name}/" if len(self.programs) > 1 else ""
-            unfinished = [(program.step.name, program.entered, self.clock.tick)] if program.step else []
-            spans += [Span(prefix + name, start * dt, end * dt) for name, start, end in program.spans + unfinished]
-        return spans
