@@ -67,6 +67,12 @@ class Renderer:
         return to_srgb(image)
 
 
+def field_of_view(camera: Camera) -> float:
+    if camera.fov is None:
+        raise BotrailError(f'camera {camera.name!r} cannot be drawn from; set its projection to "perspective"')
+    return camera.fov
+
+
 def _matrix(pose: Pose) -> Floats:
     return np.column_stack((rotation_matrix(pose), pose[:3]))
 
@@ -76,9 +82,7 @@ def _through(matrix: Floats, points: Floats) -> Floats:
 
 
 def _projection(camera: Camera, pose: Pose, width: int, height: int) -> Floats:
-    if camera.fov is None:
-        raise BotrailError(f'camera {camera.name!r} cannot be drawn from; set its projection to "perspective"')
-    focal = width / 2 / math.tan(camera.fov / 2)
+    focal = width / 2 / math.tan(field_of_view(camera) / 2)
     right, up, back = _matrix(invert(pose))
     return np.array([focal * right - width / 2 * back, -focal * up - height / 2 * back, -back, -back])
 

@@ -1,0 +1,94 @@
+"""What a camera sees of a bake, on a fixed grid of frames."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from botrail_usd.api.timeline import Timeline
+from botrail_usd.capture.encoding import check_format, write_video
+from botrail_usd.capture.render import Picture, Renderer, field_of_view
+from botrail_usd.cell import values
+from botrail_usd.cell.cameras import Camera
+from botrail_usd.cell.cell import Cell, look_up
+from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike
+from botrail_usd.usd.looks import read_looks
+
+_LONGEST_SIDE = 8192
+
+
+def record_camera(
+    timeline: Timeline,
+    camera: str,
+    path: PathLike,
+    *,
+    fps: float = 30,
+    resolution: tuple[int, int] | None = None,
+    start: float | None = None,
+    end: float | None = None,
+) -> None:
+    """Writes what the camera sees as `.mp4`, `.webm` or `.gif`. Frame `k` shows the time `start + k / fps`.
+
+    The default is the whole bake at the camera's own resolution. Another keeps the horizontal field of view.
+    """
+    if not isinstance(timeline, Timeline):
+        raise BotrailError(f"record_camera needs the Timeline of a bake, not {timeline!r}")
+    shot = plan_shot(timeline._cell, camera, path, fps, resolution, start, end)
+    write_video(path, shot.pictures(timeline, shot.times(timeline.duration)), shot.fps, shot.size)
+
+
+@dataclass(frozen=True)
+class Shot:
+    camera: Camera
+    fps: float
+    size: tuple[int, int]
+    start: float
+    end: float
+
+    def times(self, duration: float) -> list[float]:
+        frames = math.floor((min(self.end, duration) - self.start) * self.fps + 1e-6) + 1
+        if frames < 1:
+            raise BotrailError(f"the video's start, {self.start:g} s, is after the end of the bake, {duration:g} s")
+        return [self.start + frame / self.fps for frame in range(frames)]
+
+    def pictures(self, timeline: Timeline, times: Iterable[float]) -> Iterator[Picture]:
+        recording, camera = timeline._recording, self.camera
+        fold = recording.fold
+        renderer = Renderer(read_looks(timeline._source, fold))
+        for tick in map(recording.in_ticks, times):
+            poses = [recording.frame_pose(unit, tick) for unit in range(len(fold.units))]
+            poses += [pose for robot in fold.cell.robots for pose in recording.link_poses(robot, tick)]
+            stowed = {unit for unit in recording.stowed_ticks if recording.is_stowed(unit, tick)}
+            camera_pose = recording.riding_pose(camera.path, camera.pose, tick)
+            yield renderer.render(np.array(poses), stowed, camera, camera_pose, self.size)
+
+
+def plan_shot(
+    cell: Cell,
+    camera: str,
+    path: PathLike,
+    fps: float,
+    resolution: tuple[int, int] | None,
+    start: float | None,
+    end: float | None,
+) -> Shot:
+    """Checks all that can be checked before a bake."""
+    found = look_up(cell.cameras, "camera", camera)
+    field_of_view(found)
+    fps = values.positive("the video's fps", fps)
+    check_format(path, fps)
+    first = 0.0 if start is None else values.not_negative("the video's start", start)
+    last = math.inf if end is None else values.not_negative("the video's end", end)
+    if last < first:
+        raise BotrailError(f"the video's end, {last:g} s, is before its start, {first:g} s")
+    return Shot(found, fps, _size(found.resolution if resolution is None else resolution), first, last)
+
+
+def _size(resolution: tuple[int, int]) -> tuple[int, int]:
+    values.vector("the video's resolution", resolution, 2)
+    width, height = (values.whole("each side of the video's resolution", side, 1) for side in resolution)
+    if max(width, height) > _LONGEST_SIDE:
+        raise BotrailError(f"the video's resolution may be at most {_LONGEST_SIDE} a side, not {width} by {height}")
+    return width, height

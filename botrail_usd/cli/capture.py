@@ -1,0 +1,48 @@
+"""`botrail-usd capture`."""
+
+import re
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.capture.encoding import write_video
+from botrail_usd.capture.video import plan_shot
+from botrail_usd.cli.bake import chosen_physics, chosen_programs
+from botrail_usd.cli.progress import bake_with_progress, compile_notice
+from botrail_usd.cli.tables import say
+from botrail_usd.errors import BotrailError
+
+
+def run_capture(
+    stage: Path,
+    camera: str,
+    out: Path,
+    fps: float,
+    resolution: str | None,
+    window: tuple[float | None, float | None],
+    programs: list[str] | None,
+    engine: str | None,
+    world: bool,
+    settle: float,
+    max_duration: float,
+    plugins: list[str],
+) -> None:
+    physics = chosen_physics(engine, world, settle)
+    scene = Scene.open(stage)
+    console = Console(stderr=True)
+    with compile_notice():
+        cell = scene._document.reader.cell
+        shot = plan_shot(cell, camera, out, fps, None if resolution is None else _sides(resolution), *window)
+        timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
+        times = shot.times(timeline.duration)
+        with_bar = track(times, "Drawing frames", console=console, transient=True, disable=not console.is_terminal)
+        write_video(out, shot.pictures(timeline, with_bar), shot.fps, shot.size)
+    say(f"Wrote {len(times)} frames of {shot.size[0]} by {shot.size[1]} to {out}")
+
+
+def _sides(resolution: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d{1,9})[xX](\d{1,9})", resolution)):
+        raise BotrailError(f"--resolution must be a width and a height, such as 1280x720, not {resolution!r}")
+    return int(match[1]), int(match[2])
