@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from botrail_usd.errors import BotrailError, DeviceCollision, PlanningError, RobotCollision, SequenceTimeout
 
 if TYPE_CHECKING:
+    from botrail_usd import capture
     from botrail_usd.api.live.rollout import LiveRollout
     from botrail_usd.api.plugins.plugin import Plugin
     from botrail_usd.api.robot import Robot
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from botrail_usd.api.timeline import Timeline
     from botrail_usd.cell import seq
     from botrail_usd.folding.options import Physics
+    from botrail_usd.viewer.studio import studio
 
 __all__ = [
     "BotrailError",
@@ -27,7 +29,9 @@ __all__ = [
     "Scene",
     "SequenceTimeout",
     "Timeline",
+    "capture",
     "seq",
+    "studio",
 ]
 
 # Imported on first use, so that the command line answers before numba has loaded.
@@ -38,6 +42,7 @@ _HOMES = {
     "Robot": "api.robot",
     "Scene": "api.scene.scene",
     "Timeline": "api.timeline",
+    "studio": "viewer.studio",
 }
 
 # A broken `pxr` can crash the process that imports it, which `botrail-usd doctor` has to live to report.
@@ -50,6 +55,8 @@ if sys.argv[1:2] != ["doctor"]:
 def __getattr__(name: str) -> Any:
     if name == "seq":
         return import_module("botrail_usd.cell.seq")
+    if name == "capture":
+        return import_module("botrail_usd.capture")
     if name in _HOMES:
         return getattr(import_module(f"botrail_usd.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'botrail_usd' has no attribute {name!r}")

@@ -23,7 +23,9 @@ def test_the_public_names():
         "Scene",
         "SequenceTimeout",
         "Timeline",
+        "capture",
         "seq",
+        "studio",
     ]
     assert all(getattr(bt, name).__doc__ for name in bt.__all__)
 

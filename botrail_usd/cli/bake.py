@@ -12,12 +12,19 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.reports.chart import chart_format
 from botrail_usd.usd.stages import check_writable
+from botrail_usd.viewer.page import check_page, write_page
 
 
 def chosen_programs(scene: Scene, stage: Path, programs: list[str] | None) -> list[str]:
     if not (programs or scene.sequence_names):
         raise BotrailError(f"{stage}: the stage has no program, that is no prim with BotrailProgramAPI")
     return programs or scene.sequence_names
+
+
+def chosen_physics(engine: str | None, world: bool, settle: float) -> Physics | None:
+    if settle and not (engine or world):
+        raise BotrailError("--settle is for physics; add --engine or --world")
+    return Physics(choose_engine(engine or "auto"), world=world, settle=settle) if engine or world else None
 
 
 def run_bake(
@@ -29,6 +36,7 @@ def run_bake(
     max_duration: float,
     out: Path | None,
     chart: Path | None,
+    html: Path | None,
     plugins: list[str],
     as_json: bool,
 ) -> None:
@@ -38,9 +46,9 @@ def run_bake(
             raise BotrailError(f"{out}: the animation would replace the cell itself; choose another name for --out")
     if chart is not None:
         chart_format(chart)
-    if settle and not (engine or world):
-        raise BotrailError("--settle is for physics; add --engine or --world")
-    physics = Physics(choose_engine(engine or "auto"), world=world, settle=settle) if engine or world else None
+    if html is not None:
+        check_page(html)
+    physics = chosen_physics(engine, world, settle)
     scene = Scene.open(stage)
     with compile_notice():
         timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
@@ -48,6 +56,8 @@ def run_bake(
         timeline.export_usd(out)
     if chart is not None:
         timeline.plot(chart)
+    if html is not None:
+        write_page(timeline, html)
     if as_json:
         print(json.dumps(_summary(timeline), indent=2))
         return
@@ -56,6 +66,8 @@ def run_bake(
         say(f"Wrote the animation to {out}")
     if chart is not None:
         say(f"Wrote the timing chart to {chart}")
+    if html is not None:
+        say(f"Wrote the page to {html}")
 
 
 def _summary(timeline: Timeline) -> dict[str, object]:

@@ -70,13 +70,67 @@ def bake(
     max_duration: MaxDuration = 120.0,
     out: Annotated[Path | None, typer.Option(help="Write the animation to this .usda or .usdc file.")] = None,
     chart: Annotated[Path | None, typer.Option(help="Write the timing chart to this .svg or .png file.")] = None,
+    html: Annotated[Path | None, typer.Option(help="Write an offline page that plays the cycle to this file.")] = None,
     plugins: Plugins = None,
     json: Json = False,
 ) -> None:
     """Run the cell's programs, and show when each step ran."""
     from botrail_usd.cli.bake import run_bake
 
-    run_bake(stage, program, engine, world, settle, max_duration, out, chart, _split(plugins), json)
+    run_bake(stage, program, engine, world, settle, max_duration, out, chart, html, _split(plugins), json)
+
+
+@app.command()
+def view(
+    stage: Stage,
+    program: Programs = None,
+    engine: Engine = None,
+    world: World = False,
+    max_duration: MaxDuration = 120.0,
+    usdview: Annotated[Path | None, typer.Option(help="The usdview program. Default: the one on PATH.")] = None,
+) -> None:
+    """Open the bake in usdview, with its plan, timing chart and contacts. A cell is baked first."""
+    from botrail_usd.cli.view import run_view
+
+    run_view(stage, program, engine, world, max_duration, usdview)
+
+
+@app.command()
+def capture(
+    stage: Stage,
+    camera: Annotated[str, typer.Option(metavar="NAME", help="The camera to look through.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The video to write: .mp4, .webm or .gif.")],
+    fps: Annotated[float, typer.Option(help="Frames a second.")] = 30.0,
+    resolution: Annotated[str | None, typer.Option(metavar="WxH", help="In pixels. Default: the camera's.")] = None,
+    start: Annotated[float | None, typer.Option(help="The first frame's time in seconds. Default: 0.")] = None,
+    end: Annotated[float | None, typer.Option(help="Where to stop, in seconds. Default: the bake's end.")] = None,
+    program: Programs = None,
+    engine: Engine = None,
+    world: World = False,
+    settle: Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")] = 0.0,
+    max_duration: MaxDuration = 120.0,
+    plugins: Plugins = None,
+) -> None:
+    """Bake the cell, and write what one of its cameras sees as a video. Needs no GPU and no display."""
+    from botrail_usd.cli.capture import run_capture
+
+    run_capture(
+        stage, camera, out, fps, resolution, (start, end), program, engine, world, settle, max_duration, _split(plugins)
+    )
+
+
+@app.command()
+def studio(
+    stage: Stage,
+    engine: Annotated[str, typer.Option(help="What the Physics toggle runs: bullet, physx or auto.")] = "auto",
+    world: Scope = True,
+    port: Annotated[int, typer.Option(help="The port on 127.0.0.1; 0 picks a free one.")] = 8080,
+    max_duration: MaxDuration = 120.0,
+) -> None:
+    """Show the cell in a browser: play it, run it under physics, and pull its bodies with the mouse."""
+    from botrail_usd.cli.studio import run_studio
+
+    run_studio(stage, engine, world, port, max_duration)
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""The studio in the browser, and the offline page."""

@@ -1,0 +1,38 @@
+"""How a cell looks at one time, whether recorded or live."""
+
+from dataclasses import dataclass
+
+from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.geometry.transforms import Floats
+from botrail_usd.recording.recording import Recording
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """`poses` is by frame, `hidden` has the stowed units, and `high` the lanes that are on."""
+
+    t: float
+    poses: Floats
+    hidden: set[int]
+    high: set[str]
+    steps: list[str]
+
+
+def recorded_moment(recording: Recording, t: float) -> Moment:
+    ticks, poses = recording.in_ticks(t), recording.tracks.start.copy()
+    for frame in recording.tracks.moving().tolist():
+        poses[frame] = recording.tracks.at(frame, ticks)
+    for robot, first in recording.fold.first_link.items():
+        links = recording.link_poses(robot, ticks)
+        poses[first : first + len(links)] = links
+    hidden = {unit for unit in recording.stowed_ticks if recording.is_stowed(unit, ticks)}
+    high = {name for name, lane in recording.lanes.items() if lane.value_at(t)}
+    return Moment(t, poses, hidden, high, [span.name for span in recording.spans if span.start <= t < span.end])
+
+
+def live_moment(live: LiveRollout) -> Moment:
+    floor = live._floor
+    poses = floor.frames.world.copy()
+    poses[live._rows] = live.body_poses()
+    hidden = {unit for unit in floor.stowed_ticks if floor.is_stowed(unit)}
+    return Moment(live.t, poses, hidden, {name for name, lane in floor.lanes.items() if lane.value}, [])
