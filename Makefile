@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python
 ISAACLAB ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/isaaclab-3.0.0
+USDVIEW ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/usdview-25.11
 
-.PHONY: demo test test-isaaclab lint wheel-check schemas clean
+.PHONY: demo test test-isaaclab test-viewers lint wheel-check schemas pictures clean
 
 ## Set up, and bake the pick cell kinematically and on PyBullet.
 demo: $(VENV)/.base
@@ -19,6 +20,11 @@ test-isaaclab: $(VENV)/.dev
 	bash .ci/install-isaaclab "$(ISAACLAB)" $(BIN)/python
 	ISAACLAB_PYTHON="$(abspath $(ISAACLAB))/bin/python" $(BIN)/python -m pytest -q tests/isaaclab/real
 
+## Install usdview, Xvfb and Chromium, and drive the viewers in them. Needs Debian's packages and micromamba.
+test-viewers: $(VENV)/.dev
+	bash .ci/install-viewers "$(USDVIEW)"
+	USDVIEW_PROGRAM="$(abspath $(USDVIEW))/bin/usdview" $(BIN)/python -m pytest -q tests/viewers
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,6 +38,10 @@ wheel-check: $(VENV)/.dev
 ## Write the schema plugin again, after an edit to schemas/schema.usda.
 schemas: $(VENV)/.dev
 	$(BIN)/python schemas/generate.py
+
+## Draw the README's animation and timing chart again.
+pictures: $(VENV)/.base
+	$(BIN)/python docs/pictures/make.py
 
 clean:
 	rm -rf $(VENV) out dist

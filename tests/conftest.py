@@ -8,6 +8,9 @@ from botrail_usd.engines.registry import installed_engines
 # CI names both engines, so that a missing one fails there instead of going untested.
 ENGINES = os.environ["CELL_ENGINES"].split(",") if os.environ.get("CELL_ENGINES") else installed_engines()
 
+# These need usdview and a browser; `make test-viewers` installs them and names the folder.
+collect_ignore = ["viewers"]
+
 
 @pytest.fixture(params=ENGINES)
 def engine(request):
