@@ -35,7 +35,9 @@ def plot(recording: Recording, path: PathLike | None, start: float | None, end: 
     return figure
 
 
-def chart_image(recording: Recording, width_px: int) -> tuple[NDArray[np.uint8], float, float]:
+def chart_image(
+    recording: Recording, width_px: int, *, finished: bool = True
+) -> tuple[NDArray[np.uint8], float, float]:
     """The chart as `(height, width_px, 3)` RGB, and the x in pixels of its start and of its end."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
@@ -43,7 +45,7 @@ def chart_image(recording: Recording, width_px: int) -> tuple[NDArray[np.uint8],
 
     dpi = width_px / min(max(width_px / _SCREEN_DPI, _LEAST_INCHES), _INCHES)
     # The canvas rounds its size down.
-    figure = draw_chart(recording, *_window(recording, None, None), (width_px + 1e-6) / dpi, dpi)
+    figure = draw_chart(recording, *_window(recording, None, None), (width_px + 1e-6) / dpi, dpi, finished=finished)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     box = figure.axes[0].bbox

@@ -29,7 +29,9 @@ _LEAST_FONT_POINTS = 5.5
 _PAGE_HEIGHT = 600.0
 
 
-def draw_chart(recording: Recording, start: float, end: float, inches: float, dpi: float = 100.0) -> ChartFigure:
+def draw_chart(
+    recording: Recording, start: float, end: float, inches: float, dpi: float = 100.0, *, finished: bool = True
+) -> ChartFigure:
     rows = chart_rows(recording)
     groups = by_station(rows)
     height = max(sum(map(_height, rows)) + _HEADING_HEIGHT * len(groups.keys() - {""}), _PROGRAM_HEIGHT)
@@ -51,6 +53,8 @@ def draw_chart(recording: Recording, start: float, end: float, inches: float, dp
         if recording.spans and start < cycle < min(end, recording.duration):
             axes.axvline(cycle, color=_FAINT_INK, linewidth=0.8, linestyle="--")
         title = f"Cycle time {cycle:.2f} s" if recording.spans else f"{recording.duration:.2f} s"
+        if not finished:
+            title = f"Unfinished at {recording.duration:.2f} s"
         title += f"  ·  {recording.engine or 'kinematic'}"
         figure.text(_GAP / wide, 1 - 16 / tall, title, color=_INK, size=10, weight="bold")
         keys = [Patch(color=_COLORS[kind], label=_LEGEND[kind]) for kind in KINDS if any(r.kind == kind for r in rows)]

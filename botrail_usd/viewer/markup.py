@@ -63,10 +63,10 @@ def _indented(rows: list[str]) -> str:
 class Chart:
     """The timing chart. Its cursor is a style of its own, so the picture is sent only once."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, *, finished: bool) -> None:
         from PIL import Image
 
-        pixels, left, right = chart_image(recording, _CHART_PIXELS)
+        pixels, left, right = chart_image(recording, _CHART_PIXELS, finished=finished)
         self._left, self._per_second = left / pixels.shape[1], (right - left) / pixels.shape[1] / recording.duration
         self._duration, png = recording.duration, io.BytesIO()
         Image.fromarray(pixels).save(png, "png")

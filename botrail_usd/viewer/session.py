@@ -169,7 +169,8 @@ class Session:
     def _show_chart(self, moment: Moment) -> None:
         recording, began = self._player.recording, time.monotonic()
         if recording is not self._charted and (began >= self._chart_due or not self._player.baking):
-            self._charted, self._chart = recording, Chart(recording) if recording.ticks else None
+            finished = not (self._player.baking or self._player.error)
+            self._charted, self._chart = recording, Chart(recording, finished=finished) if recording.ticks else None
             set_html(self._controls.chart, self._chart.html if self._chart else "")
             # Drawing it takes at most a sixth of the bake's time.
             self._chart_due = began + 6.0 * (time.monotonic() - began)

@@ -13,6 +13,7 @@ from botrail_usd import html_tables, seq
 from botrail_usd.checks.findings import CheckReport, Finding
 from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.reports.chart import chart_image
+from botrail_usd.reports.chart_drawing import draw_chart
 from botrail_usd.reports.chart_rows import Row, by_station, chart_rows
 
 MARKUP = "<b>x<b><img src=x onerror=alert(1)>"
@@ -153,3 +154,9 @@ def test_tables_show_names_as_text():
 def test_a_long_table_is_cut_short():
     page = ElementTree.fromstring(html_tables.table("", ["n"], ([str(n)] for n in range(5000))))
     assert [cell.text for cell in page.iter("td")] == [*map(str, range(200)), "… and 4,800 more"]
+
+
+def test_a_run_that_is_still_going_claims_no_cycle_time():
+    recording = flagged().simulate_sequence("main")._recording
+    titles = [draw_chart(recording, 0.0, 4.0, 9.0, finished=done).texts[0].get_text() for done in (True, False)]
+    assert titles == ["Cycle time 4.00 s  ·  kinematic", "Unfinished at 4.00 s  ·  kinematic"]

@@ -63,7 +63,8 @@ def pixels(png):
 def red_centre(target):
     """Where the crate is on the screen, in CSS pixels."""
     red, green, blue = np.moveaxis(pixels(target.screenshot()), 2, 0)
-    rows, columns = np.nonzero((red > 90) & (red > 2 * green) & (red > 2 * blue))
+    # A factor of two would also take viser's orange notice.
+    rows, columns = np.nonzero((red > 90) & (red > 3 * green) & (red > 3 * blue))
     return (2 * float(np.median(columns)), 2 * float(np.median(rows))) if len(rows) > 150 else None
 
 
