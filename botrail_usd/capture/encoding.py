@@ -52,7 +52,9 @@ def _import_av() -> Any:
     try:
         import av
     except ImportError:
-        raise BotrailError('mp4 and webm need PyAV: pip install "botrail-usd[studio]", or write a .gif') from None
+        raise BotrailError(
+            "mp4 and webm need PyAV: pip install av (the extra botrail-usd[studio]), or write a .gif"
+        ) from None
     return av
 
 

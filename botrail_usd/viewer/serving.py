@@ -18,7 +18,9 @@ def require_viser() -> None:
     try:
         import viser  # noqa: F401
     except ImportError:
-        raise BotrailError("the studio and its pages need viser: pip install 'botrail-usd[studio]'") from None
+        raise BotrailError(
+            "the studio and its pages need viser: pip install viser (the extra botrail-usd[studio])"
+        ) from None
 
 
 def start_server(port: int) -> "ViserServer":
