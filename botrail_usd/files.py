@@ -1,6 +1,7 @@
 """Where the toolkit's own files are, and how it writes a user's."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ PathLike = str | os.PathLike[str]
 
 
 def bundled(folder: str) -> Path:
-    """`schemas` or `stages`: inside the package in a wheel, beside it in a checkout."""
+    """`catalog`, `schemas` or `stages`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
     installed = package / "data" / folder
     return installed if installed.is_dir() else package.parent / folder
@@ -58,3 +59,32 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise BotrailError(f"{path}: cannot be written ({error.strerror or error})") from error
+
+
+@contextmanager
+def drafted_folder(folder: Path) -> Iterator[Path]:
+    """Yields an empty folder, whose contents go into `folder` once all are written. Other files there are kept."""
+    try:
+        target = folder.resolve()
+        draft = (target if target.is_dir() else target.parent) / f".{uuid.uuid4().hex[:12]}"
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            if target.is_dir():
+                _merge(draft, target)
+            else:
+                draft.rename(target)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        raise BotrailError(f"{folder}: cannot be written as a folder ({error.strerror or error})") from error
+
+
+def _merge(draft: Path, target: Path) -> None:
+    moves = {file: target / file.relative_to(draft) for file in sorted(draft.rglob("*")) if file.is_file()}
+    for new in moves.values():
+        if new.is_dir():
+            raise BotrailError(f"{new}: is a folder, where a file is to be written; choose another folder")
+        new.parent.mkdir(exist_ok=True)
+    for file, new in moves.items():
+        file.replace(new)

@@ -23,6 +23,8 @@ class Part:
     model: str = ""
     description: str = ""
     quantity: int = 1
+    catalog_id: str = ""
+    catalog_revision: str = ""
     specs: Mapping[str, float | str | bool] = field(default_factory=dict)
 
     @property

@@ -31,6 +31,7 @@ class VisionSensor(Sensor):
 
     camera: str
     occlusion: bool
+    depths: tuple[float, float]
 
 
 @dataclass(frozen=True)

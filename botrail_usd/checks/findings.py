@@ -1,10 +1,11 @@
 """What a check finds."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from botrail_usd import html_tables, markdown
+from botrail_usd.checks.requirement import Requirement
 from botrail_usd.errors import BotrailError
 
 Severity = Literal["error", "warning"]
@@ -34,6 +35,9 @@ CODES: dict[str, tuple[Severity, str]] = {
     "overlap": ("warning", "move them apart, or make them one part"),
     "robot-model": ("warning", "correct the model, or override it with set_robot_physics"),
     "unsupported-physics": ("warning", "bake it kinematically, or simplify it"),
+    "spec_short": ("error", "choose another article, or ask less of this one"),
+    "spec_unknown": ("warning", "copy the figure from its data sheet with set_part"),
+    "catalog-revised": ("warning", "add it from the catalog again to take that revision"),
 }
 
 
@@ -72,9 +76,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class CheckReport:
-    """Every finding about a stage, errors first."""
+    """Every finding about a stage, errors first, and the `status` of each of the cell's `requirements`."""
 
     findings: list[Finding]
+    requirements: list[Requirement] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:

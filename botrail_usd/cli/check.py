@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
+from botrail_usd.checks.requirement import tally
 from botrail_usd.cli.progress import compile_notice
 from botrail_usd.cli.tables import say
 
@@ -19,6 +20,8 @@ def run_check(stage: Path, as_json: bool) -> bool:
         say(f"{finding.severity} [{finding.code}] {finding.prim}", "red" if finding.severity == "error" else "yellow")
         say(f"    {finding.message}")
         say(f"    Cure: {finding.cure}")
+    if report.requirements:
+        say(tally(report.requirements))
     errors = sum(finding.severity == "error" for finding in report.findings)
     say(f"Errors: {errors}. Warnings: {len(report.findings) - errors}.", "bold")
     return report.ok

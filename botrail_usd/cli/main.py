@@ -208,6 +208,21 @@ def handoff(
     run_handoff(stage, out, program, Physics(engine, world=world, settle=1.0), max_duration)
 
 
+@app.command()
+def report(
+    stage: Stage,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    program: Programs = None,
+    engine: Engine = None,
+    world: World = False,
+    max_duration: MaxDuration = 120.0,
+) -> None:
+    """Write the bill of materials, requirements, I/O list, physics plan, cycle times and timing chart."""
+    from botrail_usd.cli.report import run_report
+
+    run_report(stage, out, program, engine, world, max_duration)
+
+
 def _split(options: list[str] | None) -> list[str]:
     return [name.strip() for option in options or () for name in option.split(",")]
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from botrail_usd.cell.cell import Cell
 from botrail_usd.checks.findings import CheckReport, Finding, prim_named_by
 from botrail_usd.checks.physics import physics_findings
 from botrail_usd.checks.programs import unreachable_waypoints, unset_signals
+from botrail_usd.equipment.requirements import Selection
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.units import fold_units
 from botrail_usd.sequencer.plant import Plant
@@ -18,10 +20,16 @@ _ANY_DT = 0.01
 
 
 def check_stage(stage: Stage) -> CheckReport:
-    cell, findings, left_out = read_leniently(stage)
+    cell, findings, left_out, parts = read_leniently(stage)
+    requirements = []
     if cell is not None:
         findings += _cell_findings(cell, left_out)
-    return CheckReport(sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "error"))
+        # What keeps the requirements from being derived is among the findings already.
+        with suppress(BotrailError):
+            selection = Selection(fold_units(cell), parts)
+            requirements = selection.requirements
+            findings += selection.findings()
+    return CheckReport(sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "error"), requirements)
 
 
 def _cell_findings(cell: Cell, left_out: set[str]) -> Iterator[Finding]:

@@ -12,7 +12,6 @@ from botrail_usd.api.sequence import Sequence
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
 from botrail_usd.cell.programs import Program
-from botrail_usd.checks.findings import CheckReport
 from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
@@ -22,7 +21,6 @@ from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.planning import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import fold_units
-from botrail_usd.reports.check import check_stage
 from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.authoring import programs
@@ -161,11 +159,6 @@ class Running(SceneBase):
             timelines[engine] = live.finish()
             found += differences(plan._recording, timelines[engine]._recording, limits, finished=finished)
         return Comparison(timelines, found)
-
-    def check(self) -> CheckReport:
-        """Everything that is wrong with the stage, at once: `ok`, `findings` and `to_markdown()`. Nothing is baked."""
-        self._document.recompose()
-        return check_stage(self._document.stage)
 
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
         """What a bake with these options, by default the world scope, will make of each unit and robot."""

@@ -6,6 +6,7 @@ from botrail_usd.api.robot import Robot
 from botrail_usd.api.scene.cameras import CameraAuthoring
 from botrail_usd.api.scene.carriers import CarrierAuthoring
 from botrail_usd.api.scene.devices import DeviceAuthoring
+from botrail_usd.api.scene.documents import Documents
 from botrail_usd.api.scene.geometry import GeometryAuthoring
 from botrail_usd.api.scene.handoff import Handoff
 from botrail_usd.api.scene.identity import IdentityAuthoring
@@ -30,6 +31,7 @@ class Scene(
     CameraAuthoring,
     DeviceAuthoring,
     CarrierAuthoring,
+    Documents,
     Handoff,
 ):
     """A robot work cell. Its methods write prims to the stage's edit target, and every bake reads the stage.

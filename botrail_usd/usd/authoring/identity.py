@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from pxr import Sdf, UsdShade
 
+from botrail_usd.cell.obstacles import Part
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Material
 from botrail_usd.usd import schema, specs
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.names import to_identifier
 from botrail_usd.usd.physics import MaterialReader, set_compliance
-from botrail_usd.usd.reading.tree import SPEC_PREFIX
+from botrail_usd.usd.reading.parts import SPEC_PREFIX
 from botrail_usd.usd.specs import Types
 
 _SPEC_TYPES = {bool: Types.Bool, int: Types.Int64, float: Types.Double, str: Types.String}
@@ -24,6 +25,12 @@ def set_part(editor: Editor, path: Sdf.Path, stated: Mapping[str, object], figur
     for key, figure in figures.items():
         name = SPEC_PREFIX + to_identifier(key)
         specs.set_attribute(spec, name, _SPEC_TYPES[type(figure)], figure).custom = True
+
+
+def copy_part(editor: Editor, path: Sdf.Path, part: Part) -> None:
+    stated = {"category": part.category, "manufacturer": part.manufacturer, "model": part.model}
+    stated |= {"description": part.description, "catalogId": part.catalog_id, "catalogRevision": part.catalog_revision}
+    set_part(editor, path, {key: text for key, text in stated.items() if text}, part.specs)
 
 
 def remove_part(editor: Editor, path: Sdf.Path) -> None:

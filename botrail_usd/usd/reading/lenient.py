@@ -1,11 +1,13 @@
 """Reads as much of a faulty stage as it can, so that a check can report everything at once."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pxr import Sdf, Usd
 
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.obstacles import Part
 from botrail_usd.checks.findings import Finding, prim_named_by
 from botrail_usd.errors import BadProgramText, BotrailError, TooLarge, UnknownName
 from botrail_usd.usd.directory import Directory
@@ -24,6 +26,7 @@ class Salvage(NamedTuple):
     cell: Cell | None
     findings: list[Finding]
     left_out: set[str]
+    parts: Mapping[str, tuple[str, Part]] = {}
 
 
 def read_leniently(stage: Usd.Stage) -> Salvage:
@@ -41,7 +44,8 @@ def read_leniently(stage: Usd.Stage) -> Salvage:
     explained = {f.prim for f in findings if f.code in ("wrong-prim-type", "missing-reference")}
     for _ in range(_MOST_FAULTS):
         try:
-            return Salvage(StageReader(stage, directory).unchecked_cell(), findings, left_out)
+            reader = StageReader(stage, directory)
+            return Salvage(reader.unchecked_cell(), findings, left_out, reader.parts)
         except BotrailError as error:
             finding = _finding(error)
             follows = any(_follows_from(finding, path) for path in directory.left_out)

@@ -8,12 +8,14 @@ from pxr import Usd
 
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.obstacles import Part
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.usd.directory import Directory, Kind
 from botrail_usd.usd.physics import MaterialReader
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
 from botrail_usd.usd.reading.filters import read_filters
 from botrail_usd.usd.reading.mounts import Mounts
+from botrail_usd.usd.reading.parts import read_parts
 from botrail_usd.usd.reading.programs import read_motion, read_program
 from botrail_usd.usd.reading.sensors import read_camera, read_sensor, read_signal
 from botrail_usd.usd.reading.soundness import stage_errors
@@ -79,6 +81,10 @@ class StageReader:
     @cached_property
     def cameras(self) -> dict[str, Camera]:
         return self._each("camera", read_camera)
+
+    @cached_property
+    def parts(self) -> dict[str, tuple[str, Part]]:
+        return read_parts(self._stage, self._directory, self.geometry.tree)
 
     @cached_property
     def mounts(self) -> Mounts:

@@ -30,7 +30,8 @@ def read_sensor(source: Source, cameras: Mapping[str, Camera]) -> Sensor:
     near, far = values.vector(f"{source.path}: botrail:vision:range", source.get("vision:range"), 2).tolist()
     near, far = values.depths(source.path, (camera.near, camera.far) if near == far == 0 else (near, far))
     view, occlusion = Collider(frustum(camera.fov, camera.resolution, near, far)), bool(source.get("vision:occlusion"))
-    return VisionSensor(source.name, source.path, camera.pose, view, read_watch(source), camera.name, occlusion)
+    watch = read_watch(source)
+    return VisionSensor(source.name, source.path, camera.pose, view, watch, camera.name, occlusion, (near, far))
 
 
 def read_camera(source: Source) -> Camera:

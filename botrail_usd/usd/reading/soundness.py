@@ -8,7 +8,7 @@ from botrail_usd.checks.findings import Finding, prim_named_by
 from botrail_usd.errors import suggestion
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory
-from botrail_usd.usd.reading.tree import SPEC_PREFIX
+from botrail_usd.usd.reading.parts import SPEC_PREFIX
 from botrail_usd.usd.stages import composition_faults
 
 _TYPES_THAT_MATTER = {"Cube": UsdGeom.Cube, "BasisCurves": UsdGeom.BasisCurves, "Camera": UsdGeom.Camera}

@@ -10,7 +10,7 @@ from botrail_usd.cell import values
 from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.joints import PropJoint
 from botrail_usd.cell.movers import MoverLaw, six
-from botrail_usd.cell.obstacles import NO_PARENT, Node, Part
+from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose, compose, relative
@@ -20,11 +20,11 @@ from botrail_usd.usd.instancers import INSTANCER, PROTOTYPE_CHILDREN, instances_
 from botrail_usd.usd.names import GEOMETRY_CHILD, from_identifier
 from botrail_usd.usd.physics import MaterialReader, read_stated_mass
 from botrail_usd.usd.reading.joints import read_prop_joints
+from botrail_usd.usd.reading.parts import read_part
 from botrail_usd.usd.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.sizes import check_instancer_size
 from botrail_usd.usd.space import Placement, StageSpace
 
-SPEC_PREFIX = "botrail:spec:"
 _ZONES = frozenset({"BotrailConveyorAPI", "BotrailSinkAPI", "BotrailLiftAPI", "BotrailZoneSensorAPI"})
 _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
 _EQUIPMENT = _ZONES | _NOT_GEOMETRY | {"BotrailBeamSensorAPI", "BotrailSignalAPI"}
@@ -175,18 +175,6 @@ def read_geometry(
         walk.visit(stage.GetPrimAtPath(path), _Inherited(prefix=lead))
     tree = Tree(tuple(walk.nodes))
     return Geometry(tree, walk.frames, read_prop_joints(walk.joints, tree, space, links))
-
-
-def read_part(prim: Usd.Prim) -> Part:
-    specs = {
-        from_identifier(attribute.GetName().removeprefix(SPEC_PREFIX)): attribute.Get()
-        for attribute in prim.GetAuthoredPropertiesInNamespace(SPEC_PREFIX)
-        if isinstance(attribute, Usd.Attribute) and attribute.Get() is not None
-    }
-    if "mass_kg" in specs:
-        values.positive(f"{prim.GetPath()}: {SPEC_PREFIX}mass_kg", specs["mass_kg"])
-    keys = ("category", "manufacturer", "model", "description", "quantity")
-    return Part(specs=specs, **{key: schema.value(prim, f"botrail:part:{key}") for key in keys})
 
 
 def _read_mover(prim: Usd.Prim) -> MoverLaw:

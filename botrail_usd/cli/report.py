@@ -1,0 +1,69 @@
+"""`botrail-usd report`."""
+
+from pathlib import Path
+from typing import Any
+
+from botrail_usd import markdown
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.api.timeline import Timeline
+from botrail_usd.checks.requirement import tally
+from botrail_usd.cli.bake import chosen_physics
+from botrail_usd.cli.progress import bake_with_progress, compile_notice
+from botrail_usd.cli.tables import say
+from botrail_usd.files import drafted_folder
+from botrail_usd.folding.plan import PlanRow
+from botrail_usd.sheets import Sheet
+
+_CHART = "timing_chart.svg"
+
+
+def run_report(
+    stage: Path, out: Path, programs: list[str] | None, engine: str | None, world: bool, max_duration: float
+) -> None:
+    physics, scene = chosen_physics(engine, world, 0.0), Scene.open(stage)
+    with compile_notice(), drafted_folder(out) as draft:
+        plan, check = scene.physics_plan(physics), scene.check()
+        sheets: dict[str, Sheet[Any]] = {
+            "bom": scene.bom(),
+            "requirements": scene.requirements(),
+            "io_list": scene.io_list(),
+            "plan": Sheet(f"Physics plan, {plan.scope} scope", PlanRow.__annotations__, plan.rows),
+        }
+        timeline = bake_with_progress(scene, programs or scene.sequence_names, physics, max_duration)
+        sheets["cycle_times"] = _cycle_times(timeline)
+        timeline.plot(draft / _CHART)
+        summary = [
+            f"Cycle time: {timeline.cycle_time:.2f} s, {timeline.physics or 'kinematic'}."
+            if scene.sequence_names
+            else "The cell has no program.",
+            tally(sheets["requirements"]),
+        ]
+        page = [f"# {markdown.escaped(stage.name)}\n", *(f"{line}\n" for line in summary)]
+        page += [f"![The timing chart]({_CHART})\n", "## Findings\n", check.to_markdown()]
+        for name, sheet in sheets.items():
+            sheet.save(draft / f"{name}.csv")
+            page += [f"## {sheet.title}\n", sheet.to_markdown()]
+        (draft / "report.md").write_text("\n".join(page), encoding="utf-8", errors="replace")
+    for line in summary:
+        say(line)
+    say(f"Wrote report.md, {', '.join(f'{name}.csv' for name in sheets)} and {_CHART} to {out}")
+
+
+def _cycle_times(timeline: Timeline) -> Sheet[dict[str, Any]]:
+    """Each program's steps and its total, and then the whole cycle."""
+    spans = []
+    for program, steps in timeline._recording.spans_by_program.items():
+        spans += [(program, step.name.removeprefix(f"{program}/"), step.start, step.end) for step in steps]
+        spans.append((program, "", 0.0, max((step.end for step in steps), default=0.0)))
+    spans.append(("", "", 0.0, timeline.cycle_time))
+    columns = ("level", "program", "step", "start_s", "end_s", "duration_s")
+    rows = (
+        (
+            "step" if step else "program" if program else "cycle",
+            program,
+            step,
+            *(round(t, 9) for t in (t0, t1, t1 - t0)),
+        )
+        for program, step, t0, t1 in spans
+    )
+    return Sheet("Cycle times", columns, (dict(zip(columns, row, strict=True)) for row in rows))

@@ -1,0 +1,66 @@
+"""What can get onto each belt."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import networkx as nx
+import numpy as np
+
+from botrail_usd.cell import terms
+from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.devices import Conveyor, Source
+from botrail_usd.equipment.robot_work import Moment
+from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.geometry.transforms import Floats, invert, transform_points
+
+# How far past a belt's end the next belt's zone is looked for.
+_HAND_OVER = 0.01
+
+
+def belt_speeds(cell: Cell, belt: Conveyor) -> list[tuple[float, str]]:
+    """Its own speed and each that a step sets, signed, with where it is said."""
+    return [(belt.speed, "its own speed")] + [
+        (action.speed, f"step {program.name}/{step.name}")
+        for program in cell.programs.values()
+        for step in program.every_step()
+        for action in step.actions
+        if isinstance(action, terms.SetSpeed) and action.device == belt.name
+    ]
+
+
+def belt_loads(physical: PhysicalFold, work: Mapping[str, Sequence[Moment]]) -> dict[str, set[int]]:
+    """The units that start on a belt, that a source feeds or a robot lets go onto it, or that come from upstream."""
+    fold, cell = physical.fold, physical.fold.cell
+    flow = nx.DiGraph()
+    for belt, riders in zip(physical.belts, physical.riders, strict=True):
+        units = set(riders)
+        for source in cell.devices_of(Source):
+            if belt.contains(source.pose[None, :3]).any():
+                units.update(unit for member in source.pool for unit in fold.units_named(member))
+        for name, moments in work.items():
+            for moment in moments:
+                if moment.released and _is_over(belt, transform_points(cell.robots[name].base_pose, moment.tool)):
+                    units |= moment.released
+        flow.add_node(belt.name, units=units)
+        exits = np.vstack([_exit(belt, sign) for sign in {math.copysign(1, v) for v, _ in belt_speeds(cell, belt)}])
+        flow.add_edges_from((belt.name, other.name) for other in physical.belts if other.contains(exits).any())
+    return {name: set().union(*(flow.nodes[up]["units"] for up in {name, *nx.ancestors(flow, name)})) for name in flow}
+
+
+def _is_over(belt: Conveyor, point: Floats) -> bool:
+    x, y, z = transform_points(invert(belt.zone.pose), point)
+    level = transform_points(belt.zone.pose, np.array([[x, y, 0.0]]))
+    return bool(z >= -belt.zone.size[2] / 2 and belt.contains(level).any())
+
+
+def _exit(belt: Conveyor, sign: float) -> Floats:
+    """Points up the middle of the face through which its load leaves, and just past it."""
+    if belt.arc:
+        turn = math.copysign(_HAND_OVER / belt.arc.radius, belt.arc.angle)
+        angle = belt.arc.angle + turn if sign > 0 else -turn
+        middle = belt.arc.radius * np.array([math.cos(angle), math.sin(angle), 0.0])
+    else:
+        along = min(side / 2 / abs(part) for side, part in zip(belt.zone.size, belt.direction, strict=True) if part)
+        middle = sign * belt.direction * (along + _HAND_OVER)
+    heights = np.linspace(-0.45, 0.45, 5) * belt.zone.size[2]
+    return transform_points(belt.zone.pose, middle + np.outer(heights, (0, 0, 1)))

@@ -1,0 +1,49 @@
+"""The bill of materials."""
+
+from typing import TypedDict
+
+from botrail_usd.equipment.articles import Article
+from botrail_usd.equipment.requirements import Selection
+from botrail_usd.sheets import Sheet
+
+
+class BomLine(TypedDict):
+    category: str
+    manufacturer: str
+    model: str
+    description: str
+    qty: int
+    catalog_id: str
+    revision: str
+    specs: dict[str, float | str | bool]
+    requirements: dict[str, float]
+    names: list[str]
+
+
+def bill_of_materials(selection: Selection) -> Sheet[BomLine]:
+    lines: dict[tuple[object, ...], BomLine] = {}
+    line_of: dict[Article, BomLine] = {}
+    for article in selection.articles:
+        part = article.part
+        specs = dict(sorted(part.specs.items()))
+        blank = BomLine(
+            category=part.category,
+            manufacturer=part.manufacturer,
+            model=part.model,
+            description=part.description,
+            qty=0,
+            catalog_id=part.catalog_id,
+            revision=part.catalog_revision,
+            specs=specs,
+            requirements={},
+            names=[],
+        )
+        identity = part.category, part.manufacturer, part.model, part.description, part.catalog_id
+        line = line_of[article] = lines.setdefault((*identity, part.catalog_revision, *specs.items()), blank)
+        line["qty"] += article.count
+        line["names"].append(article.name)
+    for article, row in selection.asked:
+        asked, hardest = line_of[article]["requirements"], max if row["op"] == ">=" else min
+        asked[row["key"]] = hardest(row["required"], asked.get(row["key"], row["required"]))
+    ordered = sorted(lines.values(), key=lambda line: (line["category"], line["manufacturer"], line["model"]))
+    return Sheet("Bill of materials", BomLine.__annotations__, ordered)

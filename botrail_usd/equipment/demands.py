@@ -1,0 +1,96 @@
+"""What a cell asks of each piece of its equipment, from the stage alone."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+from botrail_usd.cell.cameras import Camera
+from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.devices import Carrier, LinearAxis
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.cell.sensors import VisionSensor
+from botrail_usd.equipment.articles import NamedParts
+from botrail_usd.equipment.belt_loads import belt_loads, belt_speeds
+from botrail_usd.equipment.robot_work import Moment, RobotWork
+from botrail_usd.folding.masses import unit_inertial
+from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.riding import Riding
+from botrail_usd.geometry.shapes import Capsule
+
+
+class Demand(NamedTuple):
+    key: str
+    required: float
+    basis: str
+    op: Literal[">=", "<="] = ">="
+
+
+class Demands:
+    def __init__(self, physical: PhysicalFold, parts: NamedParts) -> None:
+        self._physical, self._fold, self._parts = physical, physical.fold, parts
+        self._mass = cache(lambda unit: unit_inertial(self._fold.cell.tree, self._fold.units[unit]).mass)
+
+    def __iter__(self) -> Iterator[tuple[str, str, Demand]]:
+        """Each with the name and the path of the equipment."""
+        cell = self._fold.cell
+        work = {name: RobotWork(self._fold, robot).moments() for name, robot in cell.robots.items()}
+        for name, robot in cell.robots.items():
+            yield from ((name, robot.path, demand) for demand in self._of_robot(robot, work[name]))
+        yield from self._of_belts(work)
+        for carrier in cell.devices_of(Carrier):
+            yield carrier.name, carrier.path, Demand("speed_mps", carrier.speed, "its own speed")
+            if isinstance(carrier, LinearAxis):
+                yield carrier.name, carrier.path, Demand("stroke_m", carrier.range[1] - carrier.range[0], "its range")
+        for name, sensor in cell.sensors.items():
+            if isinstance(beam := sensor.volume.shape, Capsule):
+                yield name, sensor.path, Demand("max_range_m", beam.length, "the beam's span")
+        for name, camera in cell.cameras.items():
+            yield from ((name, camera.path, demand) for demand in _of_camera(cell, camera))
+
+    def _of_belts(self, work: Mapping[str, Sequence[Moment]]) -> Iterator[tuple[str, str, Demand]]:
+        loads = belt_loads(self._physical, work)
+        for belt in self._physical.belts:
+            speed, where = max(belt_speeds(self._fold.cell, belt), key=lambda pair: abs(pair[0]))
+            yield belt.name, belt.path, Demand("speed_mps", abs(speed), where)
+            if units := sorted(loads[belt.name]):
+                basis = f"all that can get onto it: {self._names(units)}"
+                yield belt.name, belt.path, Demand("load_kg", sum(map(self._mass, units)), basis)
+
+    def _of_robot(self, robot: PlacedRobot, moments: Sequence[Moment]) -> Iterator[Demand]:
+        farthest = max(moments, key=lambda moment: math.hypot(*moment.tool[:2]))
+        yield Demand("reach_m", math.hypot(*farthest.tool[:2]), f"the tool's radius about the base at {farthest.where}")
+        loads = [(m, sorted(m.held | {max(sorted(can), key=self._mass) for can in m.loose if can})) for m in moments]
+        moment, units = max(loads, key=lambda load: sum(map(self._mass, load[1])))
+        riders = self._riders(robot)
+        if units or riders:
+            basis = f"{', '.join(filter(None, (self._names(units), *riders)))} at {moment.where}, without the gripper"
+            yield Demand("payload_kg", sum(map(self._mass, units)) + sum(riders.values()), basis)
+
+    def _riders(self, robot: PlacedRobot) -> dict[str, float]:
+        """The stated masses of the cameras, sensors and cups on its moving links."""
+        cell, riding, base = self._fold.cell, Riding(self._fold), self._fold.first_link[robot.name]
+        moving = [base + link for link in range(len(robot.model.links)) if robot.model.rigid_root(link)]
+        return {
+            thing.name: float(self._parts[thing.path][1].specs["mass_kg"])
+            for things in (cell.cameras, cell.sensors, cell.devices)
+            for thing in things.values()
+            if thing.path in self._parts
+            and "mass_kg" in self._parts[thing.path][1].specs
+            and riding.frame_at(thing.path) in moving
+        }
+
+    def _names(self, units: Iterable[int]) -> str:
+        names = [self._fold.units[unit].name for unit in units]
+        return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _of_camera(cell: Cell, camera: Camera) -> Iterator[Demand]:
+    if camera.fov is not None:
+        yield Demand("fov_deg", math.degrees(camera.fov), "its framing")
+    yield Demand("width_px", camera.resolution[0], "its framing")
+    yield Demand("height_px", camera.resolution[1], "its framing")
+    if judges := [s for s in cell.sensors.values() if isinstance(s, VisionSensor) and s.camera == camera.name]:
+        nearest, farthest = min(judges, key=lambda s: s.depths[0]), max(judges, key=lambda s: s.depths[1])
+        yield Demand("min_range_m", nearest.depths[0], f"the working distance of {nearest.name}", "<=")
+        yield Demand("max_range_m", farthest.depths[1], f"the working distance of {farthest.name}")

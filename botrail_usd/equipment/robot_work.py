@@ -1,0 +1,100 @@
+"""Where a robot's programs take its tool and what it holds there, read from their steps in order."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from botrail_usd.cell import terms
+from botrail_usd.cell.cell import look_up
+from botrail_usd.cell.devices import SuctionCup
+from botrail_usd.cell.mounts import OnLink
+from botrail_usd.cell.programs import Program, Run, Step
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.folding.riding import Riding
+from botrail_usd.folding.units import Fold
+from botrail_usd.geometry.transforms import Floats, relative
+from botrail_usd.motion.ik import solve_ik
+from botrail_usd.motion.kinematics import Kinematics
+
+
+class Moment(NamedTuple):
+    """`tool` is in the base's frame. Of `loose`, which a suction cup may have taken, it holds at most one a cup."""
+
+    where: str
+    tool: Floats
+    joints: Floats
+    held: frozenset[int]
+    loose: tuple[frozenset[int], ...] = ()
+    released: frozenset[int] = frozenset()
+
+
+class RobotWork:
+    def __init__(self, fold: Fold, robot: PlacedRobot) -> None:
+        self._fold, self._robot, self._kinematics = fold, robot, Kinematics(robot.model)
+        riding = Riding(fold)
+        self._cups = {c.name: c for c in fold.cell.devices_of(SuctionCup) if riding.cup_link(c).robot == robot.name}
+
+    def moments(self) -> list[Moment]:
+        """The start, and each program from the start. Every branch of a selection is followed."""
+        robot = self._robot
+        held = (
+            i for i, u in enumerate(self._fold.units) if isinstance(u.mount, OnLink) and u.mount.robot == robot.name
+        )
+        found = [Moment("the start", self._tool(robot.positions), robot.positions, frozenset(held))]
+        for program in self._fold.cell.programs.values():
+            found += self._follow(program, program.steps, found[0])
+        return found
+
+    def _follow(self, program: Program, run: Run, now: Moment) -> list[Moment]:
+        found = [now]
+        for item in run:
+            if not isinstance(item, Step):
+                found += self._follow(program, item.steps, found[-1])
+                continue
+            for action in item.actions:
+                before = found[-1]._replace(where=f"step {program.name}/{item.name}", released=frozenset())
+                found += self._after(action, before, item.path)
+            fork = found[-1]
+            for branch in item.branches:
+                found += self._follow(program, branch.steps, fork)
+        return found[1:]
+
+    def _after(self, action: terms.Action, now: Moment, where: str) -> Iterator[Moment]:
+        fold, robot = self._fold, self._robot
+        match action:
+            case terms.Motion() if look_up(fold.cell.motions, "motion", action.name, where).robot == robot.name:
+                for waypoint in fold.cell.motions[action.name].waypoints:
+                    if waypoint.joints is not None:
+                        now = now._replace(tool=self._tool(waypoint.joints), joints=waypoint.joints)
+                    elif waypoint.target is not None and not (robot.floating or robot.path in fold.cell.mounts):
+                        now = self._at_target(now, relative(robot.base_pose, waypoint.target))
+                    yield now
+            case terms.Ramp() if action.robot == robot.name:
+                joints = now.joints.copy()
+                for name, value in action.targets.items():
+                    joints[robot.model.joint_index(name, where)] = value
+                yield now._replace(tool=self._tool(joints), joints=joints)
+            case terms.Attach() if action.robot == robot.name:
+                yield now._replace(held=now.held.union(fold.units_named(fold.cell.tree.find(action.obj, where))))
+            case terms.Detach():
+                released = now.held.intersection(fold.units_named(fold.cell.tree.find(action.obj, where)))
+                yield now._replace(held=now.held - released, released=released)
+            case terms.Start() if action.device in self._cups:
+                yield now._replace(loose=(*now.loose, self._takeable(self._cups[action.device]))[-len(self._cups) :])
+            case terms.Stop() if action.device in self._cups:
+                yield now._replace(loose=now.loose[1:], released=now.loose[0] if now.loose else frozenset())
+
+    def _at_target(self, now: Moment, target: Floats) -> Moment:
+        """A later ramp starts from the joints that reach the target."""
+        reached = solve_ik(self._kinematics, self._robot.model.tool_link, target[:3], target[3:], now.joints)
+        return now._replace(tool=target[:3], joints=np.array(reached.q))
+
+    def _takeable(self, cup: SuctionCup) -> frozenset[int]:
+        """What it takes shows only in a bake, so this is all that it could."""
+        fold, nodes = self._fold, cup.watch.nodes
+        units = range(len(fold.units)) if nodes is None else (u for node in nodes for u in fold.units_named(node))
+        return frozenset(unit for unit in units if fold.units[unit].can_ride)
+
+    def _tool(self, joints: Floats) -> Floats:
+        return self._kinematics.link_pose(joints, self._robot.model.tool_link)[:3]

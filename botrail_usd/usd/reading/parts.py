@@ -1,0 +1,50 @@
+"""Reads what things are, as articles."""
+
+from pxr import Usd
+
+from botrail_usd.cell import values
+from botrail_usd.cell.cell import Tree
+from botrail_usd.cell.obstacles import Part
+from botrail_usd.usd import schema
+from botrail_usd.usd.directory import Directory, walk
+from botrail_usd.usd.instancers import INSTANCER
+from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.space import as_written
+
+SPEC_PREFIX = "botrail:spec:"
+
+
+def read_part(prim: Usd.Prim) -> Part:
+    specs = {
+        from_identifier(attribute.GetName().removeprefix(SPEC_PREFIX)): _spec(attribute)
+        for attribute in prim.GetAuthoredPropertiesInNamespace(SPEC_PREFIX)
+        if isinstance(attribute, Usd.Attribute) and attribute.Get() is not None
+    }
+    if "mass_kg" in specs:
+        values.positive(f"{prim.GetPath()}: {SPEC_PREFIX}mass_kg", specs["mass_kg"])
+    keys = ("category", "manufacturer", "model", "description", "quantity", "catalogId", "catalogRevision")
+    category, maker, model, words, count, entry, revision = (schema.value(prim, f"botrail:part:{k}") for k in keys)
+    quantity = values.whole(f"{prim.GetPath()}: botrail:part:quantity", count, 1)
+    return Part(category, maker, model, words, quantity, entry, revision, specs)
+
+
+def read_parts(stage: Usd.Stage, directory: Directory, tree: Tree) -> dict[str, tuple[str, Part]]:
+    """The name and Part of every prim that has one, by path. An instancer's copies count, not its prototypes."""
+    things = {path: name for paths in directory.paths.values() for name, path in paths.items()}
+    parts = {node.path: (node.name, node.part) for node in tree.nodes if node.part}
+    for top in (directory.root, *directory.beside):
+        prims = walk(stage.GetPrimAtPath(top))
+        for prim in prims:
+            path = prim.GetPath()
+            if "BotrailPartAPI" in schema.applied_schemas(prim) and str(path) not in directory.left_out:
+                parts[str(path)] = things.get(path) or directory.obstacle_name(path), read_part(prim)
+            if prim.GetTypeName() == INSTANCER:
+                prims.PruneChildren()  # type: ignore[attr-defined]
+    return parts
+
+
+def _spec(attribute: Usd.Attribute) -> float | str | bool:
+    value = attribute.Get()
+    if isinstance(value, float):
+        return as_written(value)
+    return value if isinstance(value, int | str) else str(value)
