@@ -91,3 +91,28 @@ def test_bake_and_serve_take_registered_plugins(run):
         code, _, err = run(command, "cell.usda", "--plugins", "signals", "--plugins", "manual")
         assert code == 1
         assert "did you mean 'manual_move'" in err
+
+
+def test_report_writes_every_document_and_keeps_other_files(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "mine.txt").write_text("kept")
+    code, out, _ = run("report", "cell.usda", "--out", "out")
+    assert (code, out.splitlines()[0]) == (0, "Cycle time: 1.00 s, kinematic.")
+    sheets = {f"{name}.csv" for name in ("bom", "requirements", "io_list", "plan", "cycle_times")}
+    assert {file.name for file in (tmp_path / "out").iterdir()} == sheets | {
+        "report.md",
+        "timing_chart.svg",
+        "mine.txt",
+    }
+    assert (tmp_path / "out" / "cycle_times.csv").read_text().splitlines()[-1] == '"cycle","","",0.0,1.0,1.0'
+
+
+def test_report_of_a_failed_bake_writes_nothing(run, tmp_path):
+    assert run("report", "cell.usda", "--out", "out", "--max-duration", "0.5")[0] == 1
+    assert [file.name for file in tmp_path.iterdir()] == ["cell.usda"]
+
+
+def test_report_of_a_cell_without_programs(run):
+    belt_scene().save("bare.usda")
+    code, out, _ = run("report", "bare.usda", "--out", "out")
+    assert (code, out.splitlines()[0]) == (0, "The cell has no program.")
