@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from botrail_usd.api.timeline import Timeline
     from botrail_usd.cell import seq
     from botrail_usd.folding.options import Physics
+    from botrail_usd.studies.sweep import sweep
     from botrail_usd.viewer.studio import studio
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "capture",
     "seq",
     "studio",
+    "sweep",
 ]
 
 # Imported on first use, so that the command line answers before numba has loaded.
@@ -43,6 +45,7 @@ _HOMES = {
     "Scene": "api.scene.scene",
     "Timeline": "api.timeline",
     "studio": "viewer.studio",
+    "sweep": "studies.sweep",
 }
 
 # A broken `pxr` can crash the process that imports it, which `botrail-usd doctor` has to live to report.

@@ -15,3 +15,5 @@ MAX_LINKS = 2_000
 MAX_NESTING = 50
 # In one bake: eleven days at the default scan period.
 MAX_TICKS = 100_000_000
+# In one sweep.
+MAX_POINTS = 1_000_000

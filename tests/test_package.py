@@ -26,6 +26,7 @@ def test_the_public_names():
         "capture",
         "seq",
         "studio",
+        "sweep",
     ]
     assert all(getattr(bt, name).__doc__ for name in bt.__all__)
 

@@ -223,6 +223,43 @@ def report(
     run_report(stage, out, program, engine, world, max_duration)
 
 
+@app.command()
+def sweep(
+    stage: Stage,
+    settings: Annotated[
+        list[str],
+        typer.Option("--set", metavar="KEY=A,B", help="Values of prim.attribute or prim{variantSet}; repeat for more."),
+    ],
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="cycle_time (the default), duration, contacts, min_clearance[:OBSTACLE], utilization[:ROBOT], "
+            "step:STEP, count:LANE or on_time:LANE; repeat for more.",
+        ),
+    ] = None,
+    program: Programs = None,
+    engine: Engine = None,
+    world: World = False,
+    settle: Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")] = 0.0,
+    max_duration: MaxDuration = 120.0,
+    plugins: Plugins = None,
+    processes: Annotated[int | None, typer.Option(help="How many bake at once. Default: one for each core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Bake on this Dask cluster.")] = None,
+    store: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep finished rows for later sweeps.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the table to this .csv, .json or .md file.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Write the plot to this .svg or .png file.")] = None,
+    json: Json = False,
+) -> None:
+    """Bake the cell over attribute values and variants. Run it again to go on after an interruption."""
+    from botrail_usd.cli.sweep import run_sweep
+
+    what = {"metrics": metric or None, "programs": program or None, "plugins": _split(plugins)}
+    how = {"max_duration": max_duration, "processes": processes, "scheduler": scheduler, "store": store}
+    if not run_sweep(stage, settings, engine, world, settle, out, plot, json, **what, **how):
+        raise typer.Exit(1)
+
+
 def _split(options: list[str] | None) -> list[str]:
     return [name.strip() for option in options or () for name in option.split(",")]
 

@@ -1,0 +1,1 @@
+"""Studies: one cell, baked at every point of a grid."""

@@ -1,0 +1,94 @@
+"""The stages of a sweep: built, packed and checked against the grid before anything is baked."""
+
+import pickle
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike
+from botrail_usd.studies.grid import Grid, Point
+from botrail_usd.studies.outcome import Outcome, failure
+from botrail_usd.studies.recipe import chosen_programs
+from botrail_usd.usd.luggage import muffled, pack
+from botrail_usd.usd.overrides import Overrides, is_variant_key
+from botrail_usd.usd.stages import Stage
+
+Source: TypeAlias = PathLike | Scene | Stage | Callable[..., Any]
+
+# For each key and position of a value that has fitted nowhere yet, the first reason.
+_Doubts = dict[tuple[str, int], BotrailError | None]
+_PROGRAMS = ("", 0)
+
+
+class PackedFile(NamedTuple):
+    """It waits on disk, as a builder may make more stages than fit in memory."""
+
+    digest: str
+    file: Path
+
+
+class Cells:
+    """A builder runs here and not on the workers, which have neither the files that it reads nor its robots."""
+
+    def __init__(self, source: Source, grid: Grid, scratch: Path) -> None:
+        self._grid, self._scratch = grid, scratch
+        self._built: dict[tuple[int, ...], PackedFile | Outcome] = {}
+        for point in grid.points(grid.arguments):
+            self._built[tuple(point.values())] = self._build(source, point)
+
+    def at(self, point: Point) -> PackedFile | Outcome:
+        """The stage, or else the builder's error."""
+        return self._built[tuple(point[key] for key in self._grid.arguments)]
+
+    def check(self, programs: tuple[str, ...] | None) -> None:
+        """Raises for a value that fits no stage and variant. One that fits some is an error only of the other rows."""
+        grid = self._grid
+        doubts: _Doubts = {(key, index): None for key in grid.overrides for index in range(len(grid.values[key]))}
+        doubts[_PROGRAMS] = None
+        for cell in dict.fromkeys(each for each in self._built.values() if isinstance(each, PackedFile)):
+            if not doubts:
+                return
+            with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder, muffled():
+                packed = pickle.loads(cell.file.read_bytes())
+                for selection in grid.points(filter(is_variant_key, grid.overrides)):
+                    if doubts:
+                        self._try(packed.opened(Path(tempfile.mkdtemp(dir=folder))), selection, programs, doubts)
+        if error := next(filter(None, doubts.values()), None):
+            raise error
+
+    def _try(self, stage: Stage, selection: Point, programs: tuple[str, ...] | None, doubts: _Doubts) -> None:
+        overrides = Overrides(stage)
+        faults = overrides.select(self._grid.at(selection))
+        for doubt in list(doubts):
+            key, index = doubt
+            if key in selection and selection[key] != index:
+                continue
+            try:
+                if key in faults:
+                    raise faults[key]
+                if doubt == _PROGRAMS:
+                    chosen_programs(Scene.open(stage), programs)
+                elif key not in selection:
+                    overrides.set(key, self._grid.values[key][index])
+                del doubts[doubt]
+            except BotrailError as error:
+                doubts[doubt] = doubts[doubt] or error
+
+    def _build(self, source: Source, point: Point) -> PackedFile | Outcome:
+        if callable(source):
+            try:
+                source = source(**{key: self._grid.given[key][index] for key, index in point.items()})
+            except Exception as error:
+                return failure(error)
+            if not isinstance(source, Scene | Stage):
+                raise BotrailError(f"the builder must return a Scene, not {source!r}")
+        scene = source if isinstance(source, Scene) else Scene.open(source)
+        packed = pack(scene.stage)
+        file = self._scratch / packed.digest
+        with suppress(FileExistsError), file.open("xb") as stream:
+            pickle.dump(packed, stream)
+        return PackedFile(packed.digest, file)

@@ -1,0 +1,140 @@
+"""`bt.sweep`."""
+
+import hashlib
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from botrail_usd.api.plugins.registry import PluginChoice, load_plugins
+from botrail_usd.api.scene.running import PhysicsChoice
+from botrail_usd.cell import values
+from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike, as_path, cache_folder
+from botrail_usd.studies.cells import Cells, Source
+from botrail_usd.studies.cluster import bake_on_cluster, check_scheduler
+from botrail_usd.studies.grid import Grid
+from botrail_usd.studies.metrics import MetricChoice, gauges
+from botrail_usd.studies.outcome import Outcome
+from botrail_usd.studies.pool import Job, bake_locally
+from botrail_usd.studies.progress import ProgressChoice, Tally
+from botrail_usd.studies.recipe import Recipe, pinned_physics
+from botrail_usd.studies.store import Store
+from botrail_usd.studies.table import ERROR, Study
+from botrail_usd.studies.user_code import Fingerprint, shipped, toolkit_digest
+
+_LIBRARIES = ("coacd", "numba", "numpy", "ovphysx", "pybullet", "scipy", "usd-core")
+
+
+def sweep(
+    stage: Source,
+    grid: Mapping[str, Iterable[Any]],
+    metrics: MetricChoice = None,
+    physics: PhysicsChoice = None,
+    *,
+    programs: str | Iterable[str] | None = None,
+    dt: float = 0.01,
+    max_duration: float = 120.0,
+    plugins: PluginChoice = None,
+    processes: int | None = None,
+    scheduler: Any = None,
+    store: PathLike | bool | None = None,
+    progress: ProgressChoice = True,
+) -> Study:
+    """Bakes a cell at every point of a grid, and returns a table with a row for each, the last key changing fastest.
+
+    Each point is an override layer on a copy of the stage. One that fails is a row with its `error`.
+
+    Args:
+        stage: A file, a `Scene`, a `Usd.Stage`, or a function that builds a `Scene` from the keys that are its
+            parameters.
+        grid: A list of values for each key: `prim.attribute`, `prim{variant set}` or a parameter of the builder.
+            A prim is given by its path or its name.
+        metrics: `{column: metric}`, a list of metrics, or one; by default the cycle time. A metric is a function of
+            the `Timeline` that returns a value or a mapping, or a name such as `utilization` or `count:eye`.
+        physics: None for kinematic bakes, True for the declared scope, or a `Physics`.
+        programs: By default, all.
+        dt: The scan period.
+        max_duration: The programs' cap.
+        plugins: Each point gets a fresh copy of them.
+        processes: How many bake at once on this machine; by default, one for each core.
+        scheduler: The address of a Dask scheduler, or a `Client`, to bake on its workers instead.
+        store: A file that keeps finished rows, so that no sweep bakes them again. By default they are kept only
+            until this sweep has run to its end; False keeps none.
+        progress: Whether it shows on the error stream; or a function to call with `(done, total)`.
+    """
+    axes = Grid(grid, stage if callable(stage) else None)
+    if ERROR in axes.given:
+        raise BotrailError(f"the table has a column {ERROR!r} of its own; give that parameter another name")
+    if processes is not None:
+        processes = values.whole("sweep: processes", processes, 1)
+    if scheduler is not None:
+        if processes is not None:
+            raise BotrailError("processes are for this machine; with a scheduler, its workers' threads set the number")
+        check_scheduler(scheduler)
+    recipe = Recipe(
+        None if programs is None else values.names("the programs", programs),
+        values.positive("sweep: dt", dt),
+        values.positive("sweep: max_duration", max_duration),
+        pinned_physics(physics, local=scheduler is None),
+        [plugin for _, plugin in load_plugins(plugins)],
+        gauges(metrics, [*axes.given, ERROR]),
+    )
+    fingerprint = Fingerprint(recipe)
+    sent, common = shipped(recipe, fingerprint.modules), _digest(fingerprint.digest, toolkit_digest(), _versions())
+    points = list(axes.points())
+    with tempfile.TemporaryDirectory(prefix="botrail_usd-", ignore_cleanup_errors=True) as scratch:
+        cells = Cells(stage, axes, Path(scratch))
+        cells.check(recipe.programs)
+        keys, jobs, outcomes = [], {}, {}
+        for point in points:
+            cell, overrides = cells.at(point), axes.at(point, axes.overrides)
+            if isinstance(cell, Outcome):
+                keys.append(_digest(cell))
+                outcomes[keys[-1]] = cell
+            else:
+                keys.append(_digest(common, cell.digest, sorted(overrides.items())))
+                jobs[keys[-1]] = Job(cell.file, overrides, sent)
+        kept = _opened_store(store, keys)
+        outcomes |= {key: kept.rows[key] for key in jobs if key in kept.rows}
+        reused, rows_of = sum(key in kept.rows for key in keys), Counter(keys)
+        jobs = {key: job for key, job in jobs.items() if key not in outcomes}
+        with Tally(progress, len(keys)) as tally:
+            if reused:
+                tally.say(f"{reused} of {len(keys)} rows were baked before")
+            known = [outcomes[key] for key in keys if key in outcomes]
+            tally.add(len(known), sum(outcome.error is not None for outcome in known))
+            baking = bake_on_cluster(jobs, scheduler, tally.say) if scheduler else bake_locally(jobs, processes)
+            with closing(baking):
+                for key, outcome in baking if jobs else ():
+                    outcomes[key] = kept.add(key, outcome)
+                    tally.add(rows_of[key], rows_of[key] * (outcome.error is not None))
+    if store is None or store is True:
+        kept.delete()
+    columns = (gauge.column for gauge in recipe.gauges)
+    return Study([axes.at(point) for point in points], [outcomes[key] for key in keys], columns, reused)
+
+
+def _opened_store(store: PathLike | bool | None, keys: list[str]) -> Store:
+    if not (store is None or isinstance(store, bool)):
+        return Store(as_path(store))
+    if store is not False:
+        # A home that cannot be written is no reason to refuse the sweep.
+        with suppress(BotrailError):
+            return Store(cache_folder("sweeps") / f"{_digest(sorted(keys))[:32]}.jsonl")
+    return Store(None)
+
+
+def _versions() -> dict[str, str]:
+    found = {}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            found[library] = metadata.version(library)
+    return found
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
