@@ -13,14 +13,14 @@ from botrail_usd.files import PathLike
 from botrail_usd.studies.grid import Grid, Point
 from botrail_usd.studies.outcome import Outcome, failure
 from botrail_usd.studies.recipe import chosen_programs
-from botrail_usd.usd.luggage import muffled, pack
+from botrail_usd.usd.luggage import PackedStage, muffled, pack
 from botrail_usd.usd.overrides import Overrides, is_variant_key
 from botrail_usd.usd.stages import Stage
 
 Source: TypeAlias = PathLike | Scene | Stage | Callable[..., Any]
 
 # For each key and position of a value that has fitted nowhere yet, the first reason.
-_Doubts = dict[tuple[str, int], BotrailError | None]
+_Doubts = dict[tuple[str, int], str | None]
 _PROGRAMS = ("", 0)
 
 
@@ -47,36 +47,36 @@ class Cells:
     def check(self, programs: tuple[str, ...] | None) -> None:
         """Raises for a value that fits no stage and variant. One that fits some is an error only of the other rows."""
         grid = self._grid
-        doubts: _Doubts = {(key, index): None for key in grid.overrides for index in range(len(grid.values[key]))}
-        doubts[_PROGRAMS] = None
+        pairs = [(key, index) for key in grid.overrides for index in range(len(grid.values[key]))]
+        # Causes before their effects: a wrong variant may be why a program or an attribute is not there.
+        doubts: _Doubts = dict.fromkeys(sorted([_PROGRAMS, *pairs], key=lambda doubt: not is_variant_key(doubt[0])))
         for cell in dict.fromkeys(each for each in self._built.values() if isinstance(each, PackedFile)):
             if not doubts:
                 return
-            with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder, muffled():
-                packed = pickle.loads(cell.file.read_bytes())
-                for selection in grid.points(filter(is_variant_key, grid.overrides)):
-                    if doubts:
-                        self._try(packed.opened(Path(tempfile.mkdtemp(dir=folder))), selection, programs, doubts)
-        if error := next(filter(None, doubts.values()), None):
-            raise error
+            packed = pickle.loads(cell.file.read_bytes())
+            for selection in grid.points(filter(is_variant_key, grid.overrides)):
+                if doubts:
+                    self._try(packed, selection, programs, doubts)
+        if reason := next(filter(None, doubts.values()), None):
+            raise BotrailError(reason)
 
-    def _try(self, stage: Stage, selection: Point, programs: tuple[str, ...] | None, doubts: _Doubts) -> None:
-        overrides = Overrides(stage)
-        faults = overrides.select(self._grid.at(selection))
-        for doubt in list(doubts):
-            key, index = doubt
-            if key in selection and selection[key] != index:
-                continue
-            try:
-                if key in faults:
-                    raise faults[key]
-                if doubt == _PROGRAMS:
-                    chosen_programs(Scene.open(stage), programs)
-                elif key not in selection:
-                    overrides.set(key, self._grid.values[key][index])
-                del doubts[doubt]
-            except BotrailError as error:
-                doubts[doubt] = doubts[doubt] or error
+    def _try(self, packed: PackedStage, selection: Point, programs: tuple[str, ...] | None, doubts: _Doubts) -> None:
+        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder, muffled():
+            stage = packed.opened(Path(folder))
+            overrides = Overrides(stage)
+            faults = overrides.select(self._grid.at(selection))
+            for key, index in [doubt for doubt in doubts if selection.get(doubt[0], doubt[1]) == doubt[1]]:
+                try:
+                    if key in faults:
+                        raise faults[key]
+                    if (key, index) == _PROGRAMS:
+                        overrides.refuse_missing_files()
+                        chosen_programs(Scene.open(stage), programs)
+                    elif key not in selection:
+                        overrides.set(key, self._grid.values[key][index])
+                    del doubts[key, index]
+                except BotrailError as error:
+                    doubts[key, index] = doubts[key, index] or packed.as_at_home(str(error), Path(folder))
 
     def _build(self, source: Source, point: Point) -> PackedFile | Outcome:
         if callable(source):

@@ -1,5 +1,6 @@
 """Baking on a Dask cluster."""
 
+import threading
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -25,6 +26,8 @@ def check_scheduler(scheduler: Any) -> None:
     distributed = _distributed()
     if not (scheduler and isinstance(scheduler, str | distributed.Client)):
         raise BotrailError(f"scheduler must be an address such as 'tcp://127.0.0.1:8786', not {scheduler!r}")
+    if not isinstance(scheduler, str) and scheduler.status != "running":
+        raise BotrailError(f"the Dask client is {scheduler.status}; give a running one, or the scheduler's address")
 
 
 def bake_on_cluster(
@@ -33,6 +36,7 @@ def bake_on_cluster(
     """Each job's key and outcome, as they finish. Dask gives the jobs of a lost worker to another."""
     waiting, left = iter(jobs.items()), len(jobs)
     running: dict[Any, str] = {}
+    news = threading.Event()
     with _connected(scheduler) as client:
         address, had_workers = client.scheduler.address, True
         try:
@@ -44,9 +48,10 @@ def bake_on_cluster(
                     notify(f"Waiting for a worker; start one with: dask worker {address}")
                 had_workers = bool(threads)
                 for key, job in islice(waiting, max(_JOBS_PER_THREAD * (threads + 1) - len(running), 0)):
-                    running[_submit(client, job)] = key
-                with suppress(TimeoutError):
-                    _distributed().wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
+                    running[submitted := _submit(client, job)] = key
+                    submitted.add_done_callback(lambda _: news.set())
+                news.wait(1)
+                news.clear()
                 for future in [future for future in running if future.done()]:
                     if (outcome := _outcome(future)) is not None:
                         left -= 1

@@ -12,6 +12,7 @@ from botrail_usd.usd import schema
 from botrail_usd.usd.attribute_values import typed
 from botrail_usd.usd.directory import Directory, walk
 from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.stages import composition_faults
 
 _VARIANT = re.compile(r"(.+)\{([^{}=]+)=?\}")
 _ATTRIBUTE = re.compile(r"(.+)\.([^./{}]+)")
@@ -37,6 +38,7 @@ class Overrides:
         faults = self.select({key: value for key, value in point.items() if is_variant_key(key)})
         if faults:
             raise next(iter(faults.values()))
+        self.refuse_missing_files()
         for key, value in point.items():
             if not is_variant_key(key):
                 self.set(key, value)
@@ -53,6 +55,11 @@ class Overrides:
                 except BotrailError as error:
                     faults[key] = error
         return faults
+
+    def refuse_missing_files(self) -> None:
+        """What such a file holds would otherwise be reported as a wrong name."""
+        for path, fault in composition_faults(self._stage):
+            raise BotrailError(f"{path}: {fault}")
 
     def set(self, key: str, value: Any) -> None:
         name, _, attribute = key.rpartition(".")
