@@ -16,8 +16,8 @@ from botrail_usd.cell.programs import MotionPlan, Program, Step
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.cell.sensors import InternalSignal, Sensor
 from botrail_usd.errors import unknown_name
-from botrail_usd.geometry.meshes import bounds
-from botrail_usd.geometry.transforms import Pose, make_pose
+from botrail_usd.geometry.meshes import joint_bounds
+from botrail_usd.geometry.transforms import Pose
 
 T = TypeVar("T")
 D = TypeVar("D", bound=Device)
@@ -106,8 +106,8 @@ class Tree:
         members = [] if own.placed or own.collider else [self.nodes[i] for i in self.obstacles_under(node)]
         if not members:
             return own.pose
-        corners = np.vstack([bounds([member.collider], member.pose) for member in members if member.collider])
-        return make_pose((corners.min(axis=0) + corners.max(axis=0)) / 2, own.pose[3:])
+        low, high = joint_bounds((member.collider, member.pose) for member in members if member.collider)
+        return np.concatenate(((low + high) / 2, own.pose[3:]))
 
 
 @dataclass(frozen=True, eq=False)

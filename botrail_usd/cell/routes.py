@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from botrail_usd.errors import BotrailError, unknown_name
-from botrail_usd.geometry.transforms import Floats, Pose, about_axis, make_pose
+from botrail_usd.geometry.transforms import Floats, Pose
 
 # Places this close, in metres, are the same place.
 SAME_PLACE = 1e-3
@@ -89,4 +89,4 @@ class Route:
 
 
 def vehicle_pose(position: Floats, heading: float) -> Pose:
-    return make_pose(position, about_axis(UP, heading)[3:])
+    return np.array((*position.tolist(), 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)))

@@ -15,7 +15,7 @@ _HUGE = 1e38
 
 
 def number(what: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not -_HUGE < cast(float, value) < _HUGE:
+    if isinstance(value, bool) or not isinstance(value, float | Real) or not -_HUGE < cast(float, value) < _HUGE:
         raise BotrailError(f"{what} must be a finite number, not {value!r}")
     return float(value)
 

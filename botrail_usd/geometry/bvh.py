@@ -83,6 +83,14 @@ def box_gap(a: Aabb, b: Aabb) -> float:
 
 
 @inner_kernel
+def within(a: Aabb, b: Aabb, limit: float) -> bool:
+    """`box_gap(a, b) <= limit`, which one axis mostly settles."""
+    if a[0][0] - b[1][0] > limit or b[0][0] - a[1][0] > limit or a[0][1] - b[1][1] > limit or b[0][1] - a[1][1] > limit:
+        return False
+    return box_gap(a, b) <= limit
+
+
+@inner_kernel
 def ray_meets_box(box: Aabb, origin: Triple, direction: Triple, reach: float) -> bool:
     enter = 0.0
     for k in range(3):

@@ -22,7 +22,7 @@ class CollisionWorld:
     """Objects by number, each any number of colliders. A mask has a flag for every object.
 
     One tree holds the colliders where they stand, and each mesh has a tree of its triangles in its own frame.
-    `solids` and `placement` are those tables, for other kernels to read.
+    `solids`, `placement` and `leaves` are those tables, for other kernels.
     """
 
     def __init__(self, objects: Sequence[Sequence[Collider]], poses: Floats) -> None:
@@ -33,16 +33,16 @@ class CollisionWorld:
         size, part_poses = leaf_count(count), np.zeros((count, 7))
         # The parts are placed in an unsorted tree first, to learn their boxes.
         unsorted = empty_tree(size)
-        self._leaves = size + np.arange(count)
+        self.leaves = size + np.arange(count)
         self.placement = (unsorted.reshape(-1, 3), np.arange(count), part_poses)
         self.move(np.arange(len(objects)), self.poses)
         tree, order = build_tree(unsorted[size : size + count])
-        self._leaves[order] = size + np.arange(count)
+        self.leaves[order] = size + np.arange(count)
         self.placement = (tree, order, part_poses)
 
     def move(self, objects: Ints, poses: Floats) -> None:
         poses = np.ascontiguousarray(poses, np.float64).reshape(len(objects), 7)
-        world_kernels.place(self.solids, self.placement, self._leaves, self.poses, _numbers(objects), poses)
+        world_kernels.place_all(self.solids, self.placement, self.leaves, self.poses, _numbers(objects), poses)
 
     def first_overlap(self, movers: Ints, mask: Bools, depth: float = CONTACT_DEPTH) -> tuple[int, int] | None:
         """A mover and an object of the mask that it is more than `depth` into; at zero depth, touching counts."""
@@ -67,12 +67,14 @@ class CollisionWorld:
         hit = world_kernels.first_hit(self.solids, self.placement, (x, y, z), direction, self._flags(mask))
         return hit if hit[0] >= 0 else None
 
-    def sense(self, probes: Ints, masks: Bools, enabled: Bools, out: Bools) -> None:
-        """Sets `out[i]` to whether `probes[i]` touches another object that is enabled and in `masks[i]`."""
-        masks = np.ascontiguousarray(masks, np.bool_).reshape(len(probes), len(self.poses))
-        world_kernels.sense(
-            self.solids, self.placement, self.poses, _numbers(probes), masks, self._flags(enabled), out, FIRST_ONLY
-        )
+    def sense(self, probes: Ints, masks: Bools, enabled: Bools, out: Bools) -> bool:
+        """Sets `out[i]` to whether `probes[i]` touches another object that is enabled and in `masks[i]`.
+
+        Returns whether that changed `out`.
+        """
+        if masks.shape != (len(probes), len(self.poses)) or len(enabled) != len(self.poses):
+            raise ValueError(f"masks of shape {masks.shape} for {len(probes)} probes and {len(self.poses)} objects")
+        return world_kernels.sense(self.solids, self.placement, self.poses, probes, masks, enabled, out, FIRST_ONLY)
 
     def _least_gap(self, movers: Ints, mask: Bools, limit: float, depth: float, found: Bools) -> tuple[float, int, int]:
         return world_kernels.least_gap(

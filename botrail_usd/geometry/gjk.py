@@ -12,6 +12,7 @@ BOX, CYLINDER = 0, -1
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-11
+_ROUGH_SHARE = 0.75
 
 
 @inner_kernel
@@ -71,8 +72,13 @@ def _encloses_origin(a: Triple, b: Triple, c: Triple, d: Triple) -> bool:
 
 
 @inner_kernel
-def separation(points: Floats, a: Piece, b: Piece, b_from_a: Septuple, limit: float) -> tuple[float, Triple]:
-    """The distance and the shortest vector from `b` to `a`. Zero if they meet; infinite once seen to pass `limit`."""
+def separation(
+    points: Floats, a: Piece, b: Piece, b_from_a: Septuple, limit: float, rough: float
+) -> tuple[float, Triple]:
+    """The distance and the shortest vector from `b` to `a`. Zero if they meet; infinite once seen to pass `limit`.
+
+    What a distance has beyond `rough` may come out a quarter short, which saves most of the steps.
+    """
     nearest = support(points, a, b, b_from_a, (1e-9 - b_from_a[0], -b_from_a[1], -b_from_a[2]))
     simplex, size = (nearest, nearest, nearest), 1
     distance = math.sqrt(dot(nearest, nearest))
@@ -83,6 +89,8 @@ def separation(points: Floats, a: Piece, b: Piece, b_from_a: Septuple, limit: fl
         at_least = dot(new, nearest) / distance
         if at_least > limit:
             return math.inf, nearest
+        if at_least > rough and at_least - rough > _ROUGH_SHARE * (distance - rough):
+            return at_least, nearest
         if distance - at_least <= _TOLERANCE + 1e-9 * distance:
             break
         if size == 3 and _encloses_origin(new, simplex[0], simplex[1], simplex[2]):

@@ -1,17 +1,19 @@
 """Hulls, triangles and bounds of shapes."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from botrail_usd.geometry.decomposition import convex_pieces
 from botrail_usd.geometry.hulls import convex_hull, solid_of
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Mesh, Shape, Sphere
-from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose, compose, rotation_matrix
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose, Rows, compose, rotation_rows
 
-__all__ = ["bounds", "convex_hull", "convex_pieces", "solid_of", "triangulate"]
+__all__ = ["bounds", "convex_hull", "convex_pieces", "joint_bounds", "solid_of", "triangulate"]
 
 _SEGMENTS = 32
+_POINT = Collider(Sphere(0.0))
 _BOX_CORNERS = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
 _BOX_SIDES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
 
@@ -53,25 +55,34 @@ def _revolved(rings: list[tuple[float, float]], pole: float) -> tuple[Floats, In
 
 def bounds(colliders: Iterable[Collider], pose: Pose = IDENTITY) -> tuple[Floats, Floats]:
     """The tight axis-aligned box around colliders whose owner is at `pose`; with none, the owner's position."""
-    corners: list[Floats] = []
-    for collider in colliders:
-        placed = compose(pose, collider.pose)
-        corners += (placed[:3] + corner for corner in _turned_bounds(collider.shape, rotation_matrix(placed)))
-    points = np.array(corners or [pose[:3]])
-    return points.min(axis=0), points.max(axis=0)
+    return joint_bounds([(collider, pose) for collider in colliders] or [(_POINT, pose)])
 
 
-def _turned_bounds(shape: Shape, rotation: Floats) -> tuple[Floats, Floats]:
+def joint_bounds(placed: Iterable[tuple[Collider, Pose]]) -> tuple[Floats, Floats]:
+    """The box around colliders, at least one, each with its owner's pose."""
+    corners: list[Sequence[float]] = []
+    for collider, pose in placed:
+        if collider.pose is not IDENTITY:
+            pose = compose(pose, collider.pose)
+        x, y, z, *turn = pose.tolist()
+        corners += [(x + dx, y + dy, z + dz) for dx, dy, dz in _turned_bounds(collider.shape, rotation_rows(*turn))]
+    columns = list(zip(*corners, strict=True))
+    return np.array(list(map(min, columns))), np.array(list(map(max, columns)))
+
+
+def _turned_bounds(shape: Shape, rotation: Rows) -> tuple[Sequence[float], Sequence[float]]:
+    """In plain floats, which for a primitive is several times faster than arrays."""
     match shape:
-        case Hull() | Mesh():
-            points = shape.vertices @ rotation.T
-            return points.min(axis=0), points.max(axis=0)
         case Box():
-            half = np.abs(rotation) @ shape.size / 2
+            x, y, z = shape.size
+            half = [(abs(a) * x + abs(b) * y + abs(c) * z) / 2 for a, b, c in rotation]
+        case Hull() | Mesh():
+            points = np.array(rotation) @ shape.vertices.T
+            return points.min(axis=1).tolist(), points.max(axis=1).tolist()
         case Sphere():
-            half = np.full(3, shape.radius)
+            half = [shape.radius] * 3
         case Capsule():
-            half = np.abs(rotation[:, 2]) * shape.length / 2 + shape.radius
+            half = [abs(c) * shape.length / 2 + shape.radius for _, _, c in rotation]
         case Cylinder():
-            half = np.abs(rotation[:, 2]) * shape.length / 2 + shape.radius * np.hypot(rotation[:, 0], rotation[:, 1])
-    return -half, half
+            half = [abs(c) * shape.length / 2 + shape.radius * math.hypot(a, b) for a, b, c in rotation]
+    return (-half[0], -half[1], -half[2]), half

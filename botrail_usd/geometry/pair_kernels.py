@@ -12,6 +12,8 @@ from botrail_usd.geometry.transforms import Floats, Ints
 from botrail_usd.geometry.vector_kernels import along, cross, dot, inner_kernel, minus, row, scaled, set_row, unit
 
 COLLIDING = -1.0
+# Boxes that are this share of the smaller one's diagonal apart give a rough gap by themselves.
+_FAR_APART = 0.2
 
 
 @inner_kernel
@@ -47,8 +49,13 @@ def _swallows(rows: Floats, parts: Ints, mesh: int, part: int, mesh_from_part: S
 
 
 @inner_kernel
-def part_gap(rows: Floats, parts: Ints, a: int, b: int, b_from_a: Septuple, limit: float, depth: float) -> float:
-    """COLLIDING if they overlap by more than `depth`, or touch when that is zero. `limit` is TOUCH to FAR."""
+def part_gap(
+    rows: Floats, parts: Ints, a: int, b: int, b_from_a: Septuple, limit: float, depth: float, rough: float
+) -> float:
+    """COLLIDING if they overlap by more than `depth`, or touch when that is zero. `limit` is TOUCH to FAR.
+
+    A gap over `rough` may come out smaller than it is, though still over that.
+    """
     a_from_b = inverted(b_from_a)
     if parts[b, CLOSED] and _swallows(rows, parts, b, a, b_from_a, depth):
         return COLLIDING
@@ -63,14 +70,19 @@ def part_gap(rows: Floats, parts: Ints, a: int, b: int, b_from_a: Septuple, limi
         top -= 1
         box_a, box_b = node_box(rows, parts[a, TREE], i), node_box(rows, parts[b, TREE], j)
         a_in_b = moved_box(b_from_a, box_a)
-        if box_gap(a_in_b, box_b) > limit:
+        apart = box_gap(a_in_b, box_b)
+        if apart > limit:
             continue
         b_in_a = moved_box(a_from_b, box_b)
-        if box_gap(b_in_a, box_a) > limit:
+        apart = max(apart, box_gap(b_in_a, box_a))
+        if apart > limit:
+            continue
+        size_a, size_b = minus(box_a[1], box_a[0]), minus(box_b[1], box_b[0])
+        if apart > rough and (apart - rough) ** 2 > _FAR_APART**2 * min(dot(size_a, size_a), dot(size_b, size_b)):
+            best, limit = apart, apart
             continue
         split_a, split_b = i < parts[a, LEAVES], j < parts[b, LEAVES]
         if split_a or split_b:
-            size_a, size_b = minus(box_a[1], box_a[0]), minus(box_b[1], box_b[0])
             split_a = split_a and not (split_b and dot(size_b, size_b) > dot(size_a, size_a))
             tree, near, other = (parts[a, TREE], 2 * i, b_in_a) if split_a else (parts[b, TREE], 2 * j, a_in_b)
             if box_gap(node_box(rows, tree, near + 1), other) < box_gap(node_box(rows, tree, near), other):
@@ -80,7 +92,7 @@ def part_gap(rows: Floats, parts: Ints, a: int, b: int, b_from_a: Septuple, limi
                 set_row(rows, top, (float(child), float(j), 0.0) if split_a else (float(i), float(child), 0.0))
             continue
         piece_a, piece_b = leaf_piece(rows, parts, a, i), leaf_piece(rows, parts, b, j)
-        cores = separation(rows, piece_a, piece_b, b_from_a, limit + radius)[0]
+        cores = separation(rows, piece_a, piece_b, b_from_a, limit + radius, rough + radius)[0]
         gap = cores - radius
         if gap <= TOUCH:
             if depth == 0.0 or -gap > depth + TOUCH:

@@ -62,7 +62,7 @@ def surface_distance(rows: Floats, parts: Ints, mesh: int, point: Triple, limit:
             if node < parts[mesh, LEAVES]:
                 node *= 2
                 continue
-            limit = min(limit, separation(rows, _POINT, leaf_piece(rows, parts, mesh, node), pose, limit)[0])
+            limit = min(limit, separation(rows, _POINT, leaf_piece(rows, parts, mesh, node), pose, limit, math.inf)[0])
         node = skip(node)
     return limit
 
@@ -77,7 +77,7 @@ def ray_fraction(rows: Floats, parts: Ints, part: int, origin: Triple, direction
     # Each step goes up to the plane that parts the point from the piece.
     for _ in range(64):
         x, y, z = along(origin, direction, fraction)
-        distance, away = separation(rows, _POINT, piece, (x, y, z, 0.0, 0.0, 0.0, 1.0), math.inf)
+        distance, away = separation(rows, _POINT, piece, (x, y, z, 0.0, 0.0, 0.0, 1.0), math.inf, math.inf)
         if distance - radius <= TOUCH:
             break
         closing = -dot(away, direction) / distance

@@ -15,22 +15,38 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Pose = Floats
 Vector = Sequence[float] | Floats
+Rows = Sequence[Sequence[float]]
 
 IDENTITY: Pose = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 IDENTITY.flags.writeable = False
 
 
 def make_pose(position: Vector = (0.0, 0.0, 0.0), quaternion: Vector = (0.0, 0.0, 0.0, 1.0)) -> Pose:
-    norm = math.sqrt(sum(q * q for q in quaternion))
-    return np.array([*position, *(q / norm for q in quaternion)], dtype=np.float64)
+    x, y, z, w = quaternion
+    norm = math.sqrt(x * x + y * y + z * z + w * w)
+    return np.array((*position, x / norm, y / norm, z / norm, w / norm), dtype=np.float64)
 
 
 def compose(a_from_b: Pose, b_from_c: Pose) -> Pose:
-    px, py, pz, ax, ay, az, aw = a_from_b.tolist()
-    vx, vy, vz, bx, by, bz, bw = b_from_c.tolist()
+    return _composed(*a_from_b.tolist(), *b_from_c.tolist())
+
+
+def invert(a_from_b: Pose) -> Pose:
+    return relative(a_from_b, IDENTITY)
+
+
+def relative(world_from_a: Pose, world_from_b: Pose) -> Pose:
+    """`a_from_b`."""
+    px, py, pz, x, y, z, w = world_from_a.tolist()
+    vx, vy, vz, *turn = world_from_b.tolist()
+    return _composed(0.0, 0.0, 0.0, -x, -y, -z, w, vx - px, vy - py, vz - pz, *turn)
+
+
+def _composed(*two_poses: float) -> Pose:
+    px, py, pz, ax, ay, az, aw, vx, vy, vz, bx, by, bz, bw = two_poses
     tx, ty, tz = 2.0 * (ay * vz - az * vy), 2.0 * (az * vx - ax * vz), 2.0 * (ax * vy - ay * vx)
     return np.array(
-        [
+        (
             px + vx + aw * tx + ay * tz - az * ty,
             py + vy + aw * ty + az * tx - ax * tz,
             pz + vz + aw * tz + ax * ty - ay * tx,
@@ -38,29 +54,20 @@ def compose(a_from_b: Pose, b_from_c: Pose) -> Pose:
             aw * by - ax * bz + ay * bw + az * bx,
             aw * bz + ax * by - ay * bx + az * bw,
             aw * bw - ax * bx - ay * by - az * bz,
-        ]
+        )
     )
-
-
-def invert(a_from_b: Pose) -> Pose:
-    px, py, pz, x, y, z, w = a_from_b.tolist()
-    return compose(np.array([0.0, 0.0, 0.0, -x, -y, -z, w]), np.array([-px, -py, -pz, 0.0, 0.0, 0.0, 1.0]))
-
-
-def relative(world_from_a: Pose, world_from_b: Pose) -> Pose:
-    """`a_from_b`."""
-    return compose(invert(world_from_a), world_from_b)
 
 
 def rotation_matrix(pose: Pose) -> Floats:
     """The 3x3 matrix that turns column vectors as `pose` does."""
-    x, y, z, w = pose[3:].tolist()
-    return np.array(
-        [
-            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
-            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
-            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
-        ]
+    return np.array(rotation_rows(*pose[3:].tolist()))
+
+
+def rotation_rows(x: float, y: float, z: float, w: float) -> Rows:
+    return (
+        (1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
+        (2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
+        (2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
     )
 
 
@@ -72,17 +79,20 @@ def transform_points(a_from_b: Pose, points_in_b: Vector) -> Floats:
     return rotate(a_from_b, points_in_b) + a_from_b[:3]
 
 
-def quaternion_from_matrix(rotation: Floats) -> Floats:
-    (a, b, c), (d, e, f), (g, h, i) = rotation.tolist()
-    # Each row is the quaternion times one of its own components; the largest is the best conditioned.
-    rows = (
-        (1 + a - e - i, b + d, c + g, h - f),
-        (b + d, 1 - a + e - i, f + h, c - g),
-        (c + g, f + h, 1 - a - e + i, d - b),
-        (h - f, c - g, d - b, 1 + a + e + i),
-    )
-    row = rows[max(range(4), key=lambda k: rows[k][k])]
-    return np.array(row) / math.copysign(math.hypot(*row), row[3])
+def quaternion_from_matrix(rotation: Rows | Floats) -> tuple[float, float, float, float]:
+    (a, b, c), (d, e, f), (g, h, i) = rotation
+    # Each of these is the quaternion times one of its own components; the largest is the best conditioned.
+    largest = max(a, e, i, a + e + i)
+    if largest == a:
+        x, y, z, w = 1 + a - e - i, b + d, c + g, h - f
+    elif largest == e:
+        x, y, z, w = b + d, 1 - a + e - i, f + h, c - g
+    elif largest == i:
+        x, y, z, w = c + g, f + h, 1 - a - e + i, d - b
+    else:
+        x, y, z, w = h - f, c - g, d - b, 1 + a + e + i
+    norm = math.copysign(math.hypot(x, y, z, w), w)
+    return x / norm, y / norm, z / norm, w / norm
 
 
 def about_axis(axis: Vector, angle: float) -> Pose:

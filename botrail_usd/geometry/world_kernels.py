@@ -2,7 +2,7 @@
 
 import math
 
-from botrail_usd.geometry.bvh import box_gap, moved_box, node_box, ray_meets_box, skip
+from botrail_usd.geometry.bvh import box_gap, moved_box, node_box, ray_meets_box, skip, within
 from botrail_usd.geometry.packing import OWNER, TREE, Solids
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
 from botrail_usd.geometry.part_kernels import TOUCH, ray_fraction
@@ -14,26 +14,30 @@ from botrail_usd.geometry.vector_kernels import inner_kernel, kernel, set_row
 Placement = tuple[Floats, Ints, Floats]
 
 
-@kernel
-def place(solids: Solids, placement: Placement, leaves: Ints, all_poses: Floats, objects: Ints, poses: Floats) -> None:
-    """Moves objects and refits the boxes above their leaves."""
+@inner_kernel
+def place(solids: Solids, placement: Placement, leaves: Ints, poses: Floats, owner: int, pose: Septuple) -> None:
+    """Moves an object and refits the boxes above its leaves."""
     rows, parts, starts, offsets = solids
     tree, _, part_poses = placement
+    store(poses, owner, pose)
+    for part in range(starts[owner], starts[owner + 1]):
+        world_from_part = composed(pose, load(offsets, part))
+        store(part_poses, part, world_from_part)
+        node = leaves[part]
+        low, high = moved_box(world_from_part, node_box(rows, parts[part, TREE], 1))
+        while node and (low, high) != node_box(tree, 0, node):
+            set_row(tree, 2 * node, low)
+            set_row(tree, 2 * node + 1, high)
+            least, most = node_box(tree, 0, node ^ 1)
+            low = min(low[0], least[0]), min(low[1], least[1]), min(low[2], least[2])
+            high = max(high[0], most[0]), max(high[1], most[1]), max(high[2], most[2])
+            node >>= 1
+
+
+@kernel
+def place_all(solids: Solids, placement: Placement, leaves: Ints, poses: Floats, objects: Ints, new: Floats) -> None:
     for index in range(len(objects)):
-        owner = objects[index]
-        store(all_poses, owner, load(poses, index))
-        for part in range(starts[owner], starts[owner + 1]):
-            pose = composed(load(poses, index), load(offsets, part))
-            store(part_poses, part, pose)
-            node = leaves[part]
-            low, high = moved_box(pose, node_box(rows, parts[part, TREE], 1))
-            while node and (low, high) != node_box(tree, 0, node):
-                set_row(tree, 2 * node, low)
-                set_row(tree, 2 * node + 1, high)
-                least, most = node_box(tree, 0, node ^ 1)
-                low = min(low[0], least[0]), min(low[1], least[1]), min(low[2], least[2])
-                high = max(high[0], most[0]), max(high[1], most[1]), max(high[2], most[2])
-                node >>= 1
+        place(solids, placement, leaves, poses, objects[index], load(new, index))
 
 
 @inner_kernel
@@ -45,6 +49,7 @@ def search(
     masks: tuple[Bools, Bools],
     limit: float,
     depth: float,
+    rough: float,
     found: Bools,
 ) -> tuple[float, int]:
     """The least `part_gap` from `mover`, were it at `pose`, to another object that is in both masks, and that object.
@@ -61,7 +66,7 @@ def search(
         # `turns` is the walk's place in a tree whose nearer child always comes first.
         node, turns = 1, 1
         while turns:
-            if box_gap(node_box(tree, 0, node), box) <= limit:
+            if within(node_box(tree, 0, node), box, limit):
                 if node < size:
                     node, turns = 2 * node, 2 * turns
                     if limit > TOUCH and box_gap(node_box(tree, 0, node + 1), box) < box_gap(
@@ -73,7 +78,7 @@ def search(
                 owner = parts[other, OWNER]
                 if owner != mover and masks[0][owner] and masks[1][owner]:
                     other_from_part = composed(inverted(load(part_poses, other)), world_from_part)
-                    gap = part_gap(rows, parts, part, other, other_from_part, limit, depth)
+                    gap = part_gap(rows, parts, part, other, other_from_part, limit, depth, rough)
                     if gap < best:
                         best, nearest, limit = gap, owner, max(gap, TOUCH)
                     if gap == COLLIDING:
@@ -100,7 +105,7 @@ def least_gap(
 ) -> tuple[float, int, int]:
     best = (math.inf, -1, -1)
     for mover in movers:
-        gap, other = search(solids, placement, mover, load(poses, mover), (mask, mask), limit, depth, found)
+        gap, other = search(solids, placement, mover, load(poses, mover), (mask, mask), limit, depth, math.inf, found)
         if gap < best[0]:
             best, limit = (gap, mover, other), max(gap, TOUCH)
             if gap == COLLIDING:
@@ -118,11 +123,16 @@ def sense(
     enabled: Bools,
     out: Bools,
     none: Bools,
-) -> None:
+) -> bool:
+    changed = False
     for index in range(len(probes)):
         probe = probes[index]
-        gap, _ = search(solids, placement, probe, load(poses, probe), (masks[index], enabled), TOUCH, 0.0, none)
+        gap, _ = search(
+            solids, placement, probe, load(poses, probe), (masks[index], enabled), TOUCH, 0.0, math.inf, none
+        )
+        changed |= out[index] != (gap == COLLIDING)
         out[index] = gap == COLLIDING
+    return changed
 
 
 @kernel

@@ -1,6 +1,8 @@
 """Tells whether a robot and its load are free at a configuration, and along a curve of them."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -47,6 +49,7 @@ class Checker:
         self._mask = np.asarray(surroundings.mask, dtype=np.bool_)
         self._reset()
         self.work = 0
+        self._skips_itself = False
 
     def collision(self, q: Floats) -> str | None:
         """The two things that collide at `q`, if any do."""
@@ -66,7 +69,10 @@ class Checker:
                     break
                 self._masks[self._checks[found, 0], others[found]] = False
                 close += [(self._checks[check, 0], OBJECT, others[check]) for check in found]
-        self._checks: Ints = np.vstack([self._checks, np.array(close, dtype=np.int64).reshape(-1, 3)])
+        # Those against the surroundings stay first.
+        outward = np.count_nonzero(self._checks[:, 1] == MASK)
+        self._checks: Ints = np.insert(self._checks, outward, np.array(close, dtype=np.int64).reshape(-1, 3), axis=0)
+        self._outward = outward + len(close)
         self._depths = np.full(len(self._checks), CONTACT_DEPTH)
         least = np.minimum(self._measure(start, 2 * MARGIN)[0], self._measure(goal, 2 * MARGIN)[0])
         self._margins = np.clip(least / 2, 0.0, MARGIN)
@@ -76,9 +82,18 @@ class Checker:
         self._depths[far] = np.clip(thickness[far] / 5, _LEAST_DEPTH, CONTACT_DEPTH)
         self._levers = self._find_levers(Reach(self._kinematics, low, high))
 
+    @contextmanager
+    def ignoring_itself(self) -> Iterator[None]:
+        """Curves are checked against the surroundings alone, which is less than half the work."""
+        self._skips_itself = True
+        try:
+            yield
+        finally:
+            self._skips_itself = False
+
     def free_fraction(self, start: Floats, end: Floats, room: float) -> float:
         """How far along a straight joint move the robot gets with `room` times the margin; infinite if all the way."""
-        at, check, _ = self._sweep(np.array([start, (start + end) / 2, end]), room)
+        at, check, _ = self._sweep(np.array((start, (start + end) / 2, end)), room)
         return math.inf if check < 0 else at
 
     def is_free(self, start: Floats, end: Floats, room: float) -> bool:
@@ -100,10 +115,10 @@ class Checker:
         return gaps, others
 
     def _sweep(self, curve: Floats, room: float) -> tuple[float, int, int]:
-        speeds = self._levers @ (2 * np.abs(curve[1:] - curve[:-1]).max(axis=0))
+        count = self._outward if self._skips_itself else len(self._checks)
         checks = (self._checks, self._depths, self._masks, FIRST_ONLY)
-        due, q = np.zeros(len(speeds)), np.empty(curve.shape[1])
-        at, check, other, work = sweep(*self._tables, checks, curve, speeds, room * self._margins, due, q)
+        work_space, q = np.zeros((3, count)), np.empty(curve.shape[1])
+        at, check, other, work = sweep(*self._tables, checks, curve, self._levers, self._margins, room, work_space, q)
         self.work += work
         return at, check, other
 

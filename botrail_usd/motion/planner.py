@@ -15,7 +15,7 @@ from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.problem import Carried, Segment, Surroundings
 from botrail_usd.motion.rrt import connect
 from botrail_usd.motion.shortcut import rounded, shortened, straight
-from botrail_usd.motion.timing import timed
+from botrail_usd.motion.timing import least_time, timed
 from botrail_usd.motion.trajectory import Spans, Trajectory
 
 __all__ = ["Carried", "Segment", "Surroundings", "Trajectory", "plan_motion"]
@@ -25,6 +25,8 @@ __all__ = ["Carried", "Segment", "Surroundings", "Trajectory", "plan_motion"]
 _SEARCHES = ((1.0, 150_000), (0.0, 450_000))
 # Other detours are tried, and the quickest kept, while the search has done less work than this.
 _DETOURS, _DETOUR_BUDGET = 4, 15_000
+# A detour this close to the time that the slowest joint needs in any case leaves nothing to look for.
+_QUICK_ENOUGH = 1.01
 _GOALS_COMPARED = 6
 
 
@@ -111,17 +113,23 @@ def _joint_move(kinematics: Kinematics, checker: Checker, start: Floats, goal: F
         return _timed_runs(kinematics, [direct])
 
     rng, weights = np.random.default_rng(0), 1.0 / kinematics.max_velocity
+    quick_enough = _QUICK_ENOUGH * least_time(goal - start, kinematics.max_velocity, kinematics.max_acceleration)
     for room, budget in _SEARCHES:
         detours: list[list[Spans]] = []
         enough = checker.work + _DETOUR_BUDGET
         while path := connect(checker, (start, goal), (low, high), weights, rng, room, budget):
             runs = rounded(checker, shortened(checker, path, weights, room), room)
             detours.append(_timed_runs(kinematics, runs))
-            budget = enough - checker.work if len(detours) < _DETOURS else 0
+            try_another = len(detours) < _DETOURS and _duration(detours[-1]) > quick_enough
+            budget = enough - checker.work if try_another else 0
         if detours:
-            return min(detours, key=lambda spans: sum(durations.sum() for durations, _ in spans))
+            return min(detours, key=_duration)
     raise PlanningError(f"{label}: no path found; on the direct way {collision}. Add a waypoint, or make more room")
 
 
 def _timed_runs(kinematics: Kinematics, runs: list[list[Floats]]) -> list[Spans]:
     return [timed(curves, kinematics.max_velocity, kinematics.max_acceleration) for curves in runs if curves]
+
+
+def _duration(spans: list[Spans]) -> float:
+    return sum(durations.sum() for durations, _ in spans)

@@ -1,39 +1,52 @@
 """Bounds on how fast joints can move the points of a body."""
 
 import itertools
+import math
 
 import numpy as np
 
-from botrail_usd.geometry.transforms import Floats, compose, rotate
-from botrail_usd.motion.kinematics import Kinematics
+from botrail_usd.geometry.pose_kernels import composed, load, turn
+from botrail_usd.geometry.transforms import Floats
+from botrail_usd.geometry.vector_kernels import along, dot, kernel, minus, row, set_row
+from botrail_usd.motion.kinematics import KIND, PARENT, PRISMATIC, REVOLUTE, JointTables, Kinematics
 
 
 def box_corners(low: Floats, high: Floats) -> Floats:
-    return np.array(list(itertools.product(*zip(low, high, strict=True))))
+    return np.array(list(itertools.product(*zip(low.tolist(), high.tolist(), strict=True))))
 
 
 class Reach:
     """Holds for any turn of the revolute joints, and for prismatic ones between `low` and `high`."""
 
     def __init__(self, kinematics: Kinematics, low: Floats, high: Floats) -> None:
-        model = kinematics.model
-        self._kinematics = kinematics
+        self._tables = kinematics.tables
         self.link_poses = kinematics.link_poses((low + high) / 2)
-        self._travel = np.abs(model.coupling[0]) @ (high - low) / 2
-        frames = [compose(self.link_poses[joint.parent], joint.parent_from_joint) for joint in model.joints]
-        self._origins = [frame[:3] for frame in frames]
-        self._axes = [rotate(frame, kinematics.tables[1][k, :3]) for k, frame in enumerate(frames)]
+        self._travel = np.abs(kinematics.model.coupling[0]) @ (high - low) / 2
 
     def levers(self, link: int, points: Floats) -> Floats:
         """The most that points on `link`, placed as by `link_poses`, move for a unit of each of the model's joints."""
-        joints = self._kinematics.model.joints
-        levers, slack = np.zeros(len(joints)), 0.0
-        for k in np.flatnonzero(self._kinematics.carries[link])[::-1]:
-            if joints[k].kind == "prismatic":
-                levers[k], slack = 1.0, slack + self._travel[k]
-            elif joints[k].kind == "revolute":
-                # Whatever this joint does, the points stay within its lever of their feet on its axis.
-                feet = self._origins[k] + np.outer((points - self._origins[k]) @ self._axes[k], self._axes[k])
-                slack += np.sqrt(np.square(points - feet).sum(axis=1).max())
-                levers[k], points = slack, feet
+        levers = np.zeros(len(self._travel))
+        _levers(self._tables, self.link_poses, self._travel, link, np.array(points, np.float64, order="C"), levers)
         return levers
+
+
+@kernel
+def _levers(tables: JointTables, poses: Floats, travel: Floats, link: int, points: Floats, levers: Floats) -> None:
+    wiring, motions, parent_from_joint, _ = tables
+    slack = 0.0
+    while link:
+        k = link - 1
+        link = wiring[k, PARENT]
+        if wiring[k, KIND] == PRISMATIC:
+            levers[k], slack = 1.0, slack + travel[k]
+        elif wiring[k, KIND] == REVOLUTE:
+            frame = composed(load(poses, link), load(parent_from_joint, k))
+            origin, axis, farthest = frame[:3], turn(frame, motions[k, 0], motions[k, 1], motions[k, 2]), 0.0
+            # Whatever this joint does, the points stay within its lever of their feet on its axis.
+            for index in range(len(points)):
+                foot = along(origin, axis, dot(minus(row(points, index), origin), axis))
+                arm = minus(row(points, index), foot)
+                farthest = max(farthest, dot(arm, arm))
+                set_row(points, index, foot)
+            slack += math.sqrt(farthest)
+            levers[k] = slack

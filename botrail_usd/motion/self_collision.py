@@ -7,9 +7,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from botrail_usd.cell.robot import RobotModel
-from botrail_usd.geometry.collision import CollisionWorld
-from botrail_usd.geometry.transforms import Bools
+from botrail_usd.geometry.collision import FIRST_ONLY, CollisionWorld
+from botrail_usd.geometry.pair_kernels import COLLIDING
+from botrail_usd.geometry.part_kernels import TOUCH
+from botrail_usd.geometry.transforms import IDENTITY, Bools
 from botrail_usd.motion.kinematics import Kinematics
+from botrail_usd.motion.sweep_kernels import OTHER_BODY, measure
 
 _SAMPLES = 64
 _NEARLY_ALWAYS = 0.9
@@ -61,13 +64,12 @@ def _sometimes_apart(kinematics: Kinematics, pairs: list[tuple[int, int]]) -> li
     links = np.arange(len(kinematics.model.links))
     low = np.where(np.isfinite(kinematics.lower), kinematics.lower, np.minimum(kinematics.upper, 0.0) - math.pi)
     high = np.where(np.isfinite(kinematics.upper), kinematics.upper, low + 2 * math.pi)
-    world = CollisionWorld([link.colliders for link in kinematics.model.links], kinematics.link_poses(low))
-    partners = np.zeros((len(links), len(links)), dtype=np.bool_)
-    for a, b in pairs:
-        partners[a, b] = True
-    touches = np.zeros(partners.shape, dtype=np.int64)
-    for q in np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(low))):
-        world.move(links, kinematics.link_poses(q))
-        for a in sorted({a for a, _ in pairs}):
-            touches[a, world.overlaps(a, partners[a], 0.0)] += 1
-    return [(a, b) for a, b in pairs if touches[a, b] < _NEARLY_ALWAYS * _SAMPLES]
+    link_poses = kinematics.link_poses(low)
+    world = CollisionWorld([link.colliders for link in kinematics.model.links], link_poses)
+    bodies = (np.column_stack((links, links)), np.tile(IDENTITY, (len(links), 1)), link_poses)
+    rows = np.array([(a, OTHER_BODY, b) for a, b in pairs], dtype=np.int64).reshape(-1, 3)
+    checks = (rows, np.zeros(len(pairs)), np.zeros((0, 0), dtype=np.bool_), FIRST_ONLY)
+    gaps, others = np.empty((_SAMPLES, len(pairs))), np.empty(len(pairs), dtype=np.int64)
+    for q, row in zip(np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(low))), gaps, strict=True):
+        measure(world.solids, world.placement, kinematics.tables, bodies, checks, q, TOUCH, row, others)
+    return list(itertools.compress(pairs, (gaps == COLLIDING).mean(axis=0) < _NEARLY_ALWAYS))

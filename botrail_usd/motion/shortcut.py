@@ -1,5 +1,7 @@
 """Takes the slack out of a path, and rounds its corners."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from botrail_usd.geometry.transforms import Floats
@@ -11,6 +13,15 @@ _ROUNDING_TRIES = 6
 
 def shortened(checker: Checker, path: list[Floats], weights: Floats, room: float) -> list[Floats]:
     """Drops the waypoints that it can, and pulls the rest towards the line between their neighbours."""
+    # A shorter path seldom folds the robot into itself, so that is looked at only once there is one.
+    with checker.ignoring_itself():
+        quick = _shortened(checker, path, weights, room)
+    if all(checker.is_free(start, end, room) for start, end in pairwise(quick)):
+        return quick
+    return _shortened(checker, path, weights, room)
+
+
+def _shortened(checker: Checker, path: list[Floats], weights: Floats, room: float) -> list[Floats]:
     path = _pruned(checker, path, room)
     for _ in range(_PASSES):
         for i in range(1, len(path) - 1):

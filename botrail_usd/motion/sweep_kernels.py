@@ -22,11 +22,13 @@ Checks = tuple[Ints, Floats, Bools, Bools]
 OTHER_BODY, OBJECT, MASK = range(3)
 # Distances are not searched for beyond this many metres, which in a crowded world costs more than it saves.
 _HORIZON = 0.3
+# A check with only this share of its wait left is made now, while the links' poses are at hand.
+_EARLY = 0.2
 
 
 @inner_kernel
 def _gap(
-    solids: Solids, placement: Placement, bodies: Bodies, checks: Checks, check: int, limit: float
+    solids: Solids, placement: Placement, bodies: Bodies, checks: Checks, check: int, limit: float, rough: float
 ) -> tuple[float, int]:
     rows, parts, starts, offsets = solids
     riders, mounts, link_poses = bodies
@@ -34,7 +36,9 @@ def _gap(
     body, kind, other = pairs[check, 0], pairs[check, 1], pairs[check, 2]
     mover, pose = riders[body, 0], composed(load(link_poses, riders[body, 1]), load(mounts, body))
     if kind == MASK:
-        return search(solids, placement, mover, pose, (masks[body], masks[body]), limit, depths[check], first_only)
+        return search(
+            solids, placement, mover, pose, (masks[body], masks[body]), limit, depths[check], rough, first_only
+        )
     other_pose = pose
     if kind == OTHER_BODY:
         other, other_pose = riders[other, 0], composed(load(link_poses, riders[other, 1]), load(mounts, other))
@@ -43,7 +47,7 @@ def _gap(
         world_from_b = load(placement[2], b) if kind == OBJECT else composed(other_pose, load(offsets, b))
         b_from_mover = composed(inverted(world_from_b), pose)
         for a in range(starts[mover], starts[mover + 1]):
-            gap = part_gap(rows, parts, a, b, composed(b_from_mover, load(offsets, a)), limit, depths[check])
+            gap = part_gap(rows, parts, a, b, composed(b_from_mover, load(offsets, a)), limit, depths[check], rough)
             if gap == COLLIDING:
                 return gap, other
             best, limit = min(best, gap), max(min(limit, gap), TOUCH)
@@ -65,7 +69,7 @@ def measure(
     """Fills in the gap of each check, and the object that it is to."""
     forward(joints, q, bodies[2])
     for check in range(len(gaps)):
-        gaps[check], others[check] = _gap(solids, placement, bodies, checks, check, limit)
+        gaps[check], others[check] = _gap(solids, placement, bodies, checks, check, limit, math.inf)
 
 
 @kernel
@@ -76,31 +80,39 @@ def sweep(
     bodies: Bodies,
     checks: Checks,
     curve: Floats,
-    speeds: Floats,
+    levers: Floats,
     margins: Floats,
-    due: Floats,
+    margin_share: float,
+    work_space: Floats,
     q: Floats,
 ) -> tuple[float, int, int, int]:
     """Walks a quadratic Bezier curve. Returns where a check first fails, it, the object, and how many gaps were taken.
 
     No point of a check's body moves faster than its speed, so a gap tells how long the check can be left alone. In
-    contact it is repeated after twice the depth that counts as a collision. `due` starts as zeros.
+    contact it is repeated after twice the depth that counts as a collision. `work_space` is three rows of zeros,
+    with a column for each check that is to be made.
     """
     at, work, depths = 0.0, 0, checks[1]
+    speeds, last, due = work_space[0], work_space[1], work_space[2]
+    for k in range(len(q)):
+        rate = 2.0 * max(abs(curve[1, k] - curve[0, k]), abs(curve[2, k] - curve[1, k]))
+        for check in range(len(speeds)):
+            speeds[check] += levers[check, k] * rate
     while at <= 1.0:
         for k in range(len(q)):
             q[k] = (1.0 - at) ** 2 * curve[0, k] + 2.0 * at * (1.0 - at) * curve[1, k] + at * at * curve[2, k]
         forward(joints, q, bodies[2])
         following = math.inf
         for check in range(len(due)):
-            if due[check] <= at:
-                limit = min(speeds[check] * (1.0 - at), _HORIZON) + margins[check] + TOUCH
-                gap, other = _gap(solids, placement, bodies, checks, check, limit)
+            if due[check] <= 1.0 and due[check] <= at + _EARLY * (due[check] - last[check]):
+                margin = margin_share * margins[check]
+                limit = min(speeds[check] * (1.0 - at), _HORIZON) + margin + TOUCH
+                gap, other = _gap(solids, placement, bodies, checks, check, limit, margin + TOUCH)
                 work += 1
-                if gap < margins[check]:
+                if gap < margin:
                     return at, check, other, work
-                room = max(min(gap, limit) - margins[check] / 2, 2.0 * depths[check])
-                due[check] = at + room / speeds[check]
+                room = max(min(gap, limit) - margin / 2, 2.0 * depths[check])
+                last[check], due[check] = at, at + room / speeds[check]
             following = min(following, due[check])
         at = following
     return 1.0, -1, -1, work

@@ -26,7 +26,7 @@ def timed(curves: list[Floats], max_velocity: Floats, max_acceleration: Floats) 
     counts = np.maximum(np.ceil(_CELLS * extents / extents.sum()), 2).astype(np.int64)
     curve = np.repeat(np.arange(len(curves)), counts)
     at = ((np.arange(len(curve)) - (counts.cumsum() - counts)[curve]) / counts[curve])[:, None]
-    if len(curves) == 1 and np.allclose(leaving, arriving, rtol=1e-9, atol=1e-12):
+    if len(curves) == 1 and (np.abs(leaving - arriving) <= 1e-12 + 1e-9 * np.abs(arriving)).all():
         at, curve = _trapezoid(leaving[0], max_velocity, max_acceleration)[:, None], np.zeros(3, dtype=np.int64)
     ends = np.append(at[1:, 0], 0.0)
     widths = (np.where(ends > 0.0, ends, 1.0) - at[:, 0]) * lengths[curve]
@@ -47,6 +47,12 @@ def timed(curves: list[Floats], max_velocity: Floats, max_acceleration: Floats) 
     v, u = speeds[:-1, None], (np.diff(squares) / (2 * widths))[:, None]
     powers = [position, tangent * v, (tangent * u + bend * v * v) / 2, bend * v * u / 2, bend * u * u / 8]
     return 2 * widths / (speeds[:-1] + speeds[1:]), np.stack(powers, axis=1)
+
+
+def least_time(move: Floats, max_velocity: Floats, max_acceleration: Floats) -> float:
+    """What the slowest joint needs from rest to rest, whatever the path."""
+    peak = np.minimum(max_velocity, np.sqrt(np.abs(move) * max_acceleration))
+    return float((np.abs(move) / np.maximum(peak, 1e-300) + peak / max_acceleration).max(initial=0.0))
 
 
 def _trapezoid(move: Floats, max_velocity: Floats, max_acceleration: Floats) -> Floats:

@@ -6,9 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from botrail_usd.geometry.pose_kernels import load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, interpolate
+from botrail_usd.geometry.vector_kernels import kernel
 
 TICK_TOLERANCE = 1e-7
+# A row of the log is a pose, and then these.
+_TICK, _FRAME, _JUMP, _COLUMNS = range(7, 11)
+_PAGE_ROWS = 4096
 
 
 def split_tick(ticks: float) -> tuple[int, float]:
@@ -18,51 +23,76 @@ def split_tick(ticks: float) -> tuple[int, float]:
 
 
 class PoseLog:
-    """Collects the poses that changed in each tick."""
+    """Collects the poses that changed in each tick, as rows in pages. A page that has been turned never changes."""
 
     def __init__(self, start: Floats) -> None:
         self._start = start.copy()
-        self._entries: list[tuple[int, Ints, Floats, bool]] = []
+        self._pages: list[Floats] = []
+        self._page, self._count = np.empty((0, _COLUMNS)), 0
 
-    def add(self, tick: int, frames: Ints, poses: Floats, *, jump: bool = False) -> None:
-        """Keeps the arrays. A jump happens at the tick's end, where a move is spread over the tick."""
-        self._entries.append((tick, frames, poses, jump))
+    def add(self, tick: int, jump: bool, poses: Floats, stamps: Ints, since: int, among: Bools) -> None:
+        """Logs the frames `among` those whose stamp is later than `since`.
+
+        A jump happens at the tick's end, where a move is spread over the tick.
+        """
+        if self._count + len(poses) > len(self._page):
+            self._turn()
+            if not len(self._page):
+                self._page = np.empty((len(poses) + _PAGE_ROWS, _COLUMNS))
+        self._count = _log_rows(self._page, self._count, tick, jump, poses, stamps, since, among)
 
     def widen(self, at: int, poses: Floats) -> None:
         """Makes room for new frames before frame `at`."""
         self._start = np.insert(self._start, at, poses, axis=0)
-        self._entries = [
-            (tick, old + len(poses) * (old >= at), moved, jump) for tick, old, moved, jump in self._entries
-        ]
+        self._pages = [page.copy() for page in self._turn()]
+        for page in self._pages:
+            page[page[:, _FRAME] >= at, _FRAME] += len(poses)
+        self._page = np.empty((0, _COLUMNS))
 
     def forget(self) -> None:
-        self._entries = []
+        self._pages, self._count = [], 0
 
     def __deepcopy__(self, _memo: object) -> "PoseLog":
-        """Entries never change, so a copy shares them."""
         copy = PoseLog(self._start)
-        copy._entries = list(self._entries)
+        copy._pages = list(self._turn())
         return copy
 
     def tracks(self) -> "PoseTracks":
-        return PoseTracks(self._start, list(self._entries))
+        return PoseTracks(self._start, list(self._turn()))
+
+    def _turn(self) -> list[Floats]:
+        if self._count:
+            self._pages.append(self._page[: self._count].copy())
+            self._count = 0
+        return self._pages
+
+
+@kernel
+def _log_rows(
+    page: Floats, count: int, tick: int, jump: bool, poses: Floats, stamps: Ints, since: int, among: Bools
+) -> int:
+    for frame in range(len(poses)):
+        if stamps[frame] > since and among[frame]:
+            store(page, count, load(poses, frame))
+            page[count, _TICK], page[count, _FRAME], page[count, _JUMP] = tick, frame, jump
+            count += 1
+    return count
 
 
 class PoseTracks:
     """Each frame's samples, in time order. They are sorted on first use, since many bakes never ask."""
 
-    def __init__(self, start: Floats, entries: list[tuple[int, Ints, Floats, bool]]) -> None:
-        self.start = start
-        self._entries = [(0, np.arange(len(start)), start, True), *entries]
+    def __init__(self, start: Floats, pages: list[Floats]) -> None:
+        self.start, self._pages = start, pages
 
     @cached_property
     def _sorted(self) -> tuple[Ints, Ints, Floats, Bools]:
-        ticks, frames, poses, jumps = zip(*self._entries, strict=True)
-        self._entries = []
-        counts, owners = [len(entry) for entry in frames], np.concatenate(frames)
-        order = np.argsort(owners, kind="stable")
-        starts = np.searchsorted(owners[order], np.arange(len(self.start) + 1))
-        return starts, np.repeat(ticks, counts)[order], np.concatenate(poses)[order], np.repeat(jumps, counts)[order]
+        frames = np.arange(len(self.start))
+        rows = np.vstack([np.column_stack((self.start, 0 * frames, frames, frames >= 0)), *self._pages])
+        self._pages = []
+        order = np.argsort(rows[:, _FRAME], kind="stable")
+        starts = np.searchsorted(rows[order, _FRAME], np.arange(len(frames) + 1))
+        return starts, rows[order, _TICK].astype(np.int64), rows[order, :_TICK], rows[order, _JUMP] > 0
 
     def samples(self, frame: int) -> tuple[Ints, Floats, Bools]:
         """Ticks, poses and which are jumps; the first is the start."""

@@ -7,6 +7,9 @@ from typing import ClassVar
 from botrail_usd.errors import TooLarge
 from botrail_usd.limits import MAX_TICKS
 
+# A tick that no run reaches.
+NEVER = 2**62
+
 
 @dataclass
 class Clock:

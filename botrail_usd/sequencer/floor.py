@@ -24,6 +24,8 @@ _CUP = Collider(Sphere(0.0))
 
 
 class ActiveDevice(Protocol):
+    due: int
+
     def advance(self) -> None: ...
 
     def conclude(self) -> None: ...
@@ -36,7 +38,7 @@ class Floor:
     which are an engine's. By object, `present` says which are not stowed in a magazine. `changes` counts the times
     that any of this, what rides what, or which carriers are `moving` has changed.
     `set_down` has the units let go since the devices last moved, each with the frame that it rode.
-    The probes are the sensors' volumes, then the suction cups.
+    No `active` device is due before the tick `next_due`. The probes are the sensors' volumes, then the suction cups.
     """
 
     STATE: ClassVar[tuple[str, ...]] = (
@@ -61,8 +63,7 @@ class Floor:
         links = solids.start_poses[len(solids.nodes) : solids.first_probe]
         poses = np.vstack([*(unit.pose for unit in fold.units), links, *(carrier.pose for carrier in riding.carriers)])
         self.frames = Frames(poses, solids, np.array([*solids.body.tolist(), *probe_frames], dtype=np.int64))
-        for frame, parent in riding.parents.items():
-            self.frames.ride(frame, parent)
+        self.frames.ride_all(riding.parents)
         self.free: Bools = np.array([unit.can_ride for unit in fold.units], dtype=np.bool_)
         self.simulated: Bools = np.zeros(len(fold.units), dtype=np.bool_)
         self.present: Bools = np.ones(solids.count, dtype=np.bool_)
@@ -70,6 +71,7 @@ class Floor:
         self.set_down: dict[int, int] = {}
         self.moving: set[int] = set()
         self.active: dict[str, ActiveDevice] = {}
+        self.next_due = 0
         self.removed: set[int] = set()
         self.anchored: set[int] = set()
         self.changes = 0
@@ -137,7 +139,7 @@ class Floor:
     def put(self, unit: int, pose: Pose, *, stowed: bool) -> None:
         """Takes a unit into or out of its magazine."""
         self.stowed_ticks.setdefault(unit, []).append(self.clock.tick)
-        self.present[self.solids.of_bodies([unit])] = not stowed
+        self.present[self.solids.starts[unit] : self.solids.starts[unit + 1]] = not stowed
         self.frames.ride(unit, WORLD)
         self.frames.jump(unit, pose)
         self.leave(unit)
@@ -155,7 +157,8 @@ class Floor:
 
     def objects_riding(self, frame: int) -> Bools:
         """The obstacles and links that move with a frame, and what the robots among them hold."""
-        carried = self.frames.carried_by(frame)
+        carried = np.zeros(len(self.frames.parent), dtype=np.bool_)
+        carried[[frame, *self.frames.riders_of(frame)]] = True
         for unit in self.held:
             carried[unit] |= carried[self.carrier_of(unit)]
         return self.solids.mask(np.flatnonzero(carried[self.solids.body]))
@@ -185,7 +188,5 @@ class Floor:
     def record(self, *, jump: bool = False) -> None:
         frames = self.frames
         if frames.version != self._logged_version:
-            moved = frames.moved_since(self._logged_version, self._logged)
+            self.log.add(self.clock.tick, jump, frames.world, frames.stamps, self._logged_version, self._logged)
             self._logged_version = frames.version
-            if len(moved):
-                self.log.add(self.clock.tick, moved, frames.world[moved], jump=jump)

@@ -1,15 +1,14 @@
 """Where everything is: a forest of frames, of which each rides its parent or stands in the world."""
 
-import math
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.solids import Solids
-from botrail_usd.geometry.pose_kernels import composed, inverted, load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, relative
+from botrail_usd.sequencer import frame_kernels
 
 
 class Frames:
@@ -30,13 +29,12 @@ class Frames:
         self.stamps: Ints = np.zeros(len(poses), dtype=np.int64)
         self.previous: Floats = poses.copy()
         self.version = self._tick_version = 0
-        self._solids = solids
+        self._collisions = solids.world
         self._riders: Ints | None = None
+        self._riders_by_carrier: dict[int, list[int]] | None = None
         self._objects = np.argsort(object_frames, kind="stable")
         self._starts = np.searchsorted(object_frames[self._objects], np.arange(len(poses) + 1))
-        self._offsets = _offsets(poses, object_frames, solids.start_poses)
-        self._moved_objects = np.empty(len(object_frames), dtype=np.int64)
-        self._moved_poses = np.empty((len(object_frames), 7))
+        self._offsets = frame_kernels.offsets_in_frames(poses, object_frames, solids.start_poses)
 
     def set(self, frames: int | slice | Ints, poses: Pose | Floats) -> None:
         self.local[frames] = poses
@@ -50,18 +48,18 @@ class Frames:
 
     def begin_tick(self) -> None:
         if self.version != self._tick_version:
-            _remember(self.stamps, self._tick_version, self.world, self.previous)
+            frame_kernels.remember(self.stamps, self._tick_version, self.world, self.previous)
             self._tick_version = self.version
 
     def velocities(self, frames: Ints | slice, dt: float) -> Floats:
         """Over the last tick, in world axes: that of each origin, then the angular one."""
-        return _velocities(self.previous[frames], self.world[frames], dt)
+        return frame_kernels.velocities_between(self.previous[frames], self.world[frames], dt)
 
     def resume(self, at: int, added: Floats) -> None:
         """After its state has been loaded, with new frames at the poses `added` to go in before frame `at`."""
         self.local, self.previous = (np.insert(poses, at, added, axis=0) for poses in (self.local, self.previous))
         self.parent = np.insert(self.parent + len(added) * (self.parent >= at), at, np.full(len(added), WORLD))
-        self._riders, self._tick_version = None, -1
+        self._riders, self._riders_by_carrier, self._tick_version = None, None, -1
         self.dirty[:] = True
         self.update()
 
@@ -72,13 +70,16 @@ class Frames:
 
     def ride(self, frame: int, parent: int) -> None:
         """From now on `frame` keeps its present offset from `parent`, or stands still if that is `WORLD`."""
-        if parent == self.parent[frame]:
-            return
-        if self.dirty.any():
-            self.update()
-        self.parent[frame] = parent
-        self.local[frame] = self.world[frame] if parent == WORLD else relative(self.world[parent], self.world[frame])
-        self._riders = None
+        if parent != self.parent[frame]:
+            self.ride_all({frame: parent})
+
+    def ride_all(self, parents: Mapping[int, int]) -> None:
+        self.update()
+        for frame, parent in parents.items():
+            pose = self.world[frame]
+            self.parent[frame] = parent
+            self.local[frame] = pose if parent == WORLD else relative(self.world[parent], pose)
+        self._riders = self._riders_by_carrier = None
 
     def chain(self, frame: int) -> list[int]:
         """`frame`, what it rides, what that rides, and so on."""
@@ -88,18 +89,20 @@ class Frames:
             frame = int(self.parent[frame])
         return chain
 
-    def carried_by(self, carrier: int) -> Bools:
-        """Which frames ride `carrier`, directly or not, and `carrier` itself."""
-        carried = np.zeros(len(self.parent), dtype=np.bool_)
-        carried[carrier] = True
-        for rider in self._ordered_riders().tolist():
-            carried[rider] |= carried[self.parent[rider]]
-        return carried
+    def riders_of(self, carrier: int) -> list[int]:
+        """The frames that ride `carrier`, directly or not, in their order."""
+        if self._riders_by_carrier is None:
+            self._riders_by_carrier = {}
+            for rider in np.flatnonzero(self.parent != WORLD).tolist():
+                for above in self.chain(rider)[1:]:
+                    self._riders_by_carrier.setdefault(above, []).append(rider)
+        return self._riders_by_carrier.get(carrier, [])
 
     def update(self) -> None:
         """Brings `world`, and the collision world, up to date with what was set."""
-        frames, objects = _propagate(
-            self._ordered_riders(),
+        collisions = self._collisions
+        self.version += frame_kernels.propagate(
+            self._ordered_riders() if self._riders is None else self._riders,
             self.parent,
             self.local,
             self.world,
@@ -109,15 +112,14 @@ class Frames:
             self._starts,
             self._objects,
             self._offsets,
-            self._moved_objects,
-            self._moved_poses,
+            collisions.solids,
+            collisions.placement,
+            collisions.leaves,
+            collisions.poses,
         )
-        if frames:
-            self.version += 1
-            self._solids.world.move(self._moved_objects[:objects], self._moved_poses[:objects])
 
     def moved_since(self, version: int, among: Bools) -> Ints:
-        return _moved_since(self.stamps, version, among)
+        return frame_kernels.moved_since(self.stamps, version, among)
 
     def _ordered_riders(self) -> Ints:
         """Parents first."""
@@ -129,78 +131,3 @@ class Frames:
                 above[riding] = self.parent[above[riding]]
             self._riders = riders[np.argsort(depths, kind="stable")]
         return self._riders
-
-
-@njit(cache=True)
-def _offsets(frame_poses: Floats, object_frames: Ints, object_poses: Floats) -> Floats:
-    offsets = object_poses.copy()
-    for index, frame in enumerate(object_frames):
-        if frame != WORLD:
-            store(offsets, index, composed(inverted(load(frame_poses, frame)), load(object_poses, index)))
-    return offsets
-
-
-@njit(cache=True)
-def _propagate(
-    riders: Ints,
-    parent: Ints,
-    local: Floats,
-    world: Floats,
-    dirty: Bools,
-    stamps: Ints,
-    version: int,
-    starts: Ints,
-    objects: Ints,
-    offsets: Floats,
-    moved_objects: Ints,
-    moved_poses: Floats,
-) -> tuple[int, int]:
-    for rider in riders:
-        above = parent[rider]
-        if dirty[rider] or dirty[above]:
-            carrier = load(local if parent[above] == WORLD else world, above)
-            store(world, rider, composed(carrier, load(local, rider)))
-            dirty[rider] = True
-    frames = count = 0
-    for frame in range(len(dirty)):
-        if dirty[frame]:
-            dirty[frame] = False
-            stamps[frame] = version
-            frames += 1
-            if parent[frame] == WORLD:
-                store(world, frame, load(local, frame))
-            for slot in range(starts[frame], starts[frame + 1]):
-                moved_objects[count] = objects[slot]
-                store(moved_poses, count, composed(load(world, frame), load(offsets, objects[slot])))
-                count += 1
-    return frames, count
-
-
-@njit(cache=True)
-def _moved_since(stamps: Ints, version: int, among: Bools) -> Ints:
-    moved, count = np.empty(len(among), dtype=np.int64), 0
-    for frame in range(len(among)):
-        if stamps[frame] > version and among[frame]:
-            moved[count] = frame
-            count += 1
-    return moved[:count].copy()
-
-
-@njit(cache=True)
-def _remember(stamps: Ints, version: int, world: Floats, previous: Floats) -> None:
-    for frame in range(len(stamps)):
-        if stamps[frame] > version:
-            store(previous, frame, load(world, frame))
-
-
-@njit(cache=True)
-def _velocities(before: Floats, after: Floats, dt: float) -> Floats:
-    velocities = np.zeros((len(after), 6))
-    for row in range(len(after)):
-        turn = composed(load(after, row), inverted(load(before, row)))
-        sine = math.sqrt(turn[3] ** 2 + turn[4] ** 2 + turn[5] ** 2)
-        scale = math.copysign(2 * math.atan2(sine, abs(turn[6])) / sine, turn[6]) if sine > 1e-12 else 0.0
-        for axis in range(3):
-            velocities[row, axis] = (after[row, axis] - before[row, axis]) / dt
-            velocities[row, 3 + axis] = turn[3 + axis] * scale / dt
-    return velocities

@@ -1,6 +1,6 @@
 """Units that are steered by an input which is written anew in every tick."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -60,8 +60,10 @@ class Movers:
             return "it is out of play, in a magazine or removed"
         return None
 
-    def update(self) -> set[int]:
+    def update(self) -> Collection[int]:
         """Carries out the pending changes. Returns the new movers and the latest loads, which an engine must follow."""
+        if not (self._carried or self.pending):
+            return ()
         followed, self._carried = self._carried, set()
         for unit, law in list(self.pending.items()):
             if law is None:

@@ -45,7 +45,7 @@ class Plant:
         floor = self.floor
         parts: dict[str, Stateful] = {"clock": floor.clock, "floor": floor, "frames": floor.frames}
         parts |= {"grasps": self.grasps, "sensors": self.sensors, "movers": self.movers}
-        parts |= {"devices": self.devices, "transport": self.devices.transport}
+        parts |= {"devices": self.devices, "transport": self.devices.transport, "strokes": self.devices.strokes}
         parts |= {f"lane {name}": lane for name, lane in floor.lanes.items()}
         parts |= {f"robot {name}": robot for name, robot in self.robots.items()}
         parts |= {f"device {name}": device for name, device in self.devices.by_name.items()}
@@ -92,7 +92,8 @@ class Plant:
         floor = self.floor
         floor.clock.tick += 1
         floor.frames.begin_tick()
-        self.movers.advance(motion_inputs)
+        if self.movers.running:
+            self.movers.advance(motion_inputs)
         self.devices.advance()
         for robot in self.robots.values():
             robot.advance(self._pose_ahead)

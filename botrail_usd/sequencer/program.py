@@ -7,15 +7,17 @@ from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.errors import BotrailError
 from botrail_usd.recording.spans import Span
+from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.cursor import Cursor
 from botrail_usd.sequencer.moves import Move
 from botrail_usd.sequencer.plant import Plant
 
-_NEVER = 2**62
-
 
 class ProgramRun:
-    """`spans` holds `(step, entered, left)` in ticks for each step that has ended."""
+    """`spans` holds `(step, entered, left)` in ticks for each step that has ended.
+
+    `timer` is the tick in which a wait is up.
+    """
 
     STATE: ClassVar[tuple[str, ...]] = (
         "step",
@@ -26,7 +28,7 @@ class ProgramRun:
         "_step_moves",
         "_moves",
         "_seen_events",
-        "_timer",
+        "timer",
     )
 
     def __init__(self, program: Program, plant: Plant) -> None:
@@ -41,7 +43,7 @@ class ProgramRun:
         self._step_moves: list[Move] = []
         self._moves: list[Move] = []
         self._seen_events = self._clock.events
-        self._timer = 0
+        self.timer = 0
 
     @property
     def progress(self) -> float:
@@ -50,9 +52,9 @@ class ProgramRun:
     def scan(self) -> None:
         """Takes every transition that holds, until the program blocks or ends."""
         clock = self._clock
-        if self.finished or (clock.events == self._seen_events and clock.tick < self._timer):
+        if self.finished or (clock.events == self._seen_events and clock.tick < self.timer):
             return
-        self._timer = _NEVER
+        self.timer = NEVER
         while not self.finished and (self.step is None or self._holds(self.step.transition)):
             self._advance()
         self._seen_events = clock.events
@@ -113,7 +115,7 @@ class ProgramRun:
             case terms.Elapsed():
                 due = self.entered + self._clock.ticks_in(condition.seconds)
                 if due > self._clock.tick:
-                    self._timer = min(self._timer, due)
+                    self.timer = min(self.timer, due)
                 return due <= self._clock.tick
             case terms.Done():
                 return all(move.end <= self._clock.tick for move in self._step_moves or self._moves)

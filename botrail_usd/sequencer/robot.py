@@ -9,8 +9,10 @@ from botrail_usd.cell.devices import Vehicle
 from botrail_usd.cell.programs import MotionPlan
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError, PlanningError
-from botrail_usd.geometry.transforms import IDENTITY, Bools, Floats, Pose
-from botrail_usd.motion.kinematics import Kinematics
+from botrail_usd.geometry.pose_kernels import load, store
+from botrail_usd.geometry.transforms import Bools, Floats, Pose
+from botrail_usd.geometry.vector_kernels import kernel
+from botrail_usd.motion.kinematics import JointTables, Kinematics, forward
 from botrail_usd.motion.planner import Carried, Segment, Surroundings, plan_motion
 from botrail_usd.recording.tracks import JointTrack
 from botrail_usd.sequencer.floor import Floor
@@ -52,6 +54,7 @@ class RobotRun:
         self.track = JointTrack(self.positions)
         self._nominal = self.command
         self._floor = floor
+        self._link_poses = self.kinematics.link_poses(self.positions)
 
     @property
     def links(self) -> slice:
@@ -105,7 +108,7 @@ class RobotRun:
         solids, first = floor.solids, floor.solids.first_link[self.name]
         mask = solids.collides & floor.present
         mask[solids.links_of(self.name)] = False
-        mask[[load.object for load in carried]] = False
+        mask[[each.object for each in carried]] = False
         surroundings = Surroundings(
             solids.world, first, mask, carried, floor.frames.world[self.base].copy(), solids.names
         )
@@ -146,9 +149,11 @@ class RobotRun:
         if self.moves or (self.tracking and not self.tracking.frozen):
             continues = bool(self.busy) and self.busy[-1][1] == clock.tick - 1
             self.busy.append((self.busy.pop()[0] if continues else clock.tick - 1, clock.tick))
+        ended = False
         for move in self.moves:
             self._nominal = np.where(move.joints, move.sample((clock.tick - move.start) * clock.dt), self._nominal)
-        if any(move.end <= clock.tick for move in self.moves):
+            ended |= move.end <= clock.tick
+        if ended:
             self.moves = [move for move in self.moves if move.end > clock.tick]
             clock.events += 1
         self.command = self._nominal if self.tracking is None else self._tracked(self.tracking, pose_ahead)
@@ -159,8 +164,8 @@ class RobotRun:
         if positions.tobytes() != self.positions.tobytes():
             self._before, self.positions = (self._floor.clock.tick, self.positions), positions
             self.track.add(self._floor.clock.tick, positions)
-            links = slice(self.base + 1, self.links.stop)
-            self._floor.frames.set(links, self.kinematics.link_poses(positions, IDENTITY.copy())[1:])
+            frames = self._floor.frames
+            _place_links(self.kinematics.tables, positions, self._link_poses, self.base, frames.local, frames.dirty)
 
     def _tracked(self, tracking: Tracking, pose_ahead: Callable[[int], Pose]) -> Floats:
         floor = self._floor
@@ -190,3 +195,12 @@ class RobotRun:
                     f"{label} cannot start: {move.label} still drives {self.model.joint_names[shared[0]]} of robot "
                     f"{self.name!r}; wait for done() first"
                 )
+
+
+@kernel
+def _place_links(tables: JointTables, q: Floats, poses: Floats, base: int, local: Floats, dirty: Bools) -> None:
+    """The links ride the base, so `poses`, which is only to work in, starts with the identity."""
+    forward(tables, q, poses)
+    for link in range(1, len(poses)):
+        store(local, base + link, load(poses, link))
+        dirty[base + link] = True

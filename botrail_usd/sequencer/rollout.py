@@ -15,7 +15,7 @@ from botrail_usd.geometry.transforms import Floats
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import REST_TIME
 from botrail_usd.sequencer import state
-from botrail_usd.sequencer.clock import Clock
+from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.gauges import Gauge, LoadGauge
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.program import ProgramRun
@@ -66,10 +66,6 @@ class Rollout:
         except BaseException:
             self.close()
             raise
-
-    @property
-    def clock(self) -> Clock:
-        return self.plant.floor.clock
 
     @property
     def finished(self) -> bool:
@@ -163,6 +159,8 @@ class Rollout:
 
     def _build(self, fold: Fold, options: Physics | None) -> None:
         self.plant = Plant(fold, self._dt, options, self._driven, self.pinned)
+        self.clock = self.plant.floor.clock
+        self._scanned_events, self._next_timer = -1, 0
         self.programs = [ProgramRun(program, self.plant) for program in self._definitions]
         self._running = self.programs
 
@@ -205,7 +203,12 @@ class Rollout:
             self.tick()
 
     def _scan(self) -> None:
+        clock = self.clock
+        if clock.events == self._scanned_events and clock.tick < self._next_timer:
+            return
+        self._scanned_events = clock.events
         for program in self._running:
             program.scan()
             if program.finished:
                 self._running = [other for other in self._running if other is not program]
+        self._next_timer = min([NEVER, *(program.timer for program in self._running)])

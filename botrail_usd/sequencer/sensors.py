@@ -19,7 +19,8 @@ class Sensors:
         self._floor = floor
         sensors, solids = list(floor.cell.sensors.values()), floor.solids
         self._probes = solids.first_probe + np.arange(len(sensors))
-        self._masks = np.array([floor.watched(sensor.watch) for sensor in sensors]).reshape(len(sensors), solids.count)
+        masks = [floor.watched(sensor.watch) for sensor in sensors]
+        self._masks = np.array(masks, dtype=np.bool_).reshape(len(sensors), solids.count)
         self._occluded = [
             i for i, sensor in enumerate(sensors) if isinstance(sensor, VisionSensor) and sensor.occlusion
         ]
@@ -34,22 +35,21 @@ class Sensors:
         self._version = -1
 
     def read(self) -> None:
-        if self._lanes and self._floor.frames.version != self._version:
-            before = self._levels.tobytes()
-            self._sense()
-            if self._levels.tobytes() != before:
-                for lane, level in zip(self._lanes, self._levels.tolist(), strict=True):
-                    lane.set(level)
+        if self._lanes and self._floor.frames.version != self._version and self._sense():
+            for lane, level in zip(self._lanes, self._levels.tolist(), strict=True):
+                lane.set(level)
 
-    def _sense(self) -> None:
+    def _sense(self) -> bool:
+        """Whether a level may have changed."""
         floor, world = self._floor, self._floor.solids.world
         self._version = floor.frames.version
-        world.sense(self._probes, self._masks, floor.present, self._levels)
+        changed = world.sense(self._probes, self._masks, floor.present, self._levels)
         for index in self._occluded:
             if self._levels[index]:
                 probe = int(self._probes[index])
                 in_view = world.overlaps(probe, self._masks[index] & floor.present, 0.0)
                 self._levels[index] = any(self._in_sight(probe, body) for body in in_view[::-1].tolist())
+        return changed or bool(self._occluded)
 
     def _in_sight(self, camera: int, body: int) -> bool:
         """A link is always in sight. A unit does not hide itself, nor does a housing blind the camera inside it."""

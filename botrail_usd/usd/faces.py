@@ -24,6 +24,9 @@ def _polygons(prim: Usd.Prim, points: Floats) -> Ints:
     _check_size(prim, int(fans.sum()))
     indices = _array(prim, "faceVertexIndices").astype(np.int64)
     _check_agreement(prim, points, indices, counts.sum() == len(indices) and not (counts < 0).any())
+    holes = _array(prim, "holeIndices")
+    if not len(holes) and (counts == 3).all():
+        return indices.reshape(-1, 3)
     starts, fan_starts = np.cumsum(counts) - counts, np.cumsum(fans) - fans
     face = np.repeat(np.arange(len(counts)), fans)
     second = starts[face] + 1 + np.arange(len(face)) - fan_starts[face]
@@ -37,7 +40,7 @@ def _polygons(prim: Usd.Prim, points: Floats) -> Ints:
         for each in np.unique(face[folded]):
             corners = indices[starts[each] : starts[each] + counts[each]]
             triangles[fan_starts[each] : fan_starts[each] + fans[each]] = corners[_ears(points[corners], normals[each])]
-    return triangles[~np.isin(face, _array(prim, "holeIndices"))]
+    return triangles[~np.isin(face, holes)]
 
 
 def _ears(corners: Floats, normal: Floats) -> Ints:

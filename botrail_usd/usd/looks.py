@@ -52,7 +52,7 @@ def read_looks(source: StageCopy, fold: Fold) -> list[Look]:
         in_body = relative(pose, placement.pose)
         if kind in ("Mesh", "TetMesh"):
             points, faces = mesh_triangles(gprim)
-            faces = faces[:, ::-1].copy() if np.linalg.det(placement.stretch) < 0 else faces
+            faces = faces[:, ::-1].copy() if placement.is_mirrored else faces
             vertices, smooth = transform_points(in_body, points @ placement.stretch.T), False
         elif kind in SOLID_TYPES and kind != "NurbsPatch" and (solid := read_collider(gprim, placement, Material())):
             vertices, faces, smooth = _triangles(solid, in_body)

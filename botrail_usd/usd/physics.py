@@ -9,11 +9,11 @@ from botrail_usd.cell.robot import StatedMass
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Material
 from botrail_usd.geometry.transforms import make_pose, rotation_matrix
-from botrail_usd.usd.schema import applied_schemas, authored
+from botrail_usd.usd.schema import applied_schemas, authored, plain
 from botrail_usd.usd.space import Placement, StageSpace, as_written
 from botrail_usd.usd.specs import Types, apply_schemas, set_attribute
 
-_DEFAULT = Material()
+UNBOUND = Material()
 
 
 class MaterialReader:
@@ -26,7 +26,7 @@ class MaterialReader:
     def of(self, prim: Usd.Prim) -> Material:
         bound = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0]
         if not bound:
-            return _DEFAULT
+            return UNBOUND
         path = bound.GetPath()
         if path not in self._materials:
             self._materials[path] = self._read(bound.GetPrim())
@@ -34,13 +34,13 @@ class MaterialReader:
 
     def _read(self, prim: Usd.Prim) -> Material:
         if "PhysicsMaterialAPI" not in applied_schemas(prim):
-            return _DEFAULT
+            return UNBOUND
         frictions = (_amount(prim, "physics:dynamicFriction"), _amount(prim, "physics:staticFriction"))
         stiffness, damping = self._compliance(prim)
         return Material(
-            friction=next((friction for friction in frictions if friction is not None), _DEFAULT.friction),
+            friction=next((friction for friction in frictions if friction is not None), UNBOUND.friction),
             restitution=_amount(prim, "physics:restitution") or 0.0,
-            density=_density(prim, self._space) or _DEFAULT.density,
+            density=_density(prim, self._space) or UNBOUND.density,
             stiffness=stiffness,
             damping=damping,
         )
@@ -69,11 +69,11 @@ def read_stated_mass(prim: Usd.Prim, placement: Placement, space: StageSpace) ->
     point = authored(prim, "physics:centerOfMass")
     if point is not None and np.isfinite(point).all():
         centre = placement.stretch @ np.array(point)
-    moments = authored(prim, "physics:diagonalInertia")
+    moments = plain(authored(prim, "physics:diagonalInertia"))
     if moments is not None and any(moments):
         turn, axes = authored(prim, "physics:principalAxes"), np.eye(3)
         if turn is not None and turn.GetLength() > 0:
-            axes = rotation_matrix(make_pose(quaternion=(*turn.imaginary, turn.real)))
+            axes = rotation_matrix(make_pose(quaternion=(*plain(turn.imaginary), turn.real)))
         inertia = axes @ np.diag(moments) @ axes.T * space.kilograms * space.metres**2
     return StatedMass(mass * space.kilograms if mass else None, _density(prim, space), centre, inertia)
 

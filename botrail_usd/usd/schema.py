@@ -13,11 +13,14 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.files import bundled
 
 FORMAT_VERSION = 1
+NOW = Usd.TimeCode.EarliestTime()
+# Looking a method up on a prim or an attribute checks that object each time, which costs more than these calls do.
+_type_info, _has_value, _get = Usd.Prim.GetPrimTypeInfo, Usd.Attribute.HasAuthoredValue, Usd.Attribute.Get
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:
     """Every API schema listed on the prim, registered or not."""
-    return prim.GetPrimTypeInfo().GetAppliedAPISchemas()
+    return _type_info(prim).GetAppliedAPISchemas()
 
 
 def declaration(name: str) -> Sdf.PropertySpec:
@@ -52,19 +55,31 @@ def prim_type_of(schema: str) -> str:
 def authored(prim: Usd.Prim, name: str) -> Any:
     """The value of any attribute, or None where nobody wrote one."""
     attribute = prim.GetAttribute(name)
-    return attribute.Get(Usd.TimeCode.EarliestTime()) if attribute and attribute.HasAuthoredValue() else None
+    return _get(attribute, NOW) if _has_value(attribute) else None
+
+
+def resolved(prim: Usd.Prim, name: str) -> Any:
+    """The value of an attribute of one of USD's own schemas, or its fallback."""
+    return _get(prim.GetAttribute(name), NOW)
 
 
 def value(prim: Usd.Prim, name: str) -> Any:
-    """The value of one of our attributes, or its fallback."""
-    found, declared = authored(prim, name), declaration(name)
+    """The value of one of our attributes, or its fallback. A vector or an array comes as a tuple."""
+    found, (fallback, kind, allowed) = authored(prim, name), _declared(name)
     if found is None:
-        return declared.default
-    if _kind_of(found) != _kind_of(declared.default):
-        raise BotrailError(f"{prim.GetPath()}: {name} must be a {declared.typeName}, not {found!r}")
-    if declared.allowedTokens and found not in declared.allowedTokens:
-        raise BotrailError(f"{prim.GetPath()}: {name} is {found!r}; use one of {', '.join(declared.allowedTokens)}")
-    return found
+        return fallback
+    if _kind_of(type(found)) != kind:
+        raise BotrailError(f"{prim.GetPath()}: {name} must be a {declaration(name).typeName}, not {found!r}")
+    if allowed and found not in allowed:
+        raise BotrailError(f"{prim.GetPath()}: {name} is {found!r}; use one of {', '.join(allowed)}")
+    return plain(found)
+
+
+def plain(found: Any) -> Any:
+    """A Gf vector or a Vt array as a tuple. Iterating one ends in a C++ exception, which takes as long as ten reads."""
+    if isinstance(found, str) or not hasattr(found, "__len__"):
+        return found
+    return tuple([found[index] for index in range(len(found))])
 
 
 def targets(prim: Usd.Prim, name: str) -> list[Sdf.Path]:
@@ -72,13 +87,21 @@ def targets(prim: Usd.Prim, name: str) -> list[Sdf.Path]:
     return list(relationship.GetForwardedTargets()) if relationship else []
 
 
-def _kind_of(found: Any) -> tuple[str, int | bool]:
+@cache
+def _declared(name: str) -> tuple[Any, tuple[str, int | bool], tuple[str, ...]]:
+    """Its fallback, the kind of that, and the tokens that it allows."""
+    fallback = declaration(name).default
+    return plain(fallback), _kind_of(type(fallback)), tuple(declaration(name).allowedTokens)
+
+
+@cache
+def _kind_of(python_type: type) -> tuple[str, int | bool]:
     """Alike for a float3 and a double3, so that hand-written precision does not matter."""
-    if isinstance(found, str):
+    if issubclass(python_type, str):
         return "text", False
-    if isinstance(found, int | float):
+    if issubclass(python_type, int | float):
         return "number", False
-    name = type(found).__name__
+    name = python_type.__name__
     if name.endswith("Array"):
         return "text" if name in ("StringArray", "TokenArray") else "number", True
     return name[:-1], False

@@ -10,13 +10,12 @@ from botrail_usd.geometry.meshes import convex_hull, solid_of, triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Material, Shape, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, make_pose, rotation_matrix
 from botrail_usd.usd.faces import mesh_triangles
-from botrail_usd.usd.schema import applied_schemas, authored
+from botrail_usd.usd.schema import applied_schemas, authored, resolved
 from botrail_usd.usd.space import Placement
 
 _ROUND_TYPES = ("Sphere", "Cylinder", "Cylinder_1", "Capsule", "Capsule_1", "Cone")
 SOLID_TYPES = frozenset({"Cube", "Plane", "Mesh", "TetMesh", "NurbsPatch", *_ROUND_TYPES})
 
-_NOW = Usd.TimeCode.EarliestTime()
 _Z_TO_AXIS = {"X": make_pose(quaternion=(0, 1, 0, 1)), "Y": make_pose(quaternion=(-1, 0, 0, 1)), "Z": IDENTITY}
 _RING = np.array([(math.cos(a), math.sin(a), 0.0) for a in np.linspace(0, 2 * math.pi, 32, endpoint=False)])
 # UsdPhysics takes a plane as a half-space; a slab of this size stands in for it.
@@ -25,7 +24,7 @@ _PLANE = Box((2000.0, 2000.0, 1.0))
 
 def read_collider(prim: Usd.Prim, placement: Placement, material: Material) -> Collider | None:
     """The shape of a prim of one of `SOLID_TYPES`, in the frame `placement.pose`; None for an empty mesh."""
-    kind = prim.GetTypeName()
+    kind = Usd.Prim.GetTypeName(prim)
     if kind == "NurbsPatch":
         raise BotrailError(
             f"{prim.GetPath()}: a NurbsPatch cannot collide; export it as a Mesh, or switch it off with "
@@ -53,7 +52,7 @@ def _mesh(prim: Usd.Prim, placement: Placement, material: Material) -> Collider 
         return None
     points, approximation = points @ placement.stretch.T, _approximation(prim)
     if approximation not in ("convexHull", "boundingCube", "boundingSphere"):
-        is_mirrored = np.linalg.det(placement.stretch) < 0
+        is_mirrored = placement.is_mirrored
         return Collider(solid_of(points, faces[:, ::-1].copy() if is_mirrored else faces), IDENTITY, material)
     points = points[np.unique(faces)]
     low, high = points.min(axis=0), points.max(axis=0)
@@ -114,7 +113,7 @@ def _axis_turn(prim: Usd.Prim) -> Pose:
 
 
 def _length(prim: Usd.Prim, name: str, *, zero_allowed: bool = False) -> float:
-    length = prim.GetAttribute(name).Get(_NOW)
+    length = resolved(prim, name)
     if not (isinstance(length, int | float) and 0 <= length < math.inf and (length or zero_allowed)):
         raise BotrailError(f"{prim.GetPath()}: {name} is {length!r}; it must be a number above zero")
     return float(length)

@@ -1,6 +1,7 @@
 """From a stage's units and up axis to metres, kilograms and Z up."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
@@ -22,20 +23,33 @@ class Placement:
     __slots__ = ("pose", "scale", "stretch")
 
     def __init__(self, matrix: Gf.Matrix4d, where: object) -> None:
-        rows = np.array(matrix)
-        linear = rows[:3, :3].T
-        determinant = matrix.GetDeterminant3()
-        if not (math.isfinite(determinant) and determinant and math.isfinite(rows[3].sum())):
+        (a, d, g, _), (b, e, h, _), (c, f, i, _), (x, y, z, last) = memoryview(matrix).tolist()  # type: ignore[misc]
+        if not (math.isfinite(x + y + z + last) and (factors := _factored(a, b, c, d, e, f, g, h, i))):
             raise BotrailError(f"{where}: its transform has a zero scale or a value that is not finite")
-        gram = (rows[:3, :3] @ linear).tolist()
-        x, y, z = math.copysign(math.sqrt(gram[0][0]), determinant), math.sqrt(gram[1][1]), math.sqrt(gram[2][2])
-        self.scale: tuple[float, float, float] | None = (x, y, z)
-        rotation = linear / self.scale
-        if max(abs(gram[0][1] / (x * y)), abs(gram[0][2] / (x * z)), abs(gram[1][2] / (y * z))) > _SHEAR_TOLERANCE:
-            left, _, right = np.linalg.svd(rotation)
-            rotation, self.scale = left @ right, None
-        self.stretch: Floats = rotation.T @ linear
-        self.pose: Pose = np.concatenate((rows[3, :3], quaternion_from_matrix(rotation)))
+        turn, self.stretch, self.scale = factors
+        self.pose: Pose = np.array((x, y, z, *turn))
+
+    @property
+    def is_mirrored(self) -> bool:
+        return bool(self.stretch[0, 0] < 0)
+
+
+@lru_cache(maxsize=1024)
+def _factored(*linear: float) -> tuple[tuple[float, ...], Floats, tuple[float, float, float] | None] | None:
+    """A 3x3 matrix as a quaternion, a stretch and a scale. Most prims share theirs with others."""
+    a, b, c, d, e, f, g, h, i = linear
+    determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+    if not (math.isfinite(determinant) and determinant):
+        return None
+    x, y, z = scale = math.copysign(math.hypot(a, d, g), determinant), math.hypot(b, e, h), math.hypot(c, f, i)
+    rotation = (a / x, b / y, c / z), (d / x, e / y, f / z), (g / x, h / y, i / z)
+    stretch = np.array(((x, 0.0, 0.0), (0.0, y, 0.0), (0.0, 0.0, z)))
+    shears = (a * b + d * e + g * h) / x / y, (a * c + d * f + g * i) / x / z, (b * c + e * f + h * i) / y / z
+    if sheared := max(map(abs, shears)) > _SHEAR_TOLERANCE:
+        left, _, right = np.linalg.svd(rotation)
+        stretch, rotation = (left @ right).T @ rotation @ stretch, (left @ right).tolist()
+    stretch.flags.writeable = False
+    return quaternion_from_matrix(rotation), stretch, None if sheared else scale
 
 
 class StageSpace:
@@ -51,13 +65,17 @@ class StageSpace:
         self.world_from_stage = Gf.Matrix4d().SetScale(self.metres)
         if UsdGeom.GetStageUpAxis(stage) == UsdGeom.Tokens.y:
             self.world_from_stage *= _Y_UP_TO_Z_UP
+        self._is_world = self.world_from_stage == Gf.Matrix4d(1.0)
         self._cache = UsdGeom.XformCache(Usd.TimeCode.EarliestTime())
 
     def stage_matrix(self, prim: Usd.Prim) -> Gf.Matrix4d:
         return self._cache.GetLocalToWorldTransform(prim)
 
     def placement(self, prim: Usd.Prim) -> Placement:
-        return Placement(self.stage_matrix(prim) * self.world_from_stage, prim.GetPath())
+        return self.placement_of(self.stage_matrix(prim), prim.GetPath())
+
+    def placement_of(self, stage_matrix: Gf.Matrix4d, where: object) -> Placement:
+        return Placement(stage_matrix if self._is_world else stage_matrix * self.world_from_stage, where)
 
     def pose(self, prim: Usd.Prim) -> Pose:
         return self.placement(prim).pose
@@ -79,7 +97,8 @@ def pose_matrix(pose: Pose) -> Gf.Matrix4d:
     return Gf.Matrix4d(rows)
 
 
+@lru_cache(maxsize=4096)
 def as_written(number: float) -> float:
     """A single-precision value as its author wrote it: 0.2, not 0.20000000298."""
     single = np.float32(number)
-    return float(str(single)) if float(single) == number else float(number)
+    return (float(str(single)) if float(single) == number else float(number)) + 0.0

@@ -21,6 +21,7 @@ from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.planning import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import fold_units
+from botrail_usd.garbage import uncollected
 from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.authoring import programs
@@ -194,7 +195,8 @@ class Running(SceneBase):
         plugins: PluginChoice = None,
     ) -> LiveRollout:
         loaded = load_plugins(plugins)
-        rollout = Rollout(fold_units(self._document.reader.cell), self._programs(names), dt, max_duration, physics)
+        with uncollected():
+            rollout = Rollout(fold_units(self._document.reader.cell), self._programs(names), dt, max_duration, physics)
         if watch_servos and rollout.plant.physics:
             rollout.plant.physics.watch_servos()
         return LiveRollout(rollout, StageCopy(self._document.stage), loaded)

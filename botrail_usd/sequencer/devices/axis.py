@@ -1,12 +1,11 @@
 """Linear axes."""
 
-import math
-
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import look_up
 from botrail_usd.cell.devices import LinearAxis
-from botrail_usd.geometry.transforms import Bools, invert, rotate
+from botrail_usd.geometry.transforms import Bools
 from botrail_usd.sequencer.devices.carrier import CarrierRun
+from botrail_usd.sequencer.devices.strokes import Strokes
 from botrail_usd.sequencer.floor import Floor
 
 _AT_STOP = 1e-6
@@ -16,15 +15,11 @@ class AxisRun(CarrierRun):
     noun = "linear axis"
     words = (terms.MoveTo,)
 
-    STATE = (*CarrierRun.STATE, "_position", "_origin", "_target", "_start", "_end")
+    STATE = (*CarrierRun.STATE, "_end")
 
-    def __init__(self, axis: LinearAxis, floor: Floor, others: dict[int, CarrierRun]) -> None:
+    def __init__(self, axis: LinearAxis, strokes: Strokes, floor: Floor, others: dict[int, CarrierRun]) -> None:
         super().__init__(axis, floor, others)
-        self._axis = axis
-        self._home = floor.frames.local[self.frame, :3].tolist()
-        self._direction = rotate(floor.frames.local[self.frame], rotate(invert(axis.pose), axis.direction)).tolist()
-        self._position = self._origin = self._target = axis.position
-        self._start = self._end = 0
+        self._axis, self._strokes, self._end = axis, strokes, 0
         self._stops = {
             floor.add_lane(f"{axis.name}/{name}", "sensor", abs(at - axis.position) < _AT_STOP): at
             for name, at in axis.stops.items()
@@ -42,10 +37,12 @@ class AxisRun(CarrierRun):
 
     def command(self, command: terms.DeviceCommand) -> None:
         clock, target = self.floor.clock, self.target_of(command)
-        ticks = clock.ticks_in(abs(target - self._position) / self._axis.speed)
+        ticks = clock.ticks_in(abs(target - self._strokes.position(self.name)) / self._axis.speed)
         if ticks and self.done:
             self.depart()
-        self._origin, self._target, self._start, self._end = self._position, target, clock.tick, clock.tick + ticks
+        self._end = clock.tick + ticks
+        self._strokes.begin(self.name, target, self._end)
+        self.wake_at(0)
         if not ticks and not self.done:
             self.arrive()
 
@@ -55,7 +52,7 @@ class AxisRun(CarrierRun):
     def arrive(self) -> None:
         self.set_moving(False)
         for lane, at in self._stops.items():
-            lane.set(abs(at - self._position) < _AT_STOP)
+            lane.set(abs(at - self._strokes.position(self.name)) < _AT_STOP)
 
     def load(self, among: Bools) -> None:
         """A deck that has set its load down on a stand is driven out from under it."""
@@ -73,16 +70,11 @@ class AxisRun(CarrierRun):
         return bool(len(floor.resting(load[solids.collides[load]], others, above=False)))
 
     def advance(self) -> None:
-        clock, frames = self.floor.clock, self.floor.frames
-        if clock.tick == self._start + 1:
-            for lane in self._stops:
-                lane.set(False)
-        travel = math.copysign(self._axis.speed * (clock.tick - self._start) * clock.dt, self._target - self._origin)
-        self._position = self._target if clock.tick >= self._end else self._origin + travel
-        shift, (x, y, z), (dx, dy, dz) = self._position - self._axis.position, self._home, self._direction
-        frames.local[self.frame, :3] = (x + dx * shift, y + dy * shift, z + dz * shift)
-        frames.dirty[self.frame] = True
+        for lane in self._stops:
+            lane.set(False)
 
     def conclude(self) -> None:
         if self.floor.clock.tick >= self._end:
             self.arrive()
+        else:
+            self.wake_at(self._end)

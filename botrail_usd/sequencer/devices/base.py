@@ -9,14 +9,14 @@ from botrail_usd.sequencer.floor import Floor
 
 
 class DeviceRun:
-    """Only while a device is `active` are its two halves of the tick called."""
+    """Only while a device is active, and from the tick that it is `due`, are its two halves of the tick called."""
 
     noun = "device"
     words: tuple[type[terms.DeviceCommand], ...] = ()
-    STATE: ClassVar[tuple[str, ...]] = ()
+    STATE: ClassVar[tuple[str, ...]] = ("due",)
 
     def __init__(self, name: str, floor: Floor, running: bool = False) -> None:
-        self.name, self.floor = name, floor
+        self.name, self.floor, self.due = name, floor, 0
         self.lane = floor.add_lane(name, "device", running)
 
     @property
@@ -42,5 +42,9 @@ class DeviceRun:
         self.floor.clock.events += 1
         if active:
             self.floor.active[self.name] = self
+            self.wake_at(0)
         else:
             self.floor.active.pop(self.name, None)
+
+    def wake_at(self, tick: int) -> None:
+        self.due, self.floor.next_due = tick, min(tick, self.floor.next_due)

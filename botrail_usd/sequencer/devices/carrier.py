@@ -15,7 +15,7 @@ from botrail_usd.sequencer.floor import Floor
 class CarrierRun(DeviceRun):
     """`others` has every carrier of the cell by its frame, this one included."""
 
-    STATE: ClassVar[tuple[str, ...]] = ("_cargo",)
+    STATE: ClassVar[tuple[str, ...]] = (*DeviceRun.STATE, "_cargo")
 
     def __init__(self, carrier: Carrier, floor: Floor, others: dict[int, "CarrierRun"]) -> None:
         super().__init__(carrier.name, floor)
@@ -43,8 +43,8 @@ class CarrierRun(DeviceRun):
         self.set_active(moving)
         (floor.moving.add if moving else floor.moving.discard)(self.frame)
         floor.changes += 1
-        riders = (other for other in self.others.values() if self.frame in floor.frames.chain(other.frame))
-        for rider in innermost_first(riders):
+        riders = [self.others[frame] for frame in floor.frames.riders_of(self.frame) if frame in self.others]
+        for rider in innermost_first([self, *riders]):
             if not rider.under_way:
                 rider._unload()
             elif moving:

@@ -5,6 +5,7 @@ import math
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices import Conveyor
 from botrail_usd.errors import BotrailError
+from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.base import DeviceRun
 from botrail_usd.sequencer.devices.transport import Transport
 from botrail_usd.sequencer.floor import Floor
@@ -13,15 +14,18 @@ _ROUNDING = 1e-9
 
 
 class ConveyorRun(DeviceRun):
+    """An advance had `_remaining` metres to go at the end of the tick `_since`."""
+
     noun = "conveyor"
     words = (terms.Start, terms.Stop, terms.SetSpeed, terms.Advance)
 
-    STATE = ("_speed", "_remaining")
+    STATE = (*DeviceRun.STATE, "_speed", "_remaining", "_since")
 
     def __init__(self, belt: Conveyor, index: int, transport: Transport, floor: Floor) -> None:
         super().__init__(belt.name, floor, belt.running)
         self._index, self._transport, self._speed = index, transport, belt.speed
         self._remaining: float | None = None
+        self._since = 0
         self._run(belt.running)
 
     @property
@@ -30,8 +34,8 @@ class ConveyorRun(DeviceRun):
 
     def command(self, command: terms.DeviceCommand) -> None:
         if isinstance(command, terms.SetSpeed):
-            self._speed = command.speed
-            self._run(self.lane.value, self._remaining)
+            remaining, self._speed = self._left_after(self.floor.clock.tick), command.speed
+            self._run(self.lane.value, remaining)
         elif isinstance(command, terms.Advance):
             if self.lane.value:
                 raise BotrailError(
@@ -44,20 +48,25 @@ class ConveyorRun(DeviceRun):
             self._run(isinstance(command, terms.Start))
 
     def advance(self) -> None:
-        assert self._remaining is not None
-        dt = self.floor.clock.dt
-        if self._remaining > abs(self._speed) * dt + _ROUNDING:
-            self._remaining -= abs(self._speed) * dt
-        else:
-            self._transport.set_speed(self._index, math.copysign(self._remaining / dt, self._speed))
-            self._remaining = 0.0
+        """The last tick of an advance moves exactly the remainder."""
+        clock = self.floor.clock
+        remainder = self._left_after(clock.tick - 1)
+        assert remainder is not None
+        self._transport.set_speed(self._index, math.copysign(remainder / clock.dt, self._speed))
 
     def conclude(self) -> None:
-        if self._remaining == 0:
-            self._run(False)
+        self._run(False)
+
+    def _left_after(self, tick: int) -> float | None:
+        step = abs(self._speed) * self.floor.clock.dt
+        return None if self._remaining is None else self._remaining - step * (tick - self._since)
 
     def _run(self, running: bool, distance: float | None = None) -> None:
-        self._remaining = distance
+        clock = self.floor.clock
+        self._remaining, self._since = distance, clock.tick
         self.lane.set(running)
         self.set_active(distance is not None)
+        if distance is not None:
+            ticks = (distance - _ROUNDING) / (abs(self._speed) * clock.dt) if self._speed else NEVER
+            self.wake_at(clock.tick + max(math.ceil(min(ticks, NEVER)), 1))
         self._transport.set_speed(self._index, self._speed if running else 0.0)

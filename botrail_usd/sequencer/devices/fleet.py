@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from botrail_usd.cell import devices
+from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.axis import AxisRun
 from botrail_usd.sequencer.devices.base import DeviceRun
 from botrail_usd.sequencer.devices.carrier import CarrierRun, innermost_first
 from botrail_usd.sequencer.devices.conveyor import ConveyorRun
 from botrail_usd.sequencer.devices.lift import LiftRun
+from botrail_usd.sequencer.devices.strokes import Strokes
 from botrail_usd.sequencer.devices.suction import SuctionRun
 from botrail_usd.sequencer.devices.supply import Sinks, SourceRun
 from botrail_usd.sequencer.devices.transport import Transport
@@ -32,8 +34,10 @@ class Devices:
         sources = {source.name: SourceRun(source, floor, physics) for source in cell.devices_of(devices.Source)}
         self._carriers: dict[int, CarrierRun] = {}
         self._sinks = Sinks(cell.devices_of(devices.Sink), sources, self._carriers, floor)
-        for axis in cell.devices_of(devices.LinearAxis):
-            (LiftRun if isinstance(axis, devices.Lift) else AxisRun)(axis, floor, self._carriers)
+        axes = cell.devices_of(devices.LinearAxis)
+        self.strokes = Strokes(axes, floor)
+        for axis in axes:
+            (LiftRun if isinstance(axis, devices.Lift) else AxisRun)(axis, self.strokes, floor, self._carriers)
         self._vehicles = [VehicleRun(each, floor, self._carriers, robots) for each in cell.devices_of(devices.Vehicle)]
         first_cup = floor.solids.first_probe + len(cell.sensors)
         runs += [
@@ -49,7 +53,7 @@ class Devices:
 
     @active.setter
     def active(self, names: list[str]) -> None:
-        self._floor.active = {name: self.by_name[name] for name in names}
+        self._floor.active, self._floor.next_due = {name: self.by_name[name] for name in names}, 0
 
     def advance(self) -> None:
         floor = self._floor
@@ -58,8 +62,11 @@ class Devices:
                 if carrier.under_way:
                     carrier.take_on(floor.set_down)
             floor.set_down.clear()
-        for device in floor.active.values():
-            device.advance()
+        if (tick := floor.clock.tick) >= floor.next_due:
+            for device in floor.active.values():
+                if tick >= device.due:
+                    device.advance()
+        self.strokes.advance()
         self.transport.advance()
 
     def check_aisles(self) -> None:
@@ -68,6 +75,10 @@ class Devices:
                 vehicle.aisle.check()
 
     def conclude(self) -> None:
-        for device in list(self._floor.active.values()):
-            device.conclude()
+        floor = self._floor
+        if (tick := floor.clock.tick) >= floor.next_due:
+            for device in list(floor.active.values()):
+                if tick >= device.due:
+                    device.conclude()
+            floor.next_due = min([NEVER, *(device.due for device in floor.active.values())])
         self._sinks.collect()

@@ -15,7 +15,7 @@ class SuctionRun(DeviceRun):
     noun = "suction gripper"
     words = (terms.Start, terms.Stop)
 
-    STATE = ("_unit",)
+    STATE = (*DeviceRun.STATE, "_unit")
 
     def __init__(self, cup: SuctionCup, probe: int, floor: Floor, grasps: Grasps) -> None:
         super().__init__(cup.name, floor)

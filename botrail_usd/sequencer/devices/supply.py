@@ -22,7 +22,7 @@ class SourceRun(DeviceRun):
     noun = "source"
     words = (terms.Start, terms.Stop)
 
-    STATE = ("_magazine", "_owed", "_next_due")
+    STATE = (*DeviceRun.STATE, "_magazine", "_owed", "_next_due")
 
     def __init__(self, source: Source, floor: Floor, physics: PhysicsLink | None) -> None:
         super().__init__(source.name, floor, source.running)

@@ -6,11 +6,11 @@ A zone is a row: its pose, its half sizes, and for an arc its radius, half width
 import math
 
 import numpy as np
-from numba import njit
 
 from botrail_usd.cell.zones import ON_FACE, Arc, Zone
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, store, turn_back
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
+from botrail_usd.geometry.vector_kernels import inner_kernel, kernel
 
 NO_BELT = -1
 ZONE_COLUMNS = 13
@@ -22,20 +22,20 @@ def zone_row(zone: Zone, arc: Arc | None = None) -> Floats:
     return np.array([*zone.pose, *(side / 2 + ON_FACE for side in zone.size), *curve])
 
 
-@njit(cache=True)
+@inner_kernel
 def _in_zone_axes(zones: Floats, zone: int, poses: Floats, row: int) -> Triple:
     pose = load(zones, zone)
     return turn_back(pose, poses[row, 0] - pose[0], poses[row, 1] - pose[1], poses[row, 2] - pose[2])
 
 
-@njit(cache=True)
+@inner_kernel
 def _along_arc(angle: float, x: float, y: float) -> float:
     """The angle from the arc's start, negative just before it."""
     middle = abs(angle) / 2
     return (math.atan2(y if angle > 0 else -y, x) - middle + math.pi) % math.tau - math.pi + middle
 
 
-@njit(cache=True)
+@inner_kernel
 def _origin_inside(zones: Floats, zone: int, origins: Floats, first: int, end: int) -> int:
     """The first of these rows that is in the zone, or -1."""
     for row in range(first, end):
@@ -52,7 +52,7 @@ def _origin_inside(zones: Floats, zone: int, origins: Floats, first: int, end: i
     return -1
 
 
-@njit(cache=True)
+@kernel
 def first_inside(zones: Floats, pairs: Ints, start: int, starts: Ints, origins: Floats, present: Bools) -> int:
     """From `start` on, the first (zone, unit) pair whose unit is present with an origin in the zone, or -1."""
     for index in range(start, len(pairs)):
@@ -62,14 +62,14 @@ def first_inside(zones: Floats, pairs: Ints, start: int, starts: Ints, origins: 
     return -1
 
 
-@njit(cache=True)
+@inner_kernel
 def _turned(pose: Septuple, angle: float, pivot_x: float, pivot_y: float, dx: float, dy: float) -> Septuple:
     """Turned about an upright line through the pivot, and then shifted."""
     spin = (pivot_x + dx, pivot_y + dy, 0.0, 0.0, 0.0, math.sin(angle / 2), math.cos(angle / 2))
     return composed(spin, (pose[0] - pivot_x, pose[1] - pivot_y, pose[2], pose[3], pose[4], pose[5], pose[6]))
 
 
-@njit(cache=True)
+@inner_kernel
 def _around_arc(
     zones: Floats, belt: int, step: float, origins: Floats, row: int, pose: Septuple, joins: bool
 ) -> Septuple:
@@ -93,7 +93,7 @@ def _around_arc(
     )
 
 
-@njit(cache=True)
+@kernel
 def carry(
     zones: Floats,
     directions: Floats,

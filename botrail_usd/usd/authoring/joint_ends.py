@@ -13,7 +13,7 @@ def set_joint_end(joint: Sdf.PrimSpec, side: int, body: Sdf.Path, placement: Pla
     local = relative(placement.pose, world_from_joint)
     position = np.linalg.solve(placement.stretch, local[:3]).round(12) + 0.0
     x, y, z, w = local[3:].tolist()
-    turn = Gf.Quatf(w, x, -y, -z) if placement.stretch[0, 0] < 0 else Gf.Quatf(w, x, y, z)
+    turn = Gf.Quatf(w, x, -y, -z) if placement.is_mirrored else Gf.Quatf(w, x, y, z)
     specs.set_targets(joint, f"physics:body{side}", [body])
     specs.set_attribute(joint, f"physics:localPos{side}", specs.Types.Point3f, Gf.Vec3f(*position.tolist()))
     specs.set_attribute(joint, f"physics:localRot{side}", specs.Types.Quatf, turn)

@@ -12,10 +12,12 @@ from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, rotate, transform_points
 from botrail_usd.usd.reading.sensors import read_watch
 from botrail_usd.usd.reading.source import Source
+from botrail_usd.usd.schema import applied_schemas
 
 
 def read_device(source: Source) -> devices.Device:
-    return next(read(source) for api, read in _READERS.items() if source.has(api))
+    applied = applied_schemas(source.prim)
+    return next(read for api, read in _READERS.items() if f"Botrail{api}API" in applied)(source)
 
 
 def read_route(source: Source) -> Route:

@@ -10,17 +10,16 @@ from botrail_usd.cell.joints import CollisionFilter, Selection
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.usd import schema
 from botrail_usd.usd.names import GEOMETRY_CHILD
+from botrail_usd.usd.survey import Survey
 
 _CHILDREN = Usd.TraverseInstanceProxies()
 
 
-def read_filters(stage: Usd.Stage, tree: Tree, robots: Mapping[str, PlacedRobot]) -> tuple[CollisionFilter, ...]:
-    groups, paired = [], []
-    for prim in stage.Traverse(_CHILDREN):
-        if prim.GetTypeName() == "PhysicsCollisionGroup":
-            groups.append(prim)
-        elif "PhysicsFilteredPairsAPI" in schema.applied_schemas(prim):
-            paired.append(prim)
+def read_filters(
+    stage: Usd.Stage, survey: Survey, tree: Tree, robots: Mapping[str, PlacedRobot]
+) -> tuple[CollisionFilter, ...]:
+    groups = [prim for prim, _ in survey.where(lambda _, traits: traits.kind == "PhysicsCollisionGroup")]
+    paired = [prim for prim, _ in survey.where(lambda _, traits: "PhysicsFilteredPairsAPI" in traits.schemas)]
     if not (groups or paired):
         return ()
     colliders = _Colliders(stage, tree, robots)

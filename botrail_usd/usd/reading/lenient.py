@@ -15,6 +15,7 @@ from botrail_usd.usd.reading.assets import asset_warnings
 from botrail_usd.usd.reading.reader import StageReader
 from botrail_usd.usd.reading.soundness import stage_errors
 from botrail_usd.usd.space import StageSpace
+from botrail_usd.usd.survey import Survey
 
 _MOST_FAULTS = 200
 _CODES = {UnknownName: "dangling-name", BadProgramText: "bad-program-text", TooLarge: "too-large"}
@@ -35,7 +36,7 @@ def read_leniently(stage: Usd.Stage) -> Salvage:
     left_out: set[str] = set()
     try:
         directory = Directory(stage)
-        findings += stage_errors(stage, directory)
+        findings += stage_errors(stage, directory, Survey(stage))
         if any(finding.code == "newer-format" for finding in findings):
             return Salvage(None, findings, left_out)
         findings += asset_warnings(directory.prims(stage), StageSpace(stage))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pxr import Sdf, Usd
 
@@ -13,15 +13,34 @@ from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.limits import MAX_NESTING
 from botrail_usd.usd.directory import Directory
-from botrail_usd.usd.names import from_identifier
 from botrail_usd.usd.reading.source import Source
 
 T = TypeVar("T", bound=terms.Term)
+_CHILDREN = Usd.TraverseInstanceProxies()
+
+
+class _Terms:
+    """Reads the texts of one program, each only once."""
+
+    def __init__(self, program: Source) -> None:
+        self._directory, self._cell = program.directory, program.directory.cell_of(program.prim.GetPath())
+        self._read: dict[tuple[str, type], Any] = {}
+
+    def term(self, source: Source, text: str, kind: type[T]) -> T:
+        if (text, kind) not in self._read:
+            self._read[text, kind] = self._with_full_names(from_text(text, kind, source.path))
+        return self._read[text, kind]
+
+    def _with_full_names(self, term: T) -> T:
+        term = terms.renamed(term, lambda _, name: self._directory.from_cell(self._cell, name))
+        if isinstance(term, terms.Ramp | terms.Attach | terms.Track | terms.Untrack) and term.robot is None:
+            # Where no single robot is meant, the bake says so; other programs of the stage still run.
+            return replace(term, robot=only_robot_or_none(self._directory, self._cell))
+        return term
 
 
 def read_program(source: Source) -> Program:
-    cell = source.directory.cell_of(source.prim.GetPath())
-    return Program(source.name, source.path, _run(source, cell, 0))
+    return Program(source.name, source.path, _run(source, _Terms(source), 0))
 
 
 def read_motion(source: Source, robots: Mapping[str, PlacedRobot]) -> MotionPlan:
@@ -59,38 +78,34 @@ def only_robot_or_none(directory: Directory, cell: Sdf.Path) -> str | None:
 
 
 def _children(source: Source, *apis: str) -> list[Source]:
-    prims = source.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
-    children = [
-        replace(source, name=from_identifier(prim.GetName()), prim=prim)
-        for prim in prims
-        if str(prim.GetPath()) not in source.directory.left_out
-    ]
-    for child in children:
+    children = map(source.of, source.prim.GetFilteredChildren(_CHILDREN))
+    kept = [child for child in children if child.path not in source.directory.left_out]
+    for child in kept:
         if not any(map(child.has, apis)):
             raise child.error(f"it would be skipped, since it lacks Botrail{apis[0]}API; apply that, or move the prim")
-    return children
+    return kept
 
 
-def _run(source: Source, cell: Sdf.Path, depth: int) -> Run:
+def _run(source: Source, read: _Terms, depth: int) -> Run:
     if depth > MAX_NESTING:
         raise source.error(f"repeats and selections nest more than {MAX_NESTING} deep")
     return tuple(
         Repeat(
             child.path,
             values.whole(f"{child.path}: botrail:repeat:times", child.get("repeat:times"), 1),
-            _run(child, cell, depth + 1),
+            _run(child, read, depth + 1),
         )
         if child.has("Repeat")
-        else _step(child, cell, depth)
+        else _step(child, read, depth)
         for child in _children(source, "Step", "Repeat")
     )
 
 
-def _step(source: Source, cell: Sdf.Path, depth: int) -> Step:
-    actions = tuple(_term(source, cell, text, terms.Action) for text in source.get("step:actions"))
+def _step(source: Source, read: _Terms, depth: int) -> Step:
+    actions = tuple(read.term(source, text, terms.Action) for text in source.get("step:actions"))
     text = source.get("step:transition").strip()
     branches = tuple(
-        Branch(_term(child, cell, child.get("branch:condition"), terms.Condition), _run(child, cell, depth + 1))
+        Branch(read.term(child, child.get("branch:condition"), terms.Condition), _run(child, read, depth + 1))
         for child in _children(source, "Branch")
     )
     transition: terms.Condition
@@ -101,19 +116,11 @@ def _step(source: Source, cell: Sdf.Path, depth: int) -> Step:
             raise source.error("a branch after otherwise() could never be taken")
         transition = terms.AnyOf(tuple(branch.condition for branch in branches))
     elif text:
-        transition = _term(source, cell, text, terms.Condition)
+        transition = read.term(source, text, terms.Condition)
     else:
         moves = any(isinstance(action, terms.Motion | terms.Ramp) for action in actions)
         transition = terms.Done() if moves else terms.Immediately()
     return Step(source.name, source.path, actions, transition, branches)
-
-
-def _term(source: Source, cell: Sdf.Path, text: str, kind: type[T]) -> T:
-    term = terms.renamed(from_text(text, kind, source.path), lambda _, name: source.directory.from_cell(cell, name))
-    if isinstance(term, terms.Ramp | terms.Attach | terms.Track | terms.Untrack) and term.robot is None:
-        # Where no single robot is meant, the bake says so; other programs of the stage still run.
-        return replace(term, robot=only_robot_or_none(source.directory, cell))
-    return term
 
 
 def _waypoint(source: Source, robot: PlacedRobot) -> Waypoint:

@@ -24,6 +24,7 @@ from botrail_usd.usd.reading.tree import Geometry, read_geometry
 from botrail_usd.usd.robots.graph import StageJoints
 from botrail_usd.usd.robots.read import read_robot
 from botrail_usd.usd.space import StageSpace
+from botrail_usd.usd.survey import Survey
 
 T = TypeVar("T")
 
@@ -35,7 +36,8 @@ class StageReader:
         self._stage, self._directory = stage, directory
         self.space = StageSpace(stage)
         self._materials = MaterialReader(self.space)
-        self._joints = StageJoints(stage)
+        self._survey = Survey(stage)
+        self._joints = StageJoints(stage, self._survey)
         self._robots: dict[str, PlacedRobot] = {}
 
     def robot(self, name: str) -> PlacedRobot:
@@ -52,12 +54,12 @@ class StageReader:
     def geometry(self) -> Geometry:
         links = {link.path for robot in self.robots.values() for link in robot.model.links}
         return read_geometry(
-            self._stage, self._directory, self.space, self._materials, links | self._directory.left_out
+            self._stage, self._directory, self._survey, self.space, self._materials, links | self._directory.left_out
         )
 
     @cached_property
     def cell(self) -> Cell:
-        for finding in stage_errors(self._stage, self._directory):
+        for finding in stage_errors(self._stage, self._directory, self._survey):
             raise finding.as_error()
         return self.unchecked_cell()
 
@@ -65,7 +67,7 @@ class StageReader:
         cell = Cell(
             tree=self.geometry.tree,
             joints=self.geometry.joints,
-            filters=read_filters(self._stage, self.geometry.tree, self.robots),
+            filters=read_filters(self._stage, self._survey, self.geometry.tree, self.robots),
             robots=self.robots,
             devices=self._each("device", read_device),
             sensors=self._each("sensor", lambda source: read_sensor(source, self.cameras)),

@@ -10,11 +10,12 @@ from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory
 from botrail_usd.usd.reading.parts import SPEC_PREFIX
 from botrail_usd.usd.stages import composition_faults
+from botrail_usd.usd.survey import Survey, Traits
 
 _TYPES_THAT_MATTER = {"Cube": UsdGeom.Cube, "BasisCurves": UsdGeom.BasisCurves, "Camera": UsdGeom.Camera}
 
 
-def stage_errors(stage: Usd.Stage, directory: Directory) -> Iterator[Finding]:
+def stage_errors(stage: Usd.Stage, directory: Directory, survey: Survey) -> Iterator[Finding]:
     """Each of these refuses every bake."""
     for path, fault in composition_faults(stage):
         yield Finding.of("missing-reference", path, fault)
@@ -29,14 +30,32 @@ def stage_errors(stage: Usd.Stage, directory: Directory) -> Iterator[Finding]:
         yield Finding.of("duplicate-name", path, text)
     for error in directory.faults:
         yield Finding.of("bad-value", prim_named_by(error) or "/", error)
-    for prim in directory.prims(stage):
-        applied = schema.applied_schemas(prim)
-        for name in applied:
-            if name.startswith("Botrail"):
-                yield from _schema_errors(prim, name)
-        for name in prim.GetAuthoredPropertyNames():
-            if name.startswith("botrail:") and not name.startswith(SPEC_PREFIX):
-                yield from _property_errors(prim, name, applied)
+    tops = (directory.root, *directory.beside)
+    sound: dict[Traits, list[list[str]]] = {}
+    for prim, traits in survey.where(_is_ours):
+        # What is spelt and applied right on one prim is so on all with its traits and the same kinds of spec.
+        if sound.get(traits) != (relationships := _relationships(prim)) and any(map(prim.GetPath().HasPrefix, tops)):
+            found = list(_prim_errors(prim, traits))
+            yield from found
+            if not found and not any(spec.GetInfo("apiSchemas").deletedItems for spec in prim.GetPrimStack()):
+                sound[traits] = relationships
+
+
+def _is_ours(_: Usd.Prim, traits: Traits) -> bool:
+    return any(name.startswith(("Botrail", "botrail:")) for name in (*traits.schemas, *traits.properties))
+
+
+def _relationships(prim: Usd.Prim) -> list[list[str]]:
+    return [list(spec.relationships.keys()) if spec.relationships else [] for spec in prim.GetPrimStack()]
+
+
+def _prim_errors(prim: Usd.Prim, traits: Traits) -> Iterator[Finding]:
+    for name in traits.schemas:
+        if name.startswith("Botrail"):
+            yield from _schema_errors(prim, name)
+    for name in traits.properties:
+        if name.startswith("botrail:") and not name.startswith(SPEC_PREFIX):
+            yield from _property_errors(prim, name, traits.schemas)
 
 
 def _schema_errors(prim: Usd.Prim, name: str) -> Iterator[Finding]:
@@ -49,7 +68,7 @@ def _schema_errors(prim: Usd.Prim, name: str) -> Iterator[Finding]:
         yield Finding.of("wrong-prim-type", prim.GetPath(), text)
 
 
-def _property_errors(prim: Usd.Prim, name: str, applied: list[str]) -> Iterator[Finding]:
+def _property_errors(prim: Usd.Prim, name: str, applied: tuple[str, ...]) -> Iterator[Finding]:
     known, path = schema.schemas_by_property(), prim.GetPath()
     if name not in known:
         yield Finding.of("unknown-property", path, f"no property named {name!r}; {suggestion(name, known)}")

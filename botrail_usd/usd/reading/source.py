@@ -1,7 +1,6 @@
 """One prim of a device, sensor or program, with checked access to what it says."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,9 +11,10 @@ from botrail_usd.cell import values
 from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError, UnknownName
-from botrail_usd.geometry.transforms import Floats, compose, make_pose, rotate, rotation_matrix, turning_z_to
+from botrail_usd.geometry.transforms import Floats, compose, rotate, rotation_matrix, turning_z_to
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory, Kind, walk
+from botrail_usd.usd.names import from_identifier
 from botrail_usd.usd.reading.tree import node_at
 from botrail_usd.usd.space import Placement, as_written
 
@@ -27,26 +27,24 @@ def _is_empty_group(prim: Usd.Prim) -> bool:
     )
 
 
-@dataclass(frozen=True)
 class Source:
     """Property names are given without `botrail:`, and every error names the prim."""
 
-    name: str
-    prim: Usd.Prim
-    directory: Directory
-    tree: Tree
-    place: Callable[[Usd.Prim], Placement]
-
-    @cached_property
-    def path(self) -> str:
-        return str(self.prim.GetPath())
+    def __init__(
+        self, name: str, prim: Usd.Prim, directory: Directory, tree: Tree, place: Callable[[Usd.Prim], Placement]
+    ) -> None:
+        self.name, self.prim, self.directory, self.tree, self._place = name, prim, directory, tree, place
+        self.path: str = prim.GetPath().pathString
 
     @cached_property
     def placement(self) -> Placement:
-        return self.place(self.prim)
+        return self._place(self.prim)
 
     def at(self, path: Sdf.Path) -> "Source":
-        return replace(self, prim=self.prim.GetStage().GetPrimAtPath(path))
+        return self.of(self.prim.GetStage().GetPrimAtPath(path))
+
+    def of(self, prim: Usd.Prim) -> "Source":
+        return Source(from_identifier(prim.GetName()), prim, self.directory, self.tree, self._place)
 
     def has(self, api: str) -> bool:
         return f"Botrail{api}API" in schema.applied_schemas(self.prim)
@@ -71,15 +69,16 @@ class Source:
         for path in self.targets(name):
             if (node := node_at(self.tree, path)) is not None:
                 found.append(node)
-            elif not (empty_groups_allowed and _is_empty_group(self.at(path).prim)):
+            elif not (empty_groups_allowed and _is_empty_group(self.prim.GetStage().GetPrimAtPath(path))):
                 raise UnknownName(f"{self.path}: botrail:{name} names {path}, which is no obstacle of the cell")
         return tuple(found)
 
     def things(self, name: str, kind: Kind) -> tuple[str, ...]:
-        for path in self.targets(name):
-            if path not in self.directory.paths[kind].values():
+        found = {path: self.directory.thing_name(path) for path in self.targets(name)}
+        for path, thing in found.items():
+            if self.directory.paths[kind].get(thing) != path:
                 raise UnknownName(f"{self.path}: botrail:{name} names {path}, which is no {kind} of the cell")
-        return tuple(map(self.directory.thing_name, self.targets(name)))
+        return tuple(found.values())
 
     def one_thing(self, name: str, kind: Kind) -> str:
         found = self.things(name, kind)
@@ -102,16 +101,19 @@ class Source:
         sides = np.abs(self.placement.scale) * values.positive(
             f"{self.path}: size", self.prim.GetAttribute("size").Get()
         )
-        heights = rotation_matrix(self.placement.pose)[2]
-        up = 2 - int(np.argmax(np.abs(heights[::-1])))
-        turn = make_pose() if up == 2 and heights[2] > 0 else turning_z_to(np.eye(3)[up] * np.sign(heights[up]))
+        heights = rotation_matrix(self.placement.pose)[2].tolist()
+        up = max((2, 1, 0), key=lambda axis: abs(heights[axis]))
+        if up == 2 and heights[2] > 0:
+            return Zone(self.placement.pose, tuple(sides.tolist()))
+        turn = turning_z_to(np.eye(3)[up] * np.sign(heights[up]))
         x, y, z = (sides @ np.abs(rotation_matrix(turn)).round()).tolist()
         return Zone(compose(self.placement.pose, turn), (x, y, z))
 
     def points(self) -> Floats:
         """A curve's points, in metres and in the frame `placement.pose`."""
         self._require_type("BasisCurves")
-        points = np.array([[as_written(x) for x in point] for point in schema.authored(self.prim, "points") or []])
+        stored = np.asarray(schema.authored(self.prim, "points") or [], dtype=np.float64)
+        points = np.array([[as_written(x) for x in point] for point in stored.tolist()])
         if len(points) < 2 or not np.isfinite(points).all():
             raise self.error("the curve needs at least two points, all finite")
         return points @ self.placement.stretch.T

@@ -18,12 +18,13 @@ from botrail_usd.usd import schema
 from botrail_usd.usd.directory import KIND_OF_SCHEMA, Directory
 from botrail_usd.usd.instancers import INSTANCER, PROTOTYPE_CHILDREN, instances_of
 from botrail_usd.usd.names import GEOMETRY_CHILD, from_identifier
-from botrail_usd.usd.physics import MaterialReader, read_stated_mass
+from botrail_usd.usd.physics import UNBOUND, MaterialReader, read_stated_mass
 from botrail_usd.usd.reading.joints import read_prop_joints
 from botrail_usd.usd.reading.parts import read_part
 from botrail_usd.usd.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.sizes import check_instancer_size
 from botrail_usd.usd.space import Placement, StageSpace
+from botrail_usd.usd.survey import Survey, Traits
 
 _ZONES = frozenset({"BotrailConveyorAPI", "BotrailSinkAPI", "BotrailLiftAPI", "BotrailZoneSensorAPI"})
 _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
@@ -38,25 +39,25 @@ class Geometry(NamedTuple):
 
 
 class _Copy(NamedTuple):
-    """One instance of a PointInstancer: the path that it goes by, and what takes its prototype's prims there."""
+    """One instance of a PointInstancer, and what takes its prototype's prims there."""
 
     prototype: Sdf.Path
-    path: Sdf.Path
     shift: Gf.Matrix4d
 
 
-@dataclass(frozen=True)
-class _Inherited:
+class _Inherited(NamedTuple):
     prefix: str = ""
     parent: int = NO_PARENT
     guide: bool = False
     enabled: bool = True
     collision_api: bool | None = None
+    binds_material: bool = False
     copy: _Copy | None = None
 
 
 @dataclass
 class _Walk:
+    survey: Survey
     space: StageSpace
     materials: MaterialReader
     links: Container[str]
@@ -65,85 +66,83 @@ class _Walk:
     joints: list[Usd.Prim] = field(default_factory=list)
     copied_colliders: dict[tuple[Sdf.Path, bytes], Collider | None] = field(default_factory=dict)
 
-    def visit(self, prim: Usd.Prim, above: _Inherited, *, is_root: bool = False) -> None:
-        """Adds a node for `prim` if it has geometry in or below it."""
-        path, kind, schemas = prim.GetPath().pathString, prim.GetTypeName(), schema.applied_schemas(prim)
-        identifier = prim.GetName()
-        if above.copy:
-            if kind.endswith("Joint") or not KIND_OF_SCHEMA.keys().isdisjoint(schemas):
-                raise BotrailError(
-                    f"{path}: a PointInstancer cannot copy joints, robots or devices; use instanceable references"
-                )
-            copied = prim.GetPath().ReplacePrefix(above.copy.prototype, above.copy.path)
-            path, identifier = copied.pathString, copied.name
+    def visit(self, prim: Usd.Prim, path: str, above: _Inherited, *, is_root: bool = False) -> None:
+        """Adds a node for `prim`, which goes by `path`, if it has geometry in or below it."""
+        traits = self.survey.of(prim)
+        kind, schemas = traits.kind, traits.schemas
+        if above.copy and (kind.endswith("Joint") or not KIND_OF_SCHEMA.keys().isdisjoint(schemas)):
+            raise BotrailError(
+                f"{prim.GetPath()}: a PointInstancer cannot copy joints, robots or devices; use instanceable references"
+            )
         if path in self.links or kind == "Material" or not _NOT_GEOMETRY.isdisjoint(schemas):
             return
         if kind.startswith("Phys") and kind.endswith("Joint"):
             self.joints.append(prim)
             return
-        own = _inherit(prim, schemas, above)
-        children = [] if kind == INSTANCER else prim.GetFilteredChildren(PROTOTYPE_CHILDREN if own.copy else _CHILDREN)
+        own = _inherit(prim, traits, above)
+        children = {} if kind == INSTANCER else _children(prim, PROTOTYPE_CHILDREN if own.copy else _CHILDREN)
         if not (children or kind in SOLID_TYPES or kind == "Xform" or (kind == INSTANCER and _counts(own))):
             return
-        placement = Placement(self._matrix(prim, own) * self.space.world_from_stage, path)
-        name = above.prefix + from_identifier(identifier)
-        fields = {"collider": self._collider(prim, kind, schemas, placement, own), "collision_api": own.collision_api}
-        for child in children:
-            if child.GetName() == GEOMETRY_CHILD:
-                fields = self._geometry_child(child, placement.pose, own)
+        placement = self.space.placement_of(self._matrix(prim, own), path)
+        name = above.prefix + from_identifier(path.rpartition("/")[2] or "/")
+        collider, collision_api = self._collider(prim, traits, placement, own), own.collision_api
+        if GEOMETRY_CHILD in children:
+            collider, collision_api = self._geometry_child(children[GEOMETRY_CHILD], placement.pose, own)
         is_instance = own.copy is not None and prim.GetPath() == own.copy.prototype
-        placed = bool(fields["collider"] or is_instance or schema.authored(prim, "xformOpOrder"))
+        placed = bool(collider or is_instance or schema.authored(prim, "xformOpOrder"))
         index = len(self.nodes)
-        node = Node(name, path, above.parent, placement.pose, placed, enabled=own.enabled, is_cell=is_root, **fields)
+        node = Node(name, path, above.parent, placement.pose, placed, collider, collision_api, own.enabled, is_root)
         self.nodes.append(self._described(node, prim, schemas, placement) if schemas or children else node)
-        if kind == "Plane" and node.collider and not self.nodes[index].rigid_body:
+        if kind == "Plane" and collider and not self.nodes[index].rigid_body:
             self.nodes[index] = replace(self.nodes[index], fixed=True)
         if children or kind == INSTANCER:
-            below = replace(own, prefix="" if is_root else f"{name}/", parent=index)
-            for child in children:
-                if child.GetName() != GEOMETRY_CHILD:
-                    self.visit(child, below)
+            below = own._replace(prefix="" if is_root else f"{name}/", parent=index)
+            for identifier, child in children.items():
+                if identifier != GEOMETRY_CHILD:
+                    self.visit(child, f"{path.rstrip('/')}/{identifier}", below)
             if kind == INSTANCER:
-                self._visit_instances(prim, Sdf.Path(path), below)
-        if len(self.nodes) == index + 1 and (not node.collider):
+                self._visit_instances(prim, path, below)
+        if not collider and len(self.nodes) == index + 1:
             self.nodes.pop()
             if kind == "Xform" and placed and not (is_root or own.copy) and KIND_OF_SCHEMA.keys().isdisjoint(schemas):
                 self.frames[name] = node.pose
 
-    def _visit_instances(self, prim: Usd.Prim, path: Sdf.Path, below: _Inherited) -> None:
+    def _visit_instances(self, prim: Usd.Prim, path: str, below: _Inherited) -> None:
         if below.copy is None:
             check_instancer_size(prim, PROTOTYPE_CHILDREN, len(self.nodes))
         world = self._matrix(prim, below)
         for identifier, prototype, matrix in instances_of(prim):
             shift = self.space.stage_matrix(prototype).GetInverse() * matrix * world
-            self.visit(prototype, replace(below, copy=_Copy(prototype.GetPath(), path.AppendChild(identifier), shift)))
+            self.visit(prototype, f"{path}/{identifier}", below._replace(copy=_Copy(prototype.GetPath(), shift)))
 
     def _matrix(self, prim: Usd.Prim, own: _Inherited) -> Gf.Matrix4d:
         matrix = self.space.stage_matrix(prim)
         return matrix * own.copy.shift if own.copy else matrix
 
-    def _collider(self, prim: Usd.Prim, kind: str, schemas: list[str], placement: Placement, own: _Inherited) -> Any:
-        if kind not in SOLID_TYPES or not _ZONES.isdisjoint(schemas) or (own.guide and not own.collision_api):
+    def _collider(self, prim: Usd.Prim, traits: Traits, placement: Placement, own: _Inherited) -> Collider | None:
+        kind = traits.kind
+        if kind not in SOLID_TYPES or not _ZONES.isdisjoint(traits.schemas) or (own.guide and not own.collision_api):
             return None
         if kind == "NurbsPatch" and (not own.enabled or own.collision_api is False):
             return None
         if own.copy is None:
-            return read_collider(prim, placement, self.materials.of(prim))
+            return read_collider(prim, placement, self.materials.of(prim) if own.binds_material else UNBOUND)
         key = prim.GetPath(), (placement.stretch.round(12) + 0.0).tobytes()
         if key not in self.copied_colliders:
             self.copied_colliders[key] = read_collider(prim, placement, self.materials.of(prim))
         return self.copied_colliders[key]
 
-    def _geometry_child(self, child: Usd.Prim, world_from_node: Pose, above: _Inherited) -> dict[str, Any]:
-        schemas = schema.applied_schemas(child)
-        placement = Placement(self._matrix(child, above) * self.space.world_from_stage, child.GetPath())
-        own = _inherit(child, schemas, above)
-        collider = self._collider(child, child.GetTypeName(), schemas, placement, own)
+    def _geometry_child(
+        self, child: Usd.Prim, world_from_node: Pose, above: _Inherited
+    ) -> tuple[Collider | None, bool | None]:
+        traits, placement = self.survey.of(child), self.space.placement_of(self._matrix(child, above), child.GetPath())
+        own = _inherit(child, traits, above)
+        collider = self._collider(child, traits, placement, own)
         if collider:
             collider = replace(collider, pose=compose(relative(world_from_node, placement.pose), collider.pose))
-        return {"collider": collider, "collision_api": own.collision_api}
+        return collider, own.collision_api
 
-    def _described(self, node: Node, prim: Usd.Prim, schemas: list[str], placement: Placement) -> Node:
+    def _described(self, node: Node, prim: Usd.Prim, schemas: tuple[str, ...], placement: Placement) -> Node:
         rigid_body: Any = None
         if "PhysicsRigidBodyAPI" in schemas and schema.authored(prim, "physics:rigidBodyEnabled") is not False:
             rigid_body = "kinematic" if schema.authored(prim, "physics:kinematicEnabled") else "dynamic"
@@ -166,13 +165,20 @@ class _Walk:
 
 
 def read_geometry(
-    stage: Usd.Stage, directory: Directory, space: StageSpace, materials: MaterialReader, links: Container[str]
+    stage: Usd.Stage,
+    directory: Directory,
+    survey: Survey,
+    space: StageSpace,
+    materials: MaterialReader,
+    links: Container[str],
 ) -> Geometry:
     """`links` are the paths of robot links, whose geometry is their robot's."""
-    walk = _Walk(space, materials, links)
-    walk.visit(stage.GetPrimAtPath(directory.root), _Inherited(), is_root=True)
+    walk, root = _Walk(survey, space, materials, links), stage.GetPrimAtPath(directory.root)
+    # A root that is not at the top may have its material from above.
+    above = _Inherited(binds_material=directory.root.pathElementCount > 1)
+    walk.visit(root, directory.root.pathString, above, is_root=True)
     for path, lead in directory.beside.items():
-        walk.visit(stage.GetPrimAtPath(path), _Inherited(prefix=lead))
+        walk.visit(stage.GetPrimAtPath(path), path.pathString, _Inherited(prefix=lead))
     tree = Tree(tuple(walk.nodes))
     return Geometry(tree, walk.frames, read_prop_joints(walk.joints, tree, space, links))
 
@@ -211,12 +217,17 @@ def _is_ground_plane(prim: Usd.Prim) -> bool:
     return solids == [("Mesh", False), ("Plane", True)]
 
 
-def _inherit(prim: Usd.Prim, schemas: list[str], above: _Inherited) -> _Inherited:
-    own = above
-    if (purpose := schema.authored(prim, "purpose")) is not None:
-        own = replace(own, guide=purpose == "guide")
-    if "BotrailBodyAPI" in schemas and (enabled := schema.authored(prim, "botrail:body:enabled")) is not None:
-        own = replace(own, enabled=bool(enabled))
-    if "PhysicsCollisionAPI" in schemas:
-        own = replace(own, collision_api=schema.authored(prim, "physics:collisionEnabled") is not False)
+def _children(prim: Usd.Prim, predicate: object) -> dict[str, Usd.Prim]:
+    children = Usd.Prim.GetFilteredChildren(prim, predicate)
+    return dict(zip(map(Usd.Prim.GetName, children), children, strict=True)) if children else {}
+
+
+def _inherit(prim: Usd.Prim, traits: Traits, above: _Inherited) -> _Inherited:
+    own = above._replace(binds_material=True) if traits.binds_material else above
+    if "purpose" in traits.properties and (purpose := schema.authored(prim, "purpose")) is not None:
+        own = own._replace(guide=purpose == "guide")
+    if "BotrailBodyAPI" in traits.schemas and (enabled := schema.authored(prim, "botrail:body:enabled")) is not None:
+        own = own._replace(enabled=bool(enabled))
+    if "PhysicsCollisionAPI" in traits.schemas:
+        own = own._replace(collision_api=schema.authored(prim, "physics:collisionEnabled") is not False)
     return own

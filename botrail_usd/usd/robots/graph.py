@@ -7,6 +7,7 @@ from pxr import Sdf, Usd, UsdPhysics
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.schema import applied_schemas, authored, targets
+from botrail_usd.usd.survey import Survey
 
 ROOT_SCHEMAS = frozenset({"BotrailRobotAPI", "PhysicsArticulationRootAPI"})
 
@@ -26,8 +27,8 @@ class Edge:
 class StageJoints:
     """The joints at each body, wherever on the stage they are authored. Valid until the stage changes."""
 
-    def __init__(self, stage: Usd.Stage) -> None:
-        self._stage = stage
+    def __init__(self, stage: Usd.Stage, survey: Survey | None = None) -> None:
+        self._stage, self._survey = stage, survey
 
     def at(self, body: Sdf.Path) -> list[Usd.Prim]:
         return self._by_body.get(body, [])
@@ -35,7 +36,10 @@ class StageJoints:
     @cached_property
     def _by_body(self) -> dict[Sdf.Path | None, list[Usd.Prim]]:
         found: dict[Sdf.Path | None, list[Usd.Prim]] = {}
-        for joint in filter(_is_enabled_joint, self._stage.Traverse(Usd.TraverseInstanceProxies())):
+        prims = self._stage.Traverse(Usd.TraverseInstanceProxies())
+        if self._survey:
+            prims = (prim for prim, _ in self._survey.where(lambda prim, _: is_joint(prim)))
+        for joint in filter(_is_enabled_joint, prims):
             for path in (*targets(joint, "physics:body0"), *targets(joint, "physics:body1")):
                 found.setdefault(owning_body(self._stage.GetPrimAtPath(path)), []).append(joint)
         return found

@@ -15,7 +15,7 @@ from botrail_usd.usd.robots.freedom import Freedom, read_freedom
 from botrail_usd.usd.robots.naming import distinct_names
 from botrail_usd.usd.robots.tree import Branch, Tree
 from botrail_usd.usd.robots.units import RobotUnits, first_number
-from botrail_usd.usd.schema import applied_schemas, authored, targets
+from botrail_usd.usd.schema import applied_schemas, authored, plain, resolved, targets
 from botrail_usd.usd.space import Placement, StageSpace, as_written
 
 _AXES = {"X": (1.0, 0.0, 0.0), "Y": (0.0, 1.0, 0.0), "Z": (0.0, 0.0, 1.0)}
@@ -107,27 +107,20 @@ def _amount(prim: Usd.Prim, name: str) -> float:
     return stated if abs(stated) < _NO_LIMIT else 0.0
 
 
-def _is_mirrored(placement: Placement) -> bool:
-    return bool(placement.stretch[0, 0] < 0)
-
-
 def joint_frame(prim: Usd.Prim, side: int, body: Placement) -> Pose:
-    position, turn = (
-        prim.GetAttribute(f"physics:localPos{side}").Get(),
-        prim.GetAttribute(f"physics:localRot{side}").Get(),
-    )
+    position, turn = resolved(prim, f"physics:localPos{side}"), resolved(prim, f"physics:localRot{side}")
     is_typed = isinstance(position, Gf.Vec3f | Gf.Vec3d) and isinstance(turn, Gf.Quatf | Gf.Quatd | Gf.Quath)
-    if not (is_typed and math.isfinite(sum(position)) and 0 < turn.GetLength() < math.inf):
+    if not (is_typed and math.isfinite(sum(plain(position))) and 0 < turn.GetLength() < math.inf):
         raise BotrailError(f"{prim.GetPath()}: localPos{side} {position} and localRot{side} {turn} are not a pose")
-    x, y, z = turn.imaginary
-    quaternion = (x, -y, -z, turn.real) if _is_mirrored(body) else (x, y, z, turn.real)
-    return make_pose(body.stretch @ np.array([as_written(length) for length in position]), quaternion)
+    x, y, z = plain(turn.imaginary)
+    quaternion = (x, -y, -z, turn.real) if body.is_mirrored else (x, y, z, turn.real)
+    return make_pose(body.stretch @ np.array([as_written(length) for length in plain(position)]), quaternion)
 
 
 def _axis(branch: Branch, freedom: Freedom, parent: Placement) -> tuple[float, float, float]:
     """Whichever body is the parent, the value stays that of body1 against body0, as the limits mean it."""
     # A mirror in X reverses a slide along X, and a turn about Y or Z.
-    mirrored = _is_mirrored(parent) and (freedom.axis == "X") == (freedom.kind == "prismatic")
+    mirrored = parent.is_mirrored and (freedom.axis == "X") == (freedom.kind == "prismatic")
     x, y, z = _AXES[freedom.axis]
     return (0.0 - x, 0.0 - y, 0.0 - z) if branch.swapped != mirrored else (x, y, z)
 
