@@ -8,11 +8,13 @@ would move it: its belt starts, its support leaves, or something pushes it. An e
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
 
 
 class Contacts(NamedTuple):
-    """One row for each pair of bodies that pressed on each other in the last tick, in a repeatable order.
+    """One row for each pair of bodies that pressed on each other in the last tick, sorted by `bodies`.
 
     `bodies` is (n, 2) with the lower index first, so `GROUND` leads. `forces` is (n, 3): the normal and friction
     force on the first body. `points` is (n, 3): a point of the contact.
@@ -21,6 +23,9 @@ class Contacts(NamedTuple):
     bodies: Ints
     forces: Floats
     points: Floats
+
+
+NO_CONTACTS = Contacts(np.empty((0, 2), dtype=np.int64), np.empty((0, 3)), np.empty((0, 3)))
 
 
 class Engine(ABC):
@@ -94,6 +99,10 @@ class Engine(ABC):
     @abstractmethod
     def joint_state(self, articulation: int) -> tuple[Floats, Floats]:
         """The joint vector and its rate. A continuous joint's value does not wrap."""
+
+    def joint_positions(self, articulation: int) -> Floats:
+        """The joint vector alone, which is all that most ticks need. Neither side changes it afterwards."""
+        return self.joint_state(articulation)[0]
 
     @abstractmethod
     def joint_efforts(self, articulation: int) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.cell.robot import Link, StatedMass
-from botrail_usd.folding.units import Unit, collider_in
+from botrail_usd.folding.units import Unit
 from botrail_usd.geometry.mass import combine, shape_inertial, with_mass
 from botrail_usd.geometry.shapes import Collider, Inertial, Sphere
-from botrail_usd.geometry.transforms import IDENTITY, invert, relative
+from botrail_usd.geometry.transforms import IDENTITY, relative
 
 DEFAULT_MASS_FLOOR = 0.2
 # A stated inertia this many times smaller than the shape's makes an impulse solver ring.
@@ -34,7 +34,7 @@ def unit_inertial(tree: Tree, unit: Unit) -> Inertial:
         """In the node's frame."""
         node = tree.nodes[index]
         density = node.stated.density or density
-        own = shape_inertial(_at_density([collider_in(invert(node.pose), node)], density)) if index in weighed else None
+        own = shape_inertial(_at_density([node.collider], density)) if node.collider and index in weighed else None
         parts = [(IDENTITY, own)] if own else []
         for child in children[index]:
             if inertial := weigh(child, density):

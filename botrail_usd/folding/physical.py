@@ -157,7 +157,7 @@ class PhysicalFold:
 def _convex(colliders: Iterable[Collider]) -> tuple[Collider, ...]:
     """Engines move convex shapes only."""
     return tuple(
-        replace(collider, shape=shape)
+        collider if shape is collider.shape else replace(collider, shape=shape)
         for collider in colliders
         for shape in (convex_pieces(collider.shape) if isinstance(collider.shape, Mesh) else (collider.shape,))
     )

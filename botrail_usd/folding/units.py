@@ -1,7 +1,7 @@
 """Rigid units: the bodies of every run, kinematic or physical."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -12,12 +12,12 @@ from botrail_usd.cell.devices import Conveyor
 from botrail_usd.cell.joints import PropJoint
 from botrail_usd.cell.mounts import Mount, OnDevice
 from botrail_usd.cell.movers import MoverLaw
-from botrail_usd.cell.obstacles import NO_PARENT, Node
+from botrail_usd.cell.obstacles import NO_PARENT
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.claims import Claims, Grasp, gather_claims
 from botrail_usd.folding.graph import Component, components, fold_graph
 from botrail_usd.geometry.shapes import Collider
-from botrail_usd.geometry.transforms import Pose, compose, invert, relative
+from botrail_usd.geometry.transforms import Pose, compose, relative
 
 NO_UNIT = -1
 
@@ -102,13 +102,12 @@ class Fold:
 
     def colliders(self, unit: Unit) -> tuple[Collider, ...]:
         """What collides, in the unit's frame."""
-        unit_from_world = invert(unit.pose)
-        return tuple(collider_in(unit_from_world, self.cell.tree.nodes[member]) for member in unit.solid)
-
-
-def collider_in(frame_from_world: Pose, node: Node) -> Collider:
-    assert node.collider is not None
-    return replace(node.collider, pose=compose(compose(frame_from_world, node.pose), node.collider.pose))
+        nodes = (self.cell.tree.nodes[member] for member in unit.solid)
+        return tuple(
+            Collider(own.shape, compose(relative(unit.pose, node.pose), own.pose), own.material)
+            for node in nodes
+            if (own := node.collider)
+        )
 
 
 def fold_units(cell: Cell) -> Fold:

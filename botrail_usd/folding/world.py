@@ -1,8 +1,10 @@
 """The rigid-body world that a fold hands to an engine. It says nothing of USD or of programs."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
+
+import numpy as np
 
 from botrail_usd.cell.joints import Freedom
 from botrail_usd.cell.robot import RobotModel
@@ -14,6 +16,7 @@ from botrail_usd.geometry.transforms import Floats, Pose
 BodyKind = Literal["static", "kinematic", "dynamic", "belt", "link"]
 
 GROUND = -1
+_ALIKE_DIGITS = 12
 
 # No body of one set collides with any of the other.
 Apart = tuple[frozenset[int], frozenset[int]]
@@ -35,6 +38,20 @@ class Body:
     linear_damping: float = 0.0
     angular_damping: float = 0.0
     group: str | None = None
+
+    def likeness(self) -> Hashable:
+        """Equal for bodies that differ only in name, pose, group and rounding. No two belts are alike."""
+        numbers = [collider.pose for collider in self.colliders]
+        if self.inertial:
+            numbers += [self.inertial.centre, self.inertial.inertia.ravel() / (self.inertial.mass or 1.0)]
+        return (
+            self if self.kind == "belt" else self.kind,
+            tuple((collider.shape, collider.material) for collider in self.colliders),
+            (np.concatenate(numbers).round(_ALIKE_DIGITS) + 0.0).tobytes() if numbers else b"",
+            self.inertial and self.inertial.mass,
+            self.linear_damping,
+            self.angular_damping,
+        )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,15 @@ import numpy as np
 from botrail_usd.geometry.hulls import convex_hull
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Inertial, Mesh, Shape, Sphere
 from botrail_usd.geometry.topology import cone_volumes, is_closed, welded, wound_outwards
-from botrail_usd.geometry.transforms import Floats, Ints, Pose, make_pose, quaternion_from_matrix, rotation_matrix
+from botrail_usd.geometry.transforms import (
+    IDENTITY,
+    Floats,
+    Ints,
+    Pose,
+    make_pose,
+    quaternion_from_matrix,
+    rotation_matrix,
+)
 
 
 def shape_inertial(colliders: Iterable[Collider]) -> Inertial | None:
@@ -20,6 +28,9 @@ def shape_inertial(colliders: Iterable[Collider]) -> Inertial | None:
 
 def combine(parts: Iterable[tuple[Pose, Inertial]]) -> Inertial:
     """One body from parts, each with the pose of its frame in the body's."""
+    parts = list(parts)
+    if len(parts) == 1 and parts[0][1].mass and parts[0][0].tolist() == IDENTITY.tolist():
+        return parts[0][1]
     placed = [(pose, rotation_matrix(pose), part) for pose, part in parts]
     mass = math.fsum(part.mass for _, _, part in placed)
     if mass == 0.0:

@@ -7,24 +7,22 @@ from typing import ClassVar
 import numpy as np
 
 from botrail_usd.cell.devices import Conveyor
-from botrail_usd.engines.interface import Contacts, Engine
+from botrail_usd.engines.interface import NO_CONTACTS, Engine
 from botrail_usd.engines.registry import choose_engine, open_engine
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.world import GROUND
-from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, relative
+from botrail_usd.geometry.transforms import Floats, Pose, relative
 from botrail_usd.recording.contacts import ContactLog
 from botrail_usd.recording.recording import Hold
-from botrail_usd.recording.rest import is_moving
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.sequencer.floor import Floor
 from botrail_usd.sequencer.hand import Hand
+from botrail_usd.sequencer.readback import BLOWN_UP_SPEED, largest_change, take_poses
 from botrail_usd.sequencer.resuming import Momentum, at_centre, world_as_it_stands
 from botrail_usd.sequencer.robot import RobotRun
 
-# Nothing in a cell moves this fast, in m/s; a body that does has been thrown by the solver.
-_BLOWN_UP_SPEED = 1e4
 _JOINT_REST_RATE = 0.005
 
 
@@ -71,12 +69,13 @@ class PhysicsLink:
         self._belt_speeds: dict[str, float] = {}
         self.pushes: list[tuple[int, Floats, Floats, Floats]] = []
         self.last_pushes: list[tuple[int, Floats, Floats, Floats]] = []
-        self.last_contacts = Contacts(np.empty((0, 2), dtype=np.int64), np.empty((0, 3)), np.empty((0, 3)))
+        self.last_contacts = NO_CONTACTS
         kinds = np.array([body.kind for body in world.bodies[:bodies]], dtype=str)
         self._mirrored = (kinds == "kinematic") & np.array(
             [bool(body.colliders) for body in world.bodies[:bodies]], bool
         )
         self._owned = np.append(kinds == "dynamic", np.zeros(len(physical.belts), dtype=np.bool_))
+        self._still_awake = np.zeros_like(self._owned)
         floor.simulated[:] = self._owned[: len(floor.simulated)]
         floor.free &= ~floor.simulated
         self._servoed = [robots[articulation.name] for articulation in world.articulations]
@@ -195,16 +194,16 @@ class PhysicsLink:
                 engine.twist(body, torque)
                 self.last_pushes.append((body, force, point, torque))
         engine.step()
-        self._read_bodies(moved := np.flatnonzero(engine.awake & self._owned))
+        self._read_bodies()
         for index, robot in enumerate(self._servoed):
-            self._read_joints(robot, *engine.joint_state(index))
+            self._read_joints(robot, engine.joint_positions(index))
             if log := self.servo_logs.get(robot.name):
                 efforts = engine.joint_efforts(index)
                 if robot.powered:
                     log.add(floor.clock.tick, robot.command, robot.positions, efforts)
         floor.frames.update()
         self.last_contacts = engine.contacts()
-        self.contacts.add(floor.clock.tick, *self.last_contacts, self._still_awake(moved))
+        self.contacts.add(floor.clock.tick, *self.last_contacts, self._still_awake)
         if self._parting:
             self._part_ways()
 
@@ -260,12 +259,6 @@ class PhysicsLink:
         self.engine.set_present(unit, not stowed)
         self.contacts.end_all_of(unit)
 
-    def _still_awake(self, moved: Ints) -> Bools:
-        """Of the bodies that `moved` in this tick, one that ends it at a dead stop fell asleep on the way."""
-        awake = self.engine.awake.copy()
-        awake[moved] = self.engine.velocities[moved].any(axis=1)
-        return awake
-
     def _send_mirrors(self) -> None:
         frames = self._floor.frames
         moved = frames.moved_since(self._sent_version, self._mirrored)
@@ -281,26 +274,32 @@ class PhysicsLink:
                 self.engine.drive(index, robot.command, (robot.command - last) / self._floor.clock.dt)
                 self._commands[index] = (robot.command, moving)
 
-    def _read_bodies(self, awake: Ints) -> None:
-        if not len(awake):
-            return
-        floor, poses = self._floor, self.engine.poses[awake]
-        before = floor.frames.world[awake]
-        sane = np.abs(poses - before).max(axis=1) < _BLOWN_UP_SPEED * floor.clock.dt + 2.0
-        if not sane.all():
-            raise self._blown_up(floor.fold.body_names[awake[np.argmin(sane)]])
-        if is_moving(before, poses, floor.clock.dt).any():
+    def _read_bodies(self) -> None:
+        floor, engine, frames = self._floor, self.engine, self._floor.frames
+        thrown, moving = take_poses(
+            engine.poses,
+            engine.velocities,
+            engine.awake,
+            self._owned,
+            floor.clock.dt,
+            frames.world,
+            frames.local,
+            frames.dirty,
+            self._still_awake,
+        )
+        if thrown >= 0:
+            raise self._blown_up(floor.fold.body_names[thrown])
+        if moving:
             self.last_motion = floor.clock.tick
-        floor.frames.set(awake, poses)
 
-    def _read_joints(self, robot: RobotRun, positions: Floats, _rates: Floats) -> None:
+    def _read_joints(self, robot: RobotRun, positions: Floats) -> None:
         clock = self._floor.clock
-        rate = float(np.abs(positions - robot.positions).max(initial=0.0)) / clock.dt
-        if not rate < _BLOWN_UP_SPEED:
+        rate = largest_change(robot.positions, positions) / clock.dt
+        if not rate < BLOWN_UP_SPEED:
             raise self._blown_up(robot.name)
         if rate > _JOINT_REST_RATE:
             self.last_motion = clock.tick
-        robot.stand_at(positions.copy())
+        robot.stand_at(positions)
 
     def _part_ways(self) -> None:
         """A released part meets its robot again once it is clear of the fingers, which would otherwise fling it."""

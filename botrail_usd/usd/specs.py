@@ -46,9 +46,10 @@ def set_attribute(
     if attribute is None:
         variability = Sdf.VariabilityUniform if uniform else Sdf.VariabilityVarying
         attribute = Sdf.AttributeSpec(spec, name, type_name, variability)
+    else:
+        # Samples in the same layer would hide the new value.
+        attribute.ClearInfo("timeSamples")
     attribute.default = value
-    # Samples in the same layer would hide the new value.
-    attribute.ClearInfo("timeSamples")
     return attribute
 
 

@@ -4,15 +4,12 @@ import math
 
 import numpy as np
 
-from botrail_usd.engines.bullet.kernels import most_strides, place_boxes, reached, tallest_stack
+from botrail_usd.engines.bullet.kernels import judge_rest, most_strides, place_boxes, reached, tallest_stack
 from botrail_usd.folding.world import GROUND, World
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
 
-# Rest is judged from how far a body got in each of three windows in a row: slowly, and never faster.
 _WINDOW = 0.04
-_REST_SPEED = 1e-3
-_REST_ACCELERATION = 1e-3
 _SHORTEST_STRIDE = 2e-3
 _FLOATING_STRIDE = 5e-3
 _JOINTED_SUBSTEPS = 4
@@ -44,25 +41,26 @@ class Activity:
         self.boxes = np.zeros((count, 6))
         self.update_boxes(np.arange(count))
         self._ticks, self._window_ticks = 0, max(1, round(_WINDOW / dt))
-        self._window_start = poses.copy()
-        self._last_travel = np.full(count, math.inf)
-        self._was_calm = np.zeros(count, dtype=bool)
+        self._windows = np.column_stack((poses, np.full(count, math.inf), np.zeros(count)))
         self._disturbed = np.zeros(count, dtype=bool)
 
     def update_boxes(self, bodies: Ints) -> None:
         place_boxes(bodies, self._poses, self._velocities, self._dt, self._local, self.boxes)
 
-    def wake(self, disturbers: Bools) -> Ints:
-        """Wakes the sleepers that the disturbers or the free bodies may reach in this tick."""
+    def wake(self, disturbers: Bools, awake: Bools) -> list[int]:
+        """Wakes the sleepers that the disturbers or the free bodies may reach in this tick, and fills in `awake`."""
         self._disturbed |= disturbers
-        return self._wake_from(disturbers | self.free)
+        woken = self._wake_from(np.logical_or(disturbers, self.free, out=awake))
+        if woken:
+            awake[woken] = True
+        return woken
 
     def disturb(self, body: int) -> None:
         """Keeps a body whose velocity was set from falling asleep before it has moved."""
         self._disturbed[body] = True
         self.update_boxes(np.array([body]))
 
-    def wake_near(self, body: int) -> Ints:
+    def wake_near(self, body: int) -> list[int]:
         return self._wake_from(np.arange(len(self.free)) == body)
 
     def effort(self, bodies: Ints) -> tuple[int, int]:
@@ -88,27 +86,18 @@ class Activity:
         elapsed, self._ticks = self._ticks, self._ticks + 1
         if elapsed == 0 or elapsed % self._window_ticks:
             return []
-        bodies, window = np.flatnonzero(self.free), self._window_ticks * self._dt
-        change = self._poses[bodies] - self._window_start[bodies]
-        # A quaternion changes by half the angle.
-        travel = np.linalg.norm(change[:, :3], axis=1) + 2 * np.linalg.norm(change[:, 3:], axis=1) * self._radii[bodies]
-        before, disturbed = self._last_travel[bodies], self._disturbed[bodies]
-        slow = np.maximum(travel, before) < _REST_SPEED * window
-        calm = slow & (travel < before + _REST_ACCELERATION * window**2) & ~disturbed
-        resting = np.zeros_like(self.free)
-        resting[bodies], self._was_calm[bodies] = calm & self._was_calm[bodies], calm
-        self._window_start[bodies], self._last_travel[bodies] = (
-            self._poses[bodies],
-            np.where(disturbed, math.inf, travel),
-        )
-        resting[reached(self.boxes, (self.free | self._disturbed) & ~resting, resting)] = False
-        self._disturbed.fill(False)
+        resting, stirring = np.empty_like(self.free), np.empty_like(self.free)
+        window = self._window_ticks * self._dt
+        if not judge_rest(
+            self._poses, self._radii, window, self.free, self._disturbed, self._windows, resting, stirring
+        ):
+            return []
+        resting[reached(self.boxes, stirring, resting)] = False
         self.free &= ~resting
         self.asleep |= resting
         return np.flatnonzero(resting).tolist()
 
-    def _wake_from(self, sources: Bools) -> Ints:
-        woken = reached(self.boxes, sources, self.asleep)
-        if len(woken):
+    def _wake_from(self, sources: Bools) -> list[int]:
+        if woken := reached(self.boxes, sources, self.asleep).tolist():
             self.asleep[woken], self.free[woken], self._disturbed[woken] = False, True, True
         return woken

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.engines.interface import Contacts
+from botrail_usd.engines.interface import NO_CONTACTS, Contacts
 
 
 def summed_contacts(substeps: Sequence[Sequence[Any]], body_of: Mapping[tuple[int, int], int]) -> Contacts:
@@ -17,11 +17,14 @@ def summed_contacts(substeps: Sequence[Sequence[Any]], body_of: Mapping[tuple[in
                 a, b = body_of[id_a, link_a], body_of[id_b, link_b]
                 pair, sign = ((a, b), 1.0) if a < b else ((b, a), -1.0)
                 row = sums.setdefault(pair, [0.0] * 7)
-                for k in range(3):
+                for k in 0, 1, 2:
                     row[k] += sign * (push * normal[k] + drag * along[k] + side_drag * across[k])
                     row[3 + k] += push * point[k]
                 row[6] += push
-    pairs = sorted(sums)
-    rows = np.array([sums[pair] for pair in pairs]).reshape(-1, 7)
-    bodies = np.array(pairs, dtype=np.int64).reshape(-1, 2)
-    return Contacts(bodies, rows[:, :3] / max(len(substeps), 1), rows[:, 3:6] / rows[:, 6:])
+    if not sums:
+        return NO_CONTACTS
+    pairs, count = sorted(sums), len(substeps)
+    rows = [sums[pair] for pair in pairs]
+    forces = [(x / count, y / count, z / count) for x, y, z, _, _, _, _ in rows]
+    centres = [(x / push, y / push, z / push) for _, _, _, x, y, z, push in rows]
+    return Contacts(np.array(pairs, dtype=np.int64), np.array(forces), np.array(centres))

@@ -53,36 +53,39 @@ class BulletEngine(Engine):
         for robot in loaded.robots:
             self._mobile_links[robot.bodies] = robot.mobile
         self._mobile_links[self._activity.jointed] = True
-        self._solid_links = [i for i in np.flatnonzero(self._mobile_links).tolist() if world.bodies[i].colliders]
-        self._bound_links(self._solid_links)
+        self._links = np.array([body for robot in loaded.robots for body in robot.bodies], dtype=np.int64)
+        self._disturbers, self._effort = np.zeros(count, dtype=bool), (0, 0)
+        self._bound_jointed()
 
     def step(self) -> None:
-        activity, rigids = self._activity, self._loaded.rigids
+        activity, rigids, robots = self._activity, self._loaded.rigids, self._loaded.robots
         for body in activity.settle():
             rigids[body].freeze()
             self.velocities[body] = 0.0
-        disturbers = self._edited | self._mobile_links
+        disturbers = np.logical_or(self._edited, self._mobile_links, out=self._disturbers)
         self._edited.fill(False)
-        disturbers[self._grasps.welded] = True
-        if moving := self._movers.begin_tick(self._absent):
-            disturbers[moving] = True
-            activity.update_boxes(np.array([body for body in moving if body in rigids], dtype=np.int64))
-            self._bound_links([body for body in moving if body not in rigids])
-        for body in activity.wake(disturbers).tolist():
+        for body in (*self._grasps.welded, *self._movers.begin_tick(self._absent)):
+            disturbers[body] = True
+        if driven := [body for body in self._movers.driven if body in rigids]:
+            activity.update_boxes(np.array(driven, dtype=np.int64))
+        for body in activity.wake(disturbers, self.awake):
             rigids[body].free()
-        np.logical_or(disturbers, activity.free, out=self.awake)
 
-        free = np.flatnonzero(activity.free)
+        free = activity.free.nonzero()[0]
         self._points = []
-        if len(free) or self._loaded.robots or activity.jointed:
+        if len(free) or robots or activity.jointed:
             substeps, iterations = activity.effort(free)
             self._simulate(max(self._substeps, substeps), iterations)
             self._read([*free.tolist(), *activity.floating, *activity.jointed])
             activity.update_boxes(free)
-            self._bound_links(self._solid_links)
+            self._bound_jointed()
         self._pushes.clear()
         self._twists.clear()
         self._movers.end_tick()
+        if robots:
+            for robot in robots:
+                robot.place_links(self.poses)
+            activity.update_boxes(self._links)
 
     def contacts(self) -> Contacts:
         return summed_contacts(self._points, self._loaded.body_of)
@@ -152,6 +155,9 @@ class BulletEngine(Engine):
         robot = self._loaded.robots[articulation]
         return robot.positions.copy(), robot.velocities.copy()
 
+    def joint_positions(self, articulation: int) -> Floats:
+        return self._loaded.robots[articulation].positions
+
     def joint_efforts(self, articulation: int) -> Floats:
         return self._loaded.robots[articulation].efforts()
 
@@ -180,7 +186,9 @@ class BulletEngine(Engine):
 
     def _simulate(self, substeps: int, iterations: int) -> None:
         client, robots, step = self._client, self._loaded.robots, self._dt / substeps
-        client.setPhysicsEngineParameter(fixedTimeStep=step, numSolverIterations=iterations)
+        if (substeps, iterations) != self._effort:
+            self._effort = substeps, iterations
+            client.setPhysicsEngineParameter(fixedTimeStep=step, numSolverIterations=iterations)
         if self._new_gravity is not None:
             # Every tick, since Bullet tells only the bodies that are active at the time.
             client.setGravity(*self._new_gravity)
@@ -218,16 +226,17 @@ class BulletEngine(Engine):
         if states:
             store_states(np.array(bodies), np.array(states), self._loaded.centres, self.poses, self.velocities)
 
-    def _bound_links(self, links: list[int]) -> None:
-        if links:
-            corners = [self._client.getAABB(*self._loaded.handles[link][0]) for link in links]
-            self._activity.boxes[links] = [low + high for low, high in corners]
+    def _bound_jointed(self) -> None:
+        for body in self._activity.jointed:
+            if self._world.bodies[body].colliders:
+                low, high = self._client.getAABB(*self._loaded.handles[body][0])
+                self._activity.boxes[body] = low + high
 
     def _wake_around(self, body: int) -> None:
         """Wakes what is near the body before it goes, and what will be near it at the next step."""
         self._edited[body] = True
         if body not in self._absent:
-            for woken in self._activity.wake_near(body).tolist():
+            for woken in self._activity.wake_near(body):
                 self._loaded.rigids[woken].free()
 
     def _put(self, body: int, pose: Pose) -> None:

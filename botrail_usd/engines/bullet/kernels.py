@@ -7,12 +7,17 @@ from numba import njit
 
 from botrail_usd.geometry.pose_kernels import composed, inverted, load, store, turn
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
+from botrail_usd.geometry.vector_kernels import inner_kernel, kernel
 
 # Bodies whose boxes come this near may touch, in metres.
 _NEAR = 2e-3
+_REST_SPEED = 1e-3
+_REST_ACCELERATION = 1e-3
+# A body's last window is a row: its pose at the end, how far it got, and whether that was calm.
+_TRAVEL, _CALM = 7, 8
 
 
-@njit(cache=True)
+@kernel
 def store_states(bodies: Ints, states: Floats, centres: Floats, poses: Floats, velocities: Floats) -> None:
     """Takes rows of Bullet's pose and velocity, which are those of the frames `centres`."""
     for row, body in enumerate(bodies):
@@ -21,7 +26,7 @@ def store_states(bodies: Ints, states: Floats, centres: Floats, poses: Floats, v
             velocities[body, k] = states[row, 7 + k]
 
 
-@njit(cache=True)
+@kernel
 def place_boxes(bodies: Ints, poses: Floats, velocities: Floats, dt: float, local: Floats, boxes: Floats) -> None:
     """Bounds where the bodies' own boxes `local` can get to in `dt`."""
     for body in bodies:
@@ -37,7 +42,7 @@ def place_boxes(bodies: Ints, poses: Floats, velocities: Floats, dt: float, loca
             boxes[body, 3 + k] = pose[k] + middle[k] + half + max(travel, 0.0)
 
 
-@njit(cache=True)
+@inner_kernel
 def _near(boxes: Floats, a: int, b: int) -> bool:
     for k in range(3):  # noqa: SIM110 (numba has no generators)
         if boxes[a, k] > boxes[b, 3 + k] + _NEAR or boxes[b, k] > boxes[a, 3 + k] + _NEAR:
@@ -71,7 +76,40 @@ def reached(boxes: Floats, sources: Bools, candidates: Bools) -> Ints:
     return queue[first:end]
 
 
-@njit(cache=True)
+@kernel
+def judge_rest(
+    poses: Floats,
+    radii: Floats,
+    window: float,
+    free: Bools,
+    disturbed: Bools,
+    last: Floats,
+    resting: Bools,
+    stirring: Bools,
+) -> bool:
+    """Ends a window, and tells whether any body is `resting`: slow in three windows in a row, and never faster."""
+    found = False
+    for body in range(len(free)):
+        resting[body] = False
+        if free[body]:
+            shift, spin = 0.0, 0.0
+            for k in range(3):
+                shift += (poses[body, k] - last[body, k]) ** 2
+            for k in range(3, 7):
+                spin += (poses[body, k] - last[body, k]) ** 2
+            # A quaternion changes by half the angle.
+            travel, before = math.sqrt(shift) + 2 * math.sqrt(spin) * radii[body], last[body, _TRAVEL]
+            slow = max(travel, before) < _REST_SPEED * window
+            calm = slow and travel < before + _REST_ACCELERATION * window**2 and not disturbed[body]
+            resting[body] = calm and last[body, _CALM] > 0.0
+            store(last, body, load(poses, body))
+            last[body, _TRAVEL], last[body, _CALM] = math.inf if disturbed[body] else travel, calm
+        stirring[body], disturbed[body] = (free[body] or disturbed[body]) and not resting[body], False
+        found |= resting[body]
+    return found
+
+
+@kernel
 def most_strides(bodies: Ints, velocities: Floats, dt: float, strides: Floats, boxes: Floats, ground: float) -> float:
     """The most of its own `strides` that a body covers in `dt` while something is near it."""
     most = 1.0

@@ -17,7 +17,7 @@ class Movers:
         self._poses, self._velocities, self._dt = poses, velocities, dt
         self.gravity = np.array(world.gravity)
         self._targets: dict[int, Pose] = {}
-        self._driven: list[int] = []
+        self.driven: list[int] = []
         self._belts: dict[int, tuple[Floats, Floats]] = {}
 
     def aim(self, bodies: Ints, poses: Floats) -> None:
@@ -30,8 +30,8 @@ class Movers:
     def halt(self, body: int) -> None:
         """Drops the body's target, and freezes it where it is."""
         self._targets.pop(body, None)
-        if body in self._driven:
-            self._driven.remove(body)
+        if body in self.driven:
+            self.driven.remove(body)
             self._stop(body)
 
     def run_belt(self, belt: int, linear: Floats, angular: Floats) -> None:
@@ -44,13 +44,13 @@ class Movers:
 
     def begin_tick(self, absent: set[int]) -> list[int]:
         """Returns the bodies that move in this tick."""
-        for body in self._driven:
+        for body in self.driven:
             if body not in self._targets:
                 self._stop(body)
                 self._velocities[body] = 0.0
-        driven, self._driven = set(self._driven), [body for body in self._targets if body not in absent]
+        driven, self.driven = set(self.driven), [body for body in self._targets if body not in absent]
         moving = [*self._belts]
-        for body in self._driven:
+        for body in self.driven:
             if body not in driven and body in self._rigids:
                 self._rigids[body].drive()
             self._velocities[body] = velocity_between(
@@ -65,7 +65,7 @@ class Movers:
         for belt, (linear, angular) in self._belts.items():
             self._rigids[belt].set_pose(self._poses[belt])
             self._rigids[belt].set_velocity(linear - fall, angular)
-        for body in self._driven:
+        for body in self.driven:
             mover, velocity = self._bases.get(body) or self._rigids[body], self._velocities[body]
             if first:
                 mover.set_pose(self._poses[body])

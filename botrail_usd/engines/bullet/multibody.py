@@ -12,6 +12,7 @@ from botrail_usd.engines.bullet.urdf import UrdfLoader
 from botrail_usd.folding.world import Articulation, Body
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, rotate, transform_points
+from botrail_usd.motion.kinematics import Kinematics, forward
 
 _GEAR_FORCE = 1e9
 
@@ -39,25 +40,26 @@ class Multibody:
             collisions = (MOBILE if mobile else IMMOVABLE) if link.colliders else UNTOUCHABLE
             client.setCollisionFilterGroupMask(self.id, i, *collisions)
         self._couple_joints(index)
-        self.servo = Servo(articulation, _drive_inertias(articulation, links))
+        self.servo = Servo(articulation, _drive_inertias(articulation, links), self._motor_drives, self._motor_ratios)
+        self._tables = Kinematics(model).tables
         self.positions, self.velocities = np.array(articulation.positions, dtype=float), np.zeros(model.dof)
 
     def set_motors(self, step: float, remaining: float) -> None:
         if self._motors:
             rates, caps = self.servo.motors(self.positions, self.velocities, step, remaining)
-            self._client.setJointMotorControlArray(
-                self.id,
-                self._motors,
-                self._client.VELOCITY_CONTROL,
-                targetVelocities=(rates[self._motor_drives] * self._motor_ratios).tolist(),
-                forces=caps[self._motor_drives].tolist(),
+            client = self._client
+            client.setJointMotorControlArray(
+                self.id, self._motors, client.VELOCITY_CONTROL, targetVelocities=rates, forces=caps
             )
 
     def read_joints(self) -> None:
         if self._actuated:
-            states = self._client.getJointStates(self.id, self._actuated)
-            self.positions = np.array([state[0] for state in states])
-            self.velocities = np.array([state[1] for state in states])
+            positions, velocities, _, _ = zip(*self._client.getJointStates(self.id, self._actuated), strict=True)
+            self.positions, self.velocities = np.array(positions), np.array(velocities)
+
+    def place_links(self, poses: Floats) -> None:
+        """Fills in its links' rows of all bodies' `poses`, from that of its base."""
+        forward(self._tables, self.positions, poses[self.bodies.start : self.bodies.stop])
 
     def efforts(self) -> Floats:
         return np.array([state[3] for state in self._client.getJointStates(self.id, self._actuated) or ()])
@@ -102,7 +104,7 @@ class Multibody:
                     motors.append((i, drive, ratio))
         self._motors = [i for i, _, _ in motors]
         self._motor_drives = np.array([drive for _, drive, _ in motors], dtype=np.int64)
-        self._motor_ratios = np.array([ratio for _, _, ratio in motors])
+        self._motor_ratios = np.array([ratio for _, _, ratio in motors], dtype=np.float64)
 
     def _gear(self, follower: int, leader: int, **settings: float) -> None:
         client, origin = self._client, (0.0, 0.0, 0.0)

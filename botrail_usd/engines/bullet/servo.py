@@ -3,7 +3,8 @@
 import numpy as np
 
 from botrail_usd.folding.world import Articulation
-from botrail_usd.geometry.transforms import Floats
+from botrail_usd.geometry.transforms import Floats, Ints
+from botrail_usd.geometry.vector_kernels import kernel
 
 _POSITION_GAIN = 40.0
 _TRIM_GAIN = 200.0
@@ -14,45 +15,61 @@ _TRIM_BAND = 2e-3
 _VISCOUS_DRAG = 1.5
 _DRY_DRAG = 0.2
 _END_STOP_FORCE = 1e9
+# The columns of a drive's row.
+_INERTIA, _CAP, _SPEED, _LOWER, _UPPER, _TARGET, _RATE, _TRIM = range(8)
 
 
 class Servo:
-    """The drives of one articulation's actuated joints."""
+    """The drives of one articulation's actuated joints. Motor `i` follows the drive `drives[i]` at `ratios[i]`."""
 
-    def __init__(self, articulation: Articulation, inertias: Floats) -> None:
+    def __init__(self, articulation: Articulation, inertias: Floats, drives: Ints, ratios: Floats) -> None:
         self.powered = articulation.powered
-        self._inertias = inertias
-        self._caps = np.array([drive.max_force for drive in articulation.drives], dtype=float)
-        self._speeds = np.array([drive.max_velocity for drive in articulation.drives], dtype=float)
-        self._lower = np.array([joint.lower for joint in articulation.model.actuated], dtype=float)
-        self._upper = np.array([joint.upper for joint in articulation.model.actuated], dtype=float)
-        self._trim = np.zeros(len(inertias))
-        self.command(articulation.positions, np.zeros(len(inertias)))
+        self._rows = np.zeros((len(inertias), _TRIM + 1))
+        for row, drive, joint in zip(self._rows, articulation.drives, articulation.model.actuated, strict=True):
+            row[_CAP:_TARGET] = drive.max_force, drive.max_velocity, joint.lower, joint.upper
+        self._rows[:, _INERTIA], self._rows[:, _TARGET] = inertias, articulation.positions
+        self._drives, self._ratios, self._motors = drives, ratios, np.zeros((2, len(drives)))
+        self._targets, self._rates = self._rows[:, _TARGET], self._rows[:, _RATE]
 
     def command(self, positions: Floats, velocities: Floats) -> None:
-        self._target, self._rate = np.array(positions, dtype=float), np.array(velocities, dtype=float)
+        self._targets[:], self._rates[:] = positions, velocities
 
     def end_tick(self) -> None:
         """The command has now arrived at its target, and stays there until the next one."""
-        self._rate.fill(0.0)
+        self._rates.fill(0.0)
 
-    def motors(self, positions: Floats, velocities: Floats, step: float, remaining: float) -> tuple[Floats, Floats]:
-        """Each motor's rate and force cap for the next `step`, with `remaining` seconds of the tick to go."""
+    def motors(self, positions: Floats, velocities: Floats, step: float, remaining: float) -> list[list[float]]:
+        """The motors' rates and force caps for the next `step`, with `remaining` seconds of the tick to go."""
+        _run(self._rows, self.powered, positions, velocities, step, remaining, self._drives, self._ratios, self._motors)
+        return self._motors.tolist()
+
+
+@kernel
+def _run(
+    rows: Floats,
+    powered: bool,
+    positions: Floats,
+    velocities: Floats,
+    step: float,
+    remaining: float,
+    drives: Ints,
+    ratios: Floats,
+    motors: Floats,
+) -> None:
+    gain = min(_POSITION_GAIN, 0.5 / step)
+    for k in range(len(rows)):
         # Bullet's own limits act only once they are passed, and never push back.
-        slowest, fastest = (self._lower - positions) / step, (self._upper - positions) / step
-        if not self.powered:
-            allowed = _clip(velocities, slowest, fastest)
-            stopped = np.abs(allowed - velocities) > 1e-3
-            drag = self._inertias * (_VISCOUS_DRAG * np.abs(velocities) + _DRY_DRAG)
-            return np.where(stopped, allowed, 0.0), np.where(stopped, _END_STOP_FORCE, drag)
-        gain = min(_POSITION_GAIN, 0.5 / step)
-        error = self._target - self._rate * remaining - positions
-        trim = self._trim + error * (step * _TRIM_GAIN * (gain / _POSITION_GAIN) ** 2)
-        self._trim = _clip(trim, -_TRIM_LIMIT, _TRIM_LIMIT) * (np.abs(error) < _TRIM_BAND)
-        rate = _clip(self._rate + gain * error + self._trim, slowest, fastest)
-        return _clip(rate, -self._speeds, self._speeds), self._caps
-
-
-def _clip(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
-    """Several times faster than `np.clip` on short arrays."""
-    return np.minimum(np.maximum(values, low), high)
+        slowest, fastest = (rows[k, _LOWER] - positions[k]) / step, (rows[k, _UPPER] - positions[k]) / step
+        if powered:
+            error = rows[k, _TARGET] - rows[k, _RATE] * remaining - positions[k]
+            trim = rows[k, _TRIM] + error * (step * _TRIM_GAIN * (gain / _POSITION_GAIN) ** 2)
+            rows[k, _TRIM] = min(max(trim, -_TRIM_LIMIT), _TRIM_LIMIT) if abs(error) < _TRIM_BAND else 0.0
+            rate = min(max(rows[k, _RATE] + gain * error + rows[k, _TRIM], slowest), fastest)
+            rate, cap = min(max(rate, -rows[k, _SPEED]), rows[k, _SPEED]), rows[k, _CAP]
+        else:
+            rate, cap = min(max(velocities[k], slowest), fastest), _END_STOP_FORCE
+            if abs(rate - velocities[k]) <= 1e-3:
+                rate, cap = 0.0, rows[k, _INERTIA] * (_VISCOUS_DRAG * abs(velocities[k]) + _DRY_DRAG)
+        for motor in range(len(drives)):
+            if drives[motor] == k:
+                motors[0, motor], motors[1, motor] = rate * ratios[motor], cap

@@ -57,6 +57,9 @@ class ViewTable:
     def wake(self, rows: Rows) -> None:
         self._view.wake_up(np.array(rows))
 
+    def close(self) -> None:
+        self._view = None
+
     def _get(self) -> Singles:
         return getattr(self._view, f"get_{ACCESSORS[self._quantity]}")()
 
@@ -88,6 +91,9 @@ class ViewSensors:
 
     def actor_paths(self, actors: Ints) -> list[str]:
         return [self.paths[-1 - actor] if actor < 0 else self._others[actor] for actor in actors.tolist()]
+
+    def close(self) -> None:
+        self._view = None
 
     def _handles_of(self, ids: Ints) -> Ints:
         distinct, places = np.unique(ids, return_inverse=True)

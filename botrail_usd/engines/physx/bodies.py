@@ -4,30 +4,26 @@ from functools import cached_property
 
 import numpy as np
 
-from botrail_usd.engines.physx.protocol import Driver, Table
+from botrail_usd.engines.physx.protocol import Driver, Singles, Table
 from botrail_usd.folding.world import World
-from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
+from botrail_usd.geometry.transforms import Floats, Ints, Pose
 from botrail_usd.usd.simulation.colliders import CONTACT_OFFSET
 from botrail_usd.usd.simulation.stage import SimulationStage
 
-_STILL = 1e-6
-_PHANTOM_SPEED = 0.03
-
 
 class BodyTables:
-    """Every body that is not static has a row."""
+    """Every body that is not static has a row: `bodies` has the body of each row, and `rows` the row of each body."""
 
     def __init__(self, driver: Driver, world: World, stage: SimulationStage) -> None:
         body_at = {stage.bodies[index]: index for index, body in enumerate(world.bodies) if body.kind != "static"}
         self._driver, self._paths = driver, list(body_at)
         self._looking = np.zeros(0, np.int64)
+        self.bodies, self.rows = np.zeros(0, np.int64), np.zeros(len(world.bodies), np.int64)
         if not body_at:
             return
         self._poses, self._velocities = self._table("POSE"), self._table("VELOCITY")
-        self._bodies = np.array([body_at[path] for path in self._poses.paths], np.int64)
-        self._rows = np.zeros(len(world.bodies), np.int64)
-        self._rows[self._bodies] = np.arange(len(self._bodies))
-        self._last = self._poses.read().copy()
+        self.bodies = np.array([body_at[path] for path in self._poses.paths], np.int64)
+        self.rows[self.bodies] = np.arange(len(self.bodies))
         # Undoes the driver's warm-up. A link has no velocity of its own to set.
         lone = {
             robot.first_body
@@ -39,26 +35,17 @@ class BodyTables:
             [i for i, body in enumerate(world.bodies) if (body.kind == "dynamic" and i not in links) or i in lone]
         )
 
-    def read(self, free: Bools, poses: Floats, velocities: Floats, awake: Bools) -> None:
-        """Fills in the rows of the bodies that are `free` and awake. PhysX zeroes a sleeper's velocity."""
-        if not self._paths:
-            return
-        now, rates = self._poses.read(), self._velocities.read()
-        stirring = np.zeros(len(now), dtype=bool)
-        stirring[np.flatnonzero(now != self._last) // 7] = True
-        stirring[np.flatnonzero(rates != 0.0) // 6] = True
-        rows = np.flatnonzero(stirring & free[self._bodies])
-        bodies, new, rates = self._bodies[rows], now[rows], rates[rows]
-        # The solver can leave a velocity on a resting body that never moves it.
-        still = np.abs(new - self._last[rows]).max(axis=1) < _STILL
-        rates[still & (np.abs(rates).max(axis=1) < _PHANTOM_SPEED)] = 0.0
-        poses[bodies], velocities[bodies], awake[bodies] = new, rates, True
-        self._last[:] = now
+    def read_poses(self) -> Singles:
+        return self._poses.read() if self._paths else np.zeros((0, 7), np.float32)
+
+    @property
+    def looks_ahead(self) -> bool:
+        return bool(len(self._looking))
 
     def look_ahead(self, bodies: Ints, distances: Floats) -> None:
         """Makes the contacts of `bodies` that much earlier, and those of all others as the stage says."""
         if len(bodies) or len(self._looking):
-            rows, offsets = self._rows[bodies], self._offsets
+            rows, offsets = self.rows[bodies], self._offsets
             offsets.values[self._looking] = CONTACT_OFFSET
             offsets.values[rows] = distances[:, None]
             offsets.write(np.union1d(self._looking, rows))
@@ -72,8 +59,8 @@ class BodyTables:
 
     def stop(self, bodies: list[int]) -> None:
         if bodies:
-            self._velocities.values[self._rows[bodies]] = 0.0
-            self._velocities.write(self._rows[bodies])
+            self._velocities.values[self.rows[bodies]] = 0.0
+            self._velocities.write(self.rows[bodies])
 
     def set_simulated(self, body: int, simulated: bool) -> None:
         self._write(self._disabled, body, not simulated)
@@ -84,7 +71,7 @@ class BodyTables:
 
     def wake(self, bodies: Ints) -> None:
         if len(bodies):
-            self._poses.wake(self._rows[bodies])
+            self._poses.wake(self.rows[bodies])
 
     @cached_property
     def _disabled(self) -> Table:
@@ -102,6 +89,6 @@ class BodyTables:
         return self._driver.table(f"RIGID_BODY_{quantity}", self._paths)
 
     def _write(self, table: Table, body: int, value: Floats | float) -> None:
-        row = int(self._rows[body])
+        row = int(self.rows[body])
         table.values[row] = value
         table.write([row])

@@ -3,27 +3,29 @@
 import numpy as np
 from numba import njit
 
-from botrail_usd.geometry.transforms import Bools, Floats, Ints
+from botrail_usd.engines.physx.protocol import Singles
+from botrail_usd.geometry.transforms import Floats, Ints
 
+NO_SENSOR = -1
 _MOST_SWEEPS = 100
 _TOLERANCE = 1e-4
 
 
 @njit(cache=True)
 def sum_pairs(
-    bodies: Ints, forces: Floats, normals: Floats, points: Floats, friction: Floats, senses: Bools
+    bodies: Ints, forces: Singles, normals: Singles, points: Singles, friction: Singles, rows: Ints, share: float
 ) -> tuple[Ints, Floats, Floats]:
     """The fields of `Contacts`, from points whose force acts on the first of their two `bodies`.
 
-    `friction` is the sum on each body that `senses`. Both have a last row for the ground.
+    `friction` is the sum on each sensor, and `rows` has each body's place in it. Forces count for `share`.
     """
     first, second = bodies[:, 0], bodies[:, 1]
     keys = np.full(len(forces), -1)
     for point in range(len(forces)):
         a, b = first[point], second[point]
         # A point between two sensors comes twice.
-        if forces[point] != 0.0 and (a < b or not senses[b]):
-            keys[point] = (min(a, b) + 1) * len(senses) + max(a, b)
+        if forces[point] != 0.0 and (a < b or rows[b] == NO_SENSOR):
+            keys[point] = (min(a, b) + 1) * len(rows) + max(a, b)
     kept = np.flatnonzero(keys >= 0)
     kept = kept[np.argsort(keys[kept], kind="mergesort")]
     count = 0
@@ -35,41 +37,53 @@ def sum_pairs(
     for n in range(len(kept)):
         point = kept[n]
         pair += n == 0 or keys[point] != keys[kept[n - 1]]
-        a, b, load = first[point], second[point], abs(forces[point])
+        a, b, load = first[point], second[point], abs(np.float64(forces[point]))
         pairs[pair, 0], pairs[pair, 1] = min(a, b), max(a, b)
         loads[pair] += load
         for i in range(3):
             totals[pair, i] += (1.0 if a < b else -1.0) * forces[point] * normals[point, i]
             centres[pair, i] += (points[point, i] - centres[pair, i]) * load / loads[pair]
             for j in range(3):
-                grips[pair, i, j] += load * ((i == j) - normals[point, i] * normals[point, j])
-    _share_friction(pairs, grips, friction, senses, totals)
+                grips[pair, i, j] += load * ((i == j) - np.float64(normals[point, i]) * normals[point, j])
+    # What is no sensor shares one spare row.
+    ends = np.empty_like(pairs)
+    for end in range(2 * count):
+        row = rows[pairs[end // 2, end % 2]]
+        ends[end // 2, end % 2] = len(friction) if row == NO_SENSOR else row
+    _share_friction(ends, grips, friction, totals)
+    for pair in range(count):
+        for i in range(3):
+            totals[pair, i] *= share
     return pairs, totals, centres
 
 
 @njit(cache=True)
-def _share_friction(pairs: Ints, grips: Floats, friction: Floats, senses: Bools, totals: Floats) -> None:
+def _share_friction(pairs: Ints, grips: Floats, friction: Singles, totals: Floats) -> None:
     """Adds friction to `totals`. PhysX gives it quickly only as a sum for each body.
 
     This finds the pair forces, each along its contact's surface, that make up those sums. Where several would,
     it shares them by normal force. `grips` holds each pair's normal force times the projection on its surface.
     """
-    whole = np.zeros((len(senses), 3, 3))
+    whole = np.zeros((len(friction) + 1, 3, 3))
     for pair in range(len(pairs)):
         for body in pairs[pair]:
             for i in range(3):
                 for j in range(3):
                     whole[body, i, j] += grips[pair, i, j]
     # Each body's ends of pairs, as linked lists.
-    heads, following = np.full(len(senses), -1), np.empty(2 * len(pairs), np.int64)
+    heads, following = np.full(len(friction) + 1, -1), np.empty(2 * len(pairs), np.int64)
     for end in range(2 * len(pairs)):
         body = pairs[end // 2, end % 2]
         following[end], heads[body] = heads[body], end
-    touching = np.flatnonzero((heads >= 0) & senses)
-    missing, step = friction.copy(), np.empty(3)
+    missing, step = np.zeros((len(friction) + 1, 3)), np.empty(3)
+    for body in range(len(friction)):
+        for i in range(3):
+            missing[body, i] = friction[body, i]
     for _ in range(_MOST_SWEEPS):
         settled = True
-        for body in touching:
+        for body in range(len(friction)):
+            if heads[body] < 0:
+                continue
             _solve(whole[body], missing[body], step)
             end = heads[body]
             while end >= 0:

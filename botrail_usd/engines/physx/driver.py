@@ -1,33 +1,21 @@
-"""Every call into ovphysx, ovstage and Warp, as a `Driver`.
-
-Hot state goes through the tensor bindings, which are deprecated but some thirty times faster than their successor.
-"""
+"""ovphysx, ovstage and Warp as a `Driver`."""
 
 import atexit
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache, cached_property
+from contextlib import ExitStack
+from functools import cache
 from importlib import metadata
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from botrail_usd.engines.physx.protocol import ContactPoints, Edits, Rows, Singles, too_many_contacts
-from botrail_usd.engines.quiet import silenced
-from botrail_usd.geometry.transforms import Floats, Ints
+from botrail_usd.engines.physx.bindings import BoundSensors, BoundTable, quietly
+from botrail_usd.engines.physx.protocol import Edits
+from botrail_usd.geometry.transforms import Floats
 
 _QUERIES_KEPT = 64
-_RESERVE_POINTS = 500_000
 _stage_numbers = count()
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    with silenced(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
 
 
 @cache
@@ -54,87 +42,12 @@ def _start_runtime() -> Any:
     return ovphysx.PhysX()
 
 
-class _Table:
-    def __init__(self, binding: Any) -> None:
-        self._binding = binding
-        self.values = np.zeros(binding.shape, binding.dtype_name)
-
-    @property
-    def paths(self) -> list[str]:
-        return list(self._binding.prim_paths)
-
-    @property
-    def joint_names(self) -> list[str]:
-        return list(self._binding.dof_names)
-
-    def read(self) -> Singles:
-        self._binding.read(self.values)
-        return self.values
-
-    def write(self, rows: Rows | None = None) -> None:
-        self._binding.write(self.values, None if rows is None else np.array(rows, np.int32))
-
-    def wake(self, rows: Rows) -> None:
-        self._binding.wake_up(np.array(rows, np.int32))
-
-
-class _ContactBuffer:
-    def __init__(self, physx: Any, paths: list[str], capacity: int) -> None:
-        with _quietly():
-            self.binding = physx.create_contact_binding(paths, max_contact_data_count=capacity)
-        self.capacity, self._sensors = capacity, len(paths)
-
-    def read(self) -> tuple[int, ContactPoints, Singles]:
-        """Starts with the number of points that the step had, which may be more than fit."""
-        forces, points, normals, gaps, layout, actors, friction = self._arrays
-        found = self.binding.read_raw_contact_data(forces, points, normals, gaps, layout, actors)
-        if found:
-            self.binding.read_net_friction_forces(friction)
-        return found, ContactPoints(actors[:found], forces[:found, 0], normals[:found], points[:found]), friction
-
-    @cached_property
-    def _arrays(self) -> tuple[Any, ...]:
-        columns = [np.zeros((self.capacity, width), np.float32) for width in (1, 3, 3, 1)]
-        layout, friction = np.zeros((self._sensors, 2), np.int32), np.zeros((self._sensors, 3), np.float32)
-        return *columns, layout, np.zeros((self.capacity, 2), np.int64), friction
-
-
-class _ContactSensors:
-    """A new binding knows nothing of the last step, so a far larger one stands by, unread, for a sudden crowd."""
-
-    def __init__(self, physx: Any, paths: list[str], capacity: int) -> None:
-        self._physx, self.paths = physx, paths
-        self._bind(capacity)
-
-    def _bind(self, capacity: int) -> None:
-        self._usual = _ContactBuffer(self._physx, self.paths, capacity)
-        self._reserve = _ContactBuffer(self._physx, self.paths, capacity + _RESERVE_POINTS)
-        self.paths = list(self._usual.binding.sensor_paths)
-
-    def read(self) -> tuple[ContactPoints, Singles]:
-        found, points, friction = self._usual.read()
-        if found > self._reserve.capacity:
-            raise too_many_contacts(self._reserve.capacity)
-        if found > self._usual.capacity:
-            found, points, friction = self._reserve.read()
-        if 2 * found > self._usual.capacity:
-            self.close()
-            self._bind(4 * found)
-        return points, friction
-
-    def actor_paths(self, actors: Ints) -> list[str]:
-        return list(self._usual.binding.get_other_actor_paths_from_ids(actors))
-
-    def close(self) -> None:
-        self._usual.binding.destroy()
-        self._reserve.binding.destroy()
-
-
 class OvphysxDriver:
     def __init__(self, text: str) -> None:
         self._ordinal = 1
-        self._queries: dict[tuple[str, ...], tuple[Any, list[list[int]]]] = {}
-        with _quietly(), ExitStack() as cleanup:
+        self._queries: dict[tuple[str, ...], tuple[Any, dict[int, int]]] = {}
+        self._bindings: list[Any] = []
+        with quietly(), ExitStack() as cleanup:
             _start_runtime()
             import ovphysx
             import ovstage
@@ -144,6 +57,7 @@ class OvphysxDriver:
             self._stage = ovstage.Stage(f"botrail-{next(_stage_numbers)}")
             cleanup.callback(self._stage.destroy)
             self._paths = cleanup.enter_context(ovstage.PathDictionary(self._stage))
+            self._targets = [self._paths.intern_token(f"kinematicTarget{part}") for part in ("Position", "Orientation")]
             self._physx = physx = ovphysx.PhysX()
             cleanup.callback(physx.destroy)
             ovstage.population.open_usd_from_string(self._stage, text, 1, domains=ovstage.PopulationDomain.PHYSICS)
@@ -158,33 +72,34 @@ class OvphysxDriver:
     def step(self, dt: float) -> None:
         self._physx.step_sync(dt)
 
-    def table(self, quantity: str, paths: list[str]) -> _Table:
-        with _quietly():
+    def table(self, quantity: str, paths: list[str]) -> BoundTable:
+        with quietly():
             binding = self._physx.create_tensor_binding(prim_paths=paths, tensor_type=self._quantities[quantity])
-        self._cleanup.callback(binding.destroy)
-        return _Table(binding)
+        return BoundTable(binding, self._bindings)
 
-    def contact_sensors(self, paths: list[str], capacity: int) -> _ContactSensors:
-        sensors = _ContactSensors(self._physx, paths, capacity)
-        self._cleanup.callback(sensors.close)
-        return sensors
+    def contact_sensors(self, paths: list[str], capacity: int) -> BoundSensors:
+        return BoundSensors(self._physx, paths, capacity, self._bindings)
 
     def set_kinematic_targets(self, paths: tuple[str, ...], poses: Floats, *, turning: bool) -> None:
         if paths not in self._queries:
             if len(self._queries) == _QUERIES_KEPT:
                 self._queries.pop(next(iter(self._queries)))[0].close_sync()
             handles = [self._paths.intern_path(path) for path in paths]
-            self._queries[paths] = self._physx.query(self._rigid_body, prim_paths=handles).wait(), handles
-        query, handles = self._queries[paths]
-        row_of = {handle: row for row, handle in enumerate(handles)}
-        names = ["kinematicTargetPosition", "kinematicTargetOrientation"][: 1 + turning]
-        with warnings.catch_warnings(action="ignore"), self._physx.write(query, names).wait() as session:
-            while (group := session.fetch_next().wait()) is not None:
+            query = self._physx.query(self._rigid_body, prim_paths=handles).wait()
+            self._queries[paths] = query, {handle: row for row, handle in enumerate(handles)}
+        query, row_of = self._queries[paths]
+        left = len(paths) * (1 + turning)
+        with (
+            warnings.catch_warnings(action="ignore"),
+            self._physx.write(query, self._targets[: 1 + turning]).wait() as session,
+        ):
+            while left and (group := session.fetch_next().wait()) is not None:
                 listed = self._paths.get_paths(group.prim_list)[group.prim_offset :][: group.prim_count]
-                values = poses[[row_of[handle] for handle in listed]]
+                values = poses.take([row_of[handle] for handle in listed], axis=0)
                 values = values[:, 3:] if group.attribute_index else values[:, :3]
                 group.tensors[0].numpy().reshape(values.shape)[:] = values
                 session.commit_sync(group)
+                left -= len(listed)
 
     def edit(self, path: str, values: Edits) -> None:
         ovstage = self._ovstage
@@ -210,16 +125,18 @@ class OvphysxDriver:
 
     def add_layer(self, text: str) -> None:
         self._ordinal += 1
-        with _quietly():
+        with quietly():
             self._ovstage.population.add_usd_reference_from_string(self._stage, text, "/")
             self._ovstage.population.apply_usd_changes(self._stage, self._ordinal)
             self._publish()
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        with _quietly():
+        with quietly():
             while self._queries:
                 self._queries.popitem()[1][0].close_sync()
+            while self._bindings:
+                self._bindings.pop().destroy()
             self._cleanup.close()
 
     def _publish(self) -> None:

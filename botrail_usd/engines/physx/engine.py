@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from botrail_usd.engines.interface import Contacts, Engine
+from botrail_usd.engines.interface import NO_CONTACTS, Contacts, Engine
 from botrail_usd.engines.physx.bodies import BodyTables
-from botrail_usd.engines.physx.contacts import ContactReader
 from botrail_usd.engines.physx.driver import OvphysxDriver
 from botrail_usd.engines.physx.neighbours import Neighbours
 from botrail_usd.engines.physx.props import PropLinks
 from botrail_usd.engines.physx.protocol import Driver, Table
+from botrail_usd.engines.physx.readout import Readout
 from botrail_usd.engines.physx.servos import Servos
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
@@ -47,7 +47,7 @@ class PhysxEngine(Engine):
         self.awake = self._free.copy()
 
         self._tables = BodyTables(driver, world, stage)
-        self._contacts = ContactReader(driver, world, stage)
+        self._readout = Readout(driver, world, stage, self._tables, self._substeps)
         self._neighbours = Neighbours(world)
         self._props = PropLinks(driver, world, stage)
         self._bases: dict[int, Table] = {}
@@ -74,7 +74,8 @@ class PhysxEngine(Engine):
         self._welds = dict(stage.welds)
         self._ignored: dict[str, set[int]] = defaultdict(set)
         self._ticks = 0
-        self._unsampled = False
+        self._fall = 0.0
+        self._contacts = NO_CONTACTS
 
     def step(self) -> None:
         if self._ticks % max(1, int(_WAKE_INTERVAL / self._dt)) == 0:
@@ -82,8 +83,9 @@ class PhysxEngine(Engine):
                 self._wake_near(belt)
         self._ticks += 1
         moved = sorted(self._targets)
-        self._contacts.clear()
-        self._anticipate_landings()
+        self._readout.begin_tick()
+        if self._fall > _FALLING_SPEED or self._tables.looks_ahead:
+            self._anticipate_landings()
         for left in reversed(range(self._substeps)):
             if moved:
                 self._send_targets(moved, left)
@@ -93,23 +95,20 @@ class PhysxEngine(Engine):
                 self._tables.apply(body, wrench)
             self._driver.step(self._dt / self._substeps)
             if left:
-                self._contacts.sample(1.0 / self._substeps)
-        self._unsampled = True
+                self._readout.contacts.sample()
 
-        self.velocities[self.awake] = 0.0
-        self.awake[:] = self._links
-        self._tables.read(self._free, self.poses, self.velocities, self.awake)
-        self.awake[[*moved, *self._surfaces]] = True
+        self._fall = self._readout.read(self._free, self._links, self.poses, self.velocities, self.awake)
+        self._readout.contacts.sample()
+        self._contacts = self._readout.contacts.total(self._substeps)
+        for body in self._surfaces:
+            self.awake[body] = True
         for body in moved:
-            self.poses[body] = self._targets[body]
+            self.poses[body], self.awake[body] = self._targets[body], True
         self._targets.clear()
         self._wrenches.clear()
 
     def contacts(self) -> Contacts:
-        if self._unsampled:
-            self._unsampled = False
-            self._contacts.sample(1.0 / self._substeps)
-        return self._contacts.total()
+        return self._contacts
 
     def move(self, bodies: Ints, poses: Floats) -> None:
         for body, pose in zip(np.asarray(bodies).tolist(), np.array(poses, dtype=np.float64), strict=True):
@@ -137,6 +136,7 @@ class PhysxEngine(Engine):
         if not self._free[body]:
             return
         self.velocities[body], self.awake[body] = velocity, True
+        self._fall = max(self._fall, -velocity[2])
         if body in self._bases:
             self._bases[body].values[0] = velocity
             self._bases[body].write()
@@ -209,6 +209,9 @@ class PhysxEngine(Engine):
     def joint_state(self, articulation: int) -> tuple[Floats, Floats]:
         return self._servos[articulation].state() if articulation in self._servos else (np.zeros(0), np.zeros(0))
 
+    def joint_positions(self, articulation: int) -> Floats:
+        return self._servos[articulation].positions() if articulation in self._servos else np.zeros(0)
+
     def joint_efforts(self, articulation: int) -> Floats:
         return self._servos[articulation].efforts(self._dt) if articulation in self._servos else np.zeros(0)
 
@@ -273,9 +276,11 @@ class PhysxEngine(Engine):
         if substeps_left:
             share = 1.0 / (substeps_left + 1)
             poses = np.array([interpolate(self._sent[b], pose, share) for b, pose in zip(bodies, poses, strict=True)])
-        turning = bool((poses[:, 3:] != self._sent[bodies, 3:]).any())
+        turning = False
+        for body, pose in zip(bodies, poses, strict=True):
+            turning |= pose.tolist()[3:] != self._sent[body].tolist()[3:]
+            self._sent[body] = pose
         self._driver.set_kinematic_targets(tuple(self._target_paths[body] for body in bodies), poses, turning=turning)
-        self._sent[bodies] = poses
 
     def _wake_near(self, body: int) -> None:
         self._wake(self._neighbours.near(body, self.poses))

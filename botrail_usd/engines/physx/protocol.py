@@ -50,6 +50,9 @@ class Table(Protocol):
 
     def wake(self, rows: Rows) -> None: ...
 
+    def close(self) -> None:
+        """Frees it before the driver closes."""
+
 
 class ContactSensors(Protocol):
     """The contacts of the last step that involve some bodies, which `paths` lists in the runtime's own order."""
@@ -60,6 +63,9 @@ class ContactSensors(Protocol):
         """Also returns the sum of the friction forces on each body. Raises rather than leave points out."""
 
     def actor_paths(self, actors: Ints) -> list[str]: ...
+
+    def close(self) -> None:
+        """Frees them before the driver closes."""
 
 
 class Driver(Protocol):

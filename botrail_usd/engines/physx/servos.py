@@ -59,12 +59,16 @@ class Servos:
         """`time_left` is what will remain of the tick after this substep."""
         if self._sent:
             return
-        self._write("POSITION_TARGET", self._matrix @ (self._positions - time_left * self._velocities) + self._offset)
-        self._write("VELOCITY_TARGET", self._matrix @ self._velocities * self._powered)
+        positions = self._positions - time_left * self._velocities if time_left else self._positions
+        self._write("POSITION_TARGET", self._matrix.dot(positions) + self._offset)
+        self._write("VELOCITY_TARGET", self._matrix.dot(self._velocities) if self._powered else 0.0)
         if time_left == 0.0:
             # The rate was for this tick. Left standing, it would hold the joint beyond its target.
-            self._sent = not self._velocities.any()
-            self._velocities[:] = 0.0
+            self._sent = not any(self._velocities.tolist())
+            self._velocities.fill(0.0)
+
+    def positions(self) -> Floats:
+        return self._read("POSITION")
 
     def state(self) -> tuple[Floats, Floats]:
         return self._read("POSITION"), self._read("VELOCITY")
@@ -78,9 +82,9 @@ class Servos:
         return np.clip(efforts, -caps, caps)
 
     def _read(self, name: str) -> Floats:
-        return self._tables[name].read()[0, self._actuated].astype(np.float64)
+        return self._tables[name].read().take(self._actuated).astype(np.float64)
 
-    def _write(self, name: str, values: Floats) -> None:
+    def _write(self, name: str, values: Floats | float) -> None:
         table = self._tables[name]
-        table.values[0, self._driven] = values
+        table.values.put(self._driven, values)
         table.write()

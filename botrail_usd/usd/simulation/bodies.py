@@ -47,6 +47,16 @@ def write_body(parent: Sdf.PrimSpec, name: str, body: Body) -> Sdf.PrimSpec:
     return prim
 
 
+def copy_body(like: Sdf.PrimSpec, parent: Sdf.PrimSpec, body: Body) -> Sdf.PrimSpec:
+    """For a body with the same `likeness` as one that is written, colliders and all."""
+    layer, path = parent.layer, parent.path.AppendChild(free_name(parent, body.name))
+    Sdf.CopySpec(layer, like.path, layer, path)
+    prim, (x, y, z, *imaginary, real) = layer.GetPrimAtPath(path), body.pose.tolist()
+    prim.attributes["xformOp:translate"].default = Gf.Vec3d(x, y, z)
+    prim.attributes["xformOp:orient"].default = Gf.Quatd(real, *imaginary)
+    return prim
+
+
 def _put_mass(prim: Sdf.PrimSpec, inertial: Inertial) -> None:
     moments, frame = principal_axes(inertial)
     # PhysX reads a zero moment as an infinite one.

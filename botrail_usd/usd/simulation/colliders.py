@@ -30,14 +30,12 @@ class ColliderWriter:
         self._root = root
         self._materials: dict[Material, str] = {}
 
-    def write(self, prim: Sdf.PrimSpec, body: Body) -> list[str]:
+    def write(self, prim: Sdf.PrimSpec, body: Body) -> None:
         colliders, skin = body.colliders, 0.0
         if body.kind == "belt":
             colliders, skin = tuple(_lowered_hull(collider, body.pose) for collider in colliders), _BELT_NOSE
-        return [
+        for index, collider in enumerate(colliders):
             self._finish(_shape(prim, f"collider_{index}", collider), collider.material, skin)
-            for index, collider in enumerate(colliders)
-        ]
 
     def write_ground(self, height: float) -> str:
         prim = define_child(self._root, "Ground", "Plane", _SCHEMAS)
@@ -64,6 +62,10 @@ class ColliderWriter:
                 set_compliance(prim, float(surface.stiffness), float(surface.damping or 0.0))
             self._materials[surface] = str(prim.path)
         return self._materials[surface]
+
+
+def collider_paths(path: str, body: Body) -> list[str]:
+    return [f"{path}/collider_{index}" for index in range(len(body.colliders))]
 
 
 def _shape(body: Sdf.PrimSpec, name: str, collider: Collider) -> Sdf.PrimSpec:

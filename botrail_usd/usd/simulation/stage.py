@@ -8,15 +8,17 @@ A body is an unscaled Xform whose colliders are guides, so that visuals can be a
 """
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 from pxr import Gf, Sdf
 
 from botrail_usd.folding.layers import sort_into_layers
 from botrail_usd.folding.world import GROUND, World
 from botrail_usd.geometry.transforms import IDENTITY
-from botrail_usd.usd.simulation.bodies import write_body
-from botrail_usd.usd.simulation.colliders import ColliderWriter
+from botrail_usd.usd.simulation.bodies import copy_body, write_body
+from botrail_usd.usd.simulation.colliders import ColliderWriter, collider_paths
 from botrail_usd.usd.simulation.filters import filtered_pairs, write_collision_groups
 from botrail_usd.usd.simulation.joints import write_body_joint, write_weld
 from botrail_usd.usd.simulation.mechanisms import write_mechanisms
@@ -49,6 +51,11 @@ class SimulationStage:
     welds: dict[tuple[int, int], str]
     prop_links: dict[int, tuple[str, str]]
 
+    @cached_property
+    def body_at(self) -> dict[str, int]:
+        """By the path of an actor."""
+        return {path: body for body, paths in self.actors.items() for path in paths}
+
     def text(self) -> str:
         return str(self.layer.ExportToString())
 
@@ -58,21 +65,28 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
     layer = Sdf.Layer.CreateAnonymous("simulation.usda")
     with Sdf.ChangeBlock():
         root = _write_root(layer, world)
-        prims, robots = {}, []
+        prims, robots, colliders = {}, [], ColliderWriter(root)
+        actors = {} if world.ground is None else {GROUND: [colliders.write_ground(world.ground)]}
+        written: dict[Hashable, Sdf.PrimSpec] = {}
         for index, body in enumerate(world.bodies):
-            if body.kind != "link":
-                prims[index] = write_body(scope(root, _SCOPES[body.kind]), body.name, body)
+            if body.kind == "link":
+                continue
+            parent, key = scope(root, _SCOPES[body.kind]), body.likeness()
+            if key in written:
+                prims[index] = copy_body(written[key], parent, body)
+            else:
+                prims[index] = written[key] = write_body(parent, body.name, body)
+                colliders.write(prims[index], body)
         for articulation in world.articulations:
             robot, links = write_robot(scope(root, "Robots"), world, articulation)
             robots.append(robot)
             prims.update(enumerate(links, start=articulation.first_body))
         paths = tuple(str(prims[index].path) for index in range(len(world.bodies)))
 
-        colliders = ColliderWriter(root)
-        actors = {} if world.ground is None else {GROUND: [colliders.write_ground(world.ground)]}
         for index, body in enumerate(world.bodies):
-            shapes = colliders.write(prims[index], body)
-            actors[index] = shapes if body.kind == "static" else [paths[index]]
+            if body.kind == "link":
+                colliders.write(prims[index], body)
+            actors[index] = collider_paths(paths[index], body) if body.kind == "static" else [paths[index]]
 
         prop_links = {}
         if articulate and world.joints:
