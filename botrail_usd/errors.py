@@ -35,7 +35,10 @@ class PluginError(BotrailError):
 
 
 class DeviceCollision(BotrailError):
-    """What a device moves hit a robot or, for a vehicle, anything. `robot` and `link` are None if none took part."""
+    """What a device moves hit a robot or, for a vehicle, anything, at the time `t`.
+
+    `robot` and `link` are None if none took part.
+    """
 
     device: str
     obstacle: str
@@ -45,7 +48,7 @@ class DeviceCollision(BotrailError):
 
 
 class RobotCollision(BotrailError):
-    """Two robots, or what they hold, hit each other. `pair` names the two things."""
+    """Two robots, or what they hold, hit each other at the time `t`. `pair` names the two things."""
 
     pair: tuple[str, str]
     t: float

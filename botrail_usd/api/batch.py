@@ -35,10 +35,12 @@ class LiveBatch:
 
     @property
     def finished(self) -> Bools:
+        """For each copy, whether every program has ended."""
         return np.array([copy.finished for copy in self._copies])
 
     @property
     def body_names(self) -> list[str]:
+        """The rows of each copy's arrays. It is an error if the copies no longer have the same bodies."""
         names = self._copies[0].body_names
         if odd := [index for index, copy in enumerate(self._copies) if copy.body_names != names]:
             raise BotrailError(f"copy {odd[0]} has other bodies than copy 0, so their arrays do not stack")
@@ -65,12 +67,15 @@ class LiveBatch:
         return np.array([copy.body_velocities() for copy in self._alike()])
 
     def joint_positions(self, robot: str | None = None) -> Floats:
+        """(copies, joints)."""
         return np.array([copy.joint_positions(robot) for copy in self._copies])
 
     def joint_velocities(self, robot: str | None = None) -> Floats:
+        """(copies, joints)."""
         return np.array([copy.joint_velocities(robot) for copy in self._copies])
 
     def signal(self, name: str) -> Bools:
+        """The present value of a lane in each copy."""
         return np.array([copy.signal(name) for copy in self._copies])
 
     def snapshot(self, index: int = 0) -> Snapshot:

@@ -25,6 +25,7 @@ class Comparison:
         return not any(difference.fails for difference in self.differences)
 
     def to_markdown(self) -> str:
+        """Two tables: when each step ran in each bake, and the differences."""
         steps = markdown.table(("step", *self.timelines), step_rows(self.timelines))
         found = markdown.table(DIFFERENCE_COLUMNS, difference_rows(self.differences)) if self.differences else ""
         return f"{steps}\n{found or 'No difference is past its tolerance.'}"

@@ -96,6 +96,7 @@ class Robot:
 
     @property
     def name(self) -> str:
+        """The model's name."""
         return self._model.name
 
     @property
@@ -105,6 +106,7 @@ class Robot:
 
     @property
     def joint_names(self) -> list[str]:
+        """The joints of a joint vector, in its order."""
         return list(self._model.joint_names)
 
     @property
@@ -114,6 +116,7 @@ class Robot:
 
     @property
     def link_names(self) -> list[str]:
+        """The names of all links, the base first."""
         return list(self._model.link_names)
 
     @property

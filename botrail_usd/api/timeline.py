@@ -90,6 +90,7 @@ class Timeline:
 
     @property
     def robot_names(self) -> list[str]:
+        """The names of all robots."""
         return list(self._cell.robots)
 
     def sample(self, t: float, robot: str | None = None) -> list[float]:

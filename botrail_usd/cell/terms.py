@@ -18,12 +18,12 @@ class Term:
 
 @dataclass(frozen=True)
 class Action(Term):
-    pass
+    """What a step fires on entry; the functions of `bt.seq` make them."""
 
 
 @dataclass(frozen=True)
 class Condition(Term):
-    pass
+    """What ends a step or chooses a branch; the functions of `bt.seq` make them."""
 
 
 @dataclass(frozen=True)

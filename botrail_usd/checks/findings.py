@@ -59,20 +59,6 @@ class Finding:
     message: str
     cure: str
 
-    @classmethod
-    def of(cls, code: str, prim: object, text: object) -> "Finding":
-        """`text` is a message or an error, in the toolkit's form: `prim: what is wrong; the cure`."""
-        severity, usual_cure = CODES[code]
-        message = " ".join(str(text).removeprefix(f"{prim}: ").split())
-        problem, _, cure = message.rpartition("; ")
-        return cls(code, severity, str(prim), problem or message, cure if problem else usual_cure)
-
-    def as_error(self) -> BotrailError:
-        return BotrailError(f"{self.prim}: {self.message}; {self.cure}")
-
-    def as_row(self) -> tuple[str, ...]:
-        return self.severity, self.code, self.prim, self.message, self.cure
-
 
 @dataclass(frozen=True)
 class CheckReport:
@@ -87,10 +73,27 @@ class CheckReport:
         return all(finding.severity != "error" for finding in self.findings)
 
     def to_markdown(self) -> str:
-        return markdown.table(COLUMNS, map(Finding.as_row, self.findings)) if self.findings else "No findings.\n"
+        """The findings as a table."""
+        return markdown.table(COLUMNS, map(as_row, self.findings)) if self.findings else "No findings.\n"
 
     def _repr_html_(self) -> str:
-        return html_tables.table(f"Findings: {len(self.findings)}", COLUMNS, map(Finding.as_row, self.findings))
+        return html_tables.table(f"Findings: {len(self.findings)}", COLUMNS, map(as_row, self.findings))
+
+
+def finding_of(code: str, prim: object, text: object) -> Finding:
+    """`text` is a message or an error, in the toolkit's form: `prim: what is wrong; the cure`."""
+    severity, usual_cure = CODES[code]
+    message = " ".join(str(text).removeprefix(f"{prim}: ").split())
+    problem, _, cure = message.rpartition("; ")
+    return Finding(code, severity, str(prim), problem or message, cure if problem else usual_cure)
+
+
+def as_error(finding: Finding) -> BotrailError:
+    return BotrailError(f"{finding.prim}: {finding.message}; {finding.cure}")
+
+
+def as_row(finding: Finding) -> tuple[str, ...]:
+    return finding.severity, finding.code, finding.prim, finding.message, finding.cure
 
 
 def prim_named_by(error: BotrailError) -> str | None:

@@ -7,7 +7,7 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.programs import Waypoint
 from botrail_usd.cell.robot import PlacedRobot
-from botrail_usd.checks.findings import Finding
+from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import relative
 from botrail_usd.motion.ik import solve_ik
@@ -25,7 +25,7 @@ def unset_signals(cell: Cell) -> Iterator[Finding]:
                 from_the_start = isinstance(leaf, terms.Signal) and cell.signals[leaf.name].initial == wanted
                 if not from_the_start and (leaf.name, wanted) not in written:
                     text = f"it waits for signal {leaf.name!r} to be {wanted}, and no program sets it so"
-                    yield Finding.of("unset-signal", step.path, text)
+                    yield finding_of("unset-signal", step.path, text)
 
 
 def unreachable_waypoints(cell: Cell) -> Iterator[Finding]:
@@ -34,7 +34,7 @@ def unreachable_waypoints(cell: Cell) -> Iterator[Finding]:
         robot = cell.robots[motion.robot]
         for waypoint in motion.waypoints:
             if fault := _fault(robot, waypoint, base_moves=robot.floating or robot.path in cell.mounts):
-                yield Finding.of("unreachable-waypoint", waypoint.path, f"motion {motion.name!r}: {fault}")
+                yield finding_of("unreachable-waypoint", waypoint.path, f"motion {motion.name!r}: {fault}")
 
 
 def _fault(robot: PlacedRobot, waypoint: Waypoint, *, base_moves: bool) -> str | None:

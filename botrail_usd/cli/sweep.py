@@ -13,7 +13,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.reports.chart import chart_format
 from botrail_usd.studies.sweep import sweep
-from botrail_usd.studies.table import ERROR, Study, shown
+from botrail_usd.studies.table import ERROR, Study, for_json, shown
 from botrail_usd.usd.overrides import is_variant_key
 
 
@@ -41,7 +41,7 @@ def run_sweep(
     physics = Physics(engine or "auto", world=world, settle=settle) if engine or world else None
     study = sweep(stage, grid, physics=physics, **options)
     if as_json:
-        print(json.dumps(study.json_rows(), indent=2))
+        print(json.dumps(for_json(study.rows), indent=2))
     else:
         _print_study(study)
     for file, write, what in ((out, study.save, "table"), (plot, study.plot, "plot")):

@@ -8,6 +8,8 @@ from botrail_usd.sheets import Sheet
 
 
 class BomLine(TypedDict):
+    """A line of the bill of materials."""
+
     category: str
     manufacturer: str
     model: str

@@ -19,6 +19,8 @@ _Point = tuple[str, PointType, str, str]
 
 
 class IoPoint(TypedDict):
+    """A row of the I/O list."""
+
     name: str
     direction: Direction
     type: PointType

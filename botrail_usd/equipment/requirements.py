@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
-from botrail_usd.checks.findings import Finding
+from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.checks.requirement import Requirement
 from botrail_usd.equipment.articles import Article, NamedParts, find_articles
 from botrail_usd.equipment.demands import Demand, Demands
@@ -37,9 +37,9 @@ class Selection:
         for article, row in self.asked:
             asked = f"{row['name']!r} needs {row['key']} {row['op']} {row['required']:g} ({row['basis']})"
             if row["status"] == "spec_short":
-                yield Finding.of("spec_short", article.path, f"{asked}, and its part states {row['stated']:g}")
+                yield finding_of("spec_short", article.path, f"{asked}, and its part states {row['stated']:g}")
             elif row["status"] == "spec_unknown" and (article.part.model or article.part.catalog_id):
-                yield Finding.of("spec_unknown", article.path, f"{asked}, and its part states no such number")
+                yield finding_of("spec_unknown", article.path, f"{asked}, and its part states no such number")
         yield from _revised(self.articles)
 
 
@@ -78,4 +78,4 @@ def _revised(articles: Iterable[Article]) -> Iterator[Finding]:
                 revisions[entry] = None
         if entry and revisions[entry] not in (None, pinned):
             text = f"it is revision {pinned!r} of {entry!r}, and the catalog here has revision {revisions[entry]!r}"
-            yield Finding.of("catalog-revised", article.path, text)
+            yield finding_of("catalog-revised", article.path, text)

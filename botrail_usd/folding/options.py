@@ -58,10 +58,12 @@ class Physics:
 
     @property
     def scope(self) -> str:
+        """`world` or `declared`."""
         return "world" if self.world else "declared"
 
     @property
     def ground_height(self) -> float | None:
+        """Where the ground plane is once the scope's default is applied, or None for no ground."""
         if self.ground is None:
             return 0.0 if self.world else None
         return None if self.ground is False else float(self.ground)

@@ -9,6 +9,8 @@ COLUMNS = ("body", "kind", "members", "mass kg", "reason")
 
 
 class PlanRow(TypedDict):
+    """What physics makes of the ground, a unit or a robot, and why."""
+
     name: str
     kind: Literal["ground", "fixed", "dynamic", "robot"]
     members: list[str]
@@ -32,6 +34,7 @@ class PhysicsPlan:
     warnings: list[str]
 
     def to_markdown(self) -> str:
+        """The rows as a table, and then the warnings."""
         warnings = "".join(f"- Warning: {markdown.escaped(warning)}\n" for warning in self.warnings)
         return markdown.table(COLUMNS, map(row_texts, self.rows)) + (warnings and f"\n{warnings}")
 

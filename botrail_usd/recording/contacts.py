@@ -15,6 +15,8 @@ _FIRST, _SECOND, _START, _LAST, _PEAK, _POINT, _FORCE, _COLUMNS = 0, 1, 2, 3, 4,
 
 
 class ContactEpisode(TypedDict):
+    """One touch between two things, from its start to its end."""
+
     a: str
     b: str
     start: float

@@ -8,6 +8,8 @@ from botrail_usd.recording.recording import Hold, Recording
 
 
 class GraspRow(TypedDict):
+    """One grasp, and how far the part slipped in it."""
+
     object: str
     robot: str
     link: str

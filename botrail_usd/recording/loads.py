@@ -7,6 +7,8 @@ from botrail_usd.recording.recording import Recording
 
 
 class JointLoad(TypedDict):
+    """The peak loads of one joint."""
+
     joint: str
     peak: float
     cap: float

@@ -12,4 +12,5 @@ class Span(NamedTuple):
 
     @property
     def duration(self) -> float:
+        """How long the step lasted."""
         return self.end - self.start

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from botrail_usd.cell.cell import Cell
-from botrail_usd.checks.findings import CheckReport, Finding, prim_named_by
+from botrail_usd.checks.findings import CheckReport, Finding, finding_of, prim_named_by
 from botrail_usd.checks.physics import physics_findings
 from botrail_usd.checks.programs import unreachable_waypoints, unset_signals
 from botrail_usd.equipment.requirements import Selection
@@ -40,7 +40,7 @@ def _cell_findings(cell: Cell, left_out: set[str]) -> Iterator[Finding]:
         fold = fold_units(cell)
         plant = Plant(fold, _ANY_DT, None, ())
     except BotrailError as error:
-        yield Finding.of("bad-value", prim_named_by(error) or "/", error)
+        yield finding_of("bad-value", prim_named_by(error) or "/", error)
         return
     for finding in program_findings(cell.programs.values(), plant):
         unknown = re.search(r"named (['\"])(.*)\1$", finding.message)

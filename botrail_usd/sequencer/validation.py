@@ -8,7 +8,7 @@ from botrail_usd.cell.devices import SuctionCup
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.cell.robot import RobotModel
-from botrail_usd.checks.findings import Finding
+from botrail_usd.checks.findings import Finding, as_error, finding_of
 from botrail_usd.errors import BotrailError, UnknownName
 from botrail_usd.folding.riding import Riding
 from botrail_usd.folding.units import Fold
@@ -29,7 +29,7 @@ def driven_robots(fold: Fold, programs: Iterable[Program]) -> set[str]:
 
 def check_programs(programs: Iterable[Program], plant: Plant) -> None:
     for finding in program_findings(programs, plant):
-        raise finding.as_error()
+        raise as_error(finding)
 
 
 def program_findings(programs: Iterable[Program], plant: Plant) -> Iterator[Finding]:
@@ -43,7 +43,7 @@ def program_findings(programs: Iterable[Program], plant: Plant) -> Iterator[Find
                     _check(term, plant)
                 except BotrailError as error:
                     code = "dangling-name" if isinstance(error, UnknownName) else "bad-step"
-                    yield Finding.of(code, step.path, f"{to_text(term)}: {error}")
+                    yield finding_of(code, step.path, f"{to_text(term)}: {error}")
             for kind, name in filter(None, (_written(plant.floor.cell, action) for action in step.actions)):
                 owner, first = owners.setdefault((kind, name), (program, step))
                 if owner is not program and (kind, name) not in reported:
@@ -52,7 +52,7 @@ def program_findings(programs: Iterable[Program], plant: Plant) -> Iterator[Find
                         f"{kind} {name!r} is written by two programs, {owner.name!r} ({first.path}) and "
                         f"{program.name!r}; give it one owner, and let the other ask through a signal"
                     )
-                    yield Finding.of("shared-owner", step.path, text)
+                    yield finding_of("shared-owner", step.path, text)
 
 
 def _robot_of(cell: Cell, action: terms.Action) -> str | None:

@@ -21,6 +21,8 @@ ERROR = "error"
 class Study(Sheet[dict[str, Any]]):
     """A row for each point in grid order: the grid's keys, the metrics, and `error`, which is None if all went well.
 
+    It iterates and indexes as a `Sheet` does.
+
     Attributes:
         parameters: The columns that are the grid's keys.
         metrics: The columns that were measured. One that could not be is None in that row.
@@ -46,13 +48,9 @@ class Study(Sheet[dict[str, Any]]):
             raise unknown_name("column", name, self.columns)
         return [row[name] for row in self.rows]
 
-    def json_rows(self) -> list[dict[str, Any]]:
-        """JSON has no infinity and no NaN, so they are None here."""
-        return [_finite(row) for row in self.rows]
-
     def save(self, path: PathLike) -> Path:
         """Writes a `.csv`, `.json` or `.md` file. No CSV cell starts a formula."""
-        rows = self.json_rows() if as_path(path).suffix.lower() == ".json" else self.rows
+        rows = for_json(self.rows) if as_path(path).suffix.lower() == ".json" else self.rows
         return Sheet(self.title, self.columns, rows).save(path)
 
     def plot(
@@ -96,11 +94,12 @@ def _metric_columns(outcomes: Sequence[Outcome], expected: list[str], taken: set
     return tuple(name for name in found if name not in taken)
 
 
-def _finite(value: Any) -> Any:
+def for_json(value: Any) -> Any:
+    """JSON has no infinity and no NaN, so they become None."""
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
+        return {key: for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
+        return [for_json(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -68,7 +68,8 @@ def value(prim: Usd.Prim, name: str) -> Any:
     found, (fallback, kind, allowed) = authored(prim, name), _declared(name)
     if found is None:
         return fallback
-    if _kind_of(type(found)) != kind:
+    found_type: type = type(found)
+    if _kind_of(found_type) != kind:
         raise BotrailError(f"{prim.GetPath()}: {name} must be a {declaration(name).typeName}, not {found!r}")
     if allowed and found not in allowed:
         raise BotrailError(f"{prim.GetPath()}: {name} is {found!r}; use one of {', '.join(allowed)}")
@@ -91,7 +92,8 @@ def targets(prim: Usd.Prim, name: str) -> list[Sdf.Path]:
 def _declared(name: str) -> tuple[Any, tuple[str, int | bool], tuple[str, ...]]:
     """Its fallback, the kind of that, and the tokens that it allows."""
     fallback = declaration(name).default
-    return plain(fallback), _kind_of(type(fallback)), tuple(declaration(name).allowedTokens)
+    fallback_type: type = type(fallback)
+    return plain(fallback), _kind_of(fallback_type), tuple(declaration(name).allowedTokens)
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
@@ -23,7 +24,8 @@ class Placement:
     __slots__ = ("pose", "scale", "stretch")
 
     def __init__(self, matrix: Gf.Matrix4d, where: object) -> None:
-        (a, d, g, _), (b, e, h, _), (c, f, i, _), (x, y, z, last) = memoryview(matrix).tolist()  # type: ignore[misc]
+        rows: Any = memoryview(matrix).tolist()
+        (a, d, g, _), (b, e, h, _), (c, f, i, _), (x, y, z, last) = rows
         if not (math.isfinite(x + y + z + last) and (factors := _factored(a, b, c, d, e, f, g, h, i))):
             raise BotrailError(f"{where}: its transform has a zero scale or a value that is not finite")
         turn, self.stretch, self.scale = factors

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pxr import Sdf, Usd, UsdValidation
 
-from botrail_usd.checks.findings import CheckReport, Finding
+from botrail_usd.checks.findings import CheckReport, Finding, as_error
 from botrail_usd.usd.directory import walk
 from botrail_usd.usd.schema import applied_schemas
 
@@ -25,5 +25,5 @@ def _as_validation_error(stage: Usd.Stage, finding: Finding) -> UsdValidation.Va
         finding.code.title().replace("-", ""),
         kinds.Error if finding.severity == "error" else kinds.Warn,
         [UsdValidation.ValidationErrorSite(stage, Sdf.Path(finding.prim))],
-        str(finding.as_error()),
+        str(as_error(finding)),
     )

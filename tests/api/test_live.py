@@ -195,7 +195,8 @@ def test_the_world_runs_on_unrecorded_after_max_duration():
     floor = live._floor
     assert (live.t, live.finish().duration) == pytest.approx((200.1, 2.0))
     assert 0 < live.object_pose("box")[0][0] < 0.15
-    assert max(len(floor.lanes["end"].edges), len(floor.stowed_ticks.get(1, ())), len(floor.log._entries)) < 20
+    logged = sum(len(page) for page in floor.log._turn())
+    assert max(len(floor.lanes["end"].edges), len(floor.stowed_ticks.get(1, ())), logged) < 20
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from builders import tracked_pick
 from pxr import UsdValidation
 
 import botrail_usd as bt
-from botrail_usd.checks.findings import CODES
+from botrail_usd.checks.findings import CODES, as_error
 from botrail_usd.files import bundled
 
 FAULTY = """#usda 1.0
@@ -137,7 +137,7 @@ def test_usd_validation_reports_the_same(faulty):
     registry = UsdValidation.ValidationRegistry()
     names = [metadata.name for metadata in registry.GetValidatorMetadataForKeyword("Botrail")]
     errors = UsdValidation.ValidationContext(registry.GetOrLoadValidatorsByName(names)).Validate(scene.stage)
-    assert [error.GetMessage() for error in errors] == [str(finding.as_error()) for finding in scene.check().findings]
+    assert [error.GetMessage() for error in errors] == [str(as_error(finding)) for finding in scene.check().findings]
     assert errors[0].GetName() == "MissingReference"
 
 

@@ -134,11 +134,10 @@ def test_the_tick_that_overflows_the_contact_buffer_is_whole(load):
 
 
 def test_more_contacts_than_the_reserve_holds_are_an_error(load, monkeypatch):
-    monkeypatch.setattr("botrail_usd.engines.physx.driver._RESERVE_POINTS", 100)
+    monkeypatch.setattr("botrail_usd.engines.physx.bindings._RESERVE_POINTS", 100)
     sim = crowded_floor(load)
-    sim.step()
     with pytest.raises(BotrailError, match="contact points in one step"):
-        sim.contacts()
+        sim.step()
 
 
 def test_friction_goes_to_the_pair_that_bears_it(load):

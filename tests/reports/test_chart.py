@@ -10,7 +10,7 @@ from builders import bake, belt_scene, cube, write
 
 import botrail_usd as bt
 from botrail_usd import html_tables, seq
-from botrail_usd.checks.findings import CheckReport, Finding
+from botrail_usd.checks.findings import CheckReport, finding_of
 from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.reports.chart import chart_image
 from botrail_usd.reports.chart_drawing import draw_chart
@@ -144,7 +144,7 @@ def test_tables_show_names_as_text():
         scene.simulate_sequence("main"),
         scene.physics_plan(),
         PhysicsPlan("world", [], [MARKUP]),
-        CheckReport([Finding.of("overlap", MARKUP, "it overlaps")]),
+        CheckReport([finding_of("overlap", MARKUP, "it overlaps")]),
         scene.compare(["main"], engines=["bullet"]),
     ):
         page = ElementTree.fromstring(f"<div>{result._repr_html_()}</div>")

@@ -55,6 +55,7 @@ class LiveBase:
 
     @property
     def dt(self) -> float:
+        """The scan period."""
         return self._rollout.clock.dt
 
     @property

@@ -9,7 +9,10 @@ from botrail_usd.errors import BotrailError, unknown_name
 
 
 class Message:
-    """The first answer stands. In `with message:`, a `BotrailError` becomes the answer and the cell runs on."""
+    """A client's request to an `endpoint`, with its fields as `data`.
+
+    The first answer stands. In `with message:`, a `BotrailError` becomes the answer and the cell runs on.
+    """
 
     def __init__(self, endpoint: str, data: dict[str, Any]) -> None:
         self.endpoint, self.data = endpoint, data
@@ -30,6 +33,7 @@ class Message:
             self.answer = {"ok": True, "result": json.loads(json.dumps(result, allow_nan=False, default=_plain))}
 
     def fail(self, reason: str) -> None:
+        """Answers with an error."""
         if self.answer is None:
             self.answer = {"ok": False, "error": str(reason)}
 

@@ -69,6 +69,7 @@ class CameraAuthoring(SceneBase):
 
     @property
     def camera_names(self) -> list[str]:
+        """The names of all cameras."""
         return self._names("camera")
 
     def camera_pose(self, name: str) -> PosePair:
@@ -76,4 +77,5 @@ class CameraAuthoring(SceneBase):
         return as_pair(look_up(self._document.reader.cameras, "camera", name).pose)
 
     def remove_camera(self, name: str) -> None:
+        """Removes a camera, unless a vision sensor looks through it."""
         self._remove("camera", name)

@@ -137,7 +137,9 @@ class DeviceAuthoring(SceneBase):
 
     @property
     def device_names(self) -> list[str]:
+        """The names of all devices, axes, vehicles and lifts included."""
         return self._names("device")
 
     def remove_device(self, name: str) -> None:
+        """Removes a device, and leaves what it moves."""
         self._remove("device", name)

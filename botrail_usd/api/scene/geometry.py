@@ -95,11 +95,13 @@ class GeometryAuthoring(SceneBase):
 
     @property
     def obstacle_names(self) -> list[str]:
+        """The names of all obstacles, without the groups that hold them."""
         tree = self._document.reader.geometry.tree
         return [tree.nodes[index].name for index in tree.obstacles]
 
     @property
     def frame_names(self) -> list[str]:
+        """The names of all frames."""
         return list(self._document.reader.geometry.frames)
 
     def frame(self, name: str) -> PosePair:
@@ -128,6 +130,7 @@ class GeometryAuthoring(SceneBase):
             obstacles.remove_obstacle(editor, editor.obstacle(name))
 
     def remove_frame(self, name: str) -> None:
+        """Removes a frame."""
         look_up(self._document.reader.geometry.frames, "frame", name)
         with self._editing() as editor:
             obstacles.remove(editor, editor.obstacle(name))

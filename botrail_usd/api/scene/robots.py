@@ -35,6 +35,7 @@ class RobotAuthoring(SceneBase):
 
     @property
     def robot_names(self) -> list[str]:
+        """The names of all robots."""
         return self._names("robot")
 
     @property
@@ -43,9 +44,11 @@ class RobotAuthoring(SceneBase):
         return self.robot_of(None)
 
     def robot_of(self, name: str | None) -> Robot:
+        """The robot of this name."""
         return Robot(robots.RobotAsset(self._robot(name, "scene.robot_of(name)"), self._document.stage))
 
     def remove_robot(self, name: str) -> None:
+        """Removes a robot, unless something else refers to it, as its motions do."""
         self._remove("robot", name)
 
     @property
@@ -54,6 +57,7 @@ class RobotAuthoring(SceneBase):
         return self.joint_positions_of(None)
 
     def joint_positions_of(self, name: str | None) -> list[float]:
+        """Where the joints of the robot of this name stand at the start."""
         return list(self._robot(name, "scene.joint_positions_of(name)").positions.tolist())
 
     def set_joint_positions(self, positions: JointValues, robot: str | None = None) -> None:
@@ -126,9 +130,11 @@ class RobotAuthoring(SceneBase):
 
     @property
     def motion_names(self) -> list[str]:
+        """The names of all motions."""
         return self._names("motion")
 
     def remove_motion(self, motion: str) -> None:
+        """Removes a motion with all its goals."""
         self._remove("motion", motion)
 
 

@@ -44,9 +44,11 @@ class Running(SceneBase):
 
     @property
     def sequence_names(self) -> list[str]:
+        """The names of all programs, in the stage's order."""
         return self._names("program")
 
     def remove_sequence(self, name: str) -> None:
+        """Removes a program with all its steps."""
         self._remove("program", name)
 
     def simulate_sequence(

@@ -105,16 +105,20 @@ class SensorAuthoring(SceneBase):
 
     @property
     def sensor_names(self) -> list[str]:
+        """The names of all zone, beam and vision sensors."""
         return self._names("sensor")
 
     @property
     def signal_names(self) -> list[str]:
+        """The names of the internal signals, without the lanes of sensors and devices."""
         return self._names("signal")
 
     def remove_sensor(self, name: str) -> None:
+        """Removes a sensor."""
         self._remove("sensor", name)
 
     def remove_signal(self, name: str) -> None:
+        """Removes an internal signal."""
         self._remove("signal", name)
 
 

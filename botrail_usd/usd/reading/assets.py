@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pxr import Gf, Pcp, Sdf, Usd, UsdGeom
 
-from botrail_usd.checks.findings import Finding
+from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import walk
 from botrail_usd.usd.space import StageSpace
@@ -20,7 +20,7 @@ def asset_warnings(prims: Iterable[Usd.Prim], space: StageSpace) -> Iterator[Fin
         if prim.GetTypeName() == "Mesh" and not (
             schema.authored(prim, "points") and schema.authored(prim, "faceVertexIndices")
         ):
-            yield Finding.of(
+            yield finding_of(
                 "missing-mesh", prim.GetPath(), "the mesh has no points or no faces, so nothing collides with it"
             )
         if prim.GetTypeName() == "Shader":
@@ -33,7 +33,7 @@ def _missing_files(shader: Usd.Prim) -> Iterator[Finding]:
     for attribute in shader.GetAuthoredAttributes():
         asset = attribute.Get() if attribute.GetName().startswith("inputs:") else None
         if isinstance(asset, Sdf.AssetPath) and asset.path and not asset.resolvedPath and "<UDIM>" not in asset.path:
-            yield Finding.of(
+            yield finding_of(
                 "missing-asset", shader.GetPath(), f"{attribute.GetName()} is {asset.path}, which is not there"
             )
 
@@ -53,8 +53,8 @@ def _uncorrected_units(prim: Usd.Prim, space: StageSpace) -> Iterator[Finding]:
         ):
             units = f"{name} has metersPerUnit {metres:g} and the stage {space.metres:g}"
             text = f"{units}, so it is {space.metres / metres:g} times its size"
-            yield Finding.of("unit-mismatch", prim.GetPath(), text)
+            yield finding_of("unit-mismatch", prim.GetPath(), text)
         up, stage_up = stated.GetInfo("upAxis") if stated.HasInfo("upAxis") else None, UsdGeom.GetStageUpAxis(stage)
         if up in _UP and up != stage_up and matrix.TransformDir(_UP[stage_up]).GetNormalized() * _UP[stage_up] > 0.999:
             text = f"{name} has {up} up and the stage {stage_up}, so it lies on its side"
-            yield Finding.of("unit-mismatch", prim.GetPath(), text)
+            yield finding_of("unit-mismatch", prim.GetPath(), text)

@@ -8,7 +8,7 @@ from pxr import Sdf, Usd
 
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.obstacles import Part
-from botrail_usd.checks.findings import Finding, prim_named_by
+from botrail_usd.checks.findings import Finding, finding_of, prim_named_by
 from botrail_usd.errors import BadProgramText, BotrailError, TooLarge, UnknownName
 from botrail_usd.usd.directory import Directory
 from botrail_usd.usd.reading.assets import asset_warnings
@@ -65,4 +65,4 @@ def _follows_from(finding: Finding, path: str) -> bool:
 
 
 def _finding(error: BotrailError) -> Finding:
-    return Finding.of(_CODES.get(type(error), "bad-value"), prim_named_by(error) or "/", error)
+    return finding_of(_CODES.get(type(error), "bad-value"), prim_named_by(error) or "/", error)

@@ -10,6 +10,7 @@ from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.obstacles import Part
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.checks.findings import as_error
 from botrail_usd.usd.directory import Directory, Kind
 from botrail_usd.usd.physics import MaterialReader
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
@@ -60,7 +61,7 @@ class StageReader:
     @cached_property
     def cell(self) -> Cell:
         for finding in stage_errors(self._stage, self._directory, self._survey):
-            raise finding.as_error()
+            raise as_error(finding)
         return self.unchecked_cell()
 
     def unchecked_cell(self) -> Cell:

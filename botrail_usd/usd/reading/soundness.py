@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pxr import Sdf, Usd, UsdGeom
 
-from botrail_usd.checks.findings import Finding, prim_named_by
+from botrail_usd.checks.findings import Finding, finding_of, prim_named_by
 from botrail_usd.errors import suggestion
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory
@@ -18,18 +18,18 @@ _TYPES_THAT_MATTER = {"Cube": UsdGeom.Cube, "BasisCurves": UsdGeom.BasisCurves, 
 def stage_errors(stage: Usd.Stage, directory: Directory, survey: Survey) -> Iterator[Finding]:
     """Each of these refuses every bake."""
     for path, fault in composition_faults(stage):
-        yield Finding.of("missing-reference", path, fault)
+        yield finding_of("missing-reference", path, fault)
     for path in sorted(directory.cells):
         version = schema.authored(stage.GetPrimAtPath(path), "botrail:cell:formatVersion")
         if isinstance(version, int) and version > schema.FORMAT_VERSION:
             text = f"the cell is in format {version}, and this botrail_usd reads up to format {schema.FORMAT_VERSION}"
-            yield Finding.of("newer-format", path, text)
+            yield finding_of("newer-format", path, text)
             # What else it has that we do not know is no slip.
             return
     for path, text in directory.clashes.items():
-        yield Finding.of("duplicate-name", path, text)
+        yield finding_of("duplicate-name", path, text)
     for error in directory.faults:
-        yield Finding.of("bad-value", prim_named_by(error) or "/", error)
+        yield finding_of("bad-value", prim_named_by(error) or "/", error)
     tops = (directory.root, *directory.beside)
     sound: dict[Traits, list[list[str]]] = {}
     for prim, traits in survey.where(_is_ours):
@@ -61,26 +61,26 @@ def _prim_errors(prim: Usd.Prim, traits: Traits) -> Iterator[Finding]:
 def _schema_errors(prim: Usd.Prim, name: str) -> Iterator[Finding]:
     if name not in schema.schema_names():
         text = f"no schema named {name!r}; {suggestion(name, schema.schema_names())}"
-        yield Finding.of("unknown-schema", prim.GetPath(), text)
+        yield finding_of("unknown-schema", prim.GetPath(), text)
     # Only where the type supplies the geometry does it matter; a signal works on an Xform as on a Scope.
     elif (wanted := schema.prim_type_of(name)) in _TYPES_THAT_MATTER and not prim.IsA(_TYPES_THAT_MATTER[wanted]):
         text = f"{name} belongs on a {wanted}, not on a {prim.GetTypeName() or 'bare prim'}"
-        yield Finding.of("wrong-prim-type", prim.GetPath(), text)
+        yield finding_of("wrong-prim-type", prim.GetPath(), text)
 
 
 def _property_errors(prim: Usd.Prim, name: str, applied: tuple[str, ...]) -> Iterator[Finding]:
     known, path = schema.schemas_by_property(), prim.GetPath()
     if name not in known:
-        yield Finding.of("unknown-property", path, f"no property named {name!r}; {suggestion(name, known)}")
+        yield finding_of("unknown-property", path, f"no property named {name!r}; {suggestion(name, known)}")
         return
     stack, declared = prim.GetPrimStack(), schema.declaration(name)
     if any(name in spec.properties and type(spec.properties[name]) is not type(declared) for spec in stack):
         wanted = "rel" if isinstance(declared, Sdf.RelationshipSpec) else declared.typeName
-        yield Finding.of("unknown-property", path, f"{name} must be a {wanted}")
+        yield finding_of("unknown-property", path, f"{name} must be a {wanted}")
     owners = set(known[name])
     # A robot needs no schema of ours, and a schema that a stronger layer deletes leaves its properties behind.
     if "BotrailRobotAPI" in owners or not owners.isdisjoint(applied):
         return
     if all(owners.isdisjoint(spec.GetInfo("apiSchemas").deletedItems) for spec in stack):
         text = f"{name} would be ignored; add {' or '.join(known[name])} to the prim's apiSchemas"
-        yield Finding.of("missing-schema", path, text)
+        yield finding_of("missing-schema", path, text)
