@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python
 ISAACLAB ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/isaaclab-3.0.0
 USDVIEW ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/usdview-25.11
 
-.PHONY: demo test test-isaaclab test-viewers lint wheel-check schemas pictures clean
+.PHONY: demo test test-isaaclab test-viewers lint wheel-check schemas docs pictures clean
 
 ## Set up, and bake the pick cell kinematically and on PyBullet.
 demo: $(VENV)/.base
@@ -38,6 +38,11 @@ wheel-check: $(VENV)/.dev
 ## Write the schema plugin again, after an edit to schemas/schema.usda.
 schemas: $(VENV)/.dev
 	$(BIN)/python schemas/generate.py
+
+## Write the schema and API references again, after an edit to a schema, a signature or a docstring.
+docs: $(VENV)/.base
+	$(BIN)/python docs/reference/schemas.py
+	$(BIN)/python docs/reference/api.py
 
 ## Draw the README's animation and timing chart again.
 pictures: $(VENV)/.base

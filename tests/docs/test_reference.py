@@ -1,0 +1,42 @@
+"""The two pages that are written from the source."""
+
+import inspect
+import re
+from runpy import run_path
+from types import SimpleNamespace
+
+import pytest
+from docs.manual import ROOT
+
+from botrail_usd import limits
+
+DOCS = ROOT / "docs"
+api, schemas = (SimpleNamespace(**run_path(str(DOCS / "reference" / f"{name}.py"))) for name in ("api", "schemas"))
+
+
+@pytest.mark.parametrize(("name", "writer"), [("api.md", api), ("schemas.md", schemas)], ids=["api", "schemas"])
+def test_a_reference_is_up_to_date(name, writer):
+    assert (DOCS / name).read_text(encoding="utf-8") == writer.page(), "run `make docs`"
+
+
+def test_everything_public_has_a_docstring():
+    things = {}
+    for title, entry in api.entries().items():
+        things |= {title: entry} | {f"{title}.{name}": member for name, member in api.members(entry).items()}
+    assert [name for name, thing in things.items() if not api.docstring(thing)] == []
+
+
+def test_the_reference_follows_what_calls_give_back():
+    assert {"Sequence", "Selection", "Span", "Lane", "Finding", "Study", "Message"} <= api.entries().keys()
+
+
+@pytest.mark.parametrize("title", ["bt.Scene", "bt.Robot", "bt.Timeline", "bt.LiveRollout"])
+def test_the_reference_leaves_no_member_out(title):
+    entry = api.entries()[title]
+    assert api.members(entry).keys() == {name for name, _ in inspect.getmembers(entry) if not name.startswith("_")}
+
+
+def test_the_size_limits_are_those_of_the_source():
+    rows = re.findall(r"\| ([\d,]+) \| `(MAX_\w+)` \|", (DOCS / "limits.md").read_text(encoding="utf-8"))
+    stated = {name: int(figure.replace(",", "")) for figure, name in rows}
+    assert stated == {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
