@@ -33,7 +33,7 @@ class Checker:
         riders = np.array([(body.object, body.link) for body in bodies], dtype=np.int64)
         mounts = np.array([body.link_from_object for body in bodies], dtype=np.float64)
         self._tables = (world.solids, world.placement, kinematics.tables, (riders, mounts, link_poses))
-        self._boxes = [bounds(world.objects[body.object]) for body in bodies]
+        self._boxes = [*kinematics.link_boxes, *(bounds(world.objects[load.object]) for load in surroundings.carried)]
 
         shaped = [i for i, body in enumerate(bodies) if world.objects[body.object]]
         checks = [(i, MASK, 0) for i in reversed(shaped) if kinematics.moved_by[bodies[i].link].any()]

@@ -92,7 +92,7 @@ def ik_attempts(
 
 def follow(kinematics: Kinematics, link: int, base_from_link: Pose, seed: Floats) -> tuple[Floats, float, float]:
     """The solution on the seed's own branch, with its position and rotation errors; cheap enough for every tick."""
-    if np.count_nonzero(kinematics.moved_by[link]) >= 6:
+    if kinematics.freedoms[link] >= 6:
         return descend(kinematics, link, base_from_link, seed, _TURN_WEIGHT, 50)[:3]
     q = descend(kinematics, link, base_from_link, seed, _SLIGHT_TURN_WEIGHT, 50)[0]
     return descend(kinematics, link, base_from_link, q, 0.0, 50)[:3]

@@ -1,11 +1,13 @@
 """Where a robot's links are, for given joint values."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from botrail_usd.cell.robot import RobotModel
 from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.pose_kernels import composed, load, store
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose
 from botrail_usd.geometry.vector_kernels import kernel, row
@@ -41,12 +43,18 @@ class Kinematics(Shared):
                 motions[k] = (*np.divide(joint.axis, math.hypot(*joint.axis)), matrix[k].sum(), offset[k])
         # moved_by[link, i]: whether the value `q[i]` moves the link.
         self.moved_by = self.carries @ (matrix != 0.0)
+        self.freedoms: list[int] = self.moved_by.sum(axis=1).tolist()
         self.tables: JointTables = (
             wiring,
             motions,
             np.array([joint.parent_from_joint for joint in joints], dtype=np.float64).reshape(-1, 7),
             np.array([joint.joint_from_child for joint in joints], dtype=np.float64).reshape(-1, 7),
         )
+
+    @cached_property
+    def link_boxes(self) -> list[tuple[Floats, Floats]]:
+        """The bounds of each link's colliders, in its own frame."""
+        return [bounds(link.colliders) for link in self.model.links]
 
     def link_poses(self, q: Floats, base_pose: Pose = IDENTITY) -> Floats:
         poses = np.empty((len(self.carries), 7))

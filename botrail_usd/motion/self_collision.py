@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Collection
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,8 +15,8 @@ from botrail_usd.geometry.transforms import IDENTITY, Bools
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.sweep_kernels import OTHER_BODY, measure
 
-_SAMPLES = 64
-_NEARLY_ALWAYS = 0.9
+# Links that are apart in fewer of the random poses than this are modelled inside each other.
+_SAMPLES, _ENOUGH_APART = 64, 7
 
 _pairs: WeakKeyDictionary[RobotModel, list[tuple[int, int]]] = WeakKeyDictionary()
 
@@ -25,18 +26,19 @@ def checked_pairs(kinematics: Kinematics) -> list[tuple[int, int]]:
     model = kinematics.model
     if model not in _pairs:
         shaped = [i for i, link in enumerate(model.links) if link.colliders]
-        pairs = [(a, b) for a, b in itertools.combinations(shaped, 2) if not _meant_to_meet(kinematics, a, b)]
+        roots = {link: model.rigid_root(link) for link in shaped}
+        above = {link: _shaped_parent(model, root, roots.values()) for link, root in roots.items()}
+        pairs = [
+            (a, b)
+            for a, b in itertools.combinations(shaped, 2)
+            if roots[a] not in (roots[b], above[b]) and roots[b] != above[a] and not _are_fingers(kinematics, a, b)
+        ]
         _pairs[model] = _sometimes_apart(kinematics, pairs)
     return _pairs[model]
 
 
-def _meant_to_meet(kinematics: Kinematics, a: int, b: int) -> bool:
-    model = kinematics.model
-    root_a, root_b = model.rigid_root(a), model.rigid_root(b)
-    above_a, above_b = _shaped_parent(model, root_a), _shaped_parent(model, root_b)
-    if root_a in (root_b, above_b) or root_b == above_a:
-        return True
-    # Fingers are short branches that part from one palm; two arms on a torso have more joints of their own.
+def _are_fingers(kinematics: Kinematics, a: int, b: int) -> bool:
+    """Fingers are short branches that part from one palm; two arms on a torso have more joints of their own."""
     only_a, only_b = kinematics.carries[a] & ~kinematics.carries[b], kinematics.carries[b] & ~kinematics.carries[a]
     return all(_is_finger(kinematics, only) for only in (only_a, only_b))
 
@@ -51,11 +53,11 @@ def _is_finger(kinematics: Kinematics, joints: Bools) -> bool:
     return bool(below.sum(axis=1).max() <= 3)
 
 
-def _shaped_parent(model: RobotModel, root: int) -> int | None:
+def _shaped_parent(model: RobotModel, root: int, shaped_roots: Collection[int]) -> int | None:
     """The root of the nearest rigid group of links above `root` that has any shape."""
     while root > 0:
         root = model.rigid_root(model.joints[root - 1].parent)
-        if any(link.colliders and model.rigid_root(i) == root for i, link in enumerate(model.links)):
+        if root in shaped_roots:
             return root
     return None
 
@@ -68,8 +70,12 @@ def _sometimes_apart(kinematics: Kinematics, pairs: list[tuple[int, int]]) -> li
     world = CollisionWorld([link.colliders for link in kinematics.model.links], link_poses)
     bodies = (np.column_stack((links, links)), np.tile(IDENTITY, (len(links), 1)), link_poses)
     rows = np.array([(a, OTHER_BODY, b) for a, b in pairs], dtype=np.int64).reshape(-1, 3)
-    checks = (rows, np.zeros(len(pairs)), np.zeros((0, 0), dtype=np.bool_), FIRST_ONLY)
-    gaps, others = np.empty((_SAMPLES, len(pairs))), np.empty(len(pairs), dtype=np.int64)
-    for q, row in zip(np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(low))), gaps, strict=True):
-        measure(world.solids, world.placement, kinematics.tables, bodies, checks, q, TOUCH, row, others)
-    return list(itertools.compress(pairs, (gaps == COLLIDING).mean(axis=0) < _NEARLY_ALWAYS))
+    depths, no_masks = np.zeros(len(pairs)), np.zeros((0, 0), dtype=np.bool_)
+    times_apart, others = np.zeros(len(pairs), dtype=np.int64), np.empty(len(pairs), dtype=np.int64)
+    for q in np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(low))):
+        if not len(unsure := np.flatnonzero(times_apart < _ENOUGH_APART)):
+            break
+        gaps, checks = np.empty(len(unsure)), (rows[unsure], depths, no_masks, FIRST_ONLY)
+        measure(world.solids, world.placement, kinematics.tables, bodies, checks, q, TOUCH, gaps, others)
+        times_apart[unsure] += gaps != COLLIDING
+    return list(itertools.compress(pairs, times_apart >= _ENOUGH_APART))

@@ -19,8 +19,8 @@ class Move(ABC):
     end: int
 
     @abstractmethod
-    def sample(self, seconds: float) -> Floats:
-        """The whole joint vector this long after the start, of which only `joints` count."""
+    def sample(self, seconds: Floats) -> Floats:
+        """A row for each of these times after the start: the whole joint vector, of which only `joints` count."""
 
 
 @dataclass(eq=False)
@@ -29,16 +29,16 @@ class RampMove(Move):
     goal: Floats
     duration: float
 
-    def sample(self, seconds: float) -> Floats:
-        return self.goal - (self.goal - self.origin) * self._remaining(seconds)
+    def sample(self, seconds: Floats) -> Floats:
+        return self.goal - (self.goal - self.origin) * self._remaining(seconds)[:, None]
 
     def bend_through(self, seconds: float, positions: Floats) -> None:
         """Makes the rest of the ramp run from `positions`, where the joints are now, to the same goal."""
-        if (remaining := self._remaining(seconds)) > 0:
+        if (remaining := self._remaining(np.array(seconds))) > 0:
             self.origin = self.goal - (self.goal - positions) / remaining
 
-    def _remaining(self, seconds: float) -> float:
-        x = min(seconds / self.duration, 1.0)
+    def _remaining(self, seconds: Floats) -> Floats:
+        x = np.minimum(seconds / self.duration, 1.0)
         return 1.0 - x * x * (3.0 - 2.0 * x)
 
 
@@ -46,7 +46,7 @@ class RampMove(Move):
 class PlannedMove(Move):
     trajectory: Trajectory
 
-    def sample(self, seconds: float) -> Floats:
+    def sample(self, seconds: Floats) -> Floats:
         return self.trajectory.sample(seconds)
 
 
@@ -58,5 +58,6 @@ class JogMove(Move):
     goal: Floats
     speeds: Floats
 
-    def sample(self, seconds: float) -> Floats:
-        return np.clip(self.goal, self.origin - self.speeds * seconds, self.origin + self.speeds * seconds)
+    def sample(self, seconds: Floats) -> Floats:
+        travel = self.speeds * seconds[:, None]
+        return np.clip(self.goal, self.origin - travel, self.origin + travel)

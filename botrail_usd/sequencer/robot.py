@@ -20,6 +20,8 @@ from botrail_usd.sequencer.moves import JogMove, Move, PlannedMove, RampMove
 from botrail_usd.sequencer.tracking import Tracking
 
 _STILL = 1e-9
+# Moves are sampled for this many ticks at once, which costs little more than for one.
+_TICKS_AHEAD = 128
 
 
 class RobotRun:
@@ -53,6 +55,7 @@ class RobotRun:
         self.tracking: Tracking | None = None
         self.track = JointTrack(self.positions)
         self._nominal = self.command
+        self._ahead: list[Floats] = []
         self._floor = floor
         self._link_poses = self.kinematics.link_poses(self.positions)
 
@@ -117,7 +120,7 @@ class RobotRun:
             for point in motion.waypoints
         ]
         trajectory = plan_motion(self.kinematics, surroundings, self._nominal, segments)
-        probes = np.array([trajectory.sample(t) for t in np.linspace(0.0, trajectory.duration, 8 * len(segments) + 1)])
+        probes = trajectory.sample(np.linspace(0.0, trajectory.duration, 8 * len(segments) + 1))
         joints = np.abs(probes - self._nominal).max(axis=0) > _STILL
         self._refuse_busy(joints, label, self.moves)
         tick = floor.clock.tick
@@ -135,7 +138,7 @@ class RobotRun:
     def stop_tracking(self) -> None:
         if self.tracking is None:
             return
-        self.tracking, self._nominal = None, self.command
+        self.tracking, self._nominal, self._ahead = None, self.command, []
         clock = self._floor.clock
         for move in self.moves:
             if isinstance(move, RampMove):
@@ -149,13 +152,12 @@ class RobotRun:
         if self.moves or (self.tracking and not self.tracking.frozen):
             continues = bool(self.busy) and self.busy[-1][1] == clock.tick - 1
             self.busy.append((self.busy.pop()[0] if continues else clock.tick - 1, clock.tick))
-        ended = False
-        for move in self.moves:
-            self._nominal = np.where(move.joints, move.sample((clock.tick - move.start) * clock.dt), self._nominal)
-            ended |= move.end <= clock.tick
-        if ended:
-            self.moves = [move for move in self.moves if move.end > clock.tick]
-            clock.events += 1
+        if self.moves:
+            self._ahead = self._ahead or self._sample_ahead()
+            self._nominal = self._ahead.pop()
+            if not self._ahead and any(move.end <= clock.tick for move in self.moves):
+                self.moves = [move for move in self.moves if move.end > clock.tick]
+                clock.events += 1
         self.command = self._nominal if self.tracking is None else self._tracked(self.tracking, pose_ahead)
         if not self.servoed:
             self.stand_at(self.command)
@@ -167,6 +169,16 @@ class RobotRun:
             frames = self._floor.frames
             _place_links(self.kinematics.tables, positions, self._link_poses, self.base, frames.local, frames.dirty)
 
+    def _sample_ahead(self) -> list[Floats]:
+        """The nominal joint vector for this tick and the next ones, latest first, until a move ends."""
+        clock, nominal = self._floor.clock, self._nominal
+        # A joint command is likely to be replaced in the next tick.
+        count = 1 if self.moves[-1].start == clock.tick - 1 and isinstance(self.moves[-1], JogMove) else _TICKS_AHEAD
+        ticks = np.arange(min(clock.tick + count - 1, *(move.end for move in self.moves)), clock.tick - 1, -1.0)
+        for move in self.moves:
+            nominal = np.where(move.joints, move.sample((ticks - move.start) * clock.dt), nominal)
+        return list(nominal)
+
     def _tracked(self, tracking: Tracking, pose_ahead: Callable[[int], Pose]) -> Floats:
         floor = self._floor
         floor.frames.update()
@@ -177,6 +189,7 @@ class RobotRun:
             raise PlanningError(f"robot {self.name!r} lost {part!r} {floor.clock.when}: {error}") from None
 
     def _begin(self, move: Move) -> Move:
+        self._ahead = []
         if move.end > move.start:
             self.moves.append(move)
         return move

@@ -3,9 +3,11 @@
 import math
 
 from botrail_usd.errors import PlanningError
-from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, relative
+from botrail_usd.geometry.pose_kernels import composed, inverted, store
+from botrail_usd.geometry.transforms import Floats, Pose, invert, relative
+from botrail_usd.geometry.vector_kernels import kernel
 from botrail_usd.motion.ik import follow
-from botrail_usd.motion.kinematics import Kinematics
+from botrail_usd.motion.kinematics import Kinematics, forward
 
 _MAX_POSITION_ERROR = 0.002
 _MAX_ROTATION_ERROR = math.radians(2.0)
@@ -18,18 +20,19 @@ class Tracking:
         self.unit, self.frozen = unit, False
         self._kinematics, self._link = kinematics, link
         self._part_from_latched_base = invert(relative(base, part))
-        self._offset = compose(relative(base, part), self._part_from_latched_base)
+        # Of the nominal robot, on a base that has moved as the part has.
+        self._poses = kinematics.link_poses(nominal)
         self._joint_offset = nominal * 0.0
 
     def solve(self, nominal: Floats, base: Pose, part: Pose) -> Floats:
         """The joint vector that has the link where `nominal` would, moved as the part has."""
+        kinematics, link = self._kinematics, self._link
         if not self.frozen:
-            self._offset = compose(relative(base, part), self._part_from_latched_base)
-        target = compose(self._offset, self._kinematics.link_pose(nominal, self._link))
-        positions, position_error, rotation_error = follow(
-            self._kinematics, self._link, target, nominal + self._joint_offset
-        )
-        can_turn = self._kinematics.model.dof >= 6
+            _place_latched_base(base, part, self._part_from_latched_base, self._poses)
+        forward(kinematics.tables, nominal, self._poses)
+        seed = nominal + self._joint_offset
+        positions, position_error, rotation_error = follow(kinematics, link, self._poses[link], seed)
+        can_turn = len(nominal) >= 6
         if position_error > _MAX_POSITION_ERROR or (can_turn and rotation_error > _MAX_ROTATION_ERROR):
             raise PlanningError(
                 f"it is out of reach by {position_error * 1000:.1f} mm and {math.degrees(rotation_error):.1f} degrees; "
@@ -37,3 +40,8 @@ class Tracking:
             )
         self._joint_offset = positions - nominal
         return positions
+
+
+@kernel
+def _place_latched_base(base: Pose, part: Pose, part_from_latched_base: Pose, poses: Floats) -> None:
+    store(poses, 0, composed(composed(inverted(base), part), part_from_latched_base))

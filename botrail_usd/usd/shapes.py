@@ -54,14 +54,17 @@ def _mesh(prim: Usd.Prim, placement: Placement, material: Material) -> Collider 
     if approximation not in ("convexHull", "boundingCube", "boundingSphere"):
         is_mirrored = placement.is_mirrored
         return Collider(solid_of(points, faces[:, ::-1].copy() if is_mirrored else faces), IDENTITY, material)
-    points = points[np.unique(faces)]
+    used = np.zeros(len(points), dtype=np.bool_)
+    used[faces] = True
+    points = points if used.all() else points[used]
+    if approximation == "convexHull":
+        return Collider(convex_hull(points), IDENTITY, material)
     low, high = points.min(axis=0), points.max(axis=0)
     if approximation == "boundingSphere":
         centre = (low + high) / 2
         return Collider(Sphere(float(np.linalg.norm(points - centre, axis=1).max())), make_pose(centre), material)
-    if approximation == "boundingCube":
-        points = np.array(np.meshgrid(*zip(low, high, strict=True))).reshape(3, -1).T
-    return Collider(convex_hull(points), IDENTITY, material)
+    corners = np.array(np.meshgrid(*zip(low, high, strict=True))).reshape(3, -1).T
+    return Collider(convex_hull(corners), IDENTITY, material)
 
 
 def _approximation(prim: Usd.Prim) -> str | None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from pxr import Usd
@@ -47,6 +48,7 @@ def first_number(prim: Usd.Prim, *names: str) -> float | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def _radians(degrees: float) -> float:
     """The shortest number, of degrees or of radians, that is stored as `degrees`: 170 degrees, or 2.9671."""
     stored, radians = np.float32(degrees), math.radians(degrees)
