@@ -45,6 +45,9 @@ def measure(library: str, workload: Workload) -> dict[str, float]:
     for size in (1, *[workload.size] * workload.runs):
         scene, programs = workload.build(bt, size)
         start = time.perf_counter()
+        if library == "botrail_usd":
+            # A new scene on the same stage has read nothing of it yet.
+            scene = bt.Scene.open(scene.stage)
         timeline = scene.simulate_sequences(programs, physics=physics)
         seconds.append(time.perf_counter() - start)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3

@@ -30,13 +30,13 @@ class Sequence:
             waits_for = None if transition is None else expect(transition, Condition)
         except BotrailError as error:
             raise BotrailError(f"step {name!r}: {error}") from None
-        with self._document.editing():
+        with self._document.editing(only_programs=True):
             programs.add_step(Editor(self._document), self._path, name, fired, waits_for)
         return self
 
     def select(self, name: str) -> "Selection":
         """Appends a step that waits until one of its branches can be taken. The program goes on after the branch."""
-        with self._document.editing():
+        with self._document.editing(only_programs=True):
             path = programs.add_step(Editor(self._document), self._path, values.name("the step's name", name), (), None)
         return Selection(self._document, path)
 
@@ -44,7 +44,7 @@ class Sequence:
         """Appends a loop, and returns it to add its steps to. Passes that take no time are an error of the bake."""
         times = values.whole(f"{self._path}: repeat: times", times, 1)
         name = None if name is None else values.name("the loop's name", name)
-        with self._document.editing():
+        with self._document.editing(only_programs=True):
             return Sequence(self._document, programs.add_repeat(Editor(self._document), self._path, name, times))
 
 
@@ -56,7 +56,7 @@ class Selection:
 
     def when(self, condition: Condition) -> Sequence:
         """Appends a branch, and returns it to add its steps to."""
-        with self._document.editing():
+        with self._document.editing(only_programs=True):
             path = programs.add_branch(Editor(self._document), self._path, expect(condition, Condition))
         return Sequence(self._document, path)
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from pxr import Gf, Sdf, Tf, Usd
 
+from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.usd.directory import Directory
 from botrail_usd.usd.reading.reader import StageReader
 
@@ -22,7 +23,8 @@ class Document:
         self._directory: Directory | None = None
         self._reader: StageReader | None = None
         self._block: ExitStack | None = None
-        self._own_change = False
+        self._own_change = self._only_programs = False
+        self._robots: dict[str, PlacedRobot] = {}
         self._listener = Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._on_change, stage)
 
     @property
@@ -38,7 +40,7 @@ class Document:
         self.recompose()
         directory = self.directory
         if self._reader is None:
-            self._reader = StageReader(self.stage, directory)
+            self._reader = StageReader(self.stage, directory, self._robots)
         return self._reader
 
     @contextmanager
@@ -60,16 +62,23 @@ class Document:
         self._directory = None
 
     @contextmanager
-    def editing(self) -> Iterator[None]:
-        """A change block around one of our own edits."""
+    def editing(self, *, only_programs: bool = False) -> Iterator[None]:
+        """A change block around one of our own edits.
+
+        One that writes `only_programs` and motions cannot change a robot, so teaching does not read it for each goal.
+        """
         if self._block is not None:
             yield
             return
         self._open_block()
+        self._only_programs = only_programs
         try:
             yield
         finally:
-            self._close_block()
+            try:
+                self._close_block()
+            finally:
+                self._only_programs = False
 
     def _open_block(self) -> None:
         self._block = ExitStack()
@@ -87,5 +96,7 @@ class Document:
 
     def _on_change(self, _notice: Usd.Notice.ObjectsChanged, _stage: Usd.Stage) -> None:
         self._reader = None
+        if not (self._own_change and self._only_programs):
+            self._robots = {}
         if not self._own_change:
             self._directory = None

@@ -1,6 +1,8 @@
+import math
+
 import pytest
 from builders import arm_scene, belt_scene, cube, write
-from pxr import Usd, UsdGeom, UsdPhysics
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
 import botrail_usd as bt
 from botrail_usd import seq
@@ -179,3 +181,17 @@ def test_a_robot_can_be_taken_from_an_instance(tmp_path):
     prim.GetReferences().AddReference(str(tmp_path / "station.usdc"))
     prim.SetInstanceable(True)
     assert bt.Scene(line.robot, name="arm").joint_positions == pytest.approx(line.joint_positions)
+
+
+def test_teaching_keeps_the_robot_that_was_read_and_any_other_edit_does_not():
+    scene = arm_scene()
+    model = scene.robot._model
+    scene.add_segment("home")
+    scene.sequence("main").step("go", [seq.motion("home")]).repeat(2).select("which").otherwise()
+    assert scene.robot._model is model
+    joint = next(prim for prim in scene.stage.Traverse() if prim.IsA(UsdPhysics.RevoluteJoint))
+    for degrees in (20, 30):
+        with scene.edit() if degrees == 20 else Sdf.ChangeBlock():
+            joint.GetAttribute("physics:upperLimit").Set(degrees)
+            scene.sequence("main").step(f"wait_{degrees}")
+        assert scene.robot.joint_limits[0][1] == pytest.approx(math.radians(degrees))

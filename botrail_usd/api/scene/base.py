@@ -18,8 +18,8 @@ class SceneBase:
     _document: Document
 
     @contextmanager
-    def _editing(self) -> Iterator[Editor]:
-        with self._document.editing():
+    def _editing(self, *, only_programs: bool = False) -> Iterator[Editor]:
+        with self._document.editing(only_programs=only_programs):
             yield Editor(self._document)
 
     def _names(self, kind: Kind) -> list[str]:

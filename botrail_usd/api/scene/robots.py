@@ -116,7 +116,7 @@ class RobotAuthoring(SceneBase):
             raise unknown_name("segment kind", kind, _SEGMENT_KINDS, what)
         if (position is None) != (quaternion is None) or (position is not None and goal is not None):
             raise BotrailError(f"{what}: give either goal, or both position and quaternion")
-        with self._editing() as editor:
+        with self._editing(only_programs=True) as editor:
             owner = programs.motion_robot(editor, motion)
             placed = self._robot(robot or owner, what)
             if owner not in (None, placed.name):

@@ -39,7 +39,7 @@ class Running(SceneBase):
 
     def sequence(self, name: str) -> Sequence:
         """The program `name`, to append steps to. It is made if it is new."""
-        with self._editing() as editor:
+        with self._editing(only_programs=True) as editor:
             return Sequence(self._document, programs.program_path(editor, values.name("the program's name", name)))
 
     @property

@@ -33,13 +33,14 @@ T = TypeVar("T")
 class StageReader:
     """Valid until the stage changes. A fault in one piece does not keep the others from being read."""
 
-    def __init__(self, stage: Usd.Stage, directory: Directory) -> None:
+    def __init__(self, stage: Usd.Stage, directory: Directory, robots: dict[str, PlacedRobot] | None = None) -> None:
+        """`robots` has those that are already read, and gets the others."""
         self._stage, self._directory = stage, directory
         self.space = StageSpace(stage)
         self._materials = MaterialReader(self.space)
         self._survey = Survey(stage)
         self._joints = StageJoints(stage, self._survey)
-        self._robots: dict[str, PlacedRobot] = {}
+        self._robots = {} if robots is None else robots
 
     def robot(self, name: str) -> PlacedRobot:
         if name not in self._robots:
