@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python
+INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 ISAACLAB ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/isaaclab-3.0.0
 USDVIEW ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/usdview-25.11
 
@@ -56,6 +56,7 @@ $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
 	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q botrail_usd
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.base

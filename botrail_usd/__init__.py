@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from botrail_usd.errors import BotrailError, DeviceCollision, PlanningError, RobotCollision, SequenceTimeout
@@ -48,11 +49,10 @@ _HOMES = {
     "sweep": "studies.sweep",
 }
 
-# A broken `pxr` can crash the process that imports it, which `botrail-usd doctor` has to live to report.
-if sys.argv[1:2] != ["doctor"]:
-    from botrail_usd.usd.registration import register_schemas
-
-    register_schemas()
+# This registers the schemas. The command leaves it until it needs USD: `--help` has to answer at once, and `doctor`
+# has to live to report a `pxr` that crashes.
+if not (sys.argv and Path(sys.argv[0]).stem == "botrail-usd"):
+    import_module("botrail_usd.usd")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Python's cycle collector, kept out of work that builds many lasting objects."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,3 +16,9 @@ def uncollected() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def collect_seldom() -> None:
+    """For a process of our own, whose imports and exit would otherwise spend half a second in collections."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

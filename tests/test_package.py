@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -34,6 +35,19 @@ def test_the_public_names():
 def test_importing_loads_no_heavy_library():
     script = "import sys, botrail_usd.cli.main; print(*sorted({'numba', 'numpy', 'pybullet'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_the_help_needs_no_usd():
+    command = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("botrail-usd"), "--help"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "typer" in imported and "pxr" not in imported
+
+
+def test_the_first_run_says_once_that_it_compiles(tmp_path):
+    script = f"import botrail_usd as bt; bt.Robot.from_usd({str(ROOT / 'stages' / 'arm.usda')!r}).fk([0] * 7)"
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True, "text": True}
+    said = [subprocess.run([sys.executable, "-c", script], check=True, **options).stderr for _ in range(2)]
+    assert said == ["Compiling kernels; later runs start faster.\n", ""]
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)

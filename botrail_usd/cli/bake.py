@@ -5,7 +5,7 @@ from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.api.timeline import Timeline
-from botrail_usd.cli.progress import bake_with_progress, compile_notice
+from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.tables import print_timeline, say
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.errors import BotrailError
@@ -50,8 +50,7 @@ def run_bake(
         check_page(html)
     physics = chosen_physics(engine, world, settle)
     scene = Scene.open(stage)
-    with compile_notice():
-        timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
+    timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
     if out is not None:
         timeline.export_usd(out)
     if chart is not None:

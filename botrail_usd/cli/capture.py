@@ -10,7 +10,7 @@ from botrail_usd.api.scene.scene import Scene
 from botrail_usd.capture.encoding import write_video
 from botrail_usd.capture.video import plan_shot
 from botrail_usd.cli.bake import chosen_physics, chosen_programs
-from botrail_usd.cli.progress import bake_with_progress, compile_notice
+from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.tables import say
 from botrail_usd.errors import BotrailError
 
@@ -32,13 +32,12 @@ def run_capture(
     physics = chosen_physics(engine, world, settle)
     scene = Scene.open(stage)
     console = Console(stderr=True)
-    with compile_notice():
-        cell = scene._document.reader.cell
-        shot = plan_shot(cell, camera, out, fps, None if resolution is None else _sides(resolution), *window)
-        timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
-        times = shot.times(timeline.duration)
-        with_bar = track(times, "Drawing frames", console=console, transient=True, disable=not console.is_terminal)
-        write_video(out, shot.pictures(timeline, with_bar), shot.fps, shot.size)
+    cell = scene._document.reader.cell
+    shot = plan_shot(cell, camera, out, fps, None if resolution is None else _sides(resolution), *window)
+    timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
+    times = shot.times(timeline.duration)
+    with_bar = track(times, "Drawing frames", console=console, transient=True, disable=not console.is_terminal)
+    write_video(out, shot.pictures(timeline, with_bar), shot.fps, shot.size)
     say(f"Wrote {len(times)} frames of {shot.size[0]} by {shot.size[1]} to {out}")
 
 

@@ -6,13 +6,11 @@ from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.checks.requirement import tally
-from botrail_usd.cli.progress import compile_notice
 from botrail_usd.cli.tables import say
 
 
 def run_check(stage: Path, as_json: bool) -> bool:
-    with compile_notice():
-        report = Scene.open(stage).check()
+    report = Scene.open(stage).check()
     if as_json:
         print(json.dumps({"ok": report.ok, **asdict(report)}, indent=2))
         return report.ok

@@ -9,7 +9,6 @@ from rich.console import Console
 from botrail_usd.api.comparison import DIFFERENCE_COLUMNS, difference_rows
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.cli.bake import chosen_programs
-from botrail_usd.cli.progress import compile_notice
 from botrail_usd.cli.tables import print_side_by_side, print_table, say
 from botrail_usd.folding.options import Physics
 
@@ -27,8 +26,7 @@ def run_compare(
     names, errors = chosen_programs(scene, stage, programs), Console(stderr=True)
     if errors.is_terminal:
         errors.print("Baking kinematically and on each engine...", style="dim")
-    with compile_notice():
-        comparison = scene.compare(names, engines or None, physics=physics, max_duration=max_duration, **tolerances)
+    comparison = scene.compare(names, engines or None, physics=physics, max_duration=max_duration, **tolerances)
     if as_json:
         cycles = {name: timeline.cycle_time for name, timeline in comparison.timelines.items()}
         differences = [asdict(difference) for difference in comparison.differences]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
-from botrail_usd.cli.progress import bake_with_progress, compile_notice
+from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.tables import print_plan, print_side_by_side, say
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.files import bundled
@@ -18,12 +18,11 @@ def run_demo(engine: str, out: Path) -> None:
     say(f"The cell: {stage}")
     say()
     scene = Scene.open(stage)
-    with compile_notice():
-        print_plan(scene.physics_plan(physics))
-        timelines = {
-            "kinematic": bake_with_progress(scene, ["cycle"], None, 120.0),
-            physics.engine: bake_with_progress(scene, ["cycle"], physics, 120.0),
-        }
+    print_plan(scene.physics_plan(physics))
+    timelines = {
+        "kinematic": bake_with_progress(scene, ["cycle"], None, 120.0),
+        physics.engine: bake_with_progress(scene, ["cycle"], physics, 120.0),
+    }
     print_side_by_side(timelines)
     for name, timeline in timelines.items():
         x, y, z = timeline.object_pose("carton", timeline.duration)[0]

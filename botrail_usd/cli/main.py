@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.garbage import collect_seldom
 
 app = typer.Typer(
     help="Bake robot work cells held in OpenUSD stages.",
@@ -265,6 +266,7 @@ def _split(options: list[str] | None) -> list[str]:
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app()
     except BotrailError as error:

@@ -5,14 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
-from botrail_usd.cli.progress import compile_notice
 from botrail_usd.cli.tables import print_plan
 from botrail_usd.folding.options import Physics
 
 
 def run_plan(stage: Path, world: bool, as_json: bool) -> None:
-    with compile_notice():
-        plan = Scene.open(stage).physics_plan(Physics(world=world))
+    plan = Scene.open(stage).physics_plan(Physics(world=world))
     if as_json:
         print(json.dumps(asdict(plan), indent=2))
     else:

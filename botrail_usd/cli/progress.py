@@ -1,10 +1,7 @@
 """A bake with a progress bar."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Sequence
 
-from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -13,25 +10,6 @@ from botrail_usd.api.timeline import Timeline
 from botrail_usd.folding.options import Physics
 
 _TICKS_PER_UPDATE = 25
-
-
-class _CompileNotice(event.Listener):
-    def __init__(self, console: Console) -> None:
-        self._console: Console | None = console
-
-    def on_start(self, _event: Any) -> None:
-        if self._console is not None:
-            self._console.print("Compiling kernels; later runs start faster.", style="dim")
-            self._console = None
-
-    def on_end(self, _event: Any) -> None:
-        pass
-
-
-@contextmanager
-def compile_notice() -> Iterator[None]:
-    with event.install_listener("numba:compile", _CompileNotice(Console(stderr=True))):
-        yield
 
 
 def bake_with_progress(

@@ -4,7 +4,6 @@ import signal
 from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
-from botrail_usd.cli.progress import compile_notice
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.folding.options import Physics
 from botrail_usd.server.server import Server
@@ -26,13 +25,12 @@ def run_serve(
 ) -> None:
     physics = Physics(choose_engine(engine or "auto"), world=world) if engine or world else None
     scene = Scene.open(stage)
-    with compile_notice():
-        live = scene.open_rollout(
-            programs or scene.sequence_names,
-            max_duration=_NO_CAP if max_duration is None else max_duration,
-            physics=physics,
-            plugins=plugins or _DEFAULT_PLUGINS,
-        )
+    live = scene.open_rollout(
+        programs or scene.sequence_names,
+        max_duration=_NO_CAP if max_duration is None else max_duration,
+        physics=physics,
+        plugins=plugins or _DEFAULT_PLUGINS,
+    )
     with live:
         server = Server(live, port, stepped=stepped)
         # A handler lets the tick and its replies end, which a KeyboardInterrupt would cut short.

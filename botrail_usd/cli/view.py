@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.cli.bake import chosen_programs
-from botrail_usd.cli.progress import bake_with_progress, compile_notice
+from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
@@ -26,8 +26,7 @@ def run_view(
         return
     physics = Physics(choose_engine(engine or "auto"), world=world) if engine or world else None
     scene = Scene.open(stage)
-    with compile_notice():
-        timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration)
+    timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration)
     with TemporaryDirectory(prefix="botrail_usd_") as folder:
         bake = Path(folder) / f"{stage.stem}_bake.usdc"
         timeline.export_usd(bake)

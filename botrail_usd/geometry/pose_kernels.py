@@ -4,6 +4,11 @@ from typing import Any
 
 from numba import njit
 
+from botrail_usd.geometry.compile_notice import announce_compiling
+
+# Here, because this file is imported before any kernel runs.
+announce_compiling()
+
 Triple = tuple[float, float, float]
 Septuple = tuple[float, float, float, float, float, float, float]
 # Kernels take a pose or a vector as a tuple or as an array.

@@ -4,11 +4,8 @@ from pathlib import Path
 
 from pxr import Usd
 
-from botrail_usd.usd.registration import register_schemas
-
 
 def usd_report() -> dict[str, str | bool]:
-    register_schemas()
     return {
         "version": ".".join(map(str, Usd.GetVersion())),
         "path": str(Path(Usd.__file__).parents[1]),
