@@ -203,3 +203,31 @@ def test_a_model_with_no_moving_joint(load, base, height):
     run(sim, 100 * DT)
     assert sim.joint_state(0)[0].shape == (0,)
     assert sim.poses[2, 2] == pytest.approx(height + 0.1, abs=2e-3)
+
+
+def _disturbances():
+    def block(sim):
+        sim.place(3, at(0.3, 0, 1.2))
+        sim.set_velocity(3, np.array([0, 0, -3.0, 0, 0, 0]))
+
+    return {
+        "a command": lambda sim: sim.drive(0, np.array([0.2]), np.zeros(1)),
+        "a power cut": lambda sim: sim.set_powered(0, False),
+        "more gravity": lambda sim: sim.set_gravity((0, 0, -3 * G)),
+        "a push": lambda sim: sim.push(1, np.array([0, 0, -2000.0]), sim.poses[1, :3] + (0.3, 0, 0)),
+        "a spin": lambda sim: sim.set_joint_rates(0, np.array([3.0])),
+        "a falling block": block,
+    }
+
+
+@pytest.mark.parametrize("disturb", [pytest.param(act, id=name) for name, act in _disturbances().items()])
+def test_a_robot_that_has_stood_for_long_answers_as_one_that_has_not(load, disturb):
+    swings = []
+    for seconds in (0.05, 3.0):
+        sim = start(load, lever(Drive(1.5 * LEVER_TORQUE, 5.0, 0.0)), part(at(5, 0, 0.05), mass=5.0))
+        run(sim, seconds)
+        disturb(sim)
+        swings.append(max(abs(sim.step() or sim.joint_state(0)[0][0]) for _ in range(15)))
+        sim.close()
+    assert swings[0] > 0.02
+    assert swings[1] == pytest.approx(swings[0], rel=0.2)

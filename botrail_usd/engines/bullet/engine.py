@@ -7,16 +7,20 @@ import numpy as np
 from botrail_usd.engines.bullet.activity import Activity
 from botrail_usd.engines.bullet.client import Client
 from botrail_usd.engines.bullet.contacts import summed_contacts
+from botrail_usd.engines.bullet.dozing import WAKING_SUBSTEPS, Dozer
 from botrail_usd.engines.bullet.grasps import Grasps
 from botrail_usd.engines.bullet.kernels import store_states
 from botrail_usd.engines.bullet.loading import LoadedWorld
 from botrail_usd.engines.bullet.movers import Movers
+from botrail_usd.engines.bullet.multibody import Multibody
 from botrail_usd.engines.interface import Contacts, Engine
 from botrail_usd.engines.quiet import silenced
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, make_pose
 
 _DEFAULT_SUBSTEPS = 1
+# With more free bodies than this, the substeps of waking a robot could cost more than its dozing saves.
+_FEW_BODIES = 8
 # Absent bodies wait out here, each in its own place, because a pair that was once ignored no longer obeys filters.
 _LIMBO = 1e5
 _LIMBO_PITCH = 100.0
@@ -55,6 +59,11 @@ class BulletEngine(Engine):
         self._mobile_links[self._activity.jointed] = True
         self._links = np.array([body for robot in loaded.robots for body in robot.bodies], dtype=np.int64)
         self._disturbers, self._effort = np.zeros(count, dtype=bool), (0, 0)
+        self._dozers = [
+            Dozer(self._client, robot, self._activity.boxes)
+            for robot in loaded.robots
+            if robot.articulation.base == "fixed" and set(robot.bodies).isdisjoint(self._activity.jointed)
+        ]
         self._bound_jointed()
 
     def step(self) -> None:
@@ -75,7 +84,12 @@ class BulletEngine(Engine):
         self._points = []
         if len(free) or robots or activity.jointed:
             substeps, iterations = activity.effort(free)
-            self._simulate(max(self._substeps, substeps), iterations)
+            may_doze = len(free) <= _FEW_BODIES and not self._grasps.welded
+            for dozer in self._dozers:
+                if dozer.begin_tick(self.awake, may_doze=may_doze):
+                    substeps = max(substeps, WAKING_SUBSTEPS)
+            robots = [robot for robot in robots if not robot.dozing]
+            self._simulate(robots, max(self._substeps, substeps), iterations)
             self._read([*free.tolist(), *activity.floating, *activity.jointed])
             activity.update_boxes(free)
             self._bound_jointed()
@@ -117,6 +131,8 @@ class BulletEngine(Engine):
         self._new_gravity = self._grasps.gravity = gravity
         self._movers.gravity[:] = gravity
         self._edited |= self._activity.free | self._activity.asleep
+        for articulation in range(len(self._loaded.robots)):
+            self._roused(articulation)
 
     def set_present(self, body: int, present: bool) -> None:
         if present == (body not in self._absent):
@@ -135,21 +151,21 @@ class BulletEngine(Engine):
         self._movers.run_belt(belt, linear, angular)
 
     def push(self, body: int, force: Floats, point: Floats) -> None:
-        self._edited[body] = True
+        self._disturb(body)
         self._pushes.append((body, np.asarray(force).tolist(), np.asarray(point).tolist()))
 
     def twist(self, body: int, torque: Floats) -> None:
-        self._edited[body] = True
+        self._disturb(body)
         self._twists.append((body, np.asarray(torque).tolist()))
 
     def set_joint_rates(self, articulation: int, rates: Floats) -> None:
-        self._loaded.robots[articulation].set_rates(rates)
+        self._roused(articulation).set_rates(rates)
 
     def drive(self, articulation: int, positions: Floats, velocities: Floats) -> None:
-        self._loaded.robots[articulation].servo.command(positions, velocities)
+        self._roused(articulation).servo.command(positions, velocities)
 
     def set_powered(self, articulation: int, powered: bool) -> None:
-        self._loaded.robots[articulation].servo.powered = powered
+        self._roused(articulation).servo.powered = powered
 
     def joint_state(self, articulation: int) -> tuple[Floats, Floats]:
         robot = self._loaded.robots[articulation]
@@ -163,6 +179,7 @@ class BulletEngine(Engine):
 
     def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         self.release(body)
+        self._disturb(carrier)
         self._grasps.begin(body, carrier, carrier_from_body)
         if body in self._grasps.held:
             self.velocities[body] = 0.0
@@ -184,8 +201,8 @@ class BulletEngine(Engine):
             with silenced():
                 self._client.disconnect()
 
-    def _simulate(self, substeps: int, iterations: int) -> None:
-        client, robots, step = self._client, self._loaded.robots, self._dt / substeps
+    def _simulate(self, robots: list[Multibody], substeps: int, iterations: int) -> None:
+        client, step = self._client, self._dt / substeps
         if (substeps, iterations) != self._effort:
             self._effort = substeps, iterations
             client.setPhysicsEngineParameter(fixedTimeStep=step, numSolverIterations=iterations)
@@ -231,6 +248,17 @@ class BulletEngine(Engine):
             if self._world.bodies[body].colliders:
                 low, high = self._client.getAABB(*self._loaded.handles[body][0])
                 self._activity.boxes[body] = low + high
+
+    def _roused(self, articulation: int) -> Multibody:
+        robot = self._loaded.robots[articulation]
+        robot.idle_ticks = 0
+        return robot
+
+    def _disturb(self, body: int) -> None:
+        self._edited[body] = True
+        for articulation, robot in enumerate(self._loaded.robots):
+            if body in robot.bodies:
+                self._roused(articulation)
 
     def _wake_around(self, body: int) -> None:
         """Wakes what is near the body before it goes, and what will be near it at the next step."""

@@ -34,6 +34,9 @@ class Servo:
     def command(self, positions: Floats, velocities: Floats) -> None:
         self._targets[:], self._rates[:] = positions, velocities
 
+    def largest_error(self, positions: Floats) -> float:
+        return float(np.abs(self._targets - positions).max(initial=0.0))
+
     def end_tick(self) -> None:
         """The command has now arrived at its target, and stays there until the next one."""
         self._rates.fill(0.0)
