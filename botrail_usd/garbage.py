@@ -1,24 +1,31 @@
-"""Python's cycle collector, kept out of work that builds many lasting objects."""
+"""Python's cycle collector, kept out of work that builds many lasting objects and few cycles.
+
+A full pass takes a tenth of a second once numba is loaded, and reading a large stage would set off several.
+"""
 
 import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_OBJECTS_BETWEEN_PASSES = 500_000
+
 
 @contextmanager
-def uncollected() -> Iterator[None]:
-    """A full pass takes a tenth of a second once numba is loaded, and reading a large stage sets off several."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def seldom_collected() -> Iterator[None]:
+    usual = gc.get_threshold()
+    # Zero means that the collector is off.
+    if not 0 < usual[0] < _OBJECTS_BETWEEN_PASSES:
+        yield
+        return
+    gc.set_threshold(_OBJECTS_BETWEEN_PASSES)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.set_threshold(usual[0])
 
 
 def collect_seldom() -> None:
     """For a process of our own, whose imports and exit would otherwise spend half a second in collections."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(_OBJECTS_BETWEEN_PASSES)
     atexit.register(gc.freeze)

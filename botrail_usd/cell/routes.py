@@ -58,7 +58,8 @@ class Route:
 
     @property
     def start_pose(self) -> Pose:
-        return vehicle_pose(self.points[self.stations[self.start]], self.start_heading)
+        x, y, z = self.points[self.stations[self.start]].tolist()
+        return vehicle_pose(x, y, z, self.start_heading)
 
     def heading(self, a: int, b: int) -> float:
         dx, dy, _ = self.points[b] - self.points[a]
@@ -88,5 +89,5 @@ class Route:
         return graph
 
 
-def vehicle_pose(position: Floats, heading: float) -> Pose:
-    return np.array((*position.tolist(), 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)))
+def vehicle_pose(x: float, y: float, z: float, heading: float) -> Pose:
+    return np.array((x, y, z, 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from botrail_usd.geometry import world_kernels
 from botrail_usd.geometry.bvh import FAR, build_tree, empty_tree, leaf_count
-from botrail_usd.geometry.packing import pack
+from botrail_usd.geometry.packing import OWNER, pack
 from botrail_usd.geometry.pair_kernels import COLLIDING
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.shapes import Collider
@@ -16,6 +16,9 @@ from botrail_usd.geometry.transforms import Bools, Floats, Ints, Vector
 # Resting contact is no collision.
 CONTACT_DEPTH = 1e-3
 FIRST_ONLY: Bools = np.zeros(0, dtype=np.bool_)
+# Up to this many parts, testing the box of each is quicker than walking the tree.
+_FEW_PARTS = 12
+_ROOT = 1
 
 
 class CollisionWorld:
@@ -67,15 +70,6 @@ class CollisionWorld:
         hit = world_kernels.first_hit(self.solids, self.placement, (x, y, z), direction, self._flags(mask))
         return hit if hit[0] >= 0 else None
 
-    def sense(self, probes: Ints, masks: Bools, enabled: Bools, out: Bools) -> bool:
-        """Sets `out[i]` to whether `probes[i]` touches another object that is enabled and in `masks[i]`.
-
-        Returns whether that changed `out`.
-        """
-        if masks.shape != (len(probes), len(self.poses)) or len(enabled) != len(self.poses):
-            raise ValueError(f"masks of shape {masks.shape} for {len(probes)} probes and {len(self.poses)} objects")
-        return world_kernels.sense(self.solids, self.placement, self.poses, probes, masks, enabled, out, FIRST_ONLY)
-
     def _least_gap(self, movers: Ints, mask: Bools, limit: float, depth: float, found: Bools) -> tuple[float, int, int]:
         return world_kernels.least_gap(
             self.solids,
@@ -93,6 +87,28 @@ class CollisionWorld:
         if len(mask) != len(self.poses):
             raise ValueError(f"a mask of {len(mask)} flags for {len(self.poses)} objects")
         return np.ascontiguousarray(mask, np.bool_)
+
+
+class Probes:
+    """Objects of a world, each of which looks for the others that are in its own row of `masks`."""
+
+    def __init__(self, world: CollisionWorld, objects: Ints, masks: Bools) -> None:
+        if masks.shape != (len(objects), len(world.poses)):
+            raise ValueError(f"masks of shape {masks.shape} for {len(objects)} probes and {len(world.poses)} objects")
+        owners = world.solids[1][:, OWNER]
+        shortlists = np.zeros((len(objects), _FEW_PARTS + 2), dtype=np.int64)
+        for row, probe, mask in zip(shortlists, objects, masks, strict=True):
+            own, watched = world.leaves[owners == probe], world.leaves[mask[owners]]
+            nodes = [*own, *watched] if len(own) == 1 and len(watched) <= _FEW_PARTS else [_ROOT, _ROOT]
+            row[: len(nodes)] = nodes
+        self._count = len(world.poses)
+        self._tables = (world.solids, world.placement, world.poses, _numbers(objects), masks, shortlists)
+
+    def sense(self, enabled: Bools, out: Bools) -> bool:
+        """Sets `out[i]` to whether probe `i` touches an object that is enabled. Returns whether that changed `out`."""
+        if len(enabled) != self._count:
+            raise ValueError(f"{len(enabled)} flags for {self._count} objects")
+        return world_kernels.sense(*self._tables, enabled, out, FIRST_ONLY)
 
 
 def _numbers(objects: Ints) -> Ints:

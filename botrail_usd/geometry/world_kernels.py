@@ -41,9 +41,16 @@ def place_all(solids: Solids, placement: Placement, leaves: Ints, poses: Floats,
 
 
 @inner_kernel
+def root() -> int:
+    """The tree's top. Given a literal 1, numba would compile `search` once more for it."""
+    return int(1.0)
+
+
+@inner_kernel
 def search(
     solids: Solids,
     placement: Placement,
+    top: int,
     mover: int,
     pose: Septuple,
     masks: tuple[Bools, Bools],
@@ -54,7 +61,7 @@ def search(
 ) -> tuple[float, int]:
     """The least `part_gap` from `mover`, were it at `pose`, to another object that is in both masks, and that object.
 
-    The first collision ends the search, unless `found` has room to mark every object that collides.
+    It looks below the node `top`. The first collision ends it, unless `found` has room to mark all that collide.
     """
     rows, parts, starts, offsets = solids
     tree, leaf_parts, part_poses = placement
@@ -64,7 +71,7 @@ def search(
         world_from_part = composed(pose, load(offsets, part))
         box = moved_box(world_from_part, node_box(rows, parts[part, TREE], 1))
         # `turns` is the walk's place in a tree whose nearer child always comes first.
-        node, turns = 1, 1
+        node, turns = top, 1
         while turns:
             if within(node_box(tree, 0, node), box, limit):
                 if node < size:
@@ -105,7 +112,8 @@ def least_gap(
 ) -> tuple[float, int, int]:
     best = (math.inf, -1, -1)
     for mover in movers:
-        gap, other = search(solids, placement, mover, load(poses, mover), (mask, mask), limit, depth, math.inf, found)
+        pose = load(poses, mover)
+        gap, other = search(solids, placement, root(), mover, pose, (mask, mask), limit, depth, math.inf, found)
         if gap < best[0]:
             best, limit = (gap, mover, other), max(gap, TOUCH)
             if gap == COLLIDING:
@@ -120,16 +128,20 @@ def sense(
     poses: Floats,
     probes: Ints,
     masks: Bools,
+    shortlists: Ints,
     enabled: Bools,
     out: Bools,
     none: Bools,
 ) -> bool:
-    changed = False
+    """A row of `shortlists` is the probe's node, and then the nodes to search below, up to a zero."""
+    tree, changed = placement[0], False
     for index in range(len(probes)):
-        probe = probes[index]
-        gap, _ = search(
-            solids, placement, probe, load(poses, probe), (masks[index], enabled), TOUCH, 0.0, math.inf, none
-        )
+        probe, box, gap, column = probes[index], node_box(tree, 0, shortlists[index, 0]), math.inf, 1
+        while shortlists[index, column] and gap != COLLIDING:
+            top, column = shortlists[index, column], column + 1
+            if within(node_box(tree, 0, top), box, TOUCH):
+                pose, both = load(poses, probe), (masks[index], enabled)
+                gap, _ = search(solids, placement, top, probe, pose, both, TOUCH, 0.0, math.inf, none)
         changed |= out[index] != (gap == COLLIDING)
         out[index] = gap == COLLIDING
     return changed

@@ -11,7 +11,7 @@ from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.pose_kernels import composed, inverted, load
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
 from botrail_usd.geometry.vector_kernels import inner_kernel, kernel
-from botrail_usd.geometry.world_kernels import Placement, search
+from botrail_usd.geometry.world_kernels import Placement, root, search
 from botrail_usd.motion.kinematics import JointTables, forward
 
 # (each body's object and link, its pose on that link, the link poses with the base's filled in)
@@ -36,9 +36,8 @@ def _gap(
     body, kind, other = pairs[check, 0], pairs[check, 1], pairs[check, 2]
     mover, pose = riders[body, 0], composed(load(link_poses, riders[body, 1]), load(mounts, body))
     if kind == MASK:
-        return search(
-            solids, placement, mover, pose, (masks[body], masks[body]), limit, depths[check], rough, first_only
-        )
+        mask = masks[body]
+        return search(solids, placement, root(), mover, pose, (mask, mask), limit, depths[check], rough, first_only)
     other_pose = pose
     if kind == OTHER_BODY:
         other, other_pose = riders[other, 0], composed(load(link_poses, riders[other, 1]), load(mounts, other))

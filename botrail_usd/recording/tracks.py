@@ -13,7 +13,7 @@ from botrail_usd.geometry.vector_kernels import kernel
 TICK_TOLERANCE = 1e-7
 # A row of the log is a pose, and then these.
 _TICK, _FRAME, _JUMP, _COLUMNS = range(7, 11)
-_PAGE_ROWS = 4096
+_FIRST_PAGE_ROWS, _MOST_PAGE_ROWS = 16_384, 65_536
 
 
 def split_tick(ticks: float) -> tuple[int, float]:
@@ -36,9 +36,13 @@ class PoseLog:
         A jump happens at the tick's end, where a move is spread over the tick.
         """
         if self._count + len(poses) > len(self._page):
-            self._turn()
-            if not len(self._page):
-                self._page = np.empty((len(poses) + _PAGE_ROWS, _COLUMNS))
+            # A full page is kept as it is, and the next one is larger: fresh memory comes faster in large pieces.
+            if self._count > len(self._page) // 2:
+                self._pages.append(self._page[: self._count])
+            else:
+                self._turn()
+            rows = min(4 * len(self._page), _MOST_PAGE_ROWS) or _FIRST_PAGE_ROWS
+            self._page, self._count = np.empty((2 * len(poses) + rows, _COLUMNS)), 0
         self._count = _log_rows(self._page, self._count, tick, jump, poses, stamps, since, among)
 
     def widen(self, at: int, poses: Floats) -> None:

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from botrail_usd.cell.sensors import VisionSensor
+from botrail_usd.geometry.collision import Probes
 from botrail_usd.sequencer.floor import Floor
 
 # A sight line stops this short of the body's origin, which may lie on the very face that the body rests on.
@@ -21,6 +22,7 @@ class Sensors:
         self._probes = solids.first_probe + np.arange(len(sensors))
         masks = [floor.watched(sensor.watch) for sensor in sensors]
         self._masks = np.array(masks, dtype=np.bool_).reshape(len(sensors), solids.count)
+        self._sweep = Probes(solids.world, self._probes, self._masks)
         self._occluded = [
             i for i, sensor in enumerate(sensors) if isinstance(sensor, VisionSensor) and sensor.occlusion
         ]
@@ -43,7 +45,7 @@ class Sensors:
         """Whether a level may have changed."""
         floor, world = self._floor, self._floor.solids.world
         self._version = floor.frames.version
-        changed = world.sense(self._probes, self._masks, floor.present, self._levels)
+        changed = self._sweep.sense(floor.present, self._levels)
         for index in self._occluded:
             if self._levels[index]:
                 probe = int(self._probes[index])

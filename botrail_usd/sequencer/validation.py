@@ -18,7 +18,8 @@ from botrail_usd.sequencer.plant import Plant
 def driven_robots(fold: Fold, programs: Iterable[Program]) -> set[str]:
     """The robots that these programs move or grasp with."""
     riding, robots = Riding(fold), set()
-    for action in (action for program in programs for step in program.every_step() for action in step.actions):
+    actions = {id(action): action for program in programs for step in program.every_step() for action in step.actions}
+    for action in actions.values():
         device = fold.cell.devices.get(action.device) if isinstance(action, terms.DeviceCommand) else None
         if isinstance(device, SuctionCup):
             robots.add(riding.cup_link(device).robot)
@@ -36,11 +37,15 @@ def program_findings(programs: Iterable[Program], plant: Plant) -> Iterator[Find
     """Each name must exist, and each robot, device and signal may be written by only one program."""
     owners: dict[tuple[str, str], tuple[Program, Step]] = {}
     for program in programs:
-        reported = set()
+        # A program has one object for each text, however many steps say it.
+        reported, sound = set(), set[int]()
         for step in program.every_step():
+            if sound.issuperset(map(id, (*step.actions, step.transition))):
+                continue
             for term in (*step.actions, *terms.leaves(step.transition)):
                 try:
                     _check(term, plant)
+                    sound.add(id(term))
                 except BotrailError as error:
                     code = "dangling-name" if isinstance(error, UnknownName) else "bad-step"
                     yield finding_of(code, step.path, f"{to_text(term)}: {error}")

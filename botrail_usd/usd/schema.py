@@ -15,7 +15,8 @@ from botrail_usd.files import bundled
 FORMAT_VERSION = 1
 NOW = Usd.TimeCode.EarliestTime()
 # Looking a method up on a prim or an attribute checks that object each time, which costs more than these calls do.
-_type_info, _has_value, _get = Usd.Prim.GetPrimTypeInfo, Usd.Attribute.HasAuthoredValue, Usd.Attribute.Get
+_type_info, _attribute = Usd.Prim.GetPrimTypeInfo, Usd.Prim.GetAttribute
+_has_value, _get = Usd.Attribute.HasAuthoredValue, Usd.Attribute.Get
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:
@@ -54,26 +55,30 @@ def prim_type_of(schema: str) -> str:
 
 def authored(prim: Usd.Prim, name: str) -> Any:
     """The value of any attribute, or None where nobody wrote one."""
-    attribute = prim.GetAttribute(name)
+    attribute = _attribute(prim, name)
     return _get(attribute, NOW) if _has_value(attribute) else None
 
 
 def resolved(prim: Usd.Prim, name: str) -> Any:
     """The value of an attribute of one of USD's own schemas, or its fallback."""
-    return _get(prim.GetAttribute(name), NOW)
+    return _get(_attribute(prim, name), NOW)
 
 
 def value(prim: Usd.Prim, name: str) -> Any:
     """The value of one of our attributes, or its fallback. A vector or an array comes as a tuple."""
-    found, (fallback, kind, allowed) = authored(prim, name), _declared(name)
+    found, (default, kind, allowed) = resolved(prim, name), _declared(name)
     if found is None:
-        return fallback
+        return default
     found_type: type = type(found)
     if _kind_of(found_type) != kind:
         raise BotrailError(f"{prim.GetPath()}: {name} must be a {declaration(name).typeName}, not {found!r}")
     if allowed and found not in allowed:
         raise BotrailError(f"{prim.GetPath()}: {name} is {found!r}; use one of {', '.join(allowed)}")
     return plain(found)
+
+
+def fallback(name: str) -> Any:
+    return _declared(name)[0]
 
 
 def plain(found: Any) -> Any:
@@ -91,9 +96,9 @@ def targets(prim: Usd.Prim, name: str) -> list[Sdf.Path]:
 @cache
 def _declared(name: str) -> tuple[Any, tuple[str, int | bool], tuple[str, ...]]:
     """Its fallback, the kind of that, and the tokens that it allows."""
-    fallback = declaration(name).default
-    fallback_type: type = type(fallback)
-    return plain(fallback), _kind_of(fallback_type), tuple(declaration(name).allowedTokens)
+    default = declaration(name).default
+    default_type: type = type(default)
+    return plain(default), _kind_of(default_type), tuple(declaration(name).allowedTokens)
 
 
 @cache

@@ -1,6 +1,7 @@
 """A gprim as a collider."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from pxr import Usd
@@ -36,14 +37,20 @@ def read_collider(prim: Usd.Prim, placement: Placement, material: Material) -> C
         side = _length(prim, "size")
         if placement.scale is None:
             return Collider(_stretched(Box((side, side, side)), placement.stretch), IDENTITY, material)
-        x, y, z = placement.scale
-        return Collider(Box((side * abs(x), side * y, side * z)), IDENTITY, material)
+        return _box(side, placement.scale, material)
     turn = IDENTITY if kind == "Sphere" else _axis_turn(prim)
     if kind == "Plane":
         below = rotation_matrix(turn)[:, 2] * -_PLANE.size[2] / 2
         return Collider(_PLANE, make_pose(below, turn[3:]), material)
     rotation = rotation_matrix(turn)
     return Collider(_round_shape(prim, kind, rotation.T @ placement.stretch @ rotation), turn, material)
+
+
+@lru_cache(maxsize=1024)
+def _box(side: float, scale: tuple[float, float, float], material: Material) -> Collider:
+    """Like boxes share one collider."""
+    x, y, z = scale
+    return Collider(Box((side * abs(x), side * y, side * z)), IDENTITY, material)
 
 
 def _mesh(prim: Usd.Prim, placement: Placement, material: Material) -> Collider | None:

@@ -6,7 +6,7 @@ import pytest
 import trimesh
 from scipy.spatial import ConvexHull
 
-from botrail_usd.geometry.collision import CollisionWorld
+from botrail_usd.geometry.collision import CollisionWorld, Probes
 from botrail_usd.geometry.meshes import convex_hull, triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Mesh, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, compose, make_pose, relative, rotation_matrix, transform_points
@@ -120,6 +120,22 @@ def test_only_a_closed_mesh_has_an_inside(pebble):
     assert not pair(pebble, inside, Mesh(RING.vertices, RING.faces[1:])).first_overlap(FIRST, BOTH)
 
 
+@pytest.mark.parametrize("watched", [0, 1, 12, 13])
+def test_a_probe_senses_the_same_whether_it_watches_few_or_many(watched):
+    rng, count = np.random.default_rng(4), 20
+    world = CollisionWorld([[Collider(Sphere(0.2))]] * count, np.tile(make_pose(), (count, 1)))
+    mask = (np.arange(count) > 0) & (np.arange(count) <= watched)
+    probes, sensed, seen = Probes(world, np.array([0]), mask[None]), np.zeros(1, dtype=bool), set()
+    for _ in range(100):
+        world.move(np.arange(count), np.array([random_pose(rng, 0.6) for _ in range(count)]))
+        enabled = rng.random(count) < 0.8
+        probes.sense(enabled, sensed)
+        apart = np.linalg.norm(world.poses[:, :3] - world.poses[0, :3], axis=1)
+        assert sensed[0] == (apart[mask & enabled] <= 0.4).any()
+        seen.add(bool(sensed[0]))
+    assert seen == {False, watched > 0}
+
+
 def test_a_crowd_that_moves_agrees_with_brute_force():
     rng, count = np.random.default_rng(3), 300
     offsets, radii = rng.uniform(-0.2, 0.2, (count, 2, 3)), rng.uniform(0.05, 0.2, (count, 2))
@@ -130,7 +146,7 @@ def test_a_crowd_that_moves_agrees_with_brute_force():
         world.move(movers, np.array([random_pose(rng, 3.0) for _ in movers]))
         centres = np.array([transform_points(world.poses[i], offsets[i]) for i in range(count)])
         sensed = np.zeros(5, dtype=bool)
-        world.sense(movers, np.ones((5, count + 1), dtype=bool), mask, sensed)
+        Probes(world, movers, np.ones((5, count + 1), dtype=bool)).sense(mask, sensed)
         least = []
         for mover, touches in zip(movers, sensed, strict=True):
             apart = np.linalg.norm(centres[:, :, None] - centres[mover], axis=3) - radii[:, :, None] - radii[mover]

@@ -21,7 +21,7 @@ from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.planning import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import fold_units
-from botrail_usd.garbage import uncollected
+from botrail_usd.garbage import seldom_collected
 from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.authoring import programs
@@ -73,7 +73,7 @@ class Running(SceneBase):
         plugins: PluginChoice = None,
     ) -> Timeline:
         """Bakes programs side by side; in each scan they take their turns in this order."""
-        with self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins) as live:
+        with seldom_collected(), self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins) as live:
             return live.run()
 
     def simulate_physics(
@@ -197,7 +197,7 @@ class Running(SceneBase):
         plugins: PluginChoice = None,
     ) -> LiveRollout:
         loaded = load_plugins(plugins)
-        with uncollected():
+        with seldom_collected():
             rollout = Rollout(fold_units(self._document.reader.cell), self._programs(names), dt, max_duration, physics)
         if watch_servos and rollout.plant.physics:
             rollout.plant.physics.watch_servos()

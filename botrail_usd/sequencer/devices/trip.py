@@ -15,7 +15,7 @@ _TIE = 1e-6
 class Trip:
     def __init__(self, vehicle: Vehicle, points: list[int], heading: float) -> None:
         route = vehicle.route
-        self._times, self._states = [0.0], [(route.points[points[0]], heading)]
+        self._times, self._states = [0.0], [(*route.points[points[0]].tolist(), heading)]
         for a, b in pairwise(points):
             turn = _shortest(route.heading(a, b) - heading)
             if vehicle.allow_reverse and abs(turn) > math.pi / 2 + _TIE:
@@ -23,22 +23,22 @@ class Trip:
             heading += turn
             self._then(abs(turn) / vehicle.turn_speed, route.points[a], heading)
             self._then(math.dist(route.points[a], route.points[b]) / vehicle.speed, route.points[b], heading)
-        self.duration, (self.destination, self.heading) = self._times[-1], self._states[-1]
+        self.duration, self.destination, self.heading = self._times[-1], route.points[points[-1]], heading
 
     def pose_at(self, seconds: float) -> Pose:
         if seconds >= self.duration:
-            return vehicle_pose(self.destination, self.heading)
+            return vehicle_pose(*self._states[-1])
         phase = max(bisect_left(self._times, seconds), 1)
-        (start, end), ((here, facing), (there, turned)) = (
-            self._times[phase - 1 : phase + 1],
-            self._states[phase - 1 : phase + 1],
-        )
+        start, end = self._times[phase - 1], self._times[phase]
         share = (seconds - start) / (end - start)
-        return vehicle_pose(here + share * (there - here), facing + share * (turned - facing))
+        (x, y, z, facing), (to_x, to_y, to_z, turned) = self._states[phase - 1], self._states[phase]
+        return vehicle_pose(
+            x + share * (to_x - x), y + share * (to_y - y), z + share * (to_z - z), facing + share * (turned - facing)
+        )
 
     def _then(self, seconds: float, position: Floats, heading: float) -> None:
         self._times.append(self._times[-1] + seconds)
-        self._states.append((position, heading))
+        self._states.append((*position.tolist(), heading))
 
 
 def _shortest(angle: float) -> float:

@@ -34,6 +34,8 @@ class Mounts:
     def placement(self, prim: Usd.Prim) -> Placement:
         """Where the prim starts. On a link, that follows the joint positions even if the link's prim does not."""
         placement = self._space.placement(prim)
+        if not (self.by_path or self._links):
+            return placement
         paths = map(str, prim.GetPath().GetAncestorsRange())
         mount = next(filter(None, (self.by_path.get(path) or self._links.get(path) for path in paths)), None)
         if isinstance(mount, OnLink):

@@ -12,18 +12,24 @@ from botrail_usd.usd.names import from_identifier
 from botrail_usd.usd.space import as_written
 
 SPEC_PREFIX = "botrail:spec:"
+_IDENTITY = [
+    f"botrail:part:{key}"
+    for key in ("category", "manufacturer", "model", "description", "quantity", "catalogId", "catalogRevision")
+]
 
 
 def read_part(prim: Usd.Prim) -> Part:
+    written = prim.GetAuthoredPropertyNames()
     specs = {
         from_identifier(attribute.GetName().removeprefix(SPEC_PREFIX)): _spec(attribute)
-        for attribute in prim.GetAuthoredPropertiesInNamespace(SPEC_PREFIX)
+        for attribute in (prim.GetProperty(name) for name in written if name.startswith(SPEC_PREFIX))
         if isinstance(attribute, Usd.Attribute) and attribute.Get() is not None
     }
     if "mass_kg" in specs:
         values.positive(f"{prim.GetPath()}: {SPEC_PREFIX}mass_kg", specs["mass_kg"])
-    keys = ("category", "manufacturer", "model", "description", "quantity", "catalogId", "catalogRevision")
-    category, maker, model, words, count, entry, revision = (schema.value(prim, f"botrail:part:{k}") for k in keys)
+    category, maker, model, words, count, entry, revision = (
+        schema.value(prim, name) if name in written else schema.fallback(name) for name in _IDENTITY
+    )
     quantity = values.whole(f"{prim.GetPath()}: botrail:part:quantity", count, 1)
     return Part(category, maker, model, words, quantity, entry, revision, specs)
 

@@ -78,7 +78,7 @@ def only_robot_or_none(directory: Directory, cell: Sdf.Path) -> str | None:
 
 
 def _children(source: Source, *apis: str) -> list[Source]:
-    children = map(source.of, source.prim.GetFilteredChildren(_CHILDREN))
+    children = map(source.of, Usd.Prim.GetFilteredChildren(source.prim, _CHILDREN))
     kept = [child for child in children if child.path not in source.directory.left_out]
     for child in kept:
         if not any(map(child.has, apis)):

@@ -46,7 +46,8 @@ def _is_ours(_: Usd.Prim, traits: Traits) -> bool:
 
 
 def _relationships(prim: Usd.Prim) -> list[list[str]]:
-    return [list(spec.relationships.keys()) if spec.relationships else [] for spec in prim.GetPrimStack()]
+    views = [spec.relationships for spec in Usd.Prim.GetPrimStack(prim)]
+    return [list(view.keys()) if len(view) else [] for view in views]
 
 
 def _prim_errors(prim: Usd.Prim, traits: Traits) -> Iterator[Finding]:

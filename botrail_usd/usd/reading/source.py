@@ -34,7 +34,8 @@ class Source:
         self, name: str, prim: Usd.Prim, directory: Directory, tree: Tree, place: Callable[[Usd.Prim], Placement]
     ) -> None:
         self.name, self.prim, self.directory, self.tree, self._place = name, prim, directory, tree, place
-        self.path: str = prim.GetPath().pathString
+        self.path: str = Usd.Prim.GetPath(prim).pathString
+        self._schemas = schema.applied_schemas(prim)
 
     @cached_property
     def placement(self) -> Placement:
@@ -44,10 +45,10 @@ class Source:
         return self.of(self.prim.GetStage().GetPrimAtPath(path))
 
     def of(self, prim: Usd.Prim) -> "Source":
-        return Source(from_identifier(prim.GetName()), prim, self.directory, self.tree, self._place)
+        return Source(from_identifier(Usd.Prim.GetName(prim)), prim, self.directory, self.tree, self._place)
 
     def has(self, api: str) -> bool:
-        return f"Botrail{api}API" in schema.applied_schemas(self.prim)
+        return f"Botrail{api}API" in self._schemas
 
     def error(self, message: str) -> BotrailError:
         return BotrailError(f"{self.path}: {message}")
