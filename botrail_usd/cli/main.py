@@ -6,6 +6,19 @@ from typing import Annotated
 
 import typer
 
+from botrail_usd.cli.options import (
+    Engine,
+    Folder,
+    Json,
+    MaxDuration,
+    Plugins,
+    Programs,
+    Scope,
+    Settle,
+    Stage,
+    World,
+    listed,
+)
 from botrail_usd.errors import BotrailError
 from botrail_usd.garbage import collect_seldom
 
@@ -16,17 +29,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Stage = Annotated[Path, typer.Argument(metavar="STAGE", help="The cell: a .usda, .usdc, .usd or .usdz file.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-Programs = Annotated[
-    list[str] | None, typer.Option("--program", help="A program to run; repeat for more. Default: all.")
-]
-Scope = Annotated[bool, typer.Option("--world/--declared", help="The whole cell, or what is declared dynamic.")]
-MaxDuration = Annotated[float, typer.Option(help="Seconds after which unfinished programs are a timeout.")]
-Engine = Annotated[str | None, typer.Option(help="bullet, physx or auto. Default: kinematic.")]
-World = Annotated[bool, typer.Option("--world", help="Give the engine the whole cell. Implies an engine.")]
-Plugins = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Registered plugins to run, in this order.")]
 
 
 @app.command()
@@ -67,7 +69,7 @@ def bake(
     program: Programs = None,
     engine: Engine = None,
     world: World = False,
-    settle: Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")] = 0.0,
+    settle: Settle = 0.0,
     max_duration: MaxDuration = 120.0,
     out: Annotated[Path | None, typer.Option(help="Write the animation to this .usda or .usdc file.")] = None,
     chart: Annotated[Path | None, typer.Option(help="Write the timing chart to this .svg or .png file.")] = None,
@@ -78,7 +80,7 @@ def bake(
     """Run the cell's programs, and show when each step ran."""
     from botrail_usd.cli.bake import run_bake
 
-    run_bake(stage, program, engine, world, settle, max_duration, out, chart, html, _split(plugins), json)
+    run_bake(stage, program, engine, world, settle, max_duration, out, chart, html, listed(plugins), json)
 
 
 @app.command()
@@ -108,7 +110,7 @@ def capture(
     program: Programs = None,
     engine: Engine = None,
     world: World = False,
-    settle: Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")] = 0.0,
+    settle: Settle = 0.0,
     max_duration: MaxDuration = 120.0,
     plugins: Plugins = None,
 ) -> None:
@@ -116,7 +118,7 @@ def capture(
     from botrail_usd.cli.capture import run_capture
 
     run_capture(
-        stage, camera, out, fps, resolution, (start, end), program, engine, world, settle, max_duration, _split(plugins)
+        stage, camera, out, fps, resolution, (start, end), program, engine, world, settle, max_duration, listed(plugins)
     )
 
 
@@ -148,7 +150,7 @@ def serve(
     """Run the cell for an outside controller, over JSON lines. The default plugins are manual_move and signals."""
     from botrail_usd.cli.serve import run_serve
 
-    run_serve(stage, program, engine, world, _split(plugins), stepped, port, max_duration)
+    run_serve(stage, program, engine, world, listed(plugins), stepped, port, max_duration)
 
 
 @app.command()
@@ -196,7 +198,7 @@ def doctor(json: Json = False) -> None:
 @app.command()
 def handoff(
     stage: Stage,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    out: Folder,
     program: Programs = None,
     engine: Annotated[str, typer.Option(help="What bakes the cycle: bullet, physx or auto.")] = "auto",
     world: Scope = True,
@@ -212,7 +214,7 @@ def handoff(
 @app.command()
 def report(
     stage: Stage,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    out: Folder,
     program: Programs = None,
     engine: Engine = None,
     world: World = False,
@@ -242,7 +244,7 @@ def sweep(
     program: Programs = None,
     engine: Engine = None,
     world: World = False,
-    settle: Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")] = 0.0,
+    settle: Settle = 0.0,
     max_duration: MaxDuration = 120.0,
     plugins: Plugins = None,
     processes: Annotated[int | None, typer.Option(help="How many bake at once. Default: one for each core.")] = None,
@@ -255,14 +257,10 @@ def sweep(
     """Bake the cell over attribute values and variants. Run it again to go on after an interruption."""
     from botrail_usd.cli.sweep import run_sweep
 
-    what = {"metrics": metric or None, "programs": program or None, "plugins": _split(plugins)}
+    what = {"metrics": metric or None, "programs": program or None, "plugins": listed(plugins)}
     how = {"max_duration": max_duration, "processes": processes, "scheduler": scheduler, "store": store}
     if not run_sweep(stage, settings, engine, world, settle, out, plot, json, **what, **how):
         raise typer.Exit(1)
-
-
-def _split(options: list[str] | None) -> list[str]:
-    return [name.strip() for option in options or () for name in option.split(",")]
 
 
 def main() -> None:

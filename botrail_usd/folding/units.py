@@ -3,19 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
-import numpy as np
-
-from botrail_usd.cell.cell import Cell, Tree
-from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.joints import PropJoint
-from botrail_usd.cell.mounts import Mount, OnDevice
+from botrail_usd.cell.mounts import Mount
 from botrail_usd.cell.movers import MoverLaw
-from botrail_usd.cell.obstacles import NO_PARENT
 from botrail_usd.errors import BotrailError
-from botrail_usd.folding.claims import Claims, Grasp, gather_claims
-from botrail_usd.folding.graph import Component, components, fold_graph
+from botrail_usd.folding.claims import Grasp
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose, compose, relative
 
@@ -110,133 +104,7 @@ class Fold:
         )
 
 
-def fold_units(cell: Cell) -> Fold:
-    claims = gather_claims(cell)
-    _claim_cleats(cell, claims)
-    anchored = {joint.nodes[0] for joint in cell.joints if joint.is_fixed and len(joint.nodes) == 1}
-    jointed = {node for joint in moving_joints(cell) for node in joint.nodes}
-    found = components(cell, fold_graph(cell, claims))
-    return Fold(cell, tuple(_unit(cell.tree, claims, anchored, jointed, component) for component in found))
-
-
 def moving_joints(cell: Cell) -> list[PropJoint]:
     """Those that are neither fixed nor a robot's own."""
     own = {joint.path for robot in cell.robots.values() for joint in robot.model.joints}
     return [joint for joint in cell.joints if not joint.is_fixed and joint.path not in own]
-
-
-def _claim_cleats(cell: Cell, claims: Claims) -> None:
-    """Scenery that does not collide rides a belt even if it is filed under the conveyor, which is bolted down."""
-    tree = cell.tree
-    scenery = [i for i in tree.obstacles if not tree.nodes[i].enabled and _in_equipment(tree, i, claims)]
-    origins = np.array([tree.nodes[index].pose[:3] for index in scenery]).reshape(-1, 3)
-    for belt in cell.devices_of(Conveyor):
-        for index in compress(scenery, belt.contains(origins)):
-            claims.rules[index] = f"scenery on {belt.name}"
-            claims.occasions[index].append((index,))
-
-
-def _in_equipment(tree: Tree, index: int, claims: Claims) -> bool:
-    while index != NO_PARENT and index not in claims.rules:
-        node = tree.nodes[index]
-        if node.stands_alone:
-            return False
-        if node.part and node.part.is_equipment:
-            return True
-        index = node.parent
-    return False
-
-
-def _unit(tree: Tree, claims: Claims, anchored: set[int], jointed: set[int], component: Component) -> Unit:
-    nodes, roots = tree.nodes, [tree.nodes[root] for root in component.roots]
-    members = tuple(index for index in component.nodes if nodes[index].collider)
-    has_colliders = any(nodes[member].collision_api for member in members)
-    solid = tuple(
-        member
-        for member in members
-        if nodes[member].enabled
-        and (nodes[member].collision_api or (not has_colliders and nodes[member].collision_api is None))
-    )
-    declared = {root.rigid_body for root in roots}
-    grasps = tuple(dict.fromkeys(grasp for root in component.roots for grasp in claims.grasps.get(root, ())))
-    not_simulated = None
-    if "kinematic" in declared:
-        not_simulated = "kinematic rigid body"
-    elif has_colliders and "dynamic" not in declared:
-        not_simulated = "static collider"
-    equipment = next((root.part.category for root in roots if root.part and root.part.is_equipment), None)
-    named = _named_after(tree, component)
-    mount = next((claims.mounts[root] for root in component.roots if root in claims.mounts), None)
-    bolted = _bolted(tree, component, anchored, "dynamic" in declared)
-    mover = _mover(tree, claims, component)
-    if mover:
-        bolted = f"mover ({mover.law} law)"
-    if mount:
-        # What a robot holds goes where the robot goes, whatever else is said of it.
-        bolted, equipment, not_simulated = (
-            f"moved by {mount.device}" if isinstance(mount, OnDevice) else None,
-            None,
-            None,
-        )
-    return Unit(
-        name=nodes[named].name,
-        pose=tree.pose_of(named),
-        roots=component.roots,
-        nodes=tuple(dict.fromkeys((named, *component.nodes))),
-        members=members,
-        solid=solid,
-        reason=", ".join(component.rules),
-        bolted=bolted,
-        equipment=equipment and f"equipment ({equipment})",
-        not_simulated=not_simulated,
-        declared_dynamic="dynamic" in declared,
-        grasps=grasps,
-        mount=mount,
-        pool=next((claims.pools[root] for root in component.roots if root in claims.pools), None),
-        jointed=not jointed.isdisjoint(component.nodes),
-        mover=mover,
-    )
-
-
-def _mover(tree: Tree, claims: Claims, component: Component) -> MoverLaw | None:
-    movers = [tree.nodes[index] for index in component.nodes if tree.nodes[index].mover]
-    if not movers:
-        return None
-    if len(movers) > 1:
-        raise BotrailError(f"{movers[0].path} and {movers[1].path} are one rigid unit; keep BotrailMoverAPI on one")
-    for node in (*component.roots, *tree.ancestors(component.roots[0])):
-        if node in claims.mounts:
-            raise BotrailError(
-                f"{movers[0].path}: it is {claims.rules[node]}, so it cannot be a mover too; remove BotrailMoverAPI"
-            )
-    return movers[0].mover
-
-
-def _named_after(tree: Tree, component: Component) -> int:
-    """The folder that holds the whole unit and nothing else, or else the root with the most in it."""
-    first = max(component.roots, key=lambda root: len(tree.subtree(root)))
-    if len(component.roots) > 1:
-        inside = set(component.nodes)
-        folder = tree.nodes[first].parent
-        while folder != NO_PARENT and tree.nodes[folder].is_folder and not tree.nodes[folder].is_cell:
-            contents = set(tree.contents(folder))
-            if contents <= inside and contents.issuperset(component.roots):
-                return folder
-            folder = tree.nodes[folder].parent
-    return first
-
-
-def _bolted(tree: Tree, component: Component, anchored: set[int], declared_dynamic: bool) -> str | None:
-    if not anchored.isdisjoint(component.nodes):
-        return "fixed joint to the world"
-    if declared_dynamic:
-        # That outranks being walkable, and whatever is said of its pieces or of the folders above it.
-        return "declared fixed" if any(tree.nodes[root].fixed for root in component.roots) else None
-    speakers = [tree.nodes[index] for index in component.nodes]
-    folder = tree.nodes[component.roots[0]].parent
-    while folder != NO_PARENT and tree.nodes[folder].is_folder:
-        speakers.append(tree.nodes[folder])
-        folder = tree.nodes[folder].parent
-    if any(node.fixed for node in speakers):
-        return "declared fixed"
-    return "walkable" if any(node.walkable for node in speakers) else None

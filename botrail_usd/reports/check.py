@@ -10,7 +10,7 @@ from botrail_usd.checks.physics import physics_findings
 from botrail_usd.checks.programs import unreachable_waypoints, unset_signals
 from botrail_usd.equipment.requirements import Selection
 from botrail_usd.errors import BotrailError
-from botrail_usd.folding.units import fold_units
+from botrail_usd.folding.making import fold_units
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.validation import program_findings
 from botrail_usd.usd.reading.lenient import read_leniently

@@ -13,7 +13,7 @@ _MOST_ACCELERATION = 3 * 9.81
 # Without it, a body held off its centre would swing for ever.
 _SPIN_DAMPING = 4.0
 
-Push = tuple[Floats, Floats]
+Pull = tuple[Floats, Floats]
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Hand:
     target: Floats
     was_at: Floats
 
-    def pushes(self, world: World, pose: Pose, spin: Floats, dt: float) -> list[Push]:
+    def pushes(self, world: World, pose: Pose, spin: Floats, dt: float) -> list[Pull]:
         """Forces, with the world points where they act."""
         at = transform_points(pose, self.point)
         velocity, self.was_at = (at - self.was_at) / dt, at
@@ -49,13 +49,13 @@ class Hand:
 
 def _on_free_body(
     inertial: Inertial, pose: Pose, at: Floats, wanted: Floats, spin: Floats, gravity: Floats
-) -> list[Push]:
+) -> list[Pull]:
     """Off its centre a body yields by turning too, so the spring acts on the mass that the point really has."""
     rotation, centre = rotation_matrix(pose), transform_points(pose, inertial.centre)
     inertia = rotation @ inertial.inertia @ rotation.T
     lever = np.cross(np.eye(3), at - centre)
     yielding = np.eye(3) / inertial.mass - lever @ np.linalg.solve(inertia, lever)
-    pushes: list[Push] = [(np.linalg.solve(yielding, wanted - gravity).astype(np.float64), at)]
+    pushes: list[Pull] = [(np.linalg.solve(yielding, wanted - gravity).astype(np.float64), at)]
     # A torque, as two forces a metre apart.
     torque = -_SPIN_DAMPING * inertia @ spin
     if torque.any():

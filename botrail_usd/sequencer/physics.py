@@ -13,15 +13,16 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.world import GROUND
-from botrail_usd.geometry.transforms import Floats, Pose, relative
+from botrail_usd.geometry.transforms import Floats, Pose
 from botrail_usd.recording.contacts import ContactLog
 from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.sequencer.floor import Floor
-from botrail_usd.sequencer.hand import Hand
+from botrail_usd.sequencer.forces import OutsideForces
 from botrail_usd.sequencer.readback import BLOWN_UP_SPEED, largest_change, take_poses
 from botrail_usd.sequencer.resuming import Momentum, at_centre, world_as_it_stands
 from botrail_usd.sequencer.robot import RobotRun
+from botrail_usd.sequencer.welds import Welds
 
 _JOINT_REST_RATE = 0.005
 
@@ -34,14 +35,12 @@ class PhysicsLink:
 
     STATE: ClassVar[tuple[str, ...]] = (
         "last_motion",
-        "hand",
-        "pushes",
+        "forces",
         "servo_logs",
         "contacts",
         "momentum",
         "_commands",
-        "_parting",
-        "_grips",
+        "_welds",
         "_belt_speeds",
     )
 
@@ -55,7 +54,7 @@ class PhysicsLink:
     ) -> None:
         self.options, self.engine_name = options, choose_engine(options.engine)
         self.last_motion = 0
-        self.hand: Hand | None = None
+        self.forces = OutsideForces()
         self.servo_logs: dict[str, ServoLog] = {}
         self._floor, self._robots = floor, robots
         physical = PhysicalFold(floor.fold, options, floor.solids, pinned)
@@ -67,8 +66,6 @@ class PhysicsLink:
             for body, slab in enumerate(physical.slabs, bodies)
         }
         self._belt_speeds: dict[str, float] = {}
-        self.pushes: list[tuple[int, Floats, Floats, Floats]] = []
-        self.last_pushes: list[tuple[int, Floats, Floats, Floats]] = []
         self.last_contacts = NO_CONTACTS
         kinds = np.array([body.kind for body in world.bodies[:bodies]], dtype=str)
         self._mirrored = (kinds == "kinematic") & np.array(
@@ -86,8 +83,7 @@ class PhysicsLink:
             self._mirrored[robot.base] = articulation.base == "carried"
             self._owned[robot.base] = articulation.base == "floating"
         self._sent_version = floor.frames.version
-        self._grips: dict[int, Pose] = {}
-        self._parting: list[tuple[int, str]] = []
+        self._welds = Welds()
         self.contacts = ContactLog([body.name for body in world.bodies], floor.clock.dt)
         self._engine: Engine | None = None
         self._momentum: Momentum | None = None
@@ -121,7 +117,7 @@ class PhysicsLink:
             self._momentum.give(engine, world, self._owned)
         for index, (command, _) in enumerate(self._commands):
             engine.drive(index, command, np.zeros(len(command)))
-        for unit, robot in self._parting:
+        for unit, robot in self._welds.parting:
             engine.set_ignored(unit, robot, True)
         for hold in floor.held.values():
             if not hold.by_friction:
@@ -133,9 +129,7 @@ class PhysicsLink:
         """After its state has been loaded from a time when there were `known` units."""
         added = self._floor.fold.body_names[known : len(self._floor.fold.units)]
         self.contacts.widen(known, added)
-        if self.hand and self.hand.body >= known:
-            self.hand.body += len(added)
-        self.pushes = [(body + len(added) * (body >= known), f, at, torque) for body, f, at, torque in self.pushes]
+        self.forces.widen(known, len(added))
 
     def close(self) -> None:
         if self._engine:
@@ -180,19 +174,7 @@ class PhysicsLink:
         floor, engine = self._floor, self.engine
         self._send_mirrors()
         self._send_commands()
-        self.last_pushes = []
-        if self.hand and self.can_pull(body := self.hand.body):
-            for force, point in self.hand.pushes(
-                self.world, floor.frames.world[body], engine.velocities[body, 3:], floor.clock.dt
-            ):
-                engine.push(body, force, point)
-                self.last_pushes.append((body, force, point, np.zeros(3)))
-        while self.pushes:
-            body, force, point, torque = self.pushes.pop(0)
-            if self.can_pull(body):
-                engine.push(body, force, point)
-                engine.twist(body, torque)
-                self.last_pushes.append((body, force, point, torque))
+        self.forces.apply(engine, self.world, floor.frames.world, floor.clock.dt, self.can_pull)
         engine.step()
         self._read_bodies()
         for index, robot in enumerate(self._servoed):
@@ -204,8 +186,8 @@ class PhysicsLink:
         floor.frames.update()
         self.last_contacts = engine.contacts()
         self.contacts.add(floor.clock.tick, *self.last_contacts, self._still_awake)
-        if self._parting:
-            self._part_ways()
+        if self._welds.parting:
+            self._welds.part_ways(engine, floor)
 
     def watch_servos(self) -> None:
         """From now on logs the lag and effort of each robot while it is powered, which costs a read in every tick."""
@@ -229,27 +211,15 @@ class PhysicsLink:
     def grasp(self, hold: Hold) -> None:
         if self._engine is None:
             return
-        floor, unit, robot = self._floor, hold.unit, self._robots[hold.robot]
-        if (unit, robot.name) in self._parting:
-            self._parting.remove((unit, robot.name))
-        elif floor.simulated[unit] or robot.servoed:
-            self.engine.set_ignored(unit, robot.name, True)
-        if floor.simulated[unit]:
-            carrier = robot.base + hold.link
-            # A weld sags under its load, and measuring it again at each restore would add that up.
-            in_hand = relative(floor.frames.world[carrier], floor.frames.world[unit])
-            self.engine.grasp(unit, carrier, self._grips.setdefault(unit, in_hand))
-            if not robot.servoed:
-                self._owned[unit], self._mirrored[unit] = False, True
+        robot = self._robots[hold.robot]
+        self._welds.begin(self._engine, self._floor, hold, robot)
+        if self._floor.simulated[hold.unit] and not robot.servoed:
+            self._owned[hold.unit], self._mirrored[hold.unit] = False, True
 
     def release(self, hold: Hold) -> None:
-        simulated = self._floor.simulated[hold.unit]
-        if simulated:
-            self.engine.release(hold.unit)
-            del self._grips[hold.unit]
+        self._welds.end(self.engine, self._floor, hold.unit, self._robots[hold.robot])
+        if self._floor.simulated[hold.unit]:
             self._owned[hold.unit], self._mirrored[hold.unit] = True, False
-        if simulated or self._robots[hold.robot].servoed:
-            self._parting.append((hold.unit, hold.robot))
 
     def put(self, unit: int, pose: Pose, *, stowed: bool) -> None:
         if self._engine is None:
@@ -300,16 +270,6 @@ class PhysicsLink:
         if rate > _JOINT_REST_RATE:
             self.last_motion = clock.tick
         robot.stand_at(positions)
-
-    def _part_ways(self) -> None:
-        """A released part meets its robot again once it is clear of the fingers, which would otherwise fling it."""
-        solids = self._floor.solids
-        for unit, name in list(self._parting):
-            mask = solids.mask(solids.links_of(name))
-            own = solids.of_bodies([unit])
-            if solids.world.first_overlap(own[solids.collides[own]], mask) is None:
-                self._parting.remove((unit, name))
-                self.engine.set_ignored(unit, name, False)
 
     def _blown_up(self, name: str) -> BotrailError:
         return BotrailError(

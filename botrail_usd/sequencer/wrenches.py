@@ -130,10 +130,10 @@ class JointWrenches:
 
 def _outside_wrenches(physics: PhysicsLink) -> tuple[Ints, Floats]:
     """The body, and the wrench about the world's origin, of both ends of each contact and of each push."""
-    pairs, forces, points = physics.last_contacts
+    (pairs, forces, points), applied = physics.last_contacts, physics.forces.applied
     contacts = np.hstack((forces, _cross(points, forces)))
-    pushed = np.array([push[0] for push in physics.last_pushes], dtype=np.int64)
-    pushes = [np.append(force, np.cross(point, force) + torque) for _, force, point, torque in physics.last_pushes]
+    pushed = np.array([push.body for push in applied], dtype=np.int64)
+    pushes = [np.append(force, np.cross(point, force) + torque) for _, force, point, torque in applied]
     return np.concatenate((pairs[:, 0], pairs[:, 1], pushed)), np.vstack((contacts, -contacts, *pushes))
 
 

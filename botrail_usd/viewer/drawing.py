@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from botrail_usd.capture.shading import to_srgb
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.sensors import Sensor, VisionSensor
 from botrail_usd.folding.riding import WORLD
@@ -155,7 +156,7 @@ def _wxyz(pose: Pose) -> Floats:
 
 
 def _srgb(linear: tuple[float, float, float]) -> tuple[int, int, int]:
-    red, green, blue = (round(255 * min(max(channel, 0.0), 1.0) ** (1 / 2.2)) for channel in linear)
+    red, green, blue = to_srgb(np.array(linear, dtype=np.float32).reshape(1, 1, 3)).ravel().tolist()
     return red, green, blue
 
 

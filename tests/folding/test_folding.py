@@ -6,8 +6,8 @@ from pxr import Usd, UsdPhysics
 
 import botrail_usd as bt
 from botrail_usd import seq
+from botrail_usd.folding.making import fold_units
 from botrail_usd.folding.masses import unit_inertial
-from botrail_usd.folding.units import fold_units
 
 
 def row_of(scene, *names):

@@ -133,16 +133,16 @@ class LiveBase:
         if physics is None or not physics.can_pull(body):
             return False
         at = transform_points(pose, own)
-        on_body, before = transform_points(invert(floor.frames.world[body]), at), physics.hand
+        on_body, before = transform_points(invert(floor.frames.world[body]), at), physics.forces.hand
         # Moving the target must not lose the point's velocity, which damps the spring.
         same_grip = before is not None and before.body == body and math.dist(before.point, on_body) < 1e-6
-        physics.hand = Hand(body, on_body, goal, before.was_at if before and same_grip else at)
+        physics.forces.hand = Hand(body, on_body, goal, before.was_at if before and same_grip else at)
         return True
 
     def release(self) -> None:
         """Lets go of what `drag` pulls."""
         if physics := self._rollout.plant.physics:
-            physics.hand = None
+            physics.forces.hand = None
 
     def __enter__(self) -> Self:
         return self

@@ -11,6 +11,7 @@ from botrail_usd.cell.robot import StatedMass
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Box, Collider, Cylinder, Material, Shape, Sphere
 from botrail_usd.geometry.transforms import Floats, Pose, Vector, compose, relative, transform_points
+from botrail_usd.sequencer.forces import Push
 from botrail_usd.sequencer.physics import PhysicsLink
 
 
@@ -133,7 +134,8 @@ class LiveBodies(LiveBase):
         physics = self._dynamic(name, body)
         inertial = physics.world.bodies[body].inertial
         centre: Floats = transform_points(self._floor.frames.world[body], inertial.centre if inertial else np.zeros(3))
-        physics.pushes.append((body, push, centre if point is None else values.vector(f"{what}: point", point), twist))
+        at = centre if point is None else values.vector(f"{what}: point", point)
+        physics.forces.waiting.append(Push(body, push, at, twist))
 
     def set_gravity(self, gravity: Vector) -> None:
         """Changes gravity, and wakes whatever sleeps."""

@@ -7,7 +7,7 @@ from botrail_usd.equipment.bom import BomLine, bill_of_materials
 from botrail_usd.equipment.io_list import IoPoint, io_list
 from botrail_usd.equipment.requirements import Selection
 from botrail_usd.files import PathLike
-from botrail_usd.folding.units import fold_units
+from botrail_usd.folding.making import fold_units
 from botrail_usd.reports.check import check_stage
 from botrail_usd.sheets import Sheet
 

@@ -15,12 +15,12 @@ from botrail_usd.cell.programs import Program
 from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
+from botrail_usd.folding.making import fold_units
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.planning import tabulate
 from botrail_usd.folding.solids import Solids
-from botrail_usd.folding.units import fold_units
 from botrail_usd.garbage import seldom_collected
 from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout

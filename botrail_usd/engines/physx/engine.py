@@ -1,14 +1,13 @@
 """PhysX as an `Engine`. It loads the simulation stage, and reaches the runtime only through a driver."""
 
 import weakref
-from collections import defaultdict
-from functools import cached_property
 
 import numpy as np
 
 from botrail_usd.engines.interface import NO_CONTACTS, Contacts, Engine
 from botrail_usd.engines.physx.bodies import BodyTables
 from botrail_usd.engines.physx.driver import OvphysxDriver
+from botrail_usd.engines.physx.grasps import Grasps
 from botrail_usd.engines.physx.neighbours import Neighbours
 from botrail_usd.engines.physx.props import PropLinks
 from botrail_usd.engines.physx.protocol import Driver, Table
@@ -16,9 +15,8 @@ from botrail_usd.engines.physx.readout import Readout
 from botrail_usd.engines.physx.servos import Servos
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
-from botrail_usd.usd.simulation.filters import group_members
 from botrail_usd.usd.simulation.mechanisms import articulated_joints
-from botrail_usd.usd.simulation.stage import SCENE, late_weld, write_simulation_stage
+from botrail_usd.usd.simulation.stage import SCENE, write_simulation_stage
 
 # PhysX lets a slow body sleep 0.4 s after it was last woken.
 _WAKE_INTERVAL = 0.2
@@ -50,6 +48,7 @@ class PhysxEngine(Engine):
         self._readout = Readout(driver, world, stage, self._tables, self._substeps)
         self._neighbours = Neighbours(world)
         self._props = PropLinks(driver, world, stage)
+        self._grasps = Grasps(driver, world, stage)
         self._bases: dict[int, Table] = {}
         self._servos: dict[int, Servos] = {}
         self._target_paths = list(stage.bodies)
@@ -69,10 +68,6 @@ class PhysxEngine(Engine):
         self._wrenches: dict[int, Floats] = {}
         self._surfaces: dict[int, tuple[float, ...]] = {}
         self._absent: set[int] = set()
-        self._held: set[int] = set()
-        self._welded: dict[int, str] = {}
-        self._welds = dict(stage.welds)
-        self._ignored: dict[str, set[int]] = defaultdict(set)
         self._ticks = 0
         self._fall = 0.0
         self._contacts = NO_CONTACTS
@@ -157,7 +152,7 @@ class PhysxEngine(Engine):
             return
         self._absent ^= {body}
         self._tables.set_simulated(body, present)
-        self._free[body] = present and self._world.bodies[body].kind == "dynamic" and body not in self._held
+        self._free[body] = present and self._world.bodies[body].kind == "dynamic" and body not in self._grasps.held
         self.velocities[body] = 0.0
         if self._free[body]:
             self._tables.stop([body])
@@ -217,54 +212,29 @@ class PhysxEngine(Engine):
 
     def grasp(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         self.release(body)
-        paths = self._stage.bodies
-        if self._world.bodies[carrier].kind not in ("link", "dynamic"):
-            self._held.add(body)
-            self._free[body] = False
-            self._sent[body] = self.poses[body]
+        self._grasps.begin(body, carrier, carrier_from_body)
+        if body in self._grasps.held:
+            self._free[body], self._sent[body] = False, self.poses[body]
             self._wrenches.pop(body, None)
-            self._driver.edit(paths[body], {"physics:kinematicEnabled": True})
-            return
-        if (body, carrier) not in self._welds:
-            text, self._welds[body, carrier] = late_weld(f"weld_{body}_{carrier}", paths[carrier], paths[body])
-            self._driver.add_layer(text)
-        self._welded[body] = weld = self._welds[body, carrier]
-        self._driver.edit(
-            weld, {"physics:localPos0": carrier_from_body[:3], "physics:localRot0": carrier_from_body[3:]}
-        )
-        self._driver.edit(weld, {"physics:jointEnabled": True})
-        self._wake(np.array([body]))
+        else:
+            self._wake(np.array([body]))
 
     def release(self, body: int) -> None:
-        if body in self._welded:
-            self._driver.edit(self._welded.pop(body), {"physics:jointEnabled": False})
-        elif body in self._held:
-            self._held.remove(body)
+        if body in self._grasps.held:
             self._free[body] = body not in self._absent
             self._targets.pop(body, None)
-            self._driver.edit(self._stage.bodies[body], {"physics:kinematicEnabled": False})
+        self._grasps.end(body)
         self._wake(np.array([body]))
 
     def set_ignored(self, body: int, group: str, ignored: bool) -> None:
-        if ignored == (body in self._ignored[group]):
-            return
-        self._ignored[group] ^= {body}
-        paths = self._stage.bodies
-        extra = [paths[other] for other in sorted(self._ignored[group])]
-        for member in self._groups.get(group, ()):
-            for actor in self._stage.actors[member]:
-                self._driver.edit(actor, {"physics:filteredPairs": [*self._stage.filters[member], *extra]})
-        self._wake(np.array([body]))
+        if self._grasps.set_ignored(body, group, ignored):
+            self._wake(np.array([body]))
 
     def close(self) -> None:
         self._driver.close()
 
     def _open_driver(self, text: str) -> Driver:
         return OvphysxDriver(text)
-
-    @cached_property
-    def _groups(self) -> dict[str, list[int]]:
-        return group_members(self._world)
 
     def _anticipate_landings(self) -> None:
         """Contacts are made only on touching, which would let a falling part sink in by a step's travel."""
