@@ -92,6 +92,11 @@ def _print_study(study: Study) -> None:
     """Errors go below the table, where they have room."""
     columns = (*study.parameters, *study.metrics)
     rows = ([shown(row[name]) or ("failed" if row[ERROR] else "") for name in columns] for row in study)
-    print_table(f"Sweep of {len(study)} points", columns, rows, range(len(study.parameters), len(columns)))
+    print_table(
+        f"Sweep of {len(study)} point{'s' * (len(study) != 1)}",
+        columns,
+        rows,
+        range(len(study.parameters), len(columns)),
+    )
     for row in study.failed:
         say(f"{', '.join(shown(row[key]) for key in study.parameters)}: {row[ERROR]}", "red")

@@ -65,6 +65,8 @@ class Demands:
         riders = self._riders(robot)
         if units or riders:
             basis = f"{', '.join(filter(None, (self._names(units), *riders)))} at {moment.where}, without the gripper"
+            if not moment.held.issuperset(units):
+                basis += "; a cup counts the heaviest part that it watches"
             yield Demand("payload_kg", sum(map(self._mass, units)) + sum(riders.values()), basis)
 
     def _riders(self, robot: PlacedRobot) -> dict[str, float]:

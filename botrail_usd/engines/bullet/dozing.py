@@ -5,13 +5,15 @@ import numpy as np
 from botrail_usd.engines.bullet.client import BASE, Client
 from botrail_usd.engines.bullet.kernels import reached
 from botrail_usd.engines.bullet.multibody import Multibody
+from botrail_usd.folding.world import World
+from botrail_usd.geometry.shapes import Mesh
 from botrail_usd.geometry.transforms import Bools, Floats
 
-# Bullet moves a woken robot only from the step after, so the tick of its waking is cut into this many.
-WAKING_SUBSTEPS = 8
 _TICKS_BETWEEN_LOOKS = 10
 # In radians or metres, and the same per second.
 _SETTLED_ERROR, _SETTLED_RATE = 5e-6, 5e-5
+# A wake copies the whole world, which for this many colliders, or ten times as many triangles, takes 15 ms.
+_FEW_COLLIDERS = 300
 
 
 class Dozer:
@@ -30,12 +32,12 @@ class Dozer:
         if robot.dozing:
             if robot.idle_ticks > 1 and not self._is_reached(active):
                 return False
-            robot.dozing = False
+            robot.dozing_efforts = None
             state = client.ACTIVATION_STATE_DISABLE_SLEEPING | client.ACTIVATION_STATE_WAKE_UP
             client.changeDynamics(robot.id, BASE, activationState=state)
             return True
         if may_doze and robot.idle_ticks % _TICKS_BETWEEN_LOOKS == 0 and self._is_calm(active):
-            robot.dozing, robot.velocities = True, np.zeros(len(robot.velocities))
+            robot.dozing_efforts, robot.velocities = robot.efforts(), np.zeros(len(robot.velocities))
             state = client.ACTIVATION_STATE_ENABLE_SLEEPING | client.ACTIVATION_STATE_SLEEP
             client.changeDynamics(robot.id, BASE, activationState=state)
         return False
@@ -52,3 +54,16 @@ class Dozer:
 
     def _is_reached(self, active: Bools) -> bool:
         return len(reached(self._boxes, active & self._others, self._links)) > 0
+
+
+def is_cheap_to_wake(world: World) -> bool:
+    shapes = (collider.shape for body in world.bodies for collider in body.colliders)
+    return sum(len(shape.faces) / 10 if isinstance(shape, Mesh) else 1 for shape in shapes) <= _FEW_COLLIDERS
+
+
+def finish_waking(client: Client) -> None:
+    """Bullet moves a woken robot only from its next step but one, so one step is taken and undone."""
+    before = client.saveState()
+    client.stepSimulation()
+    client.restoreState(before)
+    client.removeState(before)

@@ -7,7 +7,7 @@ import numpy as np
 from botrail_usd.engines.bullet.activity import Activity
 from botrail_usd.engines.bullet.client import Client
 from botrail_usd.engines.bullet.contacts import summed_contacts
-from botrail_usd.engines.bullet.dozing import WAKING_SUBSTEPS, Dozer
+from botrail_usd.engines.bullet.dozing import Dozer, finish_waking, is_cheap_to_wake
 from botrail_usd.engines.bullet.grasps import Grasps
 from botrail_usd.engines.bullet.kernels import store_states
 from botrail_usd.engines.bullet.loading import LoadedWorld
@@ -19,8 +19,6 @@ from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, make_pose
 
 _DEFAULT_SUBSTEPS = 1
-# With more free bodies than this, the substeps of waking a robot could cost more than its dozing saves.
-_FEW_BODIES = 8
 # Absent bodies wait out here, each in its own place, because a pair that was once ignored no longer obeys filters.
 _LIMBO = 1e5
 _LIMBO_PITCH = 100.0
@@ -61,7 +59,7 @@ class BulletEngine(Engine):
         self._disturbers, self._effort = np.zeros(count, dtype=bool), (0, 0)
         self._dozers = [
             Dozer(self._client, robot, self._activity.boxes)
-            for robot in loaded.robots
+            for robot in (loaded.robots if is_cheap_to_wake(world) else ())
             if robot.articulation.base == "fixed" and set(robot.bodies).isdisjoint(self._activity.jointed)
         ]
         self._bound_jointed()
@@ -84,10 +82,9 @@ class BulletEngine(Engine):
         self._points = []
         if len(free) or robots or activity.jointed:
             substeps, iterations = activity.effort(free)
-            may_doze = len(free) <= _FEW_BODIES and not self._grasps.welded
-            for dozer in self._dozers:
-                if dozer.begin_tick(self.awake, may_doze=may_doze):
-                    substeps = max(substeps, WAKING_SUBSTEPS)
+            may_doze = not self._grasps.welded
+            if sum(dozer.begin_tick(self.awake, may_doze=may_doze) for dozer in self._dozers):
+                finish_waking(self._client)
             robots = [robot for robot in robots if not robot.dozing]
             self._simulate(robots, max(self._substeps, substeps), iterations)
             self._read([*free.tolist(), *activity.floating, *activity.jointed])

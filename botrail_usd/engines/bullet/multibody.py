@@ -44,8 +44,12 @@ class Multibody:
         self._tables = Kinematics(model).tables
         self.positions, self.velocities = np.array(articulation.positions, dtype=float), np.zeros(model.dof)
         # Since it was last commanded, pushed or edited.
-        self.idle_ticks, self.dozing = 0, False
-        self._rates_on_waking: Floats | None = None
+        self.idle_ticks = 0
+        self.dozing_efforts: Floats | None = None
+
+    @property
+    def dozing(self) -> bool:
+        return self.dozing_efforts is not None
 
     def set_motors(self, step: float, remaining: float) -> None:
         if self._motors:
@@ -59,14 +63,14 @@ class Multibody:
         if self._actuated:
             positions, velocities, _, _ = zip(*self._client.getJointStates(self.id, self._actuated), strict=True)
             self.positions, self.velocities = np.array(positions), np.array(velocities)
-        if self._rates_on_waking is not None:
-            self.set_rates(self._rates_on_waking)
 
     def place_links(self, poses: Floats) -> None:
         """Fills in its links' rows of all bodies' `poses`, from that of its base."""
         forward(self._tables, self.positions, poses[self.bodies.start : self.bodies.stop])
 
     def efforts(self) -> Floats:
+        if self.dozing_efforts is not None:
+            return self.dozing_efforts.copy()
         return np.array([state[3] for state in self._client.getJointStates(self.id, self._actuated) or ()])
 
     def set_pose(self, pose: Pose) -> None:
@@ -80,8 +84,6 @@ class Multibody:
     def set_rates(self, rates: Floats) -> None:
         client, model = self._client, self.articulation.model
         self.velocities = np.array(rates, dtype=float)
-        # The step in which Bullet wakes a robot stops it once more.
-        self._rates_on_waking = self.velocities if self.dozing else None
         joints = zip(self.links[1:], model.joints, model.coupling[0] @ self.velocities, strict=True)
         rotors = [(i, self.velocities[drive]) for drive, i in self._rotors.items()]
         for i, rate in [*((i, rate) for i, joint, rate in joints if joint.kind != "fixed"), *rotors]:
