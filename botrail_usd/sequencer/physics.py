@@ -82,7 +82,7 @@ class PhysicsLink:
             robot.power_cut = options.power_of(robot.name) is False
             self._mirrored[robot.base] = articulation.base == "carried"
             self._owned[robot.base] = articulation.base == "floating"
-        self._sent_version = floor.frames.version
+        self._sent_version, self._has_mirrors = floor.frames.version, bool(self._mirrored.any())
         self._welds = Welds()
         self.contacts = ContactLog([body.name for body in world.bodies], floor.clock.dt)
         self._engine: Engine | None = None
@@ -172,7 +172,8 @@ class PhysicsLink:
 
     def step(self) -> None:
         floor, engine = self._floor, self.engine
-        self._send_mirrors()
+        if self._has_mirrors:
+            self._send_mirrors()
         self._send_commands()
         self.forces.apply(engine, self.world, floor.frames.world, floor.clock.dt, self.can_pull)
         engine.step()
@@ -214,7 +215,7 @@ class PhysicsLink:
         robot = self._robots[hold.robot]
         self._welds.begin(self._engine, self._floor, hold, robot)
         if self._floor.simulated[hold.unit] and not robot.servoed:
-            self._owned[hold.unit], self._mirrored[hold.unit] = False, True
+            self._owned[hold.unit], self._mirrored[hold.unit], self._has_mirrors = False, True, True
 
     def release(self, hold: Hold) -> None:
         self._welds.end(self.engine, self._floor, hold.unit, self._robots[hold.robot])

@@ -60,6 +60,8 @@ class Movers:
         return moving
 
     def begin_substep(self, step: float, first: bool) -> None:
+        if not (self._belts or self.driven):
+            return
         # Gravity is about to add this to every driven body.
         fall = self.gravity * step
         for belt, (linear, angular) in self._belts.items():

@@ -36,6 +36,7 @@ class Rigid:
         self._mobile, self._immovable = in_layer(MOBILE, layer, through), in_layer(IMMOVABLE, layer, through)
         self._client, self._body = client, body
         self._filter: tuple[int, int] | None = None
+        self._placed: tuple[bytes, list[float]] = b"", []
         dynamic = body.kind == "dynamic"
         inertial = body.inertial if dynamic and body.inertial else _DRIVEN
         self._mass, (self._moments, self.centre) = inertial.mass, principal_axes(inertial)
@@ -76,7 +77,10 @@ class Rigid:
 
     def set_pose(self, pose: Pose) -> None:
         """Also stops the body."""
-        values = compose(pose, self.centre).tolist()
+        # A belt is put back in the same place before every step.
+        if (key := pose.tobytes()) != self._placed[0]:
+            self._placed = key, compose(pose, self.centre).tolist()
+        values = self._placed[1]
         for uid in self.ids:
             self._client.resetBasePositionAndOrientation(uid, values[:3], values[3:])
 

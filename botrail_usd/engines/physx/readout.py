@@ -69,7 +69,7 @@ class Readout:
     def read(self, free: Bools, links: Bools, poses: Floats, velocities: Floats, awake: Bools) -> float:
         """Fills in the rows of the bodies that are `free` and awake. Returns the fastest fall of any but a link."""
         now, view = self._tables.read_poses(), self._narrow
-        if view is not self._whole and _moves_outside(now, self._last, view.covers):
+        if _moves_outside(now, self._last, view.covers):
             view = self._whole
         self._view = view
         rates = view.velocities.read() if view.velocities else np.zeros((0, 6), np.float32)
