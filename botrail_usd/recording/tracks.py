@@ -13,7 +13,7 @@ from botrail_usd.geometry.vector_kernels import kernel
 TICK_TOLERANCE = 1e-7
 # A row of the log is a pose, and then these.
 _TICK, _FRAME, _JUMP, _COLUMNS = range(7, 11)
-_FIRST_PAGE_ROWS, _MOST_PAGE_ROWS = 16_384, 65_536
+_FIRST_PAGE_ROWS, _MOST_PAGE_ROWS = 1024, 65_536
 
 
 def split_tick(ticks: float) -> tuple[int, float]:
