@@ -5,7 +5,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from botrail_usd.errors import BotrailError, DeviceCollision, PlanningError, RobotCollision, SequenceTimeout
+from botrail_usd.errors import (
+    BotrailError,
+    BotrailWarning,
+    DeviceCollision,
+    PlanningError,
+    RobotCollision,
+    SequenceTimeout,
+)
 
 if TYPE_CHECKING:
     from botrail_usd import capture
@@ -21,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BotrailError",
+    "BotrailWarning",
     "DeviceCollision",
     "LiveRollout",
     "Physics",

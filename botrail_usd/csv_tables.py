@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 
-from botrail_usd.files import PathLike, as_path, replacing
+from botrail_usd.drafts import replacing
+from botrail_usd.files import PathLike, as_path
 
 # The full-width signs start a formula in East Asian locales.
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")

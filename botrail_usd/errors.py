@@ -1,5 +1,7 @@
-"""The errors that a user can cause."""
+"""The errors and warnings that a user can cause."""
 
+import inspect
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -8,6 +10,10 @@ _NAMES_SHOWN = 8
 
 class BotrailError(ValueError):
     """Something in the cell, a file or an argument is wrong; the message says what and where."""
+
+
+class BotrailWarning(UserWarning):
+    """A call went ahead, but not as it may seem: a save flattened or displaced a file, or an edit has no effect."""
 
 
 class UnknownName(BotrailError):
@@ -69,3 +75,13 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") -> UnknownName:
     prefix = f"{where}: " if where else ""
     return UnknownName(f"{prefix}no {kind} named {name!r}; {suggestion(str(name), known)}")
+
+
+def warn(message: str) -> None:
+    """Issues a `BotrailWarning` that points at the user's own line."""
+    level = 1
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("botrail_usd", "contextlib"):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, BotrailWarning, stacklevel=level)

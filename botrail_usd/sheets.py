@@ -7,8 +7,9 @@ from typing import Any, Generic, TypeVar
 
 from botrail_usd import html_tables, markdown
 from botrail_usd.csv_tables import write_csv
+from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike, as_path, replacing
+from botrail_usd.files import PathLike, as_path
 
 Row = TypeVar("Row", bound=Mapping[str, Any])
 _ITEMS_SHOWN = 6

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import Cell, look_up, split_link_name
+from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.folding.options import Physics
@@ -25,7 +26,8 @@ from botrail_usd.recording.spans import Span
 from botrail_usd.reports import chart
 from botrail_usd.reports.timeline_tables import timeline_html
 from botrail_usd.usd.animation import animation_layer
-from botrail_usd.usd.stages import StageCopy, check_writable, write_layer
+from botrail_usd.usd.stage.stage_copy import StageCopy
+from botrail_usd.usd.stage.writing import check_writable, write_layer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -179,7 +181,7 @@ class Timeline:
 
         Lanes, steps, contacts and the physics plan go below `/Bake`. `start` and `end` clip it to those seconds.
         """
-        check_writable(path)
+        check_writable(path, self._source.source_files())
         fps = values.positive("export_usd: fps", fps)
         first = 0.0 if start is None else max(values.number("export_usd: start", start), 0.0)
         last = self.duration if end is None else min(values.number("export_usd: end", end), self.duration)
@@ -199,6 +201,8 @@ class Timeline:
 
     def plot(self, path: PathLike | None = None, *, start: float | None = None, end: float | None = None) -> "Figure":
         """The timing chart from `start` to `end`, as a matplotlib figure. Writes it to `path`, an .svg or a .png."""
+        if path is not None:
+            refuse_input(path, self._source.source_files())
         return chart.plot(self._recording, path, start, end)
 
     def _repr_html_(self) -> str:

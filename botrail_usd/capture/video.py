@@ -12,6 +12,7 @@ from botrail_usd.capture.render import Picture, Renderer, field_of_view
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell, look_up
+from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.usd.looks import read_looks
@@ -36,6 +37,7 @@ def record_camera(
     if not isinstance(timeline, Timeline):
         raise BotrailError(f"record_camera needs the Timeline of a bake, not {timeline!r}")
     shot = plan_shot(timeline._cell, camera, path, fps, resolution, start, end)
+    refuse_input(path, timeline._source.source_files())
     write_video(path, shot.pictures(timeline, shot.times(timeline.duration)), shot.fps, shot.size)
 
 

@@ -7,11 +7,13 @@ from botrail_usd.api.scene.scene import Scene
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.tables import print_timeline, say
+from botrail_usd.drafts import refuse_input
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.reports.chart import chart_format
-from botrail_usd.usd.stages import check_writable
+from botrail_usd.usd.stage.dependencies import SourceFiles
+from botrail_usd.usd.stage.writing import check_writable
 from botrail_usd.viewer.page import check_page, write_page
 
 
@@ -50,6 +52,9 @@ def run_bake(
         check_page(html)
     physics = chosen_physics(engine, world, settle)
     scene = Scene.open(stage)
+    inputs = SourceFiles(scene.stage)
+    for file in filter(None, (out, chart, html)):
+        refuse_input(file, inputs)
     timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
     if out is not None:
         timeline.export_usd(out)

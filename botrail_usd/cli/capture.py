@@ -12,7 +12,9 @@ from botrail_usd.capture.video import plan_shot
 from botrail_usd.cli.bake import chosen_physics, chosen_programs
 from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.tables import say
+from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
+from botrail_usd.usd.stage.dependencies import SourceFiles
 
 
 def run_capture(
@@ -31,6 +33,7 @@ def run_capture(
 ) -> None:
     physics = chosen_physics(engine, world, settle)
     scene = Scene.open(stage)
+    refuse_input(out, SourceFiles(scene.stage))
     console = Console(stderr=True)
     cell = scene._document.reader.cell
     shot = plan_shot(cell, camera, out, fps, None if resolution is None else _sides(resolution), *window)

@@ -8,16 +8,17 @@ from botrail_usd.cli.tables import print_plan, print_side_by_side, say
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.files import bundled
 from botrail_usd.folding.options import Physics
-from botrail_usd.usd.stages import check_writable
+from botrail_usd.usd.stage.dependencies import SourceFiles
+from botrail_usd.usd.stage.writing import check_writable
 
 
 def run_demo(engine: str, out: Path) -> None:
-    check_writable(out)
     physics = Physics(choose_engine(engine), world=True, settle=2.0)
     stage = bundled("stages") / "pick_cell.usda"
+    scene = Scene.open(stage)
+    check_writable(out, SourceFiles(scene.stage))
     say(f"The cell: {stage}")
     say()
-    scene = Scene.open(stage)
     print_plan(scene.physics_plan(physics))
     timelines = {
         "kinematic": bake_with_progress(scene, ["cycle"], None, 120.0),

@@ -10,9 +10,10 @@ from botrail_usd.checks.requirement import tally
 from botrail_usd.cli.bake import chosen_physics
 from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.tables import say
-from botrail_usd.files import drafted_folder
+from botrail_usd.drafts import drafted_folder
 from botrail_usd.folding.plan import PlanRow
 from botrail_usd.sheets import Sheet
+from botrail_usd.usd.stage.dependencies import SourceFiles
 
 _CHART = "timing_chart.svg"
 
@@ -21,7 +22,7 @@ def run_report(
     stage: Path, out: Path, programs: list[str] | None, engine: str | None, world: bool, max_duration: float
 ) -> None:
     physics, scene = chosen_physics(engine, world, 0.0), Scene.open(stage)
-    with drafted_folder(out) as draft:
+    with drafted_folder(out, SourceFiles(scene.stage)) as draft:
         plan, check = scene.physics_plan(physics), scene.check()
         sheets: dict[str, Sheet[Any]] = {
             "bom": scene.bom(),

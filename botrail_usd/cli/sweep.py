@@ -8,13 +8,16 @@ from typing import Any
 
 import typer
 
+from botrail_usd.api.scene.scene import Scene
 from botrail_usd.cli.tables import print_table, say
+from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.reports.chart import chart_format
 from botrail_usd.studies.sweep import sweep
 from botrail_usd.studies.table import ERROR, Study, for_json, shown
 from botrail_usd.usd.overrides import is_variant_key
+from botrail_usd.usd.stage.dependencies import SourceFiles
 
 
 def run_sweep(
@@ -39,7 +42,11 @@ def run_sweep(
     if options["store"] and options["store"].resolve() in [file.resolve() for file in (out, plot) if file]:
         raise BotrailError(f"{options['store']}: the output would replace the store; choose another name for --store")
     physics = Physics(engine or "auto", world=world, settle=settle) if engine or world else None
-    study = sweep(stage, grid, physics=physics, **options)
+    scene = Scene.open(stage)
+    inputs = SourceFiles(scene.stage)
+    for output in filter(None, (out, plot)):
+        refuse_input(output, inputs)
+    study = sweep(scene, grid, physics=physics, **options)
     if as_json:
         print(json.dumps(for_json(study.rows), indent=2))
     else:

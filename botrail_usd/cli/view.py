@@ -9,7 +9,7 @@ from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
-from botrail_usd.usd.stages import open_private
+from botrail_usd.usd.stage.opening import open_private
 from botrail_usd.usdview.launch import find_usdview, show_in_usdview
 
 

@@ -41,7 +41,10 @@ def choose_engine(name: str) -> str:
 def open_engine(name: str, world: "World", dt: float, substeps: int | None = None) -> "Engine":
     name = choose_engine(name)
     engine_class = getattr(import_module(f"botrail_usd.engines.{name}.engine"), _ENGINES[name].class_name)
-    return engine_class(world, dt, substeps)
+    try:
+        return engine_class(world, dt, substeps)
+    except OSError as error:
+        raise BotrailError(f"the {name} engine cannot be started ({error}); check the temporary folder") from error
 
 
 def _inside_isaac_sim() -> bool:

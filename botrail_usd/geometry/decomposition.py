@@ -5,8 +5,9 @@ import json
 
 import numpy as np
 
+from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import cache_folder, replacing
+from botrail_usd.files import cache_folder
 from botrail_usd.geometry.hulls import convex_hull, solid_of
 from botrail_usd.geometry.memo import Memo
 from botrail_usd.geometry.partition import exact_pieces

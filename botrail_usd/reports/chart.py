@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from botrail_usd.cell import values
+from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike, as_path, replacing
+from botrail_usd.files import PathLike, as_path
 from botrail_usd.recording.recording import Recording
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from botrail_usd.folding.making import fold_units
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.validation import program_findings
 from botrail_usd.usd.reading.lenient import read_leniently
-from botrail_usd.usd.stages import Stage
+from botrail_usd.usd.stage.opening import Stage
 
 _ANY_DT = 0.01
 

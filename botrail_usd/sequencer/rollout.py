@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import ClassVar, Protocol
 
 from botrail_usd.cell import values
+from botrail_usd.cell.equality import same_model
 from botrail_usd.cell.obstacles import Node
 from botrail_usd.cell.programs import Program
 from botrail_usd.errors import BotrailError, SequenceTimeout
@@ -117,7 +118,7 @@ class Rollout:
         return self._snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
-        if not isinstance(snapshot, Snapshot) or snapshot.origin != self._origin:
+        if not isinstance(snapshot, Snapshot) or not same_model(snapshot.origin, self._origin):
             raise BotrailError("restore takes a snapshot of a rollout with the same stage, programs, dt and physics")
         self._resume(snapshot, snapshot.fold, deepcopy(snapshot.state))
 

@@ -13,9 +13,10 @@ from botrail_usd.files import PathLike
 from botrail_usd.studies.grid import Grid, Point
 from botrail_usd.studies.outcome import Outcome, failure
 from botrail_usd.studies.recipe import chosen_programs
-from botrail_usd.usd.luggage import PackedStage, muffled, pack
+from botrail_usd.usd.luggage import PackedStage, pack
 from botrail_usd.usd.overrides import Overrides, is_variant_key
-from botrail_usd.usd.stages import Stage
+from botrail_usd.usd.stage.dependencies import SourceFiles
+from botrail_usd.usd.stage.opening import Stage, muffled
 
 Source: TypeAlias = PathLike | Scene | Stage | Callable[..., Any]
 
@@ -36,6 +37,8 @@ class Cells:
 
     def __init__(self, source: Source, grid: Grid, scratch: Path) -> None:
         self._grid, self._scratch = grid, scratch
+        # The files that the stages are made from.
+        self.inputs: set[Path] = set()
         self._built: dict[tuple[int, ...], PackedFile | Outcome] = {}
         for point in grid.points(grid.arguments):
             self._built[tuple(point.values())] = self._build(source, point)
@@ -88,6 +91,7 @@ class Cells:
                 raise BotrailError(f"the builder must return a Scene, not {source!r}")
         scene = source if isinstance(source, Scene) else Scene.open(source)
         packed = pack(scene.stage)
+        self.inputs.update(SourceFiles(scene.stage))
         file = self._scratch / packed.digest
         with suppress(FileExistsError), file.open("xb") as stream:
             pickle.dump(packed, stream)

@@ -13,7 +13,7 @@ def serve(jobs: BinaryIO, answers: BinaryIO, scratch: str) -> None:
     threading.Thread(target=_listen, args=(jobs, queue, scratch), daemon=True).start()
     # Only now, so that the parent's end is noticed while numba loads too.
     from botrail_usd.studies.recipe import bake
-    from botrail_usd.usd.luggage import muffled
+    from botrail_usd.usd.stage.opening import muffled
 
     while True:
         stage, point, recipe = queue.get()

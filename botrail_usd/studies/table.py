@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from botrail_usd.cell import values
+from botrail_usd.drafts import refuse_input, replacing
 from botrail_usd.errors import BotrailError, unknown_name
-from botrail_usd.files import PathLike, as_path, replacing
+from botrail_usd.files import PathLike, as_path
 from botrail_usd.reports.chart import chart_format
 from botrail_usd.sheets import Sheet
 from botrail_usd.studies.outcome import Outcome
@@ -30,8 +31,14 @@ class Study(Sheet[dict[str, Any]]):
     """
 
     def __init__(
-        self, points: Sequence[dict[str, Any]], outcomes: Sequence[Outcome], expected: Iterable[str], reused: int
+        self,
+        points: Sequence[dict[str, Any]],
+        outcomes: Sequence[Outcome],
+        expected: Iterable[str],
+        reused: int,
+        inputs: Iterable[Path] = (),
     ) -> None:
+        self._inputs = tuple(inputs)
         self.parameters, self.reused = tuple(points[0]), reused
         self.metrics = _metric_columns(outcomes, list(expected), {*self.parameters, ERROR})
         rows = (self._row(point, outcome) for point, outcome in zip(points, outcomes, strict=True))
@@ -50,6 +57,7 @@ class Study(Sheet[dict[str, Any]]):
 
     def save(self, path: PathLike) -> Path:
         """Writes a `.csv`, `.json` or `.md` file. No CSV cell starts a formula."""
+        refuse_input(path, self._inputs)
         rows = for_json(self.rows) if as_path(path).suffix.lower() == ".json" else self.rows
         return Sheet(self.title, self.columns, rows).save(path)
 
@@ -75,7 +83,7 @@ class Study(Sheet[dict[str, Any]]):
             raise BotrailError("plot: no metric is a number")
         figure = draw_study(self.rows, self.parameters, x, chosen, [row[ERROR] is not None for row in self.rows])
         if path is not None:
-            with replacing(path) as draft:
+            with replacing(path, self._inputs) as draft:
                 draft.write_bytes(figure.encoded(kind))
         return figure
 

@@ -20,7 +20,7 @@ from botrail_usd.usd.framing import frame_and_light
 from botrail_usd.usd.instancers import INSTANCER, make_plain
 from botrail_usd.usd.space import Placement, StageSpace, pose_matrix, resets_stack
 from botrail_usd.usd.specs import Types
-from botrail_usd.usd.stages import StageCopy, flattened
+from botrail_usd.usd.stage.stage_copy import StageCopy, flattened
 from botrail_usd.usd.story import Story
 
 

@@ -14,7 +14,7 @@ from botrail_usd.usd import schema
 from botrail_usd.usd.directory import walk
 from botrail_usd.usd.reading.parts import read_part
 from botrail_usd.usd.space import StageSpace
-from botrail_usd.usd.stages import composition_faults, open_private
+from botrail_usd.usd.stage.opening import composition_faults, open_private
 
 SEARCH_PATH = "BOTRAIL_CATALOG_PATH"
 _SUFFIXES = (".usda", ".usdc", ".usd", ".usdz")

@@ -1,13 +1,20 @@
 """A stage with what is cached about it, and the change block in which it is edited."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from pxr import Gf, Sdf, Tf, Usd
 
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import warn
+from botrail_usd.files import PathLike
 from botrail_usd.usd.directory import Directory
 from botrail_usd.usd.reading.reader import StageReader
+from botrail_usd.usd.specs import Write, listing_writes
+from botrail_usd.usd.stage.hidden_edits import hidden_edits, may_be_hidden
+from botrail_usd.usd.stage.journal import Journal
+from botrail_usd.usd.stage.layer_files import LayerFiles
+from botrail_usd.usd.stage.saving import Saver
 
 
 class Document:
@@ -17,19 +24,26 @@ class Document:
     transform of each prim defined since the block began. Anything more takes a `recompose`.
     """
 
-    def __init__(self, stage: Usd.Stage) -> None:
+    def __init__(self, stage: Usd.Stage, *, just_read: bool = False) -> None:
+        """`just_read` says that the stage comes straight from `open_private`."""
         self.stage = stage
+        self.files = LayerFiles(stage, just_read=just_read)
+        self.saver = Saver(stage, self.files)
+        self.journal: Journal | None = None
         self.created: dict[Sdf.Path, tuple[str, Gf.Matrix4d]] = {}
         self._directory: Directory | None = None
         self._reader: StageReader | None = None
         self._block: ExitStack | None = None
-        self._own_change = self._only_programs = False
+        self._own_change = False
+        self._only_programs = False
+        self._writes: list[Write] = []
         self._robots: dict[str, PlacedRobot] = {}
         self._listener = Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._on_change, stage)
 
     @property
     def directory(self) -> Directory:
         """Authoring keeps it up to date as it goes, so that adding a thing does not walk the stage."""
+        self.files.follow_muting()
         if self._directory is None:
             self.recompose()
             self._directory = Directory(self.stage)
@@ -44,16 +58,20 @@ class Document:
         return self._reader
 
     @contextmanager
-    def batch(self) -> Iterator[None]:
-        """A change block of the user's, in which anything may happen to the layers."""
-        with self.editing():
+    def batch(self, layer: Sdf.Layer | PathLike | None = None) -> Iterator[None]:
+        """A change block of the user's, in which anything may happen to the layers. `layer` is its edit target."""
+        self.recompose()
+        target = nullcontext() if layer is None else Usd.EditContext(self.stage, self.files.find(layer))
+        with target, self._changing():
             try:
                 yield
             finally:
                 self._directory = None
+        self.files.follow_stack()
 
     def recompose(self) -> None:
         """Lets the stage catch up with the open change block, if there is one."""
+        self.files.follow_muting()
         if self._block is not None:
             self._close_block()
             self._open_block()
@@ -63,10 +81,38 @@ class Document:
 
     @contextmanager
     def editing(self, *, only_programs: bool = False) -> Iterator[None]:
-        """A change block around one of our own edits.
+        """A change block around one of our own edits. If the edit raises, all that it wrote is taken back.
 
         One that writes `only_programs` and motions cannot change a robot, so teaching does not read it for each goal.
         """
+        if self.journal is not None:
+            yield
+            return
+        layer = self.stage.GetEditTarget().GetLayer()
+        if not self.files.is_edited(layer):
+            # In a block of the user's, the layer may have edits that no notice has told of yet.
+            self.recompose()
+        was_unedited = not self.files.is_edited(layer)
+        writes: list[Write] = []
+        listing = listing_writes(writes) if may_be_hidden(self.stage) else nullcontext()
+        with self._changing(only_programs=only_programs), listing:
+            self.journal = Journal()
+            try:
+                yield
+            except BaseException:
+                self.journal.undo()
+                self._directory = None
+                self.recompose()
+                if was_unedited:
+                    self.files.set_edited(layer, False)
+                raise
+            finally:
+                self.journal = None
+            self._writes += writes
+
+    @contextmanager
+    def _changing(self, *, only_programs: bool = False) -> Iterator[None]:
+        """Opens the change block, unless it is open. When it ends, edits that have no effect are reported."""
         if self._block is not None:
             yield
             return
@@ -75,10 +121,14 @@ class Document:
         try:
             yield
         finally:
+            writes = self._writes
+            self._writes = []
             try:
                 self._close_block()
             finally:
                 self._only_programs = False
+        for message in hidden_edits(self.stage, writes):
+            warn(message)
 
     def _open_block(self) -> None:
         self._block = ExitStack()
@@ -100,3 +150,4 @@ class Document:
             self._robots = {}
         if not self._own_change:
             self._directory = None
+            self.files.follow_stack()

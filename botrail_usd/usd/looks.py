@@ -18,7 +18,7 @@ from botrail_usd.usd.names import GEOMETRY_CHILD
 from botrail_usd.usd.schema import applied_schemas, authored
 from botrail_usd.usd.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.space import StageSpace
-from botrail_usd.usd.stages import StageCopy
+from botrail_usd.usd.stage.stage_copy import StageCopy
 
 Color = tuple[float, float, float]
 

@@ -3,13 +3,16 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pxr import Ar, Sdf, Tf, Usd, UsdUtils
+from pxr import Ar, Sdf, Usd
+
+from botrail_usd.errors import BotrailError
+from botrail_usd.usd.stage.asset_paths import change_asset_paths, evaluated, unmarked
+from botrail_usd.usd.stage.exporting import export
+from botrail_usd.usd.stage.opening import layer_at
 
 _SESSION, _ROOT = 0, 1
 
@@ -55,7 +58,10 @@ def pack(stage: Usd.Stage) -> PackedStage:
         # Copying a layer finds more, and appends them.
         for index, _ in enumerate(packer.layers):
             copy, file = packer.copy(index), Path(scratch) / _file_name(index)
-            copy.Export(str(file))
+            try:
+                export(copy, file)
+            except OSError as error:
+                raise BotrailError(f"{scratch}: cannot hold a copy of the stage ({error})") from None
             contents.append(file.read_bytes())
             # Like layers are alike as text; the binary format does not promise that.
             digest.update(copy.ExportToString().encode(errors="replace"))
@@ -64,16 +70,6 @@ def pack(stage: Usd.Stage) -> PackedStage:
     digest.update(repr((mask, rules)).encode())
     names = tuple(layer.realPath if layer and layer.realPath else "a layer in memory" for layer in packer.layers)
     return PackedStage(tuple(contents), names, mask, rules, digest.hexdigest())
-
-
-@contextmanager
-def muffled() -> Iterator[None]:
-    """USD's own warnings would name the unpacked files, and repeat what a row's error says."""
-    muffler = UsdUtils.CoalescingDiagnosticDelegate()
-    try:
-        yield
-    finally:
-        muffler.TakeUncoalescedDiagnostics()
 
 
 class _Packer:
@@ -88,33 +84,21 @@ class _Packer:
         layer, copy = self.layers[index], Sdf.Layer.CreateAnonymous(".usda")
         if layer and not self._stage.IsLayerMuted(layer.identifier):
             copy.TransferContent(layer)
-            offsets = [Sdf.LayerOffset(each.offset, each.scale) for each in layer.subLayerOffsets]
-            UsdUtils.ModifyAssetPaths(copy, lambda asset: self._packed(asset, layer, self._variables[index]))
-            for position, offset in enumerate(offsets[: len(copy.subLayerPaths)]):
-                copy.subLayerOffsets[position] = offset
+            change_asset_paths(copy, lambda asset: self._packed(asset, layer, self._variables[index]))
         return copy
 
     def _packed(self, asset: str, anchor: Sdf.Layer, variables: dict[str, Any]) -> str:
-        if Sdf.VariableExpression.IsExpression(asset):
-            asset = Sdf.VariableExpression(asset).Evaluate(variables).value or ""
+        asset = evaluated(asset, variables)
         if not asset:
             return asset
         identifier = Sdf.ComputeAssetPathRelativeToLayer(anchor, asset)
-        if not (layer := _layer_at(identifier)):
-            return str(identifier)
+        if not (layer := layer_at(identifier)):
+            return unmarked(identifier)
         if layer.identifier not in self._numbers:
             self._numbers[layer.identifier] = len(self.layers)
             self.layers.append(layer)
             self._variables.append(_variables(layer) | variables)
         return f"./{_file_name(self._numbers[layer.identifier])}"
-
-
-def _layer_at(identifier: str) -> Sdf.Layer | None:
-    """None for a texture, and for a missing or broken layer, which is an error only of the points that use it."""
-    try:
-        return Sdf.Layer.FindOrOpen(identifier)
-    except Tf.ErrorException:
-        return None
 
 
 def _variables(layer: Sdf.Layer) -> dict[str, Any]:

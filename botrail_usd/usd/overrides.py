@@ -12,7 +12,7 @@ from botrail_usd.usd import schema
 from botrail_usd.usd.attribute_values import typed
 from botrail_usd.usd.directory import Directory, walk
 from botrail_usd.usd.names import from_identifier
-from botrail_usd.usd.stages import composition_faults
+from botrail_usd.usd.stage.opening import composition_faults
 
 _VARIANT = re.compile(r"(.+)\{([^{}=]+)=?\}")
 _ATTRIBUTE = re.compile(r"(.+)\.([^./{}]+)")

@@ -1,7 +1,9 @@
 """Writes prims straight to a layer. Unlike the Usd API, this is safe inside an `Sdf.ChangeBlock`."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from pxr import Gf, Sdf, Vt
@@ -19,9 +21,32 @@ _OP_TYPES = {
 }
 
 
+class Write(NamedTuple):
+    """One field of a prim or a property that was written. For the field `apiSchemas`, `schema` names the item."""
+
+    layer: Sdf.Layer
+    path: Sdf.Path
+    key: str
+    schema: str = ""
+
+
+_WRITES: ContextVar[list[Write] | None] = ContextVar("writes", default=None)
+
+
+@contextmanager
+def listing_writes(writes: list[Write]) -> Iterator[None]:
+    """Appends what this module writes to `writes`, also where the value was there already."""
+    token = _WRITES.set(writes)
+    try:
+        yield
+    finally:
+        _WRITES.reset(token)
+
+
 def define(layer: Sdf.Layer, path: Sdf.Path, type_name: str, *schemas: str) -> Sdf.PrimSpec:
     spec = Sdf.CreatePrimInLayer(layer, path)
     spec.specifier, spec.typeName = Sdf.SpecifierDef, type_name
+    _note(spec, "typeName")
     apply_schemas(spec, *schemas)
     return spec
 
@@ -50,6 +75,7 @@ def set_attribute(
         # Samples in the same layer would hide the new value.
         attribute.ClearInfo("timeSamples")
     attribute.default = value
+    _note(attribute, "default")
     return attribute
 
 
@@ -57,6 +83,7 @@ def set_targets(spec: Sdf.PrimSpec, name: str, paths: Iterable[Sdf.Path]) -> Non
     relationship = spec.relationships.get(name) or Sdf.RelationshipSpec(spec, name, custom=False)
     relationship.targetPathList.ClearEditsAndMakeExplicit()
     relationship.targetPathList.explicitItems = list(paths)
+    _note(relationship, "targetPaths")
 
 
 def set_ours(spec: Sdf.PrimSpec, group: str, **values: Any) -> None:
@@ -120,6 +147,11 @@ def set_color(spec: Sdf.PrimSpec, color: Sequence[float]) -> None:
         set_attribute(spec, "primvars:displayOpacity", Types.FloatArray, [color[3]])
 
 
+def deactivate(spec: Sdf.PrimSpec) -> None:
+    spec.active = False
+    _note(spec, "active")
+
+
 def make_guide(spec: Sdf.PrimSpec) -> None:
     set_attribute(spec, "purpose", Types.Token, "guide", uniform=True)
 
@@ -137,3 +169,9 @@ def _list_schema(spec: Sdf.PrimSpec, schema: str, *, wanted: bool) -> None:
         listed.appendedItems = without(listed.appendedItems)
         listed.deletedItems = without(listed.deletedItems) + [schema] * (not wanted)
     spec.SetInfo("apiSchemas", listed)
+    _note(spec, "apiSchemas", schema)
+
+
+def _note(spec: Sdf.Spec, key: str, schema: str = "") -> None:
+    if (writes := _WRITES.get()) is not None:
+        writes.append(Write(spec.layer, spec.path, key, schema))

@@ -3,8 +3,9 @@
 import math
 
 from botrail_usd.api.timeline import Timeline
+from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike, as_path, replacing
+from botrail_usd.files import PathLike, as_path
 from botrail_usd.usd.looks import read_looks
 from botrail_usd.viewer.drawing import Drawing
 from botrail_usd.viewer.moment import recorded_moment

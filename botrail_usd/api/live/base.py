@@ -20,7 +20,7 @@ from botrail_usd.sequencer.hand import Hand
 from botrail_usd.sequencer.physics import PhysicsLink
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.rollout import Rollout
-from botrail_usd.usd.stages import StageCopy
+from botrail_usd.usd.stage.stage_copy import StageCopy
 
 
 class LiveBase:

@@ -12,6 +12,7 @@ from botrail_usd.usd.authoring.mounts import MountFrame, device_frame, link_fram
 from botrail_usd.usd.directory import Kind
 from botrail_usd.usd.document import Document
 from botrail_usd.usd.reading.programs import only_robot
+from botrail_usd.usd.stage.dependencies import SourceFiles
 
 
 class SceneBase:
@@ -21,6 +22,11 @@ class SceneBase:
     def _editing(self, *, only_programs: bool = False) -> Iterator[Editor]:
         with self._document.editing(only_programs=only_programs):
             yield Editor(self._document)
+
+    def _inputs(self) -> SourceFiles:
+        """The files that no output may replace."""
+        self._document.recompose()
+        return SourceFiles(self._document.stage)
 
     def _names(self, kind: Kind) -> list[str]:
         return list(self._document.directory.paths[kind])

@@ -5,12 +5,13 @@ from contextlib import closing
 from dataclasses import replace
 
 from botrail_usd.api.scene.running import PhysicsChoice, Running, required_physics
+from botrail_usd.drafts import refuse_input
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.folding.options import Physics
 from botrail_usd.isaaclab.folder import write_folder
 from botrail_usd.isaaclab.tape import Tape
 from botrail_usd.usd.simulation.export import export_stage
-from botrail_usd.usd.stages import StageCopy
+from botrail_usd.usd.stage.stage_copy import StageCopy
 
 
 class Handoff(Running):
@@ -35,6 +36,7 @@ class Handoff(Running):
             max_duration: The programs' cap.
         """
         folder = as_path(out_dir)
+        refuse_input(folder / "cell.usdc", self._inputs())
         chosen = self._programs(self.sequence_names if programs is None else programs)
         options = Physics(world=True, settle=1.0) if physics is None else required_physics(physics)
         physical = self._physical_fold(options)
@@ -42,4 +44,4 @@ class Handoff(Running):
         powered = replace(options, powered={robot.name: robot.powered for robot in exported.world.articulations})
         with closing(Tape(physical.fold, chosen, dt, max_duration, powered)) as tape:
             tape.run()
-        write_folder(folder, physical, exported, tape)
+        write_folder(folder, physical, exported, tape, self._inputs())

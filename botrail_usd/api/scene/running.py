@@ -26,7 +26,8 @@ from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.authoring import programs
 from botrail_usd.usd.simulation.export import export_stage
-from botrail_usd.usd.stages import StageCopy, check_writable
+from botrail_usd.usd.stage.stage_copy import StageCopy
+from botrail_usd.usd.stage.writing import check_writable
 
 PhysicsChoice = Physics | bool | None
 
@@ -172,8 +173,9 @@ class Running(SceneBase):
 
         It is plain UsdPhysics in metres with Z up, needs no other USD file, and keeps the looks and our schemas.
         """
-        check_writable(path)
-        export_stage(StageCopy(self._document.stage), self._physical_fold(physics)).write(path)
+        inputs = self._inputs()
+        check_writable(path, inputs)
+        export_stage(StageCopy(self._document.stage), self._physical_fold(physics)).write(path, inputs)
 
     def _physical_fold(self, physics: PhysicsChoice) -> PhysicalFold:
         fold = fold_units(self._document.reader.cell)

@@ -17,9 +17,10 @@ from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.geometry.transforms import Vector
-from botrail_usd.usd import stages
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.document import Document
+from botrail_usd.usd.stage import opening
+from botrail_usd.usd.stage.save_batch import SaveReport
 
 
 class Scene(
@@ -52,26 +53,29 @@ class Scene(
         base_quaternion: Vector | None = None,
         name: str | None = None,
     ) -> None:
-        self._document = Document(stages.new_stage())
+        self._document = Document(opening.new_stage())
         if robot is not None:
             self.add_robot(robot, name, base_position, base_quaternion)
         elif not (base_position is None and base_quaternion is None and name is None):
             raise BotrailError("base_position, base_quaternion and name are the robot's, and no robot is given")
 
     @classmethod
-    def open(cls, source: PathLike | stages.Stage) -> "Scene":
-        """Opens a private copy of a USD file, which only `save` writes; or shares a `Usd.Stage`."""
+    def open(cls, source: PathLike | opening.Stage) -> "Scene":
+        """Opens a private copy of a USD file and its sublayers, which only `save` writes; or shares a `Usd.Stage`."""
         scene = cls.__new__(cls)
-        scene._document = Document(source if isinstance(source, stages.Stage) else stages.open_private(source))
+        if isinstance(source, opening.Stage):
+            scene._document = Document(source)
+        else:
+            scene._document = Document(opening.open_private(source), just_read=True)
         return scene
 
     @property
-    def stage(self) -> stages.Stage:
+    def stage(self) -> opening.Stage:
         """The `Usd.Stage`. An edit to it reaches the next bake."""
         self._document.recompose()
         return self._document.stage
 
-    def prim(self, name: str, kind: str | None = None) -> stages.Prim:
+    def prim(self, name: str, kind: str | None = None) -> opening.Prim:
         """The `Usd.Prim` of anything that has a name.
 
         Where things share the name, `kind` tells them apart: `obstacle`, `sensor`, `signal`, `device`, `robot`,
@@ -79,15 +83,39 @@ class Scene(
         """
         return Editor(self._document).named_prim(values.name("the name", name), kind)
 
-    def edit(self) -> AbstractContextManager[None]:
-        """Makes many edits one change to the stage, which is much faster for thousands of obstacles."""
-        return self._document.batch()
+    def edit(self, layer: opening.Layer | PathLike | None = None) -> AbstractContextManager[None]:
+        """Makes many edits one change to the stage, which is much faster for thousands of obstacles.
 
-    def save(self, path: PathLike, *, flatten: bool | None = None) -> None:
-        """Writes the stage, with the session layer's edits, as `.usda`, `.usdc`, `.usd` or `.usdz`.
+        An edit that a stronger layer hides gives a `BotrailWarning` when the block ends.
 
-        References to other files are kept when those are in or below the new file's folder, or when that is the
-        folder that the stage came from. Otherwise the stage is flattened, so that it opens anywhere. `flatten`
-        overrides that choice.
+        Args:
+            layer: The layer that takes the block's edits: a sublayer's path, file name or stem, `"root"`,
+                `"session"`, or an `Sdf.Layer`. By default, the stage's edit target.
         """
-        stages.save_stage(self.stage, path, flatten)
+        return self._document.batch(layer)
+
+    def save(self, path: PathLike | None = None, *, flatten: bool | None = None) -> SaveReport:
+        """Saves the stage with the session layer's edits, and returns which files it wrote.
+
+        In place, each edited layer goes to its own file, all or none, and no other file is touched. If a file has
+        comments, or was changed by someone else, its old version is kept beside it as `<name>.backup<n>`.
+
+        Args:
+            path: A `.usda`, `.usdc`, `.usd` or `.usdz` file. Without it, or with the opened file, the save is in place.
+            flatten: Whether to write the composed stage as one layer. By default a save in place never does, and a
+                save elsewhere does, with a `BotrailWarning`, if the new file would not find all that the stage has.
+        """
+        self._document.recompose()
+        return self._document.saver.save(path, None if flatten is None else bool(flatten))
+
+    def collect(self, path: PathLike) -> SaveReport:
+        """Copies the cell whole to `path`: with its edits, and with every layer and texture that it refers to.
+
+        Layers stay layers, and all paths become relative, so the new folder can be moved or sent. The scene goes on
+        saving to its own files.
+
+        Args:
+            path: The new root layer; the other files go into its folder. A `.usdz` holds them all.
+        """
+        self._document.recompose()
+        return self._document.saver.collect(path)

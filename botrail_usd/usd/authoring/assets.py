@@ -14,7 +14,8 @@ from botrail_usd.usd.authoring.restating import restate_anchor, restate_figures
 from botrail_usd.usd.directory import Directory, walk
 from botrail_usd.usd.reading.reader import StageReader
 from botrail_usd.usd.space import resets_stack
-from botrail_usd.usd.stages import composition_faults, open_private
+from botrail_usd.usd.stage.dependencies import files_of
+from botrail_usd.usd.stage.opening import composition_faults, open_private
 
 
 def load_asset(editor: Editor, file: PathLike, name: str) -> list[str]:
@@ -22,7 +23,8 @@ def load_asset(editor: Editor, file: PathLike, name: str) -> list[str]:
     source, asset = existing_file(file).resolve(), open_private(file)
     for where, fault in composition_faults(asset):
         raise BotrailError(f"{file}: the asset is not whole: {where}: {fault}")
-    if (own := editor.document.stage.GetRootLayer().realPath) and Path(own) == source:
+    stage = editor.document.stage
+    if source in map(Path.resolve, files_of([stage.GetRootLayer(), stage.GetEditTarget().GetLayer()])):
         raise BotrailError(f"{file}: a cell cannot load its own file; load a copy")
     directory = Directory(asset)
     reader = StageReader(asset, directory)
@@ -81,7 +83,7 @@ def _reference(editor: Editor, asset: Usd.Stage, file: Path, path: Sdf.Path, pla
         prim = asset.GetPrimAtPath(top)
         needs_transform = not prim.IsA(UsdGeom.Xformable) and (new == path or _is_placeable(prim))
         spec = editor.define(new, "Xform" if needs_transform else prim.GetTypeName() or "Scope")
-        spec.referenceList.Prepend(Sdf.Reference(file.as_posix(), top))
+        spec.referenceList.Prepend(Sdf.Reference(editor.asset_path(file), top))
 
 
 def _is_placeable(prim: Usd.Prim) -> bool:

@@ -1,6 +1,7 @@
 """Finds, makes and places prims in the edit target, inside a change block."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
@@ -18,10 +19,12 @@ from botrail_usd.usd.reading.tree import is_equipment
 from botrail_usd.usd.schema import authored
 from botrail_usd.usd.shapes import SOLID_TYPES
 from botrail_usd.usd.space import Placement, StageSpace, resets_stack
+from botrail_usd.usd.stage.asset_paths import is_packaged, relative
+from botrail_usd.usd.stage.layer_files import layer_name
 
 
 class Editor:
-    """Lives for one edit. Callers check all that they can before the first write, so a refusal leaves no trace."""
+    """Lives for one edit. Every prim that it hands out goes into the journal first, so a refusal leaves no trace."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -46,7 +49,7 @@ class Editor:
     def spec(self, path: Sdf.Path) -> Sdf.PrimSpec:
         """The edit target's spec of a prim that exists or is about to."""
         self._make_plain(path)
-        return Sdf.CreatePrimInLayer(self._target.GetLayer(), self._spec_path(path))
+        return self._writable_spec(path)
 
     def has_opinion(self, path: Sdf.Path, name: str) -> bool:
         """Whether the edit target has this property, which the composed stage may not show yet."""
@@ -111,8 +114,12 @@ class Editor:
         if parent != Sdf.Path.absoluteRootPath and self.type_of(parent) is None:
             self.define(parent, folder_type, folder_type=folder_type)
         if (old := self.document.stage.GetPrimAtPath(path)) and not old.IsActive():
-            raise BotrailError(f"{path} is taken by a deactivated prim of a weaker layer; choose another name")
-        spec = specs.define(self._target.GetLayer(), self._spec_path(path), type_name, *schemas)
+            layer = next(spec.layer for spec in old.GetPrimStack() if spec.HasInfo("active"))
+            raise BotrailError(
+                f"{path} is taken by a deactivated prim of a weaker layer, or of a stronger one: "
+                f"{layer_name(layer)} deactivates it; choose another name"
+            )
+        spec = specs.define(self._target.GetLayer(), self._writable_path(path), type_name, *schemas)
         self.document.created[path] = (type_name, self.stage_matrix(parent))
         return spec
 
@@ -177,18 +184,36 @@ class Editor:
     def remove(self, path: Sdf.Path) -> None:
         """Deletes the edit target's prim, and deactivates what weaker layers still say there."""
         spec = self.spec(path)
+        if self.document.journal is not None:
+            # The parent knows the order of its children.
+            self.document.journal.before_change(spec.layer, spec.path.GetParentPath())
         del (spec.nameParent or spec.layer.pseudoRoot).nameChildren[spec.name]
         if self.prim(path):
-            self.spec(path).active = False
+            specs.deactivate(self.spec(path))
             self.document.recompose()
         self.document.forget_names()
 
-    def _spec_path(self, path: Sdf.Path) -> Sdf.Path:
+    def asset_path(self, file: Path) -> str:
+        """How the edit target writes the path of `file`: relative to itself, if it has a folder."""
+        layer = self._target.GetLayer()
+        if not layer.realPath or is_packaged(layer):
+            return file.as_posix()
+        return relative(file.as_posix(), Path(layer.realPath).parent)
+
+    def _writable_spec(self, path: Sdf.Path) -> Sdf.PrimSpec:
+        return Sdf.CreatePrimInLayer(self._target.GetLayer(), self._writable_path(path))
+
+    def _writable_path(self, path: Sdf.Path) -> Sdf.Path:
+        """The prim's path in the edit target's layer, once the journal has the prim as it is."""
         mapped, layer = self._target.MapToSpecPath(path), self._target.GetLayer()
         if mapped.StripAllVariantSelections() != path:
             raise BotrailError(f"{path}: the edit target is across a reference; open that file itself to edit it")
         if not layer.permissionToEdit:
-            raise BotrailError(f"{path}: the edit target, {layer.GetDisplayName()}, is locked; choose another layer")
+            raise BotrailError(f"{path}: the edit target, {layer_name(layer)}, is locked; choose another layer")
+        if self.document.stage.IsLayerMuted(layer.identifier):
+            raise BotrailError(f"{path}: the edit target, {layer_name(layer)}, is muted; unmute it, or choose another")
+        if self.document.journal is not None:
+            self.document.journal.before_change(layer, mapped)
         return mapped
 
     def _make_plain(self, path: Sdf.Path) -> None:
@@ -200,9 +225,9 @@ class Editor:
             return
         for above in path.GetParentPath().GetPrefixes():
             if (prim := self.prim(above)) and prim.IsInstance():
-                Sdf.CreatePrimInLayer(self._target.GetLayer(), self._spec_path(above)).instanceable = False
+                self._writable_spec(above).instanceable = False
             if (prim := self.prim(above)) and prim.GetTypeName() == INSTANCER:
-                expand(prim, Sdf.CreatePrimInLayer(self._target.GetLayer(), self._spec_path(above)))
+                expand(prim, self._writable_spec(above))
             if (prim := self.prim(above)) and (prim.IsInstance() or prim.GetTypeName() == INSTANCER):
                 raise BotrailError(f"{path}: a stronger layer keeps {above} instanced; make that layer the edit target")
 

@@ -16,7 +16,7 @@ from botrail_usd.usd.robots.read import carrier
 from botrail_usd.usd.robots.tree import read_tree
 from botrail_usd.usd.schema import applied_schemas
 from botrail_usd.usd.space import Placement, StageSpace
-from botrail_usd.usd.stages import StageCopy, flattened
+from botrail_usd.usd.stage.stage_copy import StageCopy, flattened
 
 # Other relationships that leave the robot, such as its mount or a filtered pair, are about the cell that it leaves.
 _NEEDED = ("material:binding", "prototypes", "skel:")

@@ -15,7 +15,7 @@ from botrail_usd.usd.robots.joints import joint_frame
 from botrail_usd.usd.robots.naming import unused
 from botrail_usd.usd.robots.tree import Tree, read_tree
 from botrail_usd.usd.space import Placement, StageSpace
-from botrail_usd.usd.stages import composition_faults, open_private
+from botrail_usd.usd.stage.opening import composition_faults, open_private
 
 _UPRIGHT = 1 - 1e-6
 

@@ -9,7 +9,7 @@ from botrail_usd.errors import suggestion
 from botrail_usd.usd import schema
 from botrail_usd.usd.directory import Directory
 from botrail_usd.usd.reading.parts import SPEC_PREFIX
-from botrail_usd.usd.stages import composition_faults
+from botrail_usd.usd.stage.opening import composition_faults
 from botrail_usd.usd.survey import Survey, Traits
 
 _TYPES_THAT_MATTER = {"Cube": UsdGeom.Cube, "BasisCurves": UsdGeom.BasisCurves, "Camera": UsdGeom.Camera}

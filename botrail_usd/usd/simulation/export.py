@@ -1,13 +1,16 @@
 """The simulation stage as it leaves the toolkit: with the cell's looks, its schemas and its state at the start."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from pxr import Gf, Sdf, Usd
 
 from botrail_usd.cell.devices import Source
 from botrail_usd.cell.mounts import OnLink
-from botrail_usd.files import PathLike
+from botrail_usd.drafts import Drafts
+from botrail_usd.files import PathLike, as_path
 from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.pools import parked_at_start
 from botrail_usd.folding.world import World
@@ -19,7 +22,8 @@ from botrail_usd.usd.simulation.stage import ROOT, SimulationStage, write_simula
 from botrail_usd.usd.simulation.visuals import VisualWriter
 from botrail_usd.usd.space import StageSpace
 from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
-from botrail_usd.usd.stages import StageCopy, write_layer
+from botrail_usd.usd.stage.stage_copy import StageCopy, copied
+from botrail_usd.usd.stage.writing import check_writable, write_draft
 from botrail_usd.usd.textures import gather_textures
 
 
@@ -28,12 +32,14 @@ class ExportedStage:
     world: World
     simulation: SimulationStage
 
-    def write(self, path: PathLike) -> None:
-        """Textures, if there are any, go into a folder beside the file."""
-        layer = Sdf.Layer.CreateAnonymous()
-        layer.TransferContent(self.simulation.layer)
-        gather_textures(layer, path)
-        write_layer(layer, path)
+    def write(self, path: PathLike, inputs: Iterable[Path] = ()) -> None:
+        """Textures, if there are any, go into a folder beside the file. No file may be one of `inputs`."""
+        check_writable(path, inputs)
+        layer = copied(self.simulation.layer)
+        with Drafts() as drafts:
+            gather_textures(layer, as_path(path), drafts, inputs)
+            with drafts.writing(path) as draft:
+                write_draft(layer, draft, as_path(path))
 
 
 def export_stage(source: StageCopy, physical: PhysicalFold) -> ExportedStage:

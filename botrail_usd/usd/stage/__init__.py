@@ -1,0 +1,1 @@
+"""Opening, copying, editing and saving a stage and its layers."""

@@ -1,0 +1,100 @@
+"""Every file that a stage is made from: in muted layers, unselected variants and unloaded payloads too."""
+
+import glob
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pxr import Ar, Sdf, Usd
+
+from botrail_usd.usd.stage.asset_paths import asset_paths, evaluated, outer_file
+from botrail_usd.usd.stage.opening import layer_at, muffled
+
+_UDIM = "<UDIM>"
+
+
+class Dependency(NamedTuple):
+    """What one asset path leads to.
+
+    Attributes:
+        written: The path, with any expression evaluated.
+        location: The resolved path, which may lead into a package or hold `<UDIM>`; for a layer in memory, its
+            identifier. It is empty if there is nothing there.
+        files: The resolved path of each file; a UDIM texture has several.
+        layer: The layer, if it is USD that can be read.
+    """
+
+    written: str
+    location: str
+    files: tuple[str, ...]
+    layer: Sdf.Layer | None
+
+
+class SourceFiles:
+    """The files on disk that a stage is made from. They are looked for when they are first iterated over."""
+
+    def __init__(self, stage: Usd.Stage) -> None:
+        self._stage = stage
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self._files)
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        files = files_of(self._stage.GetUsedLayers())
+        for _, targets in dependencies(self._stage):
+            for target in targets.values():
+                files += map(outer_file, target.files)
+        return list(dict.fromkeys(files))
+
+
+def dependencies(stage: Usd.Stage) -> list[tuple[Sdf.Layer, dict[str, Dependency]]]:
+    """Each layer that can be reached, the root layer first, with what each of its asset paths leads to."""
+    waiting = [(layer, stage_variables(stage)) for layer in (stage.GetRootLayer(), stage.GetSessionLayer()) if layer]
+    seen = {layer.identifier for layer, _ in waiting}
+    found = []
+    with muffled(), Ar.ResolverContextBinder(stage.GetPathResolverContext()):
+        for layer, variables in waiting:
+            targets = {asset: follow(evaluated(asset, variables), layer) for asset in asset_paths(layer)}
+            found.append((layer, targets))
+            for target in targets.values():
+                if target.layer and target.layer.identifier not in seen:
+                    seen.add(target.layer.identifier)
+                    waiting.append((target.layer, dict(target.layer.expressionVariables) | variables))
+    return found
+
+
+def stage_variables(stage: Usd.Stage) -> dict[str, Any]:
+    """The values that expressions in asset paths see."""
+    variables = dict(stage.GetRootLayer().expressionVariables)
+    if session := stage.GetSessionLayer():
+        variables |= session.expressionVariables
+    return variables
+
+
+def files_of(layers: Iterable[Sdf.Layer]) -> list[Path]:
+    return [outer_file(layer.realPath) for layer in layers if layer.realPath]
+
+
+def follow(asset: str, anchor: Sdf.Layer) -> Dependency:
+    if not asset:
+        return Dependency(asset, "", (), None)
+    identifier = Sdf.ComputeAssetPathRelativeToLayer(anchor, asset)
+    if Sdf.Layer.IsAnonymousLayerIdentifier(identifier):
+        layer = layer_at(identifier)
+        return Dependency(asset, identifier if layer else "", (), layer)
+    path, _ = Sdf.Layer.SplitIdentifier(identifier)
+    if _UDIM in path:
+        return _tiles(asset, path if Path(path).is_absolute() else anchor.ComputeAbsolutePath(f"./{asset}"))
+    resolved = str(Ar.GetResolver().Resolve(path))
+    if not resolved or outer_file(resolved).is_dir():
+        return Dependency(asset, "", (), None)
+    is_usd = Sdf.FileFormat.FindByExtension(resolved) is not None
+    return Dependency(asset, resolved, (resolved,), layer_at(identifier) if is_usd else None)
+
+
+def _tiles(asset: str, path: str) -> Dependency:
+    pattern = glob.escape(path).replace(_UDIM, "1[0-9][0-9][0-9]")
+    files = tuple(sorted(glob.glob(pattern)))  # noqa: PTH207 - the pattern is absolute.
+    return Dependency(asset, path if files else "", files, None)

@@ -1,0 +1,126 @@
+"""Makes and opens stages."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdUtils
+
+from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike, existing_file
+from botrail_usd.usd import specs
+from botrail_usd.usd.schema import FORMAT_VERSION
+from botrail_usd.usd.stage.asset_paths import (
+    absolute,
+    change_asset_paths,
+    change_sublayer_paths,
+    evaluated,
+    marked_private,
+    unmarked,
+)
+
+Stage = Usd.Stage
+Prim = Usd.Prim
+Layer = Sdf.Layer
+
+
+def new_stage() -> Usd.Stage:
+    stage = Usd.Stage.CreateInMemory()
+    UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
+    UsdGeom.SetStageMetersPerUnit(stage, 1.0)
+    layer = stage.GetRootLayer()
+    root = specs.define(layer, Sdf.Path("/World"), "Xform", "BotrailCellAPI")
+    specs.set_ours(root, "cell", formatVersion=FORMAT_VERSION)
+    layer.defaultPrim = root.name
+    return stage
+
+
+def open_private(path: PathLike) -> Usd.Stage:
+    """The file and its sublayers as they are on disk, in layers that no other stage shares."""
+    file = existing_file(path).resolve()
+    if not Sdf.FileFormat.FindByExtension(file.suffix or ".none"):
+        raise BotrailError(f"{path}: not a USD file; expected .usda, .usdc, .usd or .usdz")
+    mark = uuid.uuid4().hex
+    try:
+        with muffled():
+            root = Sdf.Layer.FindOrOpen(marked_private(str(file), mark))
+            if not root:
+                raise BotrailError(f"{path}: cannot be read as USD")
+            # The list keeps the sublayers open until the stage holds them.
+            private = [root]
+            _open_sublayers(root, mark, dict(root.expressionVariables), private)
+            stage = Usd.Stage.Open(root)
+            reload_referenced(stage)
+    except Tf.ErrorException as error:
+        raise BotrailError(f"{path}: cannot be read as USD ({usd_reason(error)})") from None
+    return stage
+
+
+def reload_referenced(stage: Usd.Stage) -> None:
+    """Another stage may hold an older state of a shared layer. One whose file has not changed is left alone."""
+    for layer in stage.GetUsedLayers():
+        if layer and not (layer.anonymous or layer.dirty):
+            try:
+                layer.Reload()
+            except Tf.ErrorException as error:
+                raise BotrailError(f"{layer.realPath}: cannot be read as USD ({usd_reason(error)})") from None
+
+
+def layer_at(identifier: str) -> Sdf.Layer | None:
+    """None for a file that is missing, broken or not USD."""
+    try:
+        return Sdf.Layer.FindOrOpen(identifier) or None
+    except Tf.ErrorException:
+        return None
+
+
+def package_anchor(layer: Sdf.Layer) -> Sdf.Layer | None:
+    """For a private layer inside a package, the shared layer of the same file.
+
+    USD does not look in the package for what such a private layer refers to, so its paths are made absolute.
+    """
+    is_inside = Ar.IsPackageRelativePath(layer.realPath) and layer.identifier != unmarked(layer.identifier)
+    return layer_at(unmarked(layer.identifier)) if is_inside else None
+
+
+def read_from_disk(file: Path) -> Sdf.Layer | None:
+    """What the file holds now, whatever is open. None if it is missing or broken."""
+    try:
+        return Sdf.Layer.OpenAsAnonymous(str(file)) or None
+    except Tf.ErrorException:
+        return None
+
+
+def composition_faults(stage: Usd.Stage) -> list[tuple[Sdf.Path, str]]:
+    """Each reference, payload or sublayer that is missing, with the prim that has it."""
+    return [(error.rootSite.path, unmarked(str(error).strip())) for error in stage.GetCompositionErrors()]
+
+
+def usd_reason(error: Tf.ErrorException) -> str:
+    """The first line of what USD said."""
+    return unmarked(error.args[0].commentary.strip().partition("\n")[0]) if error.args else ""
+
+
+@contextmanager
+def muffled() -> Iterator[None]:
+    """Drops USD's own warnings, which would repeat less clearly what reading the cell reports."""
+    muffler = UsdUtils.CoalescingDiagnosticDelegate()
+    try:
+        yield
+    finally:
+        muffler.TakeUncoalescedDiagnostics()
+
+
+def _open_sublayers(layer: Sdf.Layer, mark: str, variables: dict[str, Any], opened: list[Sdf.Layer]) -> None:
+    """USD passes no argument on to a sublayer, so the mark goes into the layer's paths. A save takes it out."""
+    if anchor := package_anchor(layer):
+        change_asset_paths(layer, lambda asset: absolute(asset, anchor))
+    change_sublayer_paths(layer, lambda asset: marked_private(asset, mark))
+    for written in list(layer.subLayerPaths):
+        asset = evaluated(written, variables)
+        sublayer = layer_at(layer.ComputeAbsolutePath(asset)) if mark in asset else None
+        if sublayer and sublayer not in opened:
+            opened.append(sublayer)
+            _open_sublayers(sublayer, mark, variables, opened)

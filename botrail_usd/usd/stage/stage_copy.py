@@ -1,0 +1,151 @@
+"""Copies of layers, and of a stage's whole layer stack."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from pxr import Sdf, Tf, Usd, UsdUtils
+
+from botrail_usd.errors import BotrailError
+from botrail_usd.usd.stage.asset_paths import absolute, change_asset_paths, change_sublayer_paths, evaluated, unmarked
+from botrail_usd.usd.stage.dependencies import SourceFiles, files_of, stage_variables
+from botrail_usd.usd.stage.opening import usd_reason
+
+_SUBLAYER_KEYS = {"subLayers", "subLayerOffsets"}
+
+
+class StageCopy:
+    """What a stage's root layer, session layer and sublayers say now, safe from later edits.
+
+    The files that they reference are shared with the original.
+    """
+
+    def __init__(self, stage: Usd.Stage) -> None:
+        self._stage = stage
+        # `FindOrOpen` gives a handle that keeps the layer alive.
+        self._originals = [Sdf.Layer.FindOrOpen(layer.identifier) for layer in stage.GetLayerStack()]
+        # A binary layer takes a copy four times as fast.
+        self._contents = {layer.identifier: copied(layer, ".usdc") for layer in self._originals}
+        self._variables = stage_variables(stage)
+        self._muted = stage.GetMutedLayers()
+        self._load_rules = stage.GetLoadRules()
+        self._mask = stage.GetPopulationMask()
+        self._files = files_of(stage.GetUsedLayers())
+
+    def take_from_disk(self, file: Path) -> None:
+        """Replaces the copy of the layer at `file`, if there is one, with what the file holds now."""
+        for original in self._originals:
+            if original.realPath and Path(original.realPath) == file:
+                try:
+                    layer = Sdf.Layer.OpenAsAnonymous(str(file))
+                except Tf.ErrorException as error:
+                    raise BotrailError(f"{file}: cannot be read as USD ({usd_reason(error)})") from None
+                if not layer:
+                    raise BotrailError(f"{file}: cannot be read as USD")
+                copy = self._linked[original.identifier]
+                copy.TransferContent(layer)
+                self._link(copy, original)
+
+    def source_files(self) -> Iterator[Path]:
+        """The files that the stage was made from when it was copied, and those that it is made from now."""
+        yield from self._files
+        yield from SourceFiles(self._stage)
+
+    def opened(self, layer: Sdf.Layer | None = None) -> Usd.Stage:
+        """A stage of `layer`, by default the merged one, with the original's muting, load rules and mask."""
+        stage = Usd.Stage.OpenMasked(layer or self.merged(), self._mask, Usd.Stage.LoadNone)
+        stage.MuteAndUnmuteLayers(self._muted, [])
+        stage.SetLoadRules(self._load_rules)
+        return stage
+
+    def merged(self) -> Sdf.Layer:
+        """A new layer: the root layer with the session's edits, which a bake follows too."""
+        root = copied(self._linked[self._stage.GetRootLayer().identifier])
+        session = self._stage.GetSessionLayer()
+        return _overlaid(root, self._linked[session.identifier], self._muted) if session else root
+
+    @cached_property
+    def _linked(self) -> dict[str, Sdf.Layer]:
+        """The copies, with absolute paths, and with each other as their sublayers."""
+        for original in self._originals:
+            self._link(self._contents[original.identifier], original)
+        return self._contents
+
+    def _link(self, copy: Sdf.Layer, original: Sdf.Layer) -> None:
+        by_file = {unmarked(identifier): layer for identifier, layer in self._contents.items()}
+
+        def copy_of_sublayer(asset: str) -> str:
+            identifier = absolute(evaluated(asset, self._variables), original)
+            # A layer that was read from disk again has no marks on its paths.
+            sublayer = self._contents.get(identifier) or by_file.get(identifier)
+            return str(sublayer.identifier) if sublayer else asset
+
+        change_sublayer_paths(copy, copy_of_sublayer)
+        make_absolute(copy, original)
+
+
+def copied(layer: Sdf.Layer, suffix: str = "") -> Sdf.Layer:
+    copy = Sdf.Layer.CreateAnonymous(suffix)
+    copy.TransferContent(layer)
+    return copy
+
+
+def make_absolute(copy: Sdf.Layer, original: Sdf.Layer) -> None:
+    """Has a copy find the files that its original finds."""
+    if not original.anonymous:
+        change_asset_paths(copy, lambda asset: absolute(asset, original))
+
+
+def flattened(stage: Usd.Stage) -> Sdf.Layer:
+    return stage.Flatten(addSourceFileComment=False)
+
+
+def has_content(layer: Sdf.Layer | None) -> bool:
+    """Unlike `Sdf.Layer.empty`, this counts metadata such as the stage's units."""
+    return layer is not None and bool(layer) and (not layer.empty or bool(layer.pseudoRoot.ListInfoKeys()))
+
+
+def with_session(stage: Usd.Stage, root: Sdf.Layer) -> Sdf.Layer:
+    """`root`, which is a copy of the stage's root layer, with the edits of the session layer."""
+    return _overlaid(root, stage.GetSessionLayer(), stage.GetMutedLayers())
+
+
+def _overlaid(root: Sdf.Layer, session: Sdf.Layer, muted: list[str]) -> Sdf.Layer:
+    """One layer that composes as the two do. `root` is a copy, and is used up.
+
+    Stitching the two would reorder children, and so a program's steps.
+    """
+    if not has_content(session):
+        return root
+    offsets = [Sdf.LayerOffset(each.offset, each.scale) for each in root.subLayerOffsets]
+    sublayers = list(root.subLayerPaths)
+    root.subLayerPaths.clear()
+    # The layer stack alone is wanted, so no prim is composed.
+    stack = Usd.Stage.OpenMasked(root, session, Usd.StagePopulationMask())
+    stack.MuteAndUnmuteLayers(muted, [])
+    merged = UsdUtils.FlattenLayerStack(stack, lambda layer, asset: asset and absolute(asset, layer))
+    merged.subLayerPaths = sublayers
+    for index, offset in enumerate(offsets):
+        merged.subLayerOffsets[index] = offset
+    for layer in (root, session):
+        for key in set(layer.pseudoRoot.ListInfoKeys()) - _SUBLAYER_KEYS:
+            value = layer.pseudoRoot.GetInfo(key)
+            if isinstance(value, dict):
+                value = root.pseudoRoot.GetInfo(key) | value
+            merged.pseudoRoot.SetInfo(key, value)
+    _drop_hidden_samples(merged, stack.GetLayerStack())
+    return merged
+
+
+def _drop_hidden_samples(merged: Sdf.Layer, layers: list[Sdf.Layer]) -> None:
+    """A plain value hides the time samples of weaker layers, but not those of its own."""
+    paths: list[Sdf.Path] = []
+    for layer in layers[:-1]:
+        layer.Traverse(Sdf.Path.absoluteRootPath, paths.append)
+    for path in filter(Sdf.Path.IsPropertyPath, paths):
+        for attribute in filter(None, (layer.GetAttributeAtPath(path) for layer in layers)):
+            if attribute.HasInfo("timeSamples"):
+                break
+            if attribute.HasInfo("default"):
+                merged.GetAttributeAtPath(path).ClearInfo("timeSamples")
+                break
