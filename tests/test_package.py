@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 def test_the_public_names():
     assert bt.__all__ == [
         "BotrailError",
+        "BotrailWarning",
         "DeviceCollision",
         "LiveRollout",
         "Physics",

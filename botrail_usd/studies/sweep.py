@@ -12,7 +12,6 @@ from typing import Any
 from botrail_usd.api.plugins.registry import PluginChoice, load_plugins
 from botrail_usd.api.scene.running import PhysicsChoice
 from botrail_usd.cell import values
-from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path, cache_folder
 from botrail_usd.studies.cells import Cells, Source
@@ -99,7 +98,7 @@ def sweep(
             else:
                 keys.append(_digest(common, cell.digest, sorted(overrides.items())))
                 jobs[keys[-1]] = Job(cell.file, overrides, sent)
-        kept = _opened_store(store, keys, cells.inputs)
+        kept = _opened_store(store, keys)
         outcomes |= {key: kept.rows[key] for key in jobs if key in kept.rows}
         reused, rows_of = sum(key in kept.rows for key in keys), Counter(keys)
         jobs = {key: job for key, job in jobs.items() if key not in outcomes}
@@ -119,9 +118,8 @@ def sweep(
     return Study([axes.at(point) for point in points], [outcomes[key] for key in keys], columns, reused, cells.inputs)
 
 
-def _opened_store(store: PathLike | bool | None, keys: list[str], inputs: Iterable[Path]) -> Store:
+def _opened_store(store: PathLike | bool | None, keys: list[str]) -> Store:
     if not (store is None or isinstance(store, bool)):
-        refuse_input(store, inputs)
         return Store(as_path(store))
     if store is not False:
         # A home that cannot be written is no reason to refuse the sweep.

@@ -67,7 +67,7 @@ class Document:
                 yield
             finally:
                 self._directory = None
-        self.files.follow_stack()
+        self.files.follow_layers()
 
     def recompose(self) -> None:
         """Lets the stage catch up with the open change block, if there is one."""
@@ -150,4 +150,4 @@ class Document:
             self._robots = {}
         if not self._own_change:
             self._directory = None
-            self.files.follow_stack()
+            self.files.follow_layers()

@@ -91,3 +91,27 @@ def test_a_sublayer_named_by_an_expression_is_private_and_stays_an_expression(ce
     scene.save(tmp_path / "up.usda")
     assert Sdf.Layer.FindOrOpen(str(tmp_path / "up.usda")).subLayerPaths == ['`"./line [old]/${PLAN}.usda"`']
     assert "crate" in bt.Scene.open(tmp_path / "up.usda").obstacle_names
+
+
+def test_a_copy_does_not_take_in_what_someone_else_changed(cell):
+    scene = bt.Scene.open(cell)
+    layer_file(cell.with_name("layout.usda"))
+    with pytest.warns(bt.BotrailWarning, match=r"layout\.usda was changed by someone else"):
+        scene.save(cell.with_name("copy.usda"))
+    assert "fence" in bt.Scene.open(cell.with_name("copy.usda")).obstacle_names
+
+
+def test_the_clips_of_a_template_are_part_of_the_cell(cell, tmp_path):
+    for number in (1, 2):
+        layer_file(cell.parent / f"clips/c.{number}.usda", f"double wear.timeSamples = {{ {number}: {10 * number} }}")
+    entries = ['string templateAssetPath = "./clips/c.#.usda"', 'string primPath = "/World"']
+    entries += ["double templateStartTime = 1", "double templateEndTime = 2", "double templateStride = 1"]
+    clips = "\n".join(["clips = { dictionary default = {", *entries, "} }"])
+    scene = bt.Scene.open(layer_file(cell, f'def "tool" ({clips}) {{\ndouble wear\n}}'))
+    with pytest.raises(bt.BotrailError, match=r"would replace c\.2\.usda"):
+        scene.save(cell.parent / "clips/c.2.usda")
+    scene.save(tmp_path / "root/cell.usda", flatten=False)
+    scene.collect(tmp_path / "whole/cell.usda")
+    for folder in ("root", "whole"):
+        again = bt.Scene.open(tmp_path / folder / "cell.usda")
+        assert again.stage.GetAttributeAtPath("/World/tool.wear").Get(2) == 20

@@ -197,3 +197,73 @@ def test_saving_through_usd_itself_leaves_no_private_marks(cell):
 def test_a_scene_with_no_file_needs_a_path():
     with pytest.raises(bt.BotrailError, match="give a path"):
         bt.Scene().save()
+
+
+def test_saving_through_usd_itself_leaves_what_someone_else_saved(cell):
+    scene = bt.Scene.open(cell)
+    add_crate(scene, layer="layout")
+    scene.save()
+    for file in (cell, cell.with_name("layout.usda")):
+        file.write_text(file.read_text() + 'def "Theirs" {}\n')
+    before = contents(cell.parent)
+    scene.stage.Save()
+    assert changed(before, cell.parent) == []
+
+
+def test_a_reload_takes_what_is_on_disk_and_writes_nothing(cell):
+    scene = bt.Scene.open(cell)
+    stage = scene.stage
+    add_crate(scene, "dropped", "site")
+    cell.write_text(cell.read_text() + 'def Cube "theirs" {}\n')
+    before = contents(cell.parent)
+    stage.Reload()
+    assert changed(before, cell.parent) == []
+    add_crate(scene, layer="layout")
+    assert scene.save().written == [cell.with_name("layout.usda")]
+    assert {"theirs", "crate", "dropped"} & set(scene.obstacle_names) == {"theirs", "crate"}
+
+
+def test_an_edit_to_a_payload_is_saved_after_it_is_unloaded(cell):
+    scene = bt.Scene.open(cell)
+    scene.load_usd(layer_file(cell.with_name("stand.usda"), 'def Cube "top" {}'))
+    for name in ("rack.usda", "stand.usda"):
+        Sdf.CreatePrimInLayer(layer_of(scene, name), "/World/added")
+    scene.stage.Unload("/World/rack")
+    assert {file.name for file in scene.save().written} == {"cell.usda", "rack.usda", "stand.usda"}
+
+
+def test_an_edit_to_the_shared_layer_of_a_private_one_is_reported(cell):
+    scene, shared = bt.Scene.open(cell), Sdf.Layer.FindOrOpen(str(cell.with_name("layout.usda")))
+    Sdf.CreatePrimInLayer(shared, "/World/added")
+    with pytest.warns(bt.BotrailWarning, match=r"layout\.usda has edits in a layer that is not this scene's"):
+        assert scene.save().written == []
+
+
+def test_the_session_leaves_the_expressions_and_relocates_of_the_root_layer(cell):
+    layer_file(cell.with_name("pair.usda"), 'def Cube "a" {}', 'def Cube "b" {}')
+    metadata = 'expressionVariables = { string PART = "pair" }\nrelocates = { </World/p/a>: </World/p/a2> }'
+    scene = bt.Scene.open(layer_file(cell, 'def "p" (references = @`"./${PART}.usda"`@) {}', metadata=metadata))
+    scene.stage.GetSessionLayer().relocates = [("/World/p/b", "/World/p/b2")]
+    scene.save()
+    assert '@`"./${PART}.usda"`@' in cell.read_text()
+    assert bt.Scene.open(cell).obstacle_names == ["p/a2", "p/b2"]
+
+
+def test_a_sublayer_that_is_referenced_too_shows_its_edits_in_both_places(cell):
+    layer_file(cell.with_name("layout.usda"), 'def Xform "one" {}')
+    twin = 'def "two" (references = @./layout.usda@</World/one>) {}'
+    scene = bt.Scene.open(layer_file(cell, twin, metadata="subLayers = [@./layout.usda@]"))
+    add_crate(scene, "one/crate", "layout")
+    assert scene.save().written == [cell.with_name("layout.usda")]
+    assert scene.obstacle_names == bt.Scene.open(cell).obstacle_names == ["one/crate", "two/crate"]
+
+
+def test_a_stage_that_was_opened_through_a_linked_folder_finds_its_asset_by_either_name(cell, tmp_path):
+    (tmp_path / "deep/er").mkdir(parents=True)
+    (tmp_path / "deep/er/link").symlink_to(cell.parent)
+    linked = tmp_path / "deep/er/link/cell.usda"
+    scene = bt.Scene.open(Usd.Stage.Open(str(linked)))
+    scene.load_usd(layer_file(tmp_path / "stand.usda", 'def Cube "top" {}'))
+    scene.save(linked)
+    assert "stand/top" in scene.obstacle_names
+    assert "stand/top" in bt.Scene.open(linked).obstacle_names

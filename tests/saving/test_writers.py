@@ -68,7 +68,7 @@ def test_no_other_output_replaces_a_layer_or_a_texture(scene, cell, tmp_path):
         lambda: command(*sweep, "--out", tmp_path / "bom.csv"),
         lambda: command(*sweep, "--store", cell),
     ):
-        with pytest.raises(bt.BotrailError, match=r"would replace|must not be replaced"):
+        with pytest.raises(bt.BotrailError, match=r"would replace|must not be replaced|is not a store"):
             write()
     assert changed(before, tmp_path) == []
 

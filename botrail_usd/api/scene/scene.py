@@ -73,6 +73,7 @@ class Scene(
     def stage(self) -> opening.Stage:
         """The `Usd.Stage`. An edit to it reaches the next bake."""
         self._document.recompose()
+        self._document.files.copy_unedited_files()
         return self._document.stage
 
     def prim(self, name: str, kind: str | None = None) -> opening.Prim:

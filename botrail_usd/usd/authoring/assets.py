@@ -55,6 +55,7 @@ def load_asset(editor: Editor, file: PathLike, name: str) -> list[str]:
     _restate(editor, asset, reader, path, places, relocated)
     editor.document.recompose()
     editor.document.forget_names()
+    editor.document.files.follow_layers()
     return [editor.directory.obstacle_name(relocated(Sdf.Path(tree.nodes[index].path))) for index in tree.obstacles]
 
 

@@ -19,7 +19,7 @@ from botrail_usd.usd.reading.tree import is_equipment
 from botrail_usd.usd.schema import authored
 from botrail_usd.usd.shapes import SOLID_TYPES
 from botrail_usd.usd.space import Placement, StageSpace, resets_stack
-from botrail_usd.usd.stage.asset_paths import is_packaged, relative
+from botrail_usd.usd.stage.asset_paths import is_packaged, relative_in_stage
 from botrail_usd.usd.stage.layer_files import layer_name
 
 
@@ -198,7 +198,7 @@ class Editor:
         layer = self._target.GetLayer()
         if not layer.realPath or is_packaged(layer):
             return file.as_posix()
-        return relative(file.as_posix(), Path(layer.realPath).parent)
+        return relative_in_stage(file.as_posix(), Path(layer.realPath).parent, self.document.stage)
 
     def _writable_spec(self, path: Sdf.Path) -> Sdf.PrimSpec:
         return Sdf.CreatePrimInLayer(self._target.GetLayer(), self._writable_path(path))

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pxr import Ar, Sdf
+from pxr import Ar, Sdf, Usd
 
 Change = Callable[[str], str]
 
@@ -92,6 +92,19 @@ def relative(asset: str, folder: Path) -> str:
     return path if path.startswith("../") else f"./{path}"
 
 
+def relative_in_stage(asset: str, folder: Path, stage: Usd.Stage) -> str:
+    """Like `relative`, for a layer of `stage`.
+
+    If the stage was opened through a linked folder, a path that leaves that folder would lead elsewhere when the stage
+    is opened by its real name. Such a path stays absolute.
+    """
+    home = Path(stage.GetRootLayer().realPath).parent
+    is_linked = home.is_absolute() and home != home.resolve()
+    if is_linked and Path(asset).is_absolute() and not Path(asset).is_relative_to(home):
+        return asset
+    return relative(asset, folder)
+
+
 def in_expression(asset: str, change: Change) -> str:
     """Changes the text of an expression that is one string, such as `"./${SITE}.usda"`, and leaves any other."""
     match = _STRING_EXPRESSION.fullmatch(asset)
@@ -129,8 +142,7 @@ def _changed(value: Any, change: Change) -> Any:
         items = _changed_items(list(value), change)
         return None if items is None else Sdf.AssetPathArray(items)
     if isinstance(value, dict):
-        items = _changed_items(list(value.values()), change)
-        return None if items is None else dict(zip(value, items, strict=True))
+        return _changed_dictionary(value, change)
     if isinstance(value, Sdf.Reference | Sdf.Payload):
         return _changed_arc(value, change)
     if isinstance(value, Sdf.ReferenceListOp | Sdf.PayloadListOp):
@@ -141,6 +153,16 @@ def _changed(value: Any, change: Change) -> Any:
                 differs = True
         return value if differs else None
     return None
+
+
+def _changed_dictionary(old: dict[str, Any], change: Change) -> dict[str, Any] | None:
+    items = _changed_items(list(old.values()), change)
+    new = None if items is None else dict(zip(old, items, strict=True))
+    # The template of a set of value clips is a path too, though it is stored as a string.
+    template = old.get("templateAssetPath")
+    if template and isinstance(template, str) and (path := change(template)) != template:
+        return (new or old) | {"templateAssetPath": path}
+    return new
 
 
 def _changed_items(items: list[Any], change: Change) -> list[Any] | None:

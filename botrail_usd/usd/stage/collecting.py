@@ -144,6 +144,8 @@ class Collector:
             elif location not in layers or self._files.is_edited(layer):
                 layers[location] = layer
         root = self._location(self._root)
+        targets = [target for _, by_path in self._found for target in by_path.values()]
+        patterns = {target.location for target in targets if target.location not in target.files}
         for location in dict.fromkeys([root, *self._names]):
             name = self._names[location]
             rewritten = self._rewritten(layers[location], name) if location in layers else None
@@ -155,7 +157,7 @@ class Collector:
                     self._batch.commented_packages.add(self._package.resolve())
                 with opener(name) as draft:
                     export(rewritten, draft, as_text=as_text)
-            elif "<UDIM>" not in location and not (folder and (folder / name).resolve() == Path(location).resolve()):
+            elif location not in patterns and not (folder and (folder / name).resolve() == Path(location).resolve()):
                 _copy(source, opener(name))
 
     def _root_file(self) -> str:

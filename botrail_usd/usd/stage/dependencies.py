@@ -1,6 +1,7 @@
 """Every file that a stage is made from: in muted layers, unselected variants and unloaded payloads too."""
 
 import glob
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,8 @@ from pxr import Ar, Sdf, Usd
 from botrail_usd.usd.stage.asset_paths import asset_paths, evaluated, outer_file
 from botrail_usd.usd.stage.opening import layer_at, muffled
 
-_UDIM = "<UDIM>"
+# What stands for a number in the name of a UDIM texture or of a value clip.
+_NUMBER = re.compile(r"<UDIM>|(?<=[._])#+(?=\.)")
 
 
 class Dependency(NamedTuple):
@@ -19,9 +21,9 @@ class Dependency(NamedTuple):
 
     Attributes:
         written: The path, with any expression evaluated.
-        location: The resolved path, which may lead into a package or hold `<UDIM>`; for a layer in memory, its
+        location: The resolved path, which may lead into a package or be a pattern; for a layer in memory, its
             identifier. It is empty if there is nothing there.
-        files: The resolved path of each file; a UDIM texture has several.
+        files: The resolved path of each file; a UDIM texture or a clip template has several.
         layer: The layer, if it is USD that can be read.
     """
 
@@ -85,8 +87,8 @@ def follow(asset: str, anchor: Sdf.Layer) -> Dependency:
         layer = layer_at(identifier)
         return Dependency(asset, identifier if layer else "", (), layer)
     path, _ = Sdf.Layer.SplitIdentifier(identifier)
-    if _UDIM in path:
-        return _tiles(asset, path if Path(path).is_absolute() else anchor.ComputeAbsolutePath(f"./{asset}"))
+    if _NUMBER.search(path) and not Path(path).is_file():
+        return _numbered_files(asset, path if Path(path).is_absolute() else anchor.ComputeAbsolutePath(f"./{asset}"))
     resolved = str(Ar.GetResolver().Resolve(path))
     if not resolved or outer_file(resolved).is_dir():
         return Dependency(asset, "", (), None)
@@ -94,7 +96,7 @@ def follow(asset: str, anchor: Sdf.Layer) -> Dependency:
     return Dependency(asset, resolved, (resolved,), layer_at(identifier) if is_usd else None)
 
 
-def _tiles(asset: str, path: str) -> Dependency:
-    pattern = glob.escape(path).replace(_UDIM, "1[0-9][0-9][0-9]")
+def _numbered_files(asset: str, path: str) -> Dependency:
+    pattern = _NUMBER.sub("[0-9]*", glob.escape(path))
     files = tuple(sorted(glob.glob(pattern)))  # noqa: PTH207 - the pattern is absolute.
     return Dependency(asset, path if files else "", files, None)

@@ -51,6 +51,7 @@ def open_private(path: PathLike) -> Usd.Stage:
             # The list keeps the sublayers open until the stage holds them.
             private = [root]
             _open_sublayers(root, mark, dict(root.expressionVariables), private)
+            _refer_to_private(private, mark)
             stage = Usd.Stage.Open(root)
             reload_referenced(stage)
     except Tf.ErrorException as error:
@@ -124,3 +125,12 @@ def _open_sublayers(layer: Sdf.Layer, mark: str, variables: dict[str, Any], open
         if sublayer and sublayer not in opened:
             opened.append(sublayer)
             _open_sublayers(sublayer, mark, variables, opened)
+
+
+def _refer_to_private(layers: list[Sdf.Layer], mark: str) -> None:
+    """A reference from one of the layers to another must show the same edits as the sublayer does."""
+    files = {unmarked(layer.identifier) for layer in layers}
+    for layer in layers:
+        for asset in layer.GetCompositionAssetDependencies():
+            if asset and absolute(asset, layer) in files:
+                layer.UpdateCompositionAssetDependency(asset, marked_private(asset, mark))

@@ -15,6 +15,7 @@ from botrail_usd.usd.stage.asset_paths import (
     is_packaged,
     outer_file,
     relative,
+    relative_in_stage,
     unmarked,
 )
 from botrail_usd.usd.stage.collecting import Collector
@@ -45,14 +46,21 @@ class Saver:
         saved: list[Sdf.Layer] = []
         with Drafts() as drafts:
             batch = SaveBatch(drafts, self._files)
+            for layer in self._files.edits_outside():
+                batch.notes.append(
+                    f"{layer_name(layer)} has edits in a layer that is not this scene's, and they are not saved; "
+                    "edit a sublayer with scene.edit(layer=...)"
+                )
             if in_place and not flatten:
                 saved = self._write_in_place(batch)
             else:
                 self._write_one_file(batch, file, flatten)
+        # Such a file holds more than the root layer does.
+        root_differs = in_place and (flatten or has_content(self._stage.GetSessionLayer()))
         for layer in saved:
-            self._files.saved(layer)
-        if in_place and (flatten or has_content(self._stage.GetSessionLayer())):
-            # The file now holds more than the root layer does.
+            if not (root_differs and layer == root):
+                self._files.saved(layer)
+        if root_differs:
             self._files.set_edited(root, True)
         return batch.report()
 
@@ -112,7 +120,11 @@ class Saver:
                     batch.notes.append(f"{layer_name(in_memory)} had no file; it is saved as {given[-1][1]}")
                 return relative(str(self._given_files[asset]), file.parent)
             # An absolute path that the file had is its author's choice.
-            return unmarked(asset) if unmarked(asset) in authored else relative(unmarked(asset), file.parent)
+            return (
+                unmarked(asset)
+                if unmarked(asset) in authored
+                else relative_in_stage(unmarked(asset), file.parent, self._stage)
+            )
 
         change_asset_paths(copy, to_write)
         with batch.writing(file) as draft:
@@ -156,6 +168,9 @@ class Saver:
             return "a layer is muted"
         if unsaved := self._unsaved_besides_root():
             return f"{layer_name(unsaved[0])} has edits that are not saved"
+        for layer in self._other_layers():
+            if self._files.has_changed(outer_file(layer.realPath)):
+                return f"{layer_name(layer)} was changed by someone else since this scene read it"
         if is_packaged(root):
             return "the cell is in a .usdz"
         if root.realPath and Path(root.realPath).parent == folder:
@@ -165,7 +180,7 @@ class Saver:
 
     def _other_layers(self) -> list[Sdf.Layer]:
         own = (self._stage.GetRootLayer(), self._stage.GetSessionLayer())
-        return [layer for layer in self._stage.GetUsedLayers() if layer not in own]
+        return [layer for layer in self._stage.GetUsedLayers(includeClipLayers=False) if layer not in own]
 
     def _unsaved_besides_root(self) -> list[Sdf.Layer]:
         edited = [layer for layer in self._files.edited_layers() if layer != self._stage.GetRootLayer()]

@@ -1,5 +1,6 @@
 """Copies of layers, and of a stage's whole layer stack."""
 
+import uuid
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from botrail_usd.usd.stage.asset_paths import absolute, change_asset_paths, chan
 from botrail_usd.usd.stage.dependencies import SourceFiles, files_of, stage_variables
 from botrail_usd.usd.stage.opening import usd_reason
 
-_SUBLAYER_KEYS = {"subLayers", "subLayerOffsets"}
+_KEYS_MERGED_APART = {"subLayers", "subLayerOffsets", "layerRelocates"}
 
 
 class StageCopy:
@@ -120,6 +121,19 @@ def _overlaid(root: Sdf.Layer, session: Sdf.Layer, muted: list[str]) -> Sdf.Laye
     offsets = [Sdf.LayerOffset(each.offset, each.scale) for each in root.subLayerOffsets]
     sublayers = list(root.subLayerPaths)
     root.subLayerPaths.clear()
+    original_session = session
+    session = copied(session)
+    make_absolute(session, original_session)
+    # Flattening would evaluate the expressions, so each is replaced by a name while it runs.
+    stand_ins: dict[str, str] = {}
+
+    def stand_in(asset: str) -> str:
+        if not Sdf.VariableExpression.IsExpression(asset) or asset in session.subLayerPaths:
+            return asset
+        return stand_ins.setdefault(asset, f"expression-{uuid.uuid4().hex}")
+
+    for layer in (root, session):
+        change_asset_paths(layer, stand_in)
     # The layer stack alone is wanted, so no prim is composed.
     stack = Usd.Stage.OpenMasked(root, session, Usd.StagePopulationMask())
     stack.MuteAndUnmuteLayers(muted, [])
@@ -128,11 +142,16 @@ def _overlaid(root: Sdf.Layer, session: Sdf.Layer, muted: list[str]) -> Sdf.Laye
     for index, offset in enumerate(offsets):
         merged.subLayerOffsets[index] = offset
     for layer in (root, session):
-        for key in set(layer.pseudoRoot.ListInfoKeys()) - _SUBLAYER_KEYS:
+        for key in set(layer.pseudoRoot.ListInfoKeys()) - _KEYS_MERGED_APART:
             value = layer.pseudoRoot.GetInfo(key)
             if isinstance(value, dict):
                 value = root.pseudoRoot.GetInfo(key) | value
             merged.pseudoRoot.SetInfo(key, value)
+    if relocates := {source: target for layer in (root, session) for source, target in layer.relocates}:
+        merged.relocates = list(relocates.items())
+    expressions = {name: expression for expression, name in stand_ins.items()}
+    if expressions:
+        change_asset_paths(merged, lambda asset: expressions.get(asset, asset))
     _drop_hidden_samples(merged, stack.GetLayerStack())
     return merged
 
