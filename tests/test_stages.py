@@ -13,9 +13,9 @@ from pxr import Usd, UsdValidation
 import botrail_usd as bt
 from botrail_usd.files import bundled
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.robots.read import read_robot
-from botrail_usd.usd.space import StageSpace
 
 STAGES = bundled("stages")
 EXAMPLES = Path(__file__).parents[1] / "examples"

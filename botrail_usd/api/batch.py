@@ -9,7 +9,7 @@ from botrail_usd.api.live.rollout import LiveRollout
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Bools, Floats
-from botrail_usd.sequencer.snapshot import Snapshot
+from botrail_usd.sequencer.world.snapshot import Snapshot
 
 
 class LiveBatch:

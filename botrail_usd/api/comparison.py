@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from botrail_usd import html_tables, markdown
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.reports.differences import Difference, numbered
+from botrail_usd.tables import html, markdown
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ class Comparison:
         return f"{steps}\n{found or 'No difference is past its tolerance.'}"
 
     def _repr_html_(self) -> str:
-        steps = html_tables.table("Steps, in seconds", ("step", *self.timelines), step_rows(self.timelines))
+        steps = html.table("Steps, in seconds", ("step", *self.timelines), step_rows(self.timelines))
         found = difference_rows(self.differences)
-        return steps + html_tables.table(f"Differences: {len(found)}", DIFFERENCE_COLUMNS, found)
+        return steps + html.table(f"Differences: {len(found)}", DIFFERENCE_COLUMNS, found)
 
 
 DIFFERENCE_COLUMNS = ("engine", "what", "name", "how")

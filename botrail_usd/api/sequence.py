@@ -9,7 +9,7 @@ from botrail_usd.cell.terms import Action, Condition, Otherwise
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.authoring import programs
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.document import Document
+from botrail_usd.usd.stage.document import Document
 
 
 class Sequence:

@@ -10,10 +10,10 @@ from botrail_usd.cell.cell import Cell, look_up, split_link_name
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
-from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.plan import PhysicsPlan
-from botrail_usd.folding.planning import tabulate
+from botrail_usd.folding.plan_table import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.recording.clearance import Clearance, min_clearance
 from botrail_usd.recording.contacts import ContactEpisode
@@ -25,7 +25,7 @@ from botrail_usd.recording.rest import resting_tick
 from botrail_usd.recording.spans import Span
 from botrail_usd.reports import chart
 from botrail_usd.reports.timeline_tables import timeline_html
-from botrail_usd.usd.animation import animation_layer
+from botrail_usd.usd.baked.animation import animation_layer
 from botrail_usd.usd.stage.stage_copy import StageCopy
 from botrail_usd.usd.stage.writing import check_writable, write_layer
 

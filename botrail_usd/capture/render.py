@@ -11,7 +11,7 @@ from botrail_usd.capture.shading import SAMPLES, TO_SUN, Shadows, Surfaces, pain
 from botrail_usd.cell.cameras import Camera, looking_at
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose, invert, rotation_matrix
-from botrail_usd.usd.looks import Look
+from botrail_usd.usd.baked.render_meshes import RenderMesh
 
 Picture = NDArray[np.uint8]
 
@@ -23,21 +23,27 @@ _CREASE_COSINE = 0.75
 
 
 class Renderer:
-    """Draws `looks`, each at the pose of its frame."""
+    """Draws `render_meshes`, each at the pose of its frame."""
 
-    def __init__(self, looks: Sequence[Look]) -> None:
-        looks = [look for look in looks if len(look.faces) and look.opacity > 0]
-        counts = np.array([len(look.faces) for look in looks], dtype=np.int64)
+    def __init__(self, render_meshes: Sequence[RenderMesh]) -> None:
+        render_meshes = [
+            render_mesh for render_mesh in render_meshes if len(render_mesh.faces) and render_mesh.opacity > 0
+        ]
+        counts = np.array([len(render_mesh.faces) for render_mesh in render_meshes], dtype=np.int64)
         none = np.empty((0, 3, 3))
-        self._points = np.concatenate([none, *(look.vertices[look.faces] for look in looks)])
-        self._normals = np.concatenate([none, *map(_corner_normals, looks)])
-        self._frames = np.repeat(np.array([look.frame for look in looks], dtype=np.int32), counts)
-        colors = np.array([(*look.color, min(look.opacity, 1.0)) for look in looks], dtype=np.float64)
+        self._points = np.concatenate(
+            [none, *(render_mesh.vertices[render_mesh.faces] for render_mesh in render_meshes)]
+        )
+        self._normals = np.concatenate([none, *map(_corner_normals, render_meshes)])
+        self._frames = np.repeat(np.array([render_mesh.frame for render_mesh in render_meshes], dtype=np.int32), counts)
+        colors = np.array(
+            [(*render_mesh.color, min(render_mesh.opacity, 1.0)) for render_mesh in render_meshes], dtype=np.float64
+        )
         self._colors = np.repeat(colors.reshape(-1, 4), counts, axis=0)
         self._panes = [
-            np.arange(end - len(look.faces), end, dtype=np.int32)
-            for look, end in zip(looks, np.cumsum(counts), strict=True)
-            if look.opacity < 1
+            np.arange(end - len(render_mesh.faces), end, dtype=np.int32)
+            for render_mesh, end in zip(render_meshes, np.cumsum(counts), strict=True)
+            if render_mesh.opacity < 1
         ]
 
     def render(
@@ -102,13 +108,13 @@ def _shadows(points: Floats, casters: Owners) -> Shadows:
     return Shadows(depths, matrix, texel)
 
 
-def _corner_normals(look: Look) -> Floats:
+def _corner_normals(render_mesh: RenderMesh) -> Floats:
     """A smooth look shares normals between its faces, except across a crease such as a cylinder's rim."""
-    a, b, c = np.asarray(look.vertices, dtype=np.float64)[look.faces.T]
+    a, b, c = np.asarray(render_mesh.vertices, dtype=np.float64)[render_mesh.faces.T]
     flat = np.repeat(_unit(np.cross(b - a, c - a))[:, None], 3, axis=1)
-    if not look.smooth:
+    if not render_mesh.smooth:
         return flat
-    vertices, own = look.faces.ravel(), flat.reshape(-1, 3)
+    vertices, own = render_mesh.faces.ravel(), flat.reshape(-1, 3)
     order = np.argsort(vertices, kind="stable")
     total = own.copy()
     # Corners on one vertex are neighbours in `order`; the reach bounds the work at the hub of a fan.

@@ -15,7 +15,7 @@ from botrail_usd.cell.cell import Cell, look_up
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
-from botrail_usd.usd.looks import read_looks
+from botrail_usd.usd.baked.render_meshes import read_render_meshes
 
 _LONGEST_SIDE = 8192
 
@@ -58,7 +58,7 @@ class Shot:
     def pictures(self, timeline: Timeline, times: Iterable[float]) -> Iterator[Picture]:
         recording, camera = timeline._recording, self.camera
         fold = recording.fold
-        renderer = Renderer(read_looks(timeline._source, fold))
+        renderer = Renderer(read_render_meshes(timeline._source, fold))
         for tick in map(recording.in_ticks, times):
             poses = [recording.frame_pose(unit, tick) for unit in range(len(fold.units))]
             poses += [pose for robot in fold.cell.robots for pose in recording.link_poses(robot, tick)]

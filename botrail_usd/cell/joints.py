@@ -59,7 +59,7 @@ class PropJoint:
 
 
 @dataclass(frozen=True)
-class Selection:
+class FilterSide:
     """Obstacles and robot links, by prim path. `partial` has those of the links that are chosen only in part."""
 
     paths: frozenset[str]
@@ -71,4 +71,4 @@ class CollisionFilter:
     """Nothing on one side collides with anything on the other. `path` is the prim that says so."""
 
     path: str
-    sides: tuple[Selection, Selection]
+    sides: tuple[FilterSide, FilterSide]

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from botrail_usd import html_tables, markdown
 from botrail_usd.checks.requirement import Requirement
 from botrail_usd.errors import BotrailError
+from botrail_usd.tables import html, markdown
 
 Severity = Literal["error", "warning"]
 COLUMNS = ("severity", "code", "prim", "finding", "cure")
@@ -77,7 +77,7 @@ class CheckReport:
         return markdown.table(COLUMNS, map(as_row, self.findings)) if self.findings else "No findings.\n"
 
     def _repr_html_(self) -> str:
-        return html_tables.table(f"Findings: {len(self.findings)}", COLUMNS, map(as_row, self.findings))
+        return html.table(f"Findings: {len(self.findings)}", COLUMNS, map(as_row, self.findings))
 
 
 def finding_of(code: str, prim: object, text: object) -> Finding:

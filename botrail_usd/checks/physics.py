@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from botrail_usd.checks.findings import Finding, finding_of, prim_named_by
 from botrail_usd.errors import BotrailError
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
-from botrail_usd.folding.physical import PhysicalFold
-from botrail_usd.folding.planning import cautions
+from botrail_usd.folding.plan_table import cautions
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
 

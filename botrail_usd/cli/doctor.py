@@ -14,7 +14,7 @@ from botrail_usd.files import bundled
 
 _PACKAGES = ("botrail-usd", "numpy", "numba", "pybullet", "ovphysx", "isaaclab", "isaacsim")
 _ENGINE_MODULES = {"physx": "ovphysx", "bullet": "pybullet"}
-_USD_PROBE = "import json; from botrail_usd.usd.installation import usd_report; print(json.dumps(usd_report()))"
+_USD_PROBE = "import json; from botrail_usd.usd.core.installation import usd_report; print(json.dumps(usd_report()))"
 _NUMBA_PROBE = "import numba; numba.njit(lambda: 0)()"
 _PROBE_SECONDS = 120
 # A line of a package's file list. Isaac Sim keeps its copy inside an extension.

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from botrail_usd.cli.options import (
-    Engine,
+    EngineOption,
     Folder,
     Json,
     MaxDuration,
@@ -15,8 +15,8 @@ from botrail_usd.cli.options import (
     Programs,
     Scope,
     Settle,
-    Stage,
-    World,
+    StageArgument,
+    WorldOption,
     listed,
 )
 from botrail_usd.errors import BotrailError
@@ -43,7 +43,7 @@ def demo(
 
 
 @app.command()
-def check(stage: Stage, json: Json = False) -> None:
+def check(stage: StageArgument, json: Json = False) -> None:
     """Report everything that is wrong with the stage, without baking it. Exits with 1 on an error."""
     from botrail_usd.cli.check import run_check
 
@@ -53,7 +53,7 @@ def check(stage: Stage, json: Json = False) -> None:
 
 @app.command()
 def plan(
-    stage: Stage,
+    stage: StageArgument,
     world: Scope = True,
     json: Json = False,
 ) -> None:
@@ -65,10 +65,10 @@ def plan(
 
 @app.command()
 def bake(
-    stage: Stage,
+    stage: StageArgument,
     program: Programs = None,
-    engine: Engine = None,
-    world: World = False,
+    engine: EngineOption = None,
+    world: WorldOption = False,
     settle: Settle = 0.0,
     max_duration: MaxDuration = 120.0,
     out: Annotated[Path | None, typer.Option(help="Write the animation to this .usda or .usdc file.")] = None,
@@ -85,10 +85,10 @@ def bake(
 
 @app.command()
 def view(
-    stage: Stage,
+    stage: StageArgument,
     program: Programs = None,
-    engine: Engine = None,
-    world: World = False,
+    engine: EngineOption = None,
+    world: WorldOption = False,
     max_duration: MaxDuration = 120.0,
     usdview: Annotated[Path | None, typer.Option(help="The usdview program. Default: the one on PATH.")] = None,
 ) -> None:
@@ -100,7 +100,7 @@ def view(
 
 @app.command()
 def capture(
-    stage: Stage,
+    stage: StageArgument,
     camera: Annotated[str, typer.Option(metavar="NAME", help="The camera to look through.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The video to write: .mp4, .webm or .gif.")],
     fps: Annotated[float, typer.Option(help="Frames a second.")] = 30.0,
@@ -108,8 +108,8 @@ def capture(
     start: Annotated[float | None, typer.Option(help="The first frame's time in seconds. Default: 0.")] = None,
     end: Annotated[float | None, typer.Option(help="Where to stop, in seconds. Default: the bake's end.")] = None,
     program: Programs = None,
-    engine: Engine = None,
-    world: World = False,
+    engine: EngineOption = None,
+    world: WorldOption = False,
     settle: Settle = 0.0,
     max_duration: MaxDuration = 120.0,
     plugins: Plugins = None,
@@ -124,7 +124,7 @@ def capture(
 
 @app.command()
 def studio(
-    stage: Stage,
+    stage: StageArgument,
     engine: Annotated[str, typer.Option(help="What the Physics toggle runs: bullet, physx or auto.")] = "auto",
     world: Scope = True,
     port: Annotated[int, typer.Option(help="The port on 127.0.0.1; 0 picks a free one.")] = 8080,
@@ -138,10 +138,10 @@ def studio(
 
 @app.command()
 def serve(
-    stage: Stage,
+    stage: StageArgument,
     program: Programs = None,
-    engine: Engine = None,
-    world: World = False,
+    engine: EngineOption = None,
+    world: WorldOption = False,
     plugins: Plugins = None,
     stepped: Annotated[bool, typer.Option("--stepped", help="Tick when a client says so, not in real time.")] = False,
     port: Annotated[int, typer.Option(help="The TCP port on 127.0.0.1; 0 picks a free one.")] = 0,
@@ -155,7 +155,7 @@ def serve(
 
 @app.command()
 def compare(
-    stage: Stage,
+    stage: StageArgument,
     program: Programs = None,
     engine: Annotated[
         list[str] | None, typer.Option(help="An engine; repeat for more. Default: all installed.")
@@ -197,7 +197,7 @@ def doctor(json: Json = False) -> None:
 
 @app.command()
 def handoff(
-    stage: Stage,
+    stage: StageArgument,
     out: Folder,
     program: Programs = None,
     engine: Annotated[str, typer.Option(help="What bakes the cycle: bullet, physx or auto.")] = "auto",
@@ -213,11 +213,11 @@ def handoff(
 
 @app.command()
 def report(
-    stage: Stage,
+    stage: StageArgument,
     out: Folder,
     program: Programs = None,
-    engine: Engine = None,
-    world: World = False,
+    engine: EngineOption = None,
+    world: WorldOption = False,
     max_duration: MaxDuration = 120.0,
 ) -> None:
     """Write the bill of materials, requirements, I/O list, physics plan, cycle times and timing chart."""
@@ -228,7 +228,7 @@ def report(
 
 @app.command()
 def sweep(
-    stage: Stage,
+    stage: StageArgument,
     settings: Annotated[
         list[str],
         typer.Option("--set", metavar="KEY=A,B", help="Values of prim.attribute or prim{variantSet}; repeat for more."),
@@ -242,8 +242,8 @@ def sweep(
         ),
     ] = None,
     program: Programs = None,
-    engine: Engine = None,
-    world: World = False,
+    engine: EngineOption = None,
+    world: WorldOption = False,
     settle: Settle = 0.0,
     max_duration: MaxDuration = 120.0,
     plugins: Plugins = None,

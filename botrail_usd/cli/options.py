@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-Stage = Annotated[Path, typer.Argument(metavar="STAGE", help="The cell: a .usda, .usdc, .usd or .usdz file.")]
+StageArgument = Annotated[Path, typer.Argument(metavar="STAGE", help="The cell: a .usda, .usdc, .usd or .usdz file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 Programs = Annotated[
     list[str] | None, typer.Option("--program", help="A program to run; repeat for more. Default: all.")
 ]
 Scope = Annotated[bool, typer.Option("--world/--declared", help="The whole cell, or what is declared dynamic.")]
 MaxDuration = Annotated[float, typer.Option(help="Seconds after which unfinished programs are a timeout.")]
-Engine = Annotated[str | None, typer.Option(help="bullet, physx or auto. Default: kinematic.")]
-World = Annotated[bool, typer.Option("--world", help="Give the engine the whole cell. Implies an engine.")]
+EngineOption = Annotated[str | None, typer.Option(help="bullet, physx or auto. Default: kinematic.")]
+WorldOption = Annotated[bool, typer.Option("--world", help="Give the engine the whole cell. Implies an engine.")]
 Plugins = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Registered plugins to run, in this order.")]
 Settle = Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]

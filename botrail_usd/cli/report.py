@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from botrail_usd import markdown
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.checks.requirement import tally
@@ -12,7 +11,8 @@ from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.tables import say
 from botrail_usd.drafts import drafted_folder
 from botrail_usd.folding.plan import PlanRow
-from botrail_usd.sheets import Sheet
+from botrail_usd.tables import markdown
+from botrail_usd.tables.sheets import Sheet
 from botrail_usd.usd.stage.dependencies import SourceFiles
 
 _CHART = "timing_chart.svg"

@@ -16,8 +16,8 @@ from botrail_usd.folding.options import Physics
 from botrail_usd.reports.chart import chart_format
 from botrail_usd.studies.sweep import sweep
 from botrail_usd.studies.table import ERROR, Study, for_json, shown
-from botrail_usd.usd.overrides import is_variant_key
 from botrail_usd.usd.stage.dependencies import SourceFiles
+from botrail_usd.usd.stage.overrides import is_variant_key
 
 
 def run_sweep(

@@ -8,7 +8,7 @@ from botrail_usd.cell import devices
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.obstacles import Part
 from botrail_usd.cell.sensors import VisionSensor
-from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.geometry.shapes import Capsule
 
 NamedParts = Mapping[str, tuple[str, Part]]

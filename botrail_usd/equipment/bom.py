@@ -3,8 +3,8 @@
 from typing import TypedDict
 
 from botrail_usd.equipment.articles import Article
-from botrail_usd.equipment.requirements import Selection
-from botrail_usd.sheets import Sheet
+from botrail_usd.equipment.requirements import EquipmentReview
+from botrail_usd.tables.sheets import Sheet
 
 
 class BomLine(TypedDict):
@@ -22,10 +22,10 @@ class BomLine(TypedDict):
     names: list[str]
 
 
-def bill_of_materials(selection: Selection) -> Sheet[BomLine]:
+def bill_of_materials(review: EquipmentReview) -> Sheet[BomLine]:
     lines: dict[tuple[object, ...], BomLine] = {}
     line_of: dict[Article, BomLine] = {}
-    for article in selection.articles:
+    for article in review.articles:
         part = article.part
         specs = dict(sorted(part.specs.items()))
         blank = BomLine(
@@ -44,7 +44,7 @@ def bill_of_materials(selection: Selection) -> Sheet[BomLine]:
         line = line_of[article] = lines.setdefault((*identity, part.catalog_revision, *specs.items()), blank)
         line["qty"] += article.count
         line["names"].append(article.name)
-    for article, row in selection.asked:
+    for article, row in review.asked:
         asked, hardest = line_of[article]["requirements"], max if row["op"] == ">=" else min
         asked[row["key"]] = hardest(row["required"], asked.get(row["key"], row["required"]))
     ordered = sorted(lines.values(), key=lambda line: (line["category"], line["manufacturer"], line["model"]))

@@ -12,9 +12,9 @@ from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.equipment.articles import NamedParts
 from botrail_usd.equipment.belt_loads import belt_loads, belt_speeds
-from botrail_usd.equipment.robot_work import Moment, RobotWork
+from botrail_usd.equipment.robot_work import RobotWork, WorkPoint
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.masses import unit_inertial
-from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.riding import Riding
 from botrail_usd.geometry.shapes import Capsule
 
@@ -48,7 +48,7 @@ class Demands:
         for name, camera in cell.cameras.items():
             yield from ((name, camera.path, demand) for demand in _of_camera(cell, camera))
 
-    def _of_belts(self, work: Mapping[str, Sequence[Moment]]) -> Iterator[tuple[str, str, Demand]]:
+    def _of_belts(self, work: Mapping[str, Sequence[WorkPoint]]) -> Iterator[tuple[str, str, Demand]]:
         loads = belt_loads(self._physical, work)
         for belt in self._physical.belts:
             speed, where = max(belt_speeds(self._fold.cell, belt), key=lambda pair: abs(pair[0]))
@@ -57,7 +57,7 @@ class Demands:
                 basis = f"all that can get onto it: {self._names(units)}"
                 yield belt.name, belt.path, Demand("load_kg", sum(map(self._mass, units)), basis)
 
-    def _of_robot(self, robot: PlacedRobot, moments: Sequence[Moment]) -> Iterator[Demand]:
+    def _of_robot(self, robot: PlacedRobot, moments: Sequence[WorkPoint]) -> Iterator[Demand]:
         farthest = max(moments, key=lambda moment: math.hypot(*moment.tool[:2]))
         yield Demand("reach_m", math.hypot(*farthest.tool[:2]), f"the tool's radius about the base at {farthest.where}")
         loads = [(m, sorted(m.held | {max(sorted(can), key=self._mass) for can in m.loose if can})) for m in moments]

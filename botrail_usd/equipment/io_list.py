@@ -9,7 +9,7 @@ from botrail_usd.cell.programs import Program, Step
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Capsule
-from botrail_usd.sheets import Sheet
+from botrail_usd.tables.sheets import Sheet
 
 PointType = Literal["DI", "DO", "AO", "M"]
 Direction = Literal["input", "output", "internal"]

@@ -9,8 +9,8 @@ from botrail_usd.checks.requirement import Requirement
 from botrail_usd.equipment.articles import Article, NamedParts, find_articles
 from botrail_usd.equipment.demands import Demand, Demands
 from botrail_usd.errors import BotrailError
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
-from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
 from botrail_usd.usd.catalog import find_entry
@@ -19,7 +19,7 @@ from botrail_usd.usd.catalog import find_entry
 _DIGITS = 6
 
 
-class Selection:
+class EquipmentReview:
     """A cell's `articles`, and each requirement with the article that has to meet it."""
 
     def __init__(self, fold: Fold, parts: NamedParts) -> None:

@@ -18,7 +18,7 @@ from botrail_usd.motion.ik import solve_ik
 from botrail_usd.motion.kinematics import Kinematics
 
 
-class Moment(NamedTuple):
+class WorkPoint(NamedTuple):
     """`tool` is in the base's frame. Of `loose`, which a suction cup may have taken, it holds at most one a cup."""
 
     where: str
@@ -35,18 +35,18 @@ class RobotWork:
         riding = Riding(fold)
         self._cups = {c.name: c for c in fold.cell.devices_of(SuctionCup) if riding.cup_link(c).robot == robot.name}
 
-    def moments(self) -> list[Moment]:
+    def moments(self) -> list[WorkPoint]:
         """The start, and each program from the start. Every branch of a selection is followed."""
         robot = self._robot
         held = (
             i for i, u in enumerate(self._fold.units) if isinstance(u.mount, OnLink) and u.mount.robot == robot.name
         )
-        found = [Moment("the start", self._tool(robot.positions), robot.positions, frozenset(held))]
+        found = [WorkPoint("the start", self._tool(robot.positions), robot.positions, frozenset(held))]
         for program in self._fold.cell.programs.values():
             found += self._follow(program, program.steps, found[0])
         return found
 
-    def _follow(self, program: Program, run: Run, now: Moment) -> list[Moment]:
+    def _follow(self, program: Program, run: Run, now: WorkPoint) -> list[WorkPoint]:
         found = [now]
         for item in run:
             if not isinstance(item, Step):
@@ -60,7 +60,7 @@ class RobotWork:
                 found += self._follow(program, branch.steps, fork)
         return found[1:]
 
-    def _after(self, action: terms.Action, now: Moment, where: str) -> Iterator[Moment]:
+    def _after(self, action: terms.Action, now: WorkPoint, where: str) -> Iterator[WorkPoint]:
         fold, robot = self._fold, self._robot
         match action:
             case terms.Motion() if look_up(fold.cell.motions, "motion", action.name, where).robot == robot.name:
@@ -85,7 +85,7 @@ class RobotWork:
             case terms.Stop() if action.device in self._cups:
                 yield now._replace(loose=now.loose[1:], released=now.loose[0] if now.loose else frozenset())
 
-    def _at_target(self, now: Moment, target: Floats) -> Moment:
+    def _at_target(self, now: WorkPoint, target: Floats) -> WorkPoint:
         """A later ramp starts from the joints that reach the target."""
         reached = solve_ik(self._kinematics, self._robot.model.tool_link, target[:3], target[3:], now.joints)
         return now._replace(tool=target[:3], joints=np.array(reached.q))

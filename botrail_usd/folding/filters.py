@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from botrail_usd.cell.joints import Selection
+from botrail_usd.cell.joints import FilterSide
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.units import NO_UNIT, Fold, moving_joints
 from botrail_usd.folding.world import Apart
@@ -20,7 +20,7 @@ def fold_filters(fold: Fold, simulated: Sequence[bool]) -> tuple[Apart, ...]:
         family += [name] * len(robot.model.links)
     sizes = Counter(body_at.values())
 
-    def bodies(side: Selection) -> tuple[frozenset[int], list[int]]:
+    def bodies(side: FilterSide) -> tuple[frozenset[int], list[int]]:
         counts = Counter(body_at[path] for path in side.paths if path in body_at)
         split = {body for body, count in counts.items() if count < sizes[body]}
         return frozenset(counts), sorted(split.union(body_at[path] for path in side.partial if path in body_at))
@@ -39,7 +39,7 @@ def fold_filters(fold: Fold, simulated: Sequence[bool]) -> tuple[Apart, ...]:
     return tuple(found)
 
 
-def _filters(fold: Fold) -> Iterator[tuple[str, Sequence[Selection], str]]:
+def _filters(fold: Fold) -> Iterator[tuple[str, Sequence[FilterSide], str]]:
     for each in fold.cell.filters:
         yield each.path, each.sides, "cover all of its colliders, or make that part a body of its own"
     for joint in moving_joints(fold.cell):
@@ -48,11 +48,11 @@ def _filters(fold: Fold) -> Iterator[tuple[str, Sequence[Selection], str]]:
             yield joint.path, sides, "join the whole body, or set the joint's physics:collisionEnabled"
 
 
-def _jointed(fold: Fold, node: int) -> Selection:
+def _jointed(fold: Fold, node: int) -> FilterSide:
     """A joint holds the whole of a rigid body, but in UsdPhysics each static collider stands for itself."""
     tree = fold.cell.tree
     if fold.unit_of[node] == NO_UNIT:
-        return Selection(frozenset())
+        return FilterSide(frozenset())
     unit = fold.units[fold.unit_of[node]]
     members = tree.obstacles_under(node) if unit.not_simulated == "static collider" else unit.solid
-    return Selection(frozenset(tree.nodes[m].path for m in members if fold.unit_of[m] == fold.unit_of[node]))
+    return FilterSide(frozenset(tree.nodes[m].path for m in members if fold.unit_of[m] == fold.unit_of[node]))

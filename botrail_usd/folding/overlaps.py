@@ -2,7 +2,7 @@
 
 from botrail_usd.cell.devices import Source
 from botrail_usd.cell.mounts import OnLink
-from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.pools import parked_at_start
 from botrail_usd.folding.world import kept_apart
 from botrail_usd.geometry.collision import CONTACT_DEPTH

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from botrail_usd import html_tables, markdown
+from botrail_usd.tables import html, markdown
 
 COLUMNS = ("body", "kind", "members", "mass kg", "reason")
 
@@ -39,8 +39,8 @@ class PhysicsPlan:
         return markdown.table(COLUMNS, map(row_texts, self.rows)) + (warnings and f"\n{warnings}")
 
     def _repr_html_(self) -> str:
-        rows = html_tables.table(f"Physics plan, {self.scope} scope", COLUMNS, map(row_texts, self.rows))
-        return rows + (html_tables.table("", ("warning",), zip(self.warnings)) if self.warnings else "")
+        rows = html.table(f"Physics plan, {self.scope} scope", COLUMNS, map(row_texts, self.rows))
+        return rows + (html.table("", ("warning",), zip(self.warnings)) if self.warnings else "")
 
 
 def row_texts(row: PlanRow) -> tuple[str, ...]:

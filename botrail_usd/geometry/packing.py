@@ -26,7 +26,7 @@ STACK = SCRATCH_ROWS
 _ZEROS = STACK + 128
 
 # (rows, parts, the first part of each object and an end, each part's pose in its object)
-Solids = tuple[Floats, Ints, Ints, Floats]
+PackedSolids = tuple[Floats, Ints, Ints, Floats]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class _Block:
 _mesh_blocks: Memo[_Block] = Memo(256)
 
 
-def pack(objects: Sequence[Sequence[Collider]]) -> Solids:
+def pack(objects: Sequence[Sequence[Collider]]) -> PackedSolids:
     colliders = [collider for colliders in objects for collider in colliders]
     table = _Table()
     numbers = [table.number(collider.shape) for collider in colliders]

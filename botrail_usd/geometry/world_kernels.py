@@ -3,7 +3,7 @@
 import math
 
 from botrail_usd.geometry.bvh import box_gap, moved_box, node_box, ray_meets_box, skip, within
-from botrail_usd.geometry.packing import OWNER, TREE, Solids
+from botrail_usd.geometry.packing import OWNER, TREE, PackedSolids
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
 from botrail_usd.geometry.part_kernels import TOUCH, ray_fraction
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, moved, store, turn
@@ -11,11 +11,13 @@ from botrail_usd.geometry.transforms import Bools, Floats, Ints
 from botrail_usd.geometry.vector_kernels import inner_kernel, kernel, set_row
 
 # (the tree, the part in each of its leaves, each part's pose in the world)
-Placement = tuple[Floats, Ints, Floats]
+PlacedParts = tuple[Floats, Ints, Floats]
 
 
 @inner_kernel
-def place(solids: Solids, placement: Placement, leaves: Ints, poses: Floats, owner: int, pose: Septuple) -> None:
+def place(
+    solids: PackedSolids, placement: PlacedParts, leaves: Ints, poses: Floats, owner: int, pose: Septuple
+) -> None:
     """Moves an object and refits the boxes above its leaves."""
     rows, parts, starts, offsets = solids
     tree, _, part_poses = placement
@@ -35,7 +37,9 @@ def place(solids: Solids, placement: Placement, leaves: Ints, poses: Floats, own
 
 
 @kernel
-def place_all(solids: Solids, placement: Placement, leaves: Ints, poses: Floats, objects: Ints, new: Floats) -> None:
+def place_all(
+    solids: PackedSolids, placement: PlacedParts, leaves: Ints, poses: Floats, objects: Ints, new: Floats
+) -> None:
     for index in range(len(objects)):
         place(solids, placement, leaves, poses, objects[index], load(new, index))
 
@@ -48,8 +52,8 @@ def root() -> int:
 
 @inner_kernel
 def search(
-    solids: Solids,
-    placement: Placement,
+    solids: PackedSolids,
+    placement: PlacedParts,
     top: int,
     mover: int,
     pose: Septuple,
@@ -101,8 +105,8 @@ def search(
 
 @kernel
 def least_gap(
-    solids: Solids,
-    placement: Placement,
+    solids: PackedSolids,
+    placement: PlacedParts,
     poses: Floats,
     movers: Ints,
     mask: Bools,
@@ -123,8 +127,8 @@ def least_gap(
 
 @kernel
 def sense(
-    solids: Solids,
-    placement: Placement,
+    solids: PackedSolids,
+    placement: PlacedParts,
     poses: Floats,
     probes: Ints,
     masks: Bools,
@@ -149,7 +153,7 @@ def sense(
 
 @kernel
 def first_hit(
-    solids: Solids, placement: Placement, origin: Triple, direction: Triple, mask: Bools
+    solids: PackedSolids, placement: PlacedParts, origin: Triple, direction: Triple, mask: Bools
 ) -> tuple[int, float]:
     rows, parts, _, _ = solids
     tree, leaf_parts, part_poses = placement

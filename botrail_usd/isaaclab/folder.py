@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from botrail_usd.drafts import drafted_folder
-from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.isaaclab.config import TEMPLATES, config_text
 from botrail_usd.isaaclab.cycle import cycle_arrays
 from botrail_usd.isaaclab.layout import Layout

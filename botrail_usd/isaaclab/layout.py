@@ -8,7 +8,7 @@ import numpy as np
 
 from botrail_usd.cell.devices import Source
 from botrail_usd.errors import BotrailError
-from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.pools import magazine_slots, parked_at_start
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.meshes import triangulate

@@ -12,7 +12,7 @@ from botrail_usd.geometry.shapes import Box, Capsule, Collider, Mesh
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, relative, transform_points
 from botrail_usd.isaaclab.layout import Frame, Layout
 from botrail_usd.isaaclab.tape import Tape
-from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.world.world_state import WorldState
 
 
 class Sensing:
@@ -20,7 +20,7 @@ class Sensing:
 
     def __init__(self, layout: Layout, tape: Tape) -> None:
         # The tape's own floor has moved on from the start.
-        self._layout, self._floor = layout, Floor(layout.fold, tape.clock.dt)
+        self._layout, self._floor = layout, WorldState(layout.fold, tape.clock.dt)
         self.volumes: dict[str, dict[str, Any]] = {}
         self.frames: list[Frame] = []
         self.arrays: dict[str, Any] = {}

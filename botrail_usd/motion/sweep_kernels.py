@@ -5,13 +5,13 @@ A body is a link or a carried object. A check is a body against another, against
 
 import math
 
-from botrail_usd.geometry.packing import Solids
+from botrail_usd.geometry.packing import PackedSolids
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.pose_kernels import composed, inverted, load
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
 from botrail_usd.geometry.vector_kernels import inner_kernel, kernel
-from botrail_usd.geometry.world_kernels import Placement, root, search
+from botrail_usd.geometry.world_kernels import PlacedParts, root, search
 from botrail_usd.motion.kinematics import JointTables, forward
 
 # (each body's object and link, its pose on that link, the link poses with the base's filled in)
@@ -28,7 +28,7 @@ _EARLY = 0.2
 
 @inner_kernel
 def _gap(
-    solids: Solids, placement: Placement, bodies: Bodies, checks: Checks, check: int, limit: float, rough: float
+    solids: PackedSolids, placement: PlacedParts, bodies: Bodies, checks: Checks, check: int, limit: float, rough: float
 ) -> tuple[float, int]:
     rows, parts, starts, offsets = solids
     riders, mounts, link_poses = bodies
@@ -55,8 +55,8 @@ def _gap(
 
 @kernel
 def measure(
-    solids: Solids,
-    placement: Placement,
+    solids: PackedSolids,
+    placement: PlacedParts,
     joints: JointTables,
     bodies: Bodies,
     checks: Checks,
@@ -73,8 +73,8 @@ def measure(
 
 @kernel
 def sweep(
-    solids: Solids,
-    placement: Placement,
+    solids: PackedSolids,
+    placement: PlacedParts,
     joints: JointTables,
     bodies: Bodies,
     checks: Checks,

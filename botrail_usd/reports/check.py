@@ -8,11 +8,11 @@ from botrail_usd.cell.cell import Cell
 from botrail_usd.checks.findings import CheckReport, Finding, finding_of, prim_named_by
 from botrail_usd.checks.physics import physics_findings
 from botrail_usd.checks.programs import unreachable_waypoints, unset_signals
-from botrail_usd.equipment.requirements import Selection
+from botrail_usd.equipment.requirements import EquipmentReview
 from botrail_usd.errors import BotrailError
-from botrail_usd.folding.making import fold_units
+from botrail_usd.folding.build_units import fold_units
 from botrail_usd.sequencer.plant import Plant
-from botrail_usd.sequencer.validation import program_findings
+from botrail_usd.sequencer.programs.validation import program_findings
 from botrail_usd.usd.reading.lenient import read_leniently
 from botrail_usd.usd.stage.opening import Stage
 
@@ -26,9 +26,9 @@ def check_stage(stage: Stage) -> CheckReport:
         findings += _cell_findings(cell, left_out)
         # What keeps the requirements from being derived is among the findings already.
         with suppress(BotrailError):
-            selection = Selection(fold_units(cell), parts)
-            requirements = selection.requirements
-            findings += selection.findings()
+            review = EquipmentReview(fold_units(cell), parts)
+            requirements = review.requirements
+            findings += review.findings()
     return CheckReport(sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "error"), requirements)
 
 

@@ -1,8 +1,8 @@
 """A timeline as Jupyter shows it."""
 
-from botrail_usd import html_tables
 from botrail_usd.recording.recording import Recording
 from botrail_usd.reports.chart_rows import chart_rows
+from botrail_usd.tables import html
 
 
 def timeline_html(recording: Recording) -> str:
@@ -14,5 +14,5 @@ def timeline_html(recording: Recording) -> str:
         for row in chart_rows(recording)
         if row.kind != "program"
     ]
-    tables = html_tables.table(caption, ("step", "start s", "end s", "duration s"), steps)
-    return tables + (html_tables.table("On or busy", ("name", "kind", "times", "total s"), lanes) if lanes else "")
+    tables = html.table(caption, ("step", "start s", "end s", "duration s"), steps)
+    return tables + (html.table("On or busy", ("name", "kind", "times", "total s"), lanes) if lanes else "")

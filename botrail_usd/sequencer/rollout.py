@@ -17,11 +17,11 @@ from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import REST_TIME
 from botrail_usd.sequencer import state
 from botrail_usd.sequencer.clock import NEVER
-from botrail_usd.sequencer.gauges import Gauge, LoadGauge
+from botrail_usd.sequencer.measure.loads import Gauge, LoadGauge
 from botrail_usd.sequencer.plant import Plant
-from botrail_usd.sequencer.program import ProgramRun
-from botrail_usd.sequencer.snapshot import Snapshot
-from botrail_usd.sequencer.validation import check_programs, driven_robots
+from botrail_usd.sequencer.programs.run import ProgramRun
+from botrail_usd.sequencer.programs.validation import check_programs, driven_robots
+from botrail_usd.sequencer.world.snapshot import Snapshot
 
 _TICKS_BETWEEN_FORGETTING = 500
 
@@ -125,17 +125,17 @@ class Rollout:
     def recording(self) -> Recording:
         if self._final is not None:
             return self._final
-        plant, floor, physics = self.plant, self.plant.floor, self.plant.physics
+        plant, world_state, physics = self.plant, self.plant.world_state, self.plant.physics
         return Recording(
-            fold=floor.fold,
+            fold=world_state.fold,
             dt=self.clock.dt,
             ticks=self.clock.tick,
             spans_by_program={program.name: program.recorded() for program in self.programs},
-            lanes={name: lane.recorded() for name, lane in floor.lanes.items()},
-            tracks=floor.log.tracks(),
+            lanes={name: lane.recorded() for name, lane in world_state.lanes.items()},
+            tracks=world_state.log.tracks(),
             joints={name: deepcopy(robot.track) for name, robot in plant.robots.items()},
             busy={name: list(robot.busy) for name, robot in plant.robots.items()},
-            stowed_ticks=deepcopy(floor.stowed_ticks),
+            stowed_ticks=deepcopy(world_state.stowed_ticks),
             holds=plant.grasps.recorded(),
             engine=physics.engine_name if physics else None,
             options=physics.options if physics else None,
@@ -160,7 +160,7 @@ class Rollout:
 
     def _build(self, fold: Fold, options: Physics | None) -> None:
         self.plant = Plant(fold, self._dt, options, self._driven, self.pinned)
-        self.clock = self.plant.floor.clock
+        self.clock = self.plant.world_state.clock
         self._scanned_events, self._next_timer = -1, 0
         self.programs = [ProgramRun(program, self.plant) for program in self._definitions]
         self._running = self.programs
@@ -173,7 +173,7 @@ class Rollout:
 
     def _snapshot(self) -> Snapshot:
         options = self.plant.physics.options if self.plant.physics else None
-        fold, saved = self.plant.floor.fold, state.save(self._parts())
+        fold, saved = self.plant.world_state.fold, state.save(self._parts())
         return Snapshot(self.clock.t, self._origin, fold, options, frozenset(self.pinned), saved)
 
     def _resume(self, snapshot: Snapshot, fold: Fold, saved: state.State) -> None:

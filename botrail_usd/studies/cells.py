@@ -13,12 +13,12 @@ from botrail_usd.files import PathLike
 from botrail_usd.studies.grid import Grid, Point
 from botrail_usd.studies.outcome import Outcome, failure
 from botrail_usd.studies.recipe import chosen_programs
-from botrail_usd.usd.luggage import PackedStage, pack
-from botrail_usd.usd.overrides import Overrides, is_variant_key
 from botrail_usd.usd.stage.dependencies import SourceFiles
 from botrail_usd.usd.stage.opening import Stage, muffled
+from botrail_usd.usd.stage.overrides import Overrides, is_variant_key
+from botrail_usd.usd.stage.packed_stage import PackedStage, pack
 
-Source: TypeAlias = PathLike | Scene | Stage | Callable[..., Any]
+StageSource: TypeAlias = PathLike | Scene | Stage | Callable[..., Any]
 
 # For each key and position of a value that has fitted nowhere yet, the first reason.
 _Doubts = dict[tuple[str, int], str | None]
@@ -35,7 +35,7 @@ class PackedFile(NamedTuple):
 class Cells:
     """A builder runs here and not on the workers, which have neither the files that it reads nor its robots."""
 
-    def __init__(self, source: Source, grid: Grid, scratch: Path) -> None:
+    def __init__(self, source: StageSource, grid: Grid, scratch: Path) -> None:
         self._grid, self._scratch = grid, scratch
         # The files that the stages are made from.
         self.inputs: set[Path] = set()
@@ -81,7 +81,7 @@ class Cells:
                 except BotrailError as error:
                     doubts[key, index] = doubts[key, index] or packed.as_at_home(str(error), Path(folder))
 
-    def _build(self, source: Source, point: Point) -> PackedFile | Outcome:
+    def _build(self, source: StageSource, point: Point) -> PackedFile | Outcome:
         if callable(source):
             try:
                 source = source(**{key: self._grid.given[key][index] for key, index in point.items()})

@@ -12,7 +12,7 @@ from typing import Any
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.studies.outcome import Outcome, failure
-from botrail_usd.studies.pool import Job, Message, Pool
+from botrail_usd.studies.pool import Job, JobMessage, Pool
 
 _CONNECT_SECONDS = 10
 # Every job carries its stage, so only this many for each thread wait on the scheduler.
@@ -116,7 +116,7 @@ def _distributed() -> ModuleType:
 class _Sealed:
     """Dask searches tuples and dictionaries for tasks and keys."""
 
-    def __init__(self, message: Message) -> None:
+    def __init__(self, message: JobMessage) -> None:
         self.message = message
 
 

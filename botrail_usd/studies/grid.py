@@ -12,7 +12,7 @@ import numpy as np
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError, TooLarge, suggestion
 from botrail_usd.limits import MAX_POINTS
-from botrail_usd.usd.overrides import is_override_key
+from botrail_usd.usd.stage.overrides import is_override_key
 
 # For each key, the position of its value.
 Point = dict[str, int]

@@ -29,7 +29,7 @@ _BUILT_IN: dict[str, Callable[[Timeline, Any], float]] = {
 
 
 @dataclass(frozen=True)
-class Gauge:
+class MetricColumn:
     """One metric. If the user did not name its column, a mapping that it returns names the columns."""
 
     column: str
@@ -43,10 +43,12 @@ class Gauge:
         return {f"{self.column}.{key}" if self.named else str(key): plain(item) for key, item in found.items()}
 
 
-def gauges(metrics: MetricChoice, taken: Iterable[str]) -> list[Gauge]:
+def gauges(metrics: MetricChoice, taken: Iterable[str]) -> list[MetricColumn]:
     """`taken` are the table's other columns."""
     if isinstance(metrics, Mapping):
-        chosen = [Gauge(values.name("each key of metrics", key), metric, True) for key, metric in metrics.items()]
+        chosen = [
+            MetricColumn(values.name("each key of metrics", key), metric, True) for key, metric in metrics.items()
+        ]
     else:
         listed = metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
         chosen = [_unnamed(metric) for metric in (["cycle_time"] if metrics is None else listed)]
@@ -64,7 +66,7 @@ def gauges(metrics: MetricChoice, taken: Iterable[str]) -> list[Gauge]:
     return chosen
 
 
-def measure(timeline: Timeline, chosen: Iterable[Gauge]) -> Outcome:
+def measure(timeline: Timeline, chosen: Iterable[MetricColumn]) -> Outcome:
     """A metric that raises costs the row only its own columns."""
     found: dict[str, Any] = {}
     errors, lasting = [], True
@@ -80,11 +82,11 @@ def measure(timeline: Timeline, chosen: Iterable[Gauge]) -> Outcome:
     return Outcome(found, "; ".join(errors) or None, lasting)
 
 
-def _unnamed(metric: Any) -> Gauge:
+def _unnamed(metric: Any) -> MetricColumn:
     if isinstance(metric, str):
-        return Gauge(metric, metric, True)
+        return MetricColumn(metric, metric, True)
     name = getattr(metric, "__name__", "")
-    return Gauge(name if name.isidentifier() else "value", metric, False)
+    return MetricColumn(name if name.isidentifier() else "value", metric, False)
 
 
 def _built_in(name: str) -> Callable[[Timeline], float]:

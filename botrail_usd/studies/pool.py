@@ -33,7 +33,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 # A child that was ended from outside says nothing of the point, so it gets a second try.
 _TRIES = 2
 
-Message = tuple[bytes, dict[str, Any], bytes]
+JobMessage = tuple[bytes, dict[str, Any], bytes]
 
 
 class Job(NamedTuple):
@@ -41,7 +41,7 @@ class Job(NamedTuple):
     point: dict[str, Any]
     recipe: bytes
 
-    def message(self) -> Message:
+    def message(self) -> JobMessage:
         return self.stage.read_bytes(), self.point, self.recipe
 
 
@@ -59,7 +59,7 @@ class _Child:
         )
         self._jobs, self._answers = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
 
-    def bake(self, message: Message) -> Outcome | None:
+    def bake(self, message: JobMessage) -> Outcome | None:
         """None if the process ended."""
         try:
             pickle.dump(message, self._jobs)
@@ -88,7 +88,7 @@ class Pool:
         self._idle: list[_Child] = []
         self._busy: set[_Child] = set()
 
-    def bake(self, message: Message) -> Outcome:
+    def bake(self, message: JobMessage) -> Outcome:
         code = 0
         for _ in range(_TRIES):
             with self._lock:

@@ -12,10 +12,10 @@ from botrail_usd.api.scene.scene import Scene
 from botrail_usd.engines.registry import choose_engine, engine_problems, installed_engines
 from botrail_usd.errors import BotrailError, PluginError
 from botrail_usd.folding.options import Physics
-from botrail_usd.studies.metrics import Gauge, measure
+from botrail_usd.studies.metrics import MetricColumn, measure
 from botrail_usd.studies.outcome import Outcome, failure
-from botrail_usd.usd.luggage import PackedStage
-from botrail_usd.usd.overrides import Overrides
+from botrail_usd.usd.stage.overrides import Overrides
+from botrail_usd.usd.stage.packed_stage import PackedStage
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Recipe:
     max_duration: float
     physics: Physics | None
     plugins: list[Plugin | str]
-    gauges: list[Gauge]
+    gauges: list[MetricColumn]
 
 
 def chosen_programs(scene: Scene, programs: tuple[str, ...] | None) -> list[str]:
@@ -33,7 +33,7 @@ def chosen_programs(scene: Scene, programs: tuple[str, ...] | None) -> list[str]
     if not (names := scene.sequence_names if programs is None else list(programs)):
         raise BotrailError("there is no program to bake; the stage needs a prim with BotrailProgramAPI")
     for name in names:
-        scene._document.directory.find("program", name)
+        scene._document.name_index.find("program", name)
     return names
 
 

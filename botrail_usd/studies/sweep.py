@@ -14,7 +14,7 @@ from botrail_usd.api.scene.running import PhysicsChoice
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path, cache_folder
-from botrail_usd.studies.cells import Cells, Source
+from botrail_usd.studies.cells import Cells, StageSource
 from botrail_usd.studies.cluster import bake_on_cluster, check_scheduler
 from botrail_usd.studies.grid import Grid
 from botrail_usd.studies.metrics import MetricChoice, gauges
@@ -30,7 +30,7 @@ _LIBRARIES = ("coacd", "numba", "numpy", "ovphysx", "pybullet", "scipy", "usd-co
 
 
 def sweep(
-    stage: Source,
+    stage: StageSource,
     grid: Mapping[str, Iterable[Any]],
     metrics: MetricChoice = None,
     physics: PhysicsChoice = None,

@@ -10,8 +10,8 @@ from botrail_usd.drafts import refuse_input, replacing
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.reports.chart import chart_format
-from botrail_usd.sheets import Sheet
 from botrail_usd.studies.outcome import Outcome
+from botrail_usd.tables.sheets import Sheet
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

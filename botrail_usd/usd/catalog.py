@@ -10,10 +10,10 @@ from botrail_usd.cell.obstacles import Part
 from botrail_usd.errors import BotrailError, suggestion
 from botrail_usd.files import as_path, bundled
 from botrail_usd.geometry.transforms import IDENTITY, Pose, relative
-from botrail_usd.usd import schema
-from botrail_usd.usd.directory import walk
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.name_index import walk
+from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading.parts import read_part
-from botrail_usd.usd.space import StageSpace
 from botrail_usd.usd.stage.opening import composition_faults, open_private
 
 SEARCH_PATH = "BOTRAIL_CATALOG_PATH"

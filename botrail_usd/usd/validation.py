@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pxr import Sdf, Usd, UsdValidation
 
 from botrail_usd.checks.findings import CheckReport, Finding, as_error
-from botrail_usd.usd.directory import walk
-from botrail_usd.usd.schema import applied_schemas
+from botrail_usd.usd.core.name_index import walk
+from botrail_usd.usd.core.schema import applied_schemas
 
 
 def register_validator(name: str, check: Callable[[Usd.Stage], CheckReport]) -> None:

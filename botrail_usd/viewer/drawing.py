@@ -13,7 +13,7 @@ from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, about_axis, compose, relative, transform_points
 from botrail_usd.recording.recording import Recording
-from botrail_usd.usd.looks import Look
+from botrail_usd.usd.baked.render_meshes import RenderMesh
 from botrail_usd.viewer.moment import Moment, recorded_moment
 
 if TYPE_CHECKING:
@@ -28,19 +28,19 @@ _VIEW_FROM = np.array([0.5, -0.72, 0.48])
 class Drawing:
     """`meshes` is by body. The aids are the sensors' volumes and the cameras' frusta."""
 
-    def __init__(self, server: "ViserServer", recording: Recording, looks: list[Look]) -> None:
+    def __init__(self, server: "ViserServer", recording: Recording, render_meshes: list[RenderMesh]) -> None:
         self._server, self._riding, self._start = server, recording.riding, recording.tracks.start
         self._shown = moment = recorded_moment(recording, 0.0)
         self._nodes: dict[int, SceneNodeHandle] = {}
         self._volumes: dict[str, MeshHandle] = {}
         self.meshes: dict[int, list[MeshHandle]] = defaultdict(list)
         self.frusta: dict[str, CameraFrustumHandle] = {}
-        self.centre, self.radius = _extent(looks, moment)
+        self.centre, self.radius = _extent(render_meshes, moment)
         self._root = server.scene.add_frame("/cell", show_axes=False)
         server.scene.configure_default_lights(cast_shadow=False)
         server.scene.configure_environment_map("city", environment_intensity=0.35)
         self._add_ground()
-        self._add_looks(looks)
+        self._add_looks(render_meshes)
         for sensor in recording.fold.cell.sensors.values():
             self._add_sensor(sensor)
         for camera in recording.fold.cell.cameras.values():
@@ -103,17 +103,19 @@ class Drawing:
             position=(round(self.centre[0]), round(self.centre[1]), -0.003),
         )
 
-    def _add_looks(self, looks: list[Look]) -> None:
+    def _add_looks(self, render_meshes: list[RenderMesh]) -> None:
         """One mesh for all that a body has in one finish, since a browser pays by the mesh."""
-        groups: dict[tuple[int, tuple[int, int, int], float, bool], list[Look]] = defaultdict(list)
-        for look in looks:
-            groups[look.frame, _srgb(look.color), look.opacity, look.smooth].append(look)
+        groups: dict[tuple[int, tuple[int, int, int], float, bool], list[RenderMesh]] = defaultdict(list)
+        for render_mesh in render_meshes:
+            groups[render_mesh.frame, _srgb(render_mesh.color), render_mesh.opacity, render_mesh.smooth].append(
+                render_mesh
+            )
         for index, ((frame, color, opacity, smooth), group) in enumerate(groups.items()):
-            firsts = np.cumsum([0, *(len(look.vertices) for look in group[:-1])])
+            firsts = np.cumsum([0, *(len(render_mesh.vertices) for render_mesh in group[:-1])])
             mesh = self._server.scene.add_mesh_simple(
                 f"{self._node(frame)}/look_{index}",
-                np.vstack([look.vertices for look in group]),
-                np.vstack([look.faces + first for look, first in zip(group, firsts, strict=True)]),
+                np.vstack([render_mesh.vertices for render_mesh in group]),
+                np.vstack([render_mesh.faces + first for render_mesh, first in zip(group, firsts, strict=True)]),
                 color=color,
                 opacity=opacity if opacity < 1.0 else None,
                 flat_shading=not smooth,
@@ -160,12 +162,14 @@ def _srgb(linear: tuple[float, float, float]) -> tuple[int, int, int]:
     return red, green, blue
 
 
-def _extent(looks: list[Look], moment: Moment) -> tuple[Floats, float]:
+def _extent(render_meshes: list[RenderMesh], moment: Moment) -> tuple[Floats, float]:
     """The centre and radius of what is in play."""
     placed = [
-        look.vertices if look.frame == WORLD else transform_points(moment.poses[look.frame], look.vertices)
-        for look in looks
-        if look.frame not in moment.hidden and len(look.vertices)
+        render_mesh.vertices
+        if render_mesh.frame == WORLD
+        else transform_points(moment.poses[render_mesh.frame], render_mesh.vertices)
+        for render_mesh in render_meshes
+        if render_mesh.frame not in moment.hidden and len(render_mesh.vertices)
     ]
     if not placed:
         return np.zeros(3), 1.0

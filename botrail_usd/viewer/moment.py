@@ -31,8 +31,8 @@ def recorded_moment(recording: Recording, t: float) -> Moment:
 
 
 def live_moment(live: LiveRollout) -> Moment:
-    floor = live._floor
-    poses = floor.frames.world.copy()
+    world_state = live._world_state
+    poses = world_state.frames.world.copy()
     poses[live._rows] = live.body_poses()
-    hidden = {unit for unit in floor.stowed_ticks if floor.is_stowed(unit)}
-    return Moment(live.t, poses, hidden, {name for name, lane in floor.lanes.items() if lane.value}, [])
+    hidden = {unit for unit in world_state.stowed_ticks if world_state.is_stowed(unit)}
+    return Moment(live.t, poses, hidden, {name for name, lane in world_state.lanes.items() if lane.value}, [])

@@ -6,7 +6,7 @@ from botrail_usd.api.timeline import Timeline
 from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path
-from botrail_usd.usd.looks import read_looks
+from botrail_usd.usd.baked.render_meshes import read_render_meshes
 from botrail_usd.viewer.drawing import Drawing
 from botrail_usd.viewer.moment import recorded_moment
 from botrail_usd.viewer.serving import require_viser, start_server, stop_server
@@ -23,11 +23,11 @@ def check_page(path: PathLike) -> None:
 
 def write_page(timeline: Timeline, path: PathLike) -> None:
     recording = timeline._recording
-    looks = read_looks(timeline._source, recording.fold)
+    render_meshes = read_render_meshes(timeline._source, recording.fold)
     # Viser records a scene only through a server.
     server = start_server(0)
     try:
-        drawing = Drawing(server, recording, looks)
+        drawing = Drawing(server, recording, render_meshes)
         drawing.frame_view()
         tape = server.get_scene_serializer()
         frames = math.ceil(recording.duration * _FPS)

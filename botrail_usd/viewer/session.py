@@ -11,8 +11,8 @@ from botrail_usd.capture.render import Renderer
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.recording.recording import Recording
-from botrail_usd.usd.looks import read_looks
-from botrail_usd.usd.watching import WatchedStage
+from botrail_usd.usd.baked.render_meshes import read_render_meshes
+from botrail_usd.usd.stage.watching import WatchedStage
 from botrail_usd.viewer.controls import ALL, NONE, SPEEDS, Controls, set_html, set_options, set_value
 from botrail_usd.viewer.drawing import Drawing
 from botrail_usd.viewer.markup import Chart, scene_tree
@@ -98,11 +98,11 @@ class Session:
         """Changes nothing unless the cell can be read and `programs` can start."""
         with scene.open_rollout(programs) as trial:
             recording = trial._rollout.recording()
-            looks = read_looks(trial._source, recording.fold)
+            render_meshes = read_render_meshes(trial._source, recording.fold)
         if replaced:
             replaced.remove()
-        self._scene, self._cell, self._renderer = scene, recording.fold.cell, Renderer(looks)
-        self._drawing = Drawing(self._server, recording, looks)
+        self._scene, self._cell, self._renderer = scene, recording.fold.cell, Renderer(render_meshes)
+        self._drawing = Drawing(self._server, recording, render_meshes)
         self._drawing.show_aids(self._controls.aids.value)
         self._selected: int | None = None
         self._pullable: set[int] = set()

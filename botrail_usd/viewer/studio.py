@@ -11,7 +11,7 @@ from botrail_usd.api.scene.running import PhysicsChoice, required_physics
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.watching import WatchedStage
+from botrail_usd.usd.stage.watching import WatchedStage
 from botrail_usd.viewer.serving import HOST, start_server, stop_server
 from botrail_usd.viewer.session import Session
 

@@ -192,11 +192,11 @@ def test_the_world_runs_on_unrecorded_after_max_duration():
     scene.add_sink("end", (0.2, 0, 0.55), (0.1, 1, 1), "feeder")
     live = scene.open_rollout([], max_duration=2.0)
     live.tick(20_010)
-    floor = live._floor
+    world_state = live._world_state
     assert (live.t, live.finish().duration) == pytest.approx((200.1, 2.0))
     assert 0 < live.object_pose("box")[0][0] < 0.15
-    logged = sum(len(page) for page in floor.log._turn())
-    assert max(len(floor.lanes["end"].edges), len(floor.stowed_ticks.get(1, ())), logged) < 20
+    logged = sum(len(page) for page in world_state.log._turn())
+    assert max(len(world_state.lanes["end"].edges), len(world_state.stowed_ticks.get(1, ())), logged) < 20
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,16 @@ import pytest
 from botrail_usd.capture.render import Renderer
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.geometry.transforms import IDENTITY, make_pose
-from botrail_usd.usd.looks import Look
+from botrail_usd.usd.baked.render_meshes import RenderMesh
 
 CAMERA = Camera("eye", "/eye", IDENTITY, math.pi / 2, (100, 100), 0.5, 20.0)
 RED, BLUE = (0.5, 0.0, 0.0), (0.0, 0.0, 0.5)
 
 
 def quad(corners, color=RED, opacity=1.0, frame=0):
-    return Look("quad", frame, np.array(corners, dtype=float), np.array([(0, 1, 2), (0, 2, 3)]), color, opacity, False)
+    return RenderMesh(
+        "quad", frame, np.array(corners, dtype=float), np.array([(0, 1, 2), (0, 2, 3)]), color, opacity, False
+    )
 
 
 def square(half, z, *args, **kwargs):

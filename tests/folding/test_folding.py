@@ -6,7 +6,7 @@ from pxr import Usd, UsdPhysics
 
 import botrail_usd as bt
 from botrail_usd import seq
-from botrail_usd.folding.making import fold_units
+from botrail_usd.folding.build_units import fold_units
 from botrail_usd.folding.masses import unit_inertial
 
 

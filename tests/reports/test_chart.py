@@ -9,12 +9,13 @@ import pytest
 from builders import bake, belt_scene, cube, write
 
 import botrail_usd as bt
-from botrail_usd import html_tables, seq
+from botrail_usd import seq
 from botrail_usd.checks.findings import CheckReport, finding_of
 from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.reports.chart import chart_image
 from botrail_usd.reports.chart_drawing import draw_chart
 from botrail_usd.reports.chart_rows import Row, by_station, chart_rows
+from botrail_usd.tables import html
 
 MARKUP = "<b>x<b><img src=x onerror=alert(1)>"
 
@@ -152,7 +153,7 @@ def test_tables_show_names_as_text():
 
 
 def test_a_long_table_is_cut_short():
-    page = ElementTree.fromstring(html_tables.table("", ["n"], ([str(n)] for n in range(5000))))
+    page = ElementTree.fromstring(html.table("", ["n"], ([str(n)] for n in range(5000))))
     assert [cell.text for cell in page.iter("td")] == [*map(str, range(200)), "… and 4,800 more"]
 
 

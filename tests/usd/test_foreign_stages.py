@@ -7,7 +7,7 @@ from builders import tracked_pick
 from pxr import Usd, UsdGeom
 
 import botrail_usd as bt
-from botrail_usd.usd import faces, instancers
+from botrail_usd.usd.reading import faces, instancers
 
 METRES = 'defaultPrim = "World"\nmetersPerUnit = 1\nupAxis = "Z"'
 BODY = '(prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"])'

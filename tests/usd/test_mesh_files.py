@@ -6,7 +6,7 @@ import pytest
 import trimesh
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.mesh_files import load_mesh
+from botrail_usd.usd.reading.mesh_files import load_mesh
 
 BOX = trimesh.creation.box((0.1, 0.2, 0.3))
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
@@ -75,7 +75,7 @@ def test_an_obj_has_a_part_for_each_material(tmp_path):
 
 def test_colours_need_no_imaging_library(tmp_path):
     code = (
-        "import sys; sys.modules['PIL'] = None; from botrail_usd.usd.mesh_files import load_mesh;"
+        "import sys; sys.modules['PIL'] = None; from botrail_usd.usd.reading.mesh_files import load_mesh;"
         "print([sorted(part.color for part in load_mesh(path) if part.color) for path in sys.argv[1:]])"
     )
     files = [two_colours(tmp_path), saved(tmp_path / "a.dae", DAE)]

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pxr import Sdf
 
-from botrail_usd.usd.names import GEOMETRY_CHILD, from_identifier, to_identifier
+from botrail_usd.usd.core.names import GEOMETRY_CHILD, from_identifier, to_identifier
 
 pieces = (
     st.sampled_from(["_", "x", "_x", "002D", "_x002D_", "-", "7", "棚", "é", " ", GEOMETRY_CHILD]) | st.characters()

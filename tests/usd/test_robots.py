@@ -10,13 +10,13 @@ from botrail_usd.files import bundled
 from botrail_usd.geometry.shapes import Box
 from botrail_usd.geometry.transforms import IDENTITY
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.usd import specs
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.robots.find import robot_root
 from botrail_usd.usd.robots.pose import link_transforms
 from botrail_usd.usd.robots.read import read_robot
 from botrail_usd.usd.robots.tool import default_tool_link
-from botrail_usd.usd.space import StageSpace
 
 Types = Sdf.ValueTypeNames
 # Centimetres and Y up, with nested and scaled links, and a slide whose bodies are swapped.

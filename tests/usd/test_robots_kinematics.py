@@ -12,9 +12,9 @@ from pxr import Usd
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import angle_between, rotation_matrix
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.robots.read import read_robot
-from botrail_usd.usd.space import StageSpace
 from botrail_usd.usd.urdf.convert import convert_urdf
 
 MODELS = Path(pybullet_data.getDataPath())

@@ -15,9 +15,9 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.shapes import Box, Capsule, Cylinder, Hull, Sphere
 from botrail_usd.limits import MAX_LINKS, MAX_MESH_BYTES, MAX_URDF_BYTES
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.robots.read import read_robot
-from botrail_usd.usd.space import StageSpace
 from botrail_usd.usd.urdf.convert import convert_urdf
 
 PANDA = Path(pybullet_data.getDataPath()) / "franka_panda" / "panda.urdf"

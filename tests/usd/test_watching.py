@@ -1,7 +1,7 @@
 import pytest
 
 import botrail_usd as bt
-from botrail_usd.usd.watching import WatchedStage
+from botrail_usd.usd.stage.watching import WatchedStage
 
 
 def test_a_changed_sublayer_is_read_again_and_edits_in_memory_stay(tmp_path):

@@ -15,11 +15,11 @@ from botrail_usd.cell import values
 from botrail_usd.cell.cell import look_up
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Ints, Pose, Vector, invert, transform_points
-from botrail_usd.sequencer.floor import Floor
-from botrail_usd.sequencer.hand import Hand
-from botrail_usd.sequencer.physics import PhysicsLink
+from botrail_usd.sequencer.physics.bridge import EngineBridge
+from botrail_usd.sequencer.physics.drag_spring import DragSpring
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.rollout import Rollout
+from botrail_usd.sequencer.world.world_state import WorldState
 from botrail_usd.usd.stage.stage_copy import StageCopy
 
 
@@ -46,7 +46,7 @@ class LiveBase:
     @property
     def signal_names(self) -> list[str]:
         """The names of all lanes."""
-        return list(self._floor.lanes)
+        return list(self._world_state.lanes)
 
     @property
     def t(self) -> float:
@@ -113,12 +113,12 @@ class LiveBase:
 
     def signal(self, name: str) -> bool:
         """The present value of a lane."""
-        return look_up(self._floor.lanes, "sensor, signal or device", name).value
+        return look_up(self._world_state.lanes, "sensor, signal or device", name).value
 
     def object_pose(self, name: str) -> PosePair:
         """The present world pose of an obstacle or a unit."""
-        floor = self._floor
-        return as_pair(floor.fold.node_pose(self._node(name), floor.frames.world.__getitem__))
+        world_state = self._world_state
+        return as_pair(world_state.fold.node_pose(self._node(name), world_state.frames.world.__getitem__))
 
     def drag(self, name: str, point: Vector, target: Vector) -> bool:
         """Pulls `point`, in the frame of an obstacle, a unit or a `robot/link`, towards the world point `target`.
@@ -127,22 +127,22 @@ class LiveBase:
         whether the body is the engine's to move: bolted equipment and a part that a robot holds are not.
         """
         self._require_open()
-        floor, physics = self._floor, self._plant.physics
+        world_state, physics = self._world_state, self._plant.physics
         own, goal = values.vector("drag: point", point), values.vector("drag: target", target)
         body, pose = self._body(name)
         if physics is None or not physics.can_pull(body):
             return False
         at = transform_points(pose, own)
-        on_body, before = transform_points(invert(floor.frames.world[body]), at), physics.forces.hand
+        on_body, before = transform_points(invert(world_state.frames.world[body]), at), physics.forces.drag_spring
         # Moving the target must not lose the point's velocity, which damps the spring.
         same_grip = before is not None and before.body == body and math.dist(before.point, on_body) < 1e-6
-        physics.forces.hand = Hand(body, on_body, goal, before.was_at if before and same_grip else at)
+        physics.forces.drag_spring = DragSpring(body, on_body, goal, before.was_at if before and same_grip else at)
         return True
 
     def release(self) -> None:
         """Lets go of what `drag` pulls."""
         if physics := self._rollout.plant.physics:
-            physics.forces.hand = None
+            physics.forces.drag_spring = None
 
     def __enter__(self) -> Self:
         return self
@@ -158,8 +158,8 @@ class LiveBase:
         return self._rollout.plant
 
     @property
-    def _floor(self) -> Floor:
-        return self._plant.floor
+    def _world_state(self) -> WorldState:
+        return self._plant.world_state
 
     @property
     def _rows(self) -> Ints:
@@ -167,7 +167,7 @@ class LiveBase:
         return self._ordered()[0]
 
     def _ordered(self) -> tuple[Ints, list[str]]:
-        fold, removed = self._floor.fold, self._floor.removed
+        fold, removed = self._world_state.fold, self._world_state.removed
         if self._order is None or self._order[0] != (fold, removed):
             staged, units = self._rollout.stage_units, len(fold.units)
             bodies = [*range(staged), *range(units, len(fold.body_names)), *range(staged, units)]
@@ -176,13 +176,13 @@ class LiveBase:
         return self._order[1:]
 
     def _node(self, name: str) -> int:
-        floor = self._floor
-        node = floor.cell.tree.find(name)
-        if floor.fold.unit_of[node] in floor.removed:
+        world_state = self._world_state
+        node = world_state.cell.tree.find(name)
+        if world_state.fold.unit_of[node] in world_state.removed:
             raise BotrailError(f"{name!r} has been removed")
         return node
 
-    def _physics(self, what: str) -> PhysicsLink:
+    def _physics(self, what: str) -> EngineBridge:
         self._require_open()
         if (physics := self._plant.physics) is None:
             raise BotrailError(f"{what} needs physics, and this rollout is kinematic; open it with physics=")
@@ -194,7 +194,7 @@ class LiveBase:
 
     def _body(self, name: str) -> tuple[int, Pose]:
         """The unit or link that a name means, and the named thing's own pose."""
-        fold, world = self._floor.fold, self._floor.frames.world
+        fold, world = self._world_state.fold, self._world_state.frames.world
         if name not in fold.cell.tree.index and name in fold.body_names:
             return (body := fold.body_names.index(name)), world[body]
         node = self._node(name)

@@ -11,8 +11,8 @@ from botrail_usd.cell.robot import StatedMass
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Box, Collider, Cylinder, Material, Shape, Sphere
 from botrail_usd.geometry.transforms import Floats, Pose, Vector, compose, relative, transform_points
-from botrail_usd.sequencer.forces import Push
-from botrail_usd.sequencer.physics import PhysicsLink
+from botrail_usd.sequencer.physics.bridge import EngineBridge
+from botrail_usd.sequencer.physics.forces import Push
 
 
 class LiveBodies(LiveBase):
@@ -89,27 +89,27 @@ class LiveBodies(LiveBase):
     def remove(self, names: str | Iterable[str]) -> None:
         """Takes one unit or several out of the world: all of them, or none."""
         units = dict.fromkeys(self._editable(name, "removed")[0] for name in values.names("remove: names", names))
-        floor = self._floor
+        world_state = self._world_state
         for unit in units:
-            if pool := floor.fold.units[unit].pool:
+            if pool := world_state.fold.units[unit].pool:
                 raise BotrailError(
-                    f"{floor.fold.units[unit].name!r} cannot be removed, as it is in the pool of {pool!r}"
+                    f"{world_state.fold.units[unit].name!r} cannot be removed, as it is in the pool of {pool!r}"
                 )
         for unit in units:
-            floor.removed.add(unit)
-            floor.put(unit, floor.frames.world[unit].copy(), stowed=True)
+            world_state.removed.add(unit)
+            world_state.put(unit, world_state.frames.world[unit].copy(), stowed=True)
             self._tell_engine(unit, stowed=True)
-        floor.record(jump=True)
+        world_state.record(jump=True)
 
     def set_pose(self, name: str, position: Vector, quaternion: Vector | None = None) -> None:
         """Puts a unit, or an obstacle with its unit, somewhere at once and at rest. By default it is not turned."""
         unit, now = self._editable(name, "placed")
         wanted = values.pose(f"set_pose({name!r})", position, now[3:] if quaternion is None else quaternion)
-        floor = self._floor
-        floor.leave(unit)
-        floor.frames.jump(unit, compose(wanted, relative(now, floor.frames.world[unit])))
+        world_state = self._world_state
+        world_state.leave(unit)
+        world_state.frames.jump(unit, compose(wanted, relative(now, world_state.frames.world[unit])))
         self._tell_engine(unit, stowed=False)
-        floor.record(jump=True)
+        world_state.record(jump=True)
 
     def set_velocity(self, name: str, linear: Vector = (0.0, 0.0, 0.0), angular: Vector = (0.0, 0.0, 0.0)) -> None:
         """Sets a dynamic unit's velocity, as `body_velocities` gives it."""
@@ -133,7 +133,9 @@ class LiveBodies(LiveBase):
         body, _ = self._body(name)
         physics = self._dynamic(name, body)
         inertial = physics.world.bodies[body].inertial
-        centre: Floats = transform_points(self._floor.frames.world[body], inertial.centre if inertial else np.zeros(3))
+        centre: Floats = transform_points(
+            self._world_state.frames.world[body], inertial.centre if inertial else np.zeros(3)
+        )
         at = centre if point is None else values.vector(f"{what}: point", point)
         physics.forces.waiting.append(Push(body, push, at, twist))
 
@@ -144,14 +146,14 @@ class LiveBodies(LiveBase):
     def _add(self, nodes: list[Node]) -> None:
         """Looks at the plant as it is, so that many additions in a row wait for one rebuild."""
         self._require_open()
-        floor, waiting = self._rollout.plant.floor, {node.name for node in self._rollout.additions}
+        world_state, waiting = self._rollout.plant.world_state, {node.name for node in self._rollout.additions}
         for node in nodes:
-            known = floor.cell.tree.index.get(node.name)
-            is_link = known is None and node.name in floor.fold.body_names[len(floor.fold.units) :]
+            known = world_state.cell.tree.index.get(node.name)
+            is_link = known is None and node.name in world_state.fold.body_names[len(world_state.fold.units) :]
             if (
                 node.name in waiting
                 or is_link
-                or (known is not None and floor.fold.unit_of[known] not in floor.removed)
+                or (known is not None and world_state.fold.unit_of[known] not in world_state.removed)
             ):
                 raise BotrailError(f"the name {node.name!r} is taken; choose another, or remove that body first")
             waiting.add(node.name)
@@ -160,21 +162,21 @@ class LiveBodies(LiveBase):
     def _editable(self, name: str, verb: str) -> tuple[int, Pose]:
         self._require_open()
         body, pose = self._body(name)
-        floor = self._floor
-        if body >= len(floor.fold.units):
+        world_state = self._world_state
+        if body >= len(world_state.fold.units):
             raise BotrailError(f"{name!r} cannot be {verb}, as it is a robot's link; command its joints instead")
-        unit = floor.fold.units[body]
+        unit = world_state.fold.units[body]
         obstacles = {
-            "a robot holds it": body in floor.held,
-            f"it is {unit.reason}": body in floor.riding.parents,
+            "a robot holds it": body in world_state.held,
+            f"it is {unit.reason}": body in world_state.riding.parents,
             "it has a joint": unit.jointed and verb != "given a velocity",
-            f"it is in the magazine of {unit.pool!r}": floor.is_stowed(body),
+            f"it is in the magazine of {unit.pool!r}": world_state.is_stowed(body),
         }
         if why := next((why for why, holds in obstacles.items() if holds), None):
             raise BotrailError(f"{name!r} cannot be {verb}, as {why}")
         return body, pose
 
-    def _dynamic(self, name: str, body: int) -> PhysicsLink:
+    def _dynamic(self, name: str, body: int) -> EngineBridge:
         physics = self._physics(f"a force or a velocity for {name!r}")
         if not physics.can_pull(body):
             raise BotrailError(f"{name!r} is not the engine's to move; physics_plan() says why")
@@ -187,7 +189,7 @@ class LiveBodies(LiveBase):
                 self._rollout.pinned.add(unit)
                 self._rollout.request_rebuild()
             else:
-                physics.put(unit, self._rollout.plant.floor.frames.world[unit].copy(), stowed=stowed)
+                physics.put(unit, self._rollout.plant.world_state.frames.world[unit].copy(), stowed=stowed)
 
 
 def _box(name: str, size: Vector) -> Box:

@@ -10,7 +10,7 @@ from botrail_usd.cell import values
 from botrail_usd.cell.cell import look_up
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Bools, Floats
-from botrail_usd.sequencer.robot import RobotRun
+from botrail_usd.sequencer.robots.run import RobotRun
 
 
 class LiveCommands(LiveState):
@@ -45,13 +45,13 @@ class LiveCommands(LiveState):
     def set_signal(self, name: str, value: bool = True) -> None:
         """Writes an internal signal once, as a program would."""
         self._require_open()
-        look_up(self._floor.cell.signals, "signal", name)
-        self._floor.lanes[name].set(values.flag("set_signal: value", value))
+        look_up(self._world_state.cell.signals, "signal", name)
+        self._world_state.lanes[name].set(values.flag("set_signal: value", value))
 
     def force_signal(self, name: str, value: bool | None) -> None:
         """Holds the lane of a sensor or a signal at `value`, whatever senses or writes it; None lets it go."""
         self._require_open()
-        lane = look_up(self._floor.lanes, "sensor or signal", name)
+        lane = look_up(self._world_state.lanes, "sensor or signal", name)
         if lane.kind == "device":
             raise BotrailError(f"{name!r} is a device, whose lane only shows whether it runs, and cannot be forced")
         lane.force(None if value is None else values.flag("force_signal: value", value))

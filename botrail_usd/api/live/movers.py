@@ -13,8 +13,11 @@ class LiveMovers(LiveBase):
     @property
     def mover_names(self) -> list[str]:
         """The units that are movers now, in the order of `body_names`."""
-        floor = self._floor
-        return [floor.fold.units[unit].name for unit in sorted(self._plant.movers.running.keys() - floor.removed)]
+        world_state = self._world_state
+        return [
+            world_state.fold.units[unit].name
+            for unit in sorted(self._plant.movers.running.keys() - world_state.removed)
+        ]
 
     def add_mover(
         self,

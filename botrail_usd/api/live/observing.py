@@ -6,15 +6,15 @@ from botrail_usd.api.live.base import LiveBase
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Ints
-from botrail_usd.sequencer.observables import KINDS, Observables, Readout
-from botrail_usd.sequencer.physics import PhysicsLink
+from botrail_usd.sequencer.measure.observables import KINDS, Observables, ObservablesWriter
+from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.plant import Plant
 
 _ROWS_A_BODY, _LEAST_ROWS, _MOST_ROWS = 8, 64, 10_000_000
 
 
 class LiveObserving(LiveBase):
-    _readout: Readout | None = None
+    _readout: ObservablesWriter | None = None
 
     def observables(self, kinds: Iterable[str], *, contact_capacity: int | None = None) -> Observables:
         """Allocates arrays for `tick(observables=)` to fill. They hold until a body is added or removed.
@@ -47,7 +47,7 @@ class LiveObserving(LiveBase):
         n = values.whole("tick: n", n)
         self._require_open()
         self._require_engine()
-        self._readout = self._readout or Readout()
+        self._readout = self._readout or ObservablesWriter()
         gauge = _Filling(observables, self._readout, self._ordered)
         self._rollout.gauges.append(gauge)
         try:
@@ -66,7 +66,9 @@ class LiveObserving(LiveBase):
 class _Filling:
     """A plugin may change the bodies within a tick. That tick fills nothing, and the refusal follows it."""
 
-    def __init__(self, into: Observables, readout: Readout, ordered: Callable[[], tuple[Ints, list[str]]]) -> None:
+    def __init__(
+        self, into: Observables, readout: ObservablesWriter, ordered: Callable[[], tuple[Ints, list[str]]]
+    ) -> None:
         self._into, self._readout, self._ordered = into, readout, ordered
         self._fills = False
 
@@ -79,12 +81,12 @@ class _Filling:
                 "get new ones from live.observables(kinds)"
             )
 
-    def begin(self, plant: Plant, physics: PhysicsLink) -> None:
+    def begin(self, plant: Plant, physics: EngineBridge) -> None:
         rows, names = self._ordered()
         self._fills = names == self._into.body_names
         if self._fills:
             self._readout.begin(plant, physics, rows, self._into)
 
-    def end(self, plant: Plant, physics: PhysicsLink) -> None:
+    def end(self, plant: Plant, physics: EngineBridge) -> None:
         if self._fills:
             self._readout.end(plant, physics, self._into)

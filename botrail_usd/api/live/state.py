@@ -3,8 +3,8 @@
 from botrail_usd.api.live.base import LiveBase
 from botrail_usd.api.timeline import robot_name
 from botrail_usd.geometry.transforms import Floats
-from botrail_usd.sequencer.robot import RobotRun
-from botrail_usd.sequencer.snapshot import Snapshot
+from botrail_usd.sequencer.robots.run import RobotRun
+from botrail_usd.sequencer.world.snapshot import Snapshot
 
 
 class LiveState(LiveBase):
@@ -12,7 +12,7 @@ class LiveState(LiveBase):
 
     def body_poses(self) -> Floats:
         """(bodies, 7): the position, then the quaternion in xyzw order."""
-        return self._floor.frames.world[self._rows]
+        return self._world_state.frames.world[self._rows]
 
     def body_velocities(self) -> Floats:
         """(bodies, 6), in world axes: the linear velocity of the body's origin, then its angular velocity."""
@@ -41,4 +41,4 @@ class LiveState(LiveBase):
         self._keep_open()
 
     def _robot(self, name: str | None) -> RobotRun:
-        return self._plant.robots[robot_name(self._floor.cell, name)]
+        return self._plant.robots[robot_name(self._world_state.cell, name)]

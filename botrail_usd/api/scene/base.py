@@ -9,10 +9,10 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.usd.authoring import obstacles
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.mounts import MountFrame, device_frame, link_frame
-from botrail_usd.usd.directory import Kind
-from botrail_usd.usd.document import Document
+from botrail_usd.usd.core.name_index import Kind
 from botrail_usd.usd.reading.programs import only_robot
 from botrail_usd.usd.stage.dependencies import SourceFiles
+from botrail_usd.usd.stage.document import Document
 
 
 class SceneBase:
@@ -29,17 +29,17 @@ class SceneBase:
         return SourceFiles(self._document.stage)
 
     def _names(self, kind: Kind) -> list[str]:
-        return list(self._document.directory.paths[kind])
+        return list(self._document.name_index.paths[kind])
 
     def _remove(self, kind: Kind, name: str) -> None:
         with self._editing() as editor:
-            obstacles.remove(editor, editor.directory.find(kind, name))
+            obstacles.remove(editor, editor.name_index.find(kind, name))
 
     def _robot(self, name: str | None, where: str) -> PlacedRobot:
-        directory = self._document.directory
+        name_index = self._document.name_index
         if name is None:
-            return self._document.reader.robot(only_robot(directory, directory.root, where))
-        return self._document.reader.robot(directory.thing_name(directory.find("robot", name, where)))
+            return self._document.reader.robot(only_robot(name_index, name_index.root, where))
+        return self._document.reader.robot(name_index.thing_name(name_index.find("robot", name, where)))
 
     def _link(self, name: str, robot: str | None, where: str) -> tuple[PlacedRobot, int]:
         robot, name = split_link_name(self._names("robot"), name, robot)

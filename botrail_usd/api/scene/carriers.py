@@ -11,8 +11,8 @@ from botrail_usd.cell.devices import check_travel
 from botrail_usd.cell.routes import Route
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Vector, compose, invert, make_pose, rotate, transform_points
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring import equipment, mounts, robots
+from botrail_usd.usd.core import specs
 
 
 class CarrierAuthoring(SceneBase):
@@ -53,7 +53,7 @@ class CarrierAuthoring(SceneBase):
             if tray:
                 centre = transform_points(compose(invert(pose), carrier.pose), tray[0])
                 specs.set_ours(spec, "axis", trayPosition=centre, traySize=tray[1])
-            mounts.set_mount(editor, editor.directory.find("device", name), carrier)
+            mounts.set_mount(editor, editor.name_index.find("device", name), carrier)
 
     def add_vehicle(
         self,
@@ -146,7 +146,7 @@ class CarrierAuthoring(SceneBase):
         with self._editing() as editor:
             if offset_position is not None or offset_quaternion is not None:
                 robots.set_base_pose(editor, placed, compose(carrier.pose, offset))
-            mounts.set_mount(editor, editor.directory.find("robot", placed.name), carrier)
+            mounts.set_mount(editor, editor.name_index.find("robot", placed.name), carrier)
 
 
 def _points(what: str, path: Iterable[Vector]) -> Floats:

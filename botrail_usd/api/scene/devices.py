@@ -11,8 +11,8 @@ from botrail_usd.cell.routes import UP
 from botrail_usd.cell.zones import Arc
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Vector, about_axis, compose, invert, rotate
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring import equipment, mounts
+from botrail_usd.usd.core import specs
 
 
 class DeviceAuthoring(SceneBase):
@@ -133,7 +133,7 @@ class DeviceAuthoring(SceneBase):
             spec = equipment.define_point(editor, name, "SuctionGripper", compose(mount.pose, offset))
             specs.set_ours(spec, "suction", reach=reach)
             equipment.set_watch(spec, watched)
-            mounts.set_mount(editor, editor.directory.find("device", name), mount)
+            mounts.set_mount(editor, editor.name_index.find("device", name), mount)
 
     @property
     def device_names(self) -> list[str]:

@@ -5,11 +5,11 @@ from botrail_usd.checks.findings import CheckReport
 from botrail_usd.checks.requirement import Requirement
 from botrail_usd.equipment.bom import BomLine, bill_of_materials
 from botrail_usd.equipment.io_list import IoPoint, io_list
-from botrail_usd.equipment.requirements import Selection
+from botrail_usd.equipment.requirements import EquipmentReview
 from botrail_usd.files import PathLike
-from botrail_usd.folding.making import fold_units
+from botrail_usd.folding.build_units import fold_units
 from botrail_usd.reports.check import check_stage
-from botrail_usd.sheets import Sheet
+from botrail_usd.tables.sheets import Sheet
 
 
 class Documents(SceneBase):
@@ -29,7 +29,7 @@ class Documents(SceneBase):
         A line has `category`, `manufacturer`, `model`, `description`, `qty`, `catalog_id`, `revision`, `specs`, the
         hardest `requirements` of any of its things, and their `names`.
         """
-        return bill_of_materials(self._selection())
+        return bill_of_materials(self._review())
 
     def export_bom(self, path: PathLike) -> None:
         """Writes `bom()` as `.csv`, `.json` or `.md`."""
@@ -41,7 +41,7 @@ class Documents(SceneBase):
         In a row, the spec `key` of the thing `name` must be `op` (`>=` or `<=`) `required`, for the reason `basis`.
         `stated` is what its part says, and `status` is `ok`, `spec_short` or `spec_unknown`.
         """
-        return Sheet("Requirements", Requirement.__annotations__, self._selection().requirements)
+        return Sheet("Requirements", Requirement.__annotations__, self._review().requirements)
 
     def io_list(self) -> Sheet[IoPoint]:
         """Every sensor and axis stop as an input, and every command as an output.
@@ -55,6 +55,6 @@ class Documents(SceneBase):
         """Writes `io_list()` as `.csv`, `.json` or `.md`."""
         self.io_list().save(path)
 
-    def _selection(self) -> Selection:
+    def _review(self) -> EquipmentReview:
         reader = self._document.reader
-        return Selection(fold_units(reader.cell), reader.parts)
+        return EquipmentReview(fold_units(reader.cell), reader.parts)

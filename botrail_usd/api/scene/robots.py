@@ -91,7 +91,7 @@ class RobotAuthoring(SceneBase):
         """Undoes `attach`."""
         with self._editing() as editor:
             path = editor.obstacle(name, "detach")
-            if path not in editor.directory.mounted:
+            if path not in editor.name_index.mounted:
                 raise BotrailError(f"detach: {name!r} is not attached")
             mounts.remove_mount(editor, path)
 

@@ -15,11 +15,11 @@ from botrail_usd.cell.programs import Program
 from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
-from botrail_usd.folding.making import fold_units
+from botrail_usd.folding.build_units import fold_units
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
-from botrail_usd.folding.physical import PhysicalFold
 from botrail_usd.folding.plan import PhysicsPlan
-from botrail_usd.folding.planning import tabulate
+from botrail_usd.folding.plan_table import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.garbage import seldom_collected
 from botrail_usd.reports.differences import Difference, Tolerances, differences
@@ -182,8 +182,10 @@ class Running(SceneBase):
         return PhysicalFold(fold, required_physics(physics), Solids(fold))
 
     def _programs(self, names: Iterable[str]) -> list[Program]:
-        cell, directory = self._document.reader.cell, self._document.directory
-        chosen = [directory.thing_name(directory.find("program", name)) for name in values.names("the programs", names)]
+        cell, name_index = self._document.reader.cell, self._document.name_index
+        chosen = [
+            name_index.thing_name(name_index.find("program", name)) for name in values.names("the programs", names)
+        ]
         if twice := next((name for name in chosen if chosen.count(name) > 1), None):
             raise BotrailError(f"program {twice!r} is listed twice")
         return [cell.programs[name] for name in chosen]

@@ -18,8 +18,8 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.geometry.transforms import Vector
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.document import Document
 from botrail_usd.usd.stage import opening
+from botrail_usd.usd.stage.document import Document
 from botrail_usd.usd.stage.save_batch import SaveReport
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
 from botrail_usd.geometry.transforms import Vector, compose
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring import equipment, mounts
 from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.core import specs
 
 Names = Iterable[str] | None
 
@@ -44,7 +44,7 @@ class SensorAuthoring(SceneBase):
             watched = _watched(editor, what, watch, watch_robot, watch_robots)
             spec = equipment.define_zone(editor, "sensor", name, "ZoneSensor", compose(carrier.pose, pose), sides)
             equipment.set_watch(spec, watched)
-            mounts.set_mount(editor, editor.directory.find("sensor", name), carrier)
+            mounts.set_mount(editor, editor.name_index.find("sensor", name), carrier)
 
     def add_beam_sensor(
         self,
@@ -70,7 +70,7 @@ class SensorAuthoring(SceneBase):
             spec = equipment.define_line(editor, "sensor", name, "BeamSensor", ends, carrier.pose)
             specs.set_ours(spec, "beam", radius=radius)
             equipment.set_watch(spec, watched)
-            mounts.set_mount(editor, editor.directory.find("sensor", name), carrier)
+            mounts.set_mount(editor, editor.name_index.find("sensor", name), carrier)
 
     def add_vision_sensor(
         self,
@@ -92,7 +92,7 @@ class SensorAuthoring(SceneBase):
         occlusion = values.flag(f"{what}: occlusion", occlusion)
         with self._editing() as editor:
             watched = _watched(editor, what, watch, watch_robot, watch_robots)
-            optics = editor.directory.find("camera", camera, what)
+            optics = editor.name_index.find("camera", camera, what)
             _, spec = editor.define_thing("sensor", name, "Scope", "BotrailVisionSensorAPI")
             specs.set_ours(spec, "vision", camera=[optics], range=depths, occlusion=occlusion)
             equipment.set_watch(spec, watched)
@@ -126,5 +126,5 @@ def _watched(editor: Editor, what: str, watch: Names, all_robots: bool, robots: 
     return equipment.Watched(
         None if watch is None else editor.obstacles(watch, f"{what}: watch"),
         values.flag(f"{what}: watch_robot", all_robots),
-        [editor.directory.find("robot", robot, what) for robot in values.names(f"{what}: watch_robots", robots or ())],
+        [editor.name_index.find("robot", robot, what) for robot in values.names(f"{what}: watch_robots", robots or ())],
     )

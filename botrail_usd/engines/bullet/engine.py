@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.engines.bullet.activity import Activity
+from botrail_usd.engines.bullet.body_sleep import BodySleep
 from botrail_usd.engines.bullet.client import Client
 from botrail_usd.engines.bullet.contacts import summed_contacts
-from botrail_usd.engines.bullet.dozing import Dozer, finish_waking, is_cheap_to_wake
-from botrail_usd.engines.bullet.grasps import Grasps
+from botrail_usd.engines.bullet.grasps import BulletGrasps
 from botrail_usd.engines.bullet.kernels import store_states
+from botrail_usd.engines.bullet.kinematic_bodies import KinematicBodies
 from botrail_usd.engines.bullet.loading import LoadedWorld
-from botrail_usd.engines.bullet.movers import Movers
 from botrail_usd.engines.bullet.multibody import Multibody
+from botrail_usd.engines.bullet.robot_sleep import RobotSleep, finish_waking, is_cheap_to_wake
 from botrail_usd.engines.interface import Contacts, Engine
 from botrail_usd.engines.quiet import silenced
 from botrail_usd.folding.world import World
@@ -33,7 +33,7 @@ class BulletEngine(Engine):
         self.poses = np.array([body.pose for body in world.bodies], dtype=float).reshape(-1, 7)
         self.velocities = np.zeros((count, 6))
         self.awake = np.zeros(count, dtype=bool)
-        self._activity = Activity(world, self.poses, self.velocities, dt)
+        self._body_sleep = BodySleep(world, self.poses, self.velocities, dt)
         with silenced():
             self._client = Client(world.gravity)
             self._open = True
@@ -42,8 +42,8 @@ class BulletEngine(Engine):
             except BaseException:
                 self.close()
                 raise
-        self._movers = Movers(loaded, world, self.poses, self.velocities, dt)
-        self._grasps = Grasps(self._client, loaded, world)
+        self._movers = KinematicBodies(loaded, world, self.poses, self.velocities, dt)
+        self._grasps = BulletGrasps(self._client, loaded, world)
         self._absent: set[int] = set()
         self._pushes: list[tuple[int, list[float], list[float]]] = []
         self._twists: list[tuple[int, list[float]]] = []
@@ -54,19 +54,19 @@ class BulletEngine(Engine):
         self._mobile_links = np.zeros(count, dtype=bool)
         for robot in loaded.robots:
             self._mobile_links[robot.bodies] = robot.mobile
-        self._mobile_links[self._activity.jointed] = True
+        self._mobile_links[self._body_sleep.jointed] = True
         self._links = np.array([body for robot in loaded.robots for body in robot.bodies], dtype=np.int64)
         self._disturbers, self._effort = np.zeros(count, dtype=bool), (0, 0)
-        self._dozers = [
-            Dozer(self._client, robot, self._activity.boxes)
+        self._robot_sleeps = [
+            RobotSleep(self._client, robot, self._body_sleep.boxes)
             for robot in (loaded.robots if is_cheap_to_wake(world) else ())
-            if robot.articulation.base == "fixed" and set(robot.bodies).isdisjoint(self._activity.jointed)
+            if robot.articulation.base == "fixed" and set(robot.bodies).isdisjoint(self._body_sleep.jointed)
         ]
         self._bound_jointed()
 
     def step(self) -> None:
-        activity, rigids, robots = self._activity, self._loaded.rigids, self._loaded.robots
-        for body in activity.settle():
+        body_sleep, rigids, robots = self._body_sleep, self._loaded.rigids, self._loaded.robots
+        for body in body_sleep.settle():
             rigids[body].freeze()
             self.velocities[body] = 0.0
         disturbers = np.logical_or(self._edited, self._mobile_links, out=self._disturbers)
@@ -74,21 +74,21 @@ class BulletEngine(Engine):
         for body in (*self._grasps.welded, *self._movers.begin_tick(self._absent)):
             disturbers[body] = True
         if driven := [body for body in self._movers.driven if body in rigids]:
-            activity.update_boxes(np.array(driven, dtype=np.int64))
-        for body in activity.wake(disturbers, self.awake):
+            body_sleep.update_boxes(np.array(driven, dtype=np.int64))
+        for body in body_sleep.wake(disturbers, self.awake):
             rigids[body].free()
 
-        free = activity.free.nonzero()[0]
+        free = body_sleep.free.nonzero()[0]
         self._points = []
-        if len(free) or robots or activity.jointed:
-            substeps, iterations = activity.effort(free)
+        if len(free) or robots or body_sleep.jointed:
+            substeps, iterations = body_sleep.effort(free)
             may_doze = not self._grasps.welded
-            if sum(dozer.begin_tick(self.awake, may_doze=may_doze) for dozer in self._dozers):
+            if sum(robot_sleep.begin_tick(self.awake, may_doze=may_doze) for robot_sleep in self._robot_sleeps):
                 finish_waking(self._client)
             robots = [robot for robot in robots if not robot.dozing]
             self._simulate(robots, max(self._substeps, substeps), iterations)
-            self._read([*free.tolist(), *activity.floating, *activity.jointed])
-            activity.update_boxes(free)
+            self._read([*free.tolist(), *body_sleep.floating, *body_sleep.jointed])
+            body_sleep.update_boxes(free)
             self._bound_jointed()
         self._pushes.clear()
         self._twists.clear()
@@ -96,7 +96,7 @@ class BulletEngine(Engine):
         if robots:
             for robot in robots:
                 robot.place_links(self.poses)
-            activity.update_boxes(self._links)
+            body_sleep.update_boxes(self._links)
 
     def contacts(self) -> Contacts:
         return summed_contacts(self._points, self._loaded.body_of)
@@ -110,14 +110,14 @@ class BulletEngine(Engine):
         self.poses[body], self.velocities[body] = pose, 0.0
         if body not in self._absent:
             self._put(body, pose)
-        self._activity.update_boxes(np.array([body]))
+        self._body_sleep.update_boxes(np.array([body]))
 
     def set_velocity(self, body: int, velocity: Floats) -> None:
         if body in self._absent or body in self._grasps.held:
             return
         self._wake_around(body)
         self.velocities[body] = velocity
-        self._activity.disturb(body)
+        self._body_sleep.disturb(body)
         if body in self._loaded.jointed:
             self._loaded.jointed[body].take_velocities(self.poses, self.velocities)
         else:
@@ -127,7 +127,7 @@ class BulletEngine(Engine):
     def set_gravity(self, gravity: tuple[float, float, float]) -> None:
         self._new_gravity = self._grasps.gravity = gravity
         self._movers.gravity[:] = gravity
-        self._edited |= self._activity.free | self._activity.asleep
+        self._edited |= self._body_sleep.free | self._body_sleep.asleep
         for articulation in range(len(self._loaded.robots)):
             self._roused(articulation)
 
@@ -141,7 +141,7 @@ class BulletEngine(Engine):
         self.velocities[body] = 0.0
         self._absent ^= {body}
         self._put(body, self.poses[body] if present else make_pose((_LIMBO + _LIMBO_PITCH * body, 0.0, _LIMBO)))
-        self._activity.update_boxes(np.array([body]))
+        self._body_sleep.update_boxes(np.array([body]))
         self._assign(body)
 
     def set_surface_velocity(self, belt: int, linear: Floats, angular: Floats) -> None:
@@ -241,10 +241,10 @@ class BulletEngine(Engine):
             store_states(np.array(bodies), np.array(states), self._loaded.centres, self.poses, self.velocities)
 
     def _bound_jointed(self) -> None:
-        for body in self._activity.jointed:
+        for body in self._body_sleep.jointed:
             if self._world.bodies[body].colliders:
                 low, high = self._client.getAABB(*self._loaded.handles[body][0])
-                self._activity.boxes[body] = low + high
+                self._body_sleep.boxes[body] = low + high
 
     def _roused(self, articulation: int) -> Multibody:
         robot = self._loaded.robots[articulation]
@@ -261,7 +261,7 @@ class BulletEngine(Engine):
         """Wakes what is near the body before it goes, and what will be near it at the next step."""
         self._edited[body] = True
         if body not in self._absent:
-            for woken in self._activity.wake_near(body):
+            for woken in self._body_sleep.wake_near(body):
                 self._loaded.rigids[woken].free()
 
     def _put(self, body: int, pose: Pose) -> None:
@@ -272,7 +272,7 @@ class BulletEngine(Engine):
         """Frees or freezes a body that has come or gone, or been taken or let go."""
         present = body not in self._absent
         free = present and self._world.bodies[body].kind == "dynamic" and body not in self._grasps.held
-        self._edited[body], self._activity.free[body], self._activity.asleep[body] = True, free, False
+        self._edited[body], self._body_sleep.free[body], self._body_sleep.asleep[body] = True, free, False
         if free:
             self._loaded.rigids[body].free()
         else:

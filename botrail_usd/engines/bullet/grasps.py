@@ -8,7 +8,7 @@ from botrail_usd.geometry.transforms import Pose, compose, relative
 _WELD_FORCE = 1e9
 
 
-class Grasps:
+class BulletGrasps:
     def __init__(self, client: Client, loaded: LoadedWorld, world: World) -> None:
         self._client, self._loaded, self._bodies = client, loaded, world.bodies
         self.gravity = world.gravity

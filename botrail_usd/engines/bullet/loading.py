@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from botrail_usd.engines.bullet.beds import with_beds_lowered
+from botrail_usd.engines.bullet.belt_clearance import with_beds_lowered
 from botrail_usd.engines.bullet.client import BASE, Client
 from botrail_usd.engines.bullet.mechanism import Mechanism, jointed_sets
 from botrail_usd.engines.bullet.multibody import Multibody

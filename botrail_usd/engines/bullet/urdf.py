@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from botrail_usd.engines.bullet.client import SLOP, Client
-from botrail_usd.engines.bullet.footings import footings
+from botrail_usd.engines.bullet.round_contacts import contact_colliders
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Inertial, Mesh, Shape, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, rotation_matrix
@@ -29,7 +29,7 @@ class UrdfLoader:
             f'<link name="{name}">\n<inertial>\n{_origin(compose(frame, centre))}\n<mass value="{inertial.mass}"/>',
             f'<inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/>\n</inertial>',
         ]
-        for collider in (each for whole in colliders for each in (whole, *footings(whole))):
+        for collider in (each for whole in colliders for each in (whole, *contact_colliders(whole))):
             concave = ' concave="yes"' if isinstance(collider.shape, Mesh) else ""
             lines.append(f"<collision{concave}>\n{_origin(compose(frame, collider.pose))}")
             lines.append(f"<geometry>\n{self._geometry(collider.shape)}\n</geometry>\n</collision>")

@@ -3,8 +3,8 @@
 from pxr import Gf, Sdf, Usd, UsdUtils
 
 from botrail_usd.engines.physx.protocol import Edits
+from botrail_usd.usd.core.specs import Types, set_attribute
 from botrail_usd.usd.simulation.stage import ROOT, SCENE
-from botrail_usd.usd.specs import Types, set_attribute
 
 
 class PrivateStage:

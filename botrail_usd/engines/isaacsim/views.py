@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.engines.physx.protocol import ContactPoints, Rows, Singles, too_many_contacts
+from botrail_usd.engines.physx.protocol import ContactPoints, RowIndices, Singles, too_many_contacts
 from botrail_usd.geometry.transforms import Ints
 
 # What follows `get_` and `set_` in the name of a view's method.
@@ -46,7 +46,7 @@ class ViewTable:
         self.values[:] = self._get()
         return self.values
 
-    def write(self, rows: Rows | None = None) -> None:
+    def write(self, rows: RowIndices | None = None) -> None:
         indices = np.arange(len(self.values)) if rows is None else np.array(rows)
         if self._quantity == _WRENCH:
             forces, torques, points = np.hsplit(self.values, 3)
@@ -54,7 +54,7 @@ class ViewTable:
         else:
             getattr(self._view, f"set_{ACCESSORS[self._quantity]}")(self.values, indices)
 
-    def wake(self, rows: Rows) -> None:
+    def wake(self, rows: RowIndices) -> None:
         self._view.wake_up(np.array(rows))
 
     def close(self) -> None:

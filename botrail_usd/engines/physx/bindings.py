@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.engines.physx.protocol import ContactPoints, Rows, Singles, too_many_contacts
+from botrail_usd.engines.physx.protocol import ContactPoints, RowIndices, Singles, too_many_contacts
 from botrail_usd.engines.quiet import silenced
 from botrail_usd.geometry.transforms import Ints
 
@@ -55,10 +55,10 @@ class BoundTable(_Bound):
         self.binding.read(self._tensor)
         return self.values
 
-    def write(self, rows: Rows | None = None) -> None:
+    def write(self, rows: RowIndices | None = None) -> None:
         self.binding.write(self._tensor, None if rows is None else np.array(rows, np.int32))
 
-    def wake(self, rows: Rows) -> None:
+    def wake(self, rows: RowIndices) -> None:
         self.binding.wake_up(np.array(rows, np.int32))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from botrail_usd.engines.interface import NO_CONTACTS, Contacts, Engine
 from botrail_usd.engines.physx.bodies import BodyTables
 from botrail_usd.engines.physx.driver import OvphysxDriver
-from botrail_usd.engines.physx.grasps import Grasps
+from botrail_usd.engines.physx.grasps import PhysxGrasps
 from botrail_usd.engines.physx.neighbours import Neighbours
 from botrail_usd.engines.physx.props import PropLinks
 from botrail_usd.engines.physx.protocol import Driver, Table
@@ -48,7 +48,7 @@ class PhysxEngine(Engine):
         self._readout = Readout(driver, world, stage, self._tables, self._substeps)
         self._neighbours = Neighbours(world)
         self._props = PropLinks(driver, world, stage)
-        self._grasps = Grasps(driver, world, stage)
+        self._grasps = PhysxGrasps(driver, world, stage)
         self._bases: dict[int, Table] = {}
         self._servos: dict[int, Servos] = {}
         self._target_paths = list(stage.bodies)

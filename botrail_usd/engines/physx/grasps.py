@@ -10,7 +10,7 @@ from botrail_usd.usd.simulation.filters import group_members
 from botrail_usd.usd.simulation.stage import SimulationStage, late_weld
 
 
-class Grasps:
+class PhysxGrasps:
     """A part is welded to a carrier that PhysX moves. Any other carrier has it `held`, as a kinematic body."""
 
     def __init__(self, driver: Driver, world: World, stage: SimulationStage) -> None:

@@ -10,7 +10,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Ints
 
 Singles = NDArray[np.float32]
-Rows = Sequence[int] | Ints
+RowIndices = Sequence[int] | Ints
 Edits = dict[str, bool | float | Floats | list[str]]
 
 
@@ -46,9 +46,9 @@ class Table(Protocol):
     def read(self) -> Singles:
         """Fills `values`, and returns it."""
 
-    def write(self, rows: Rows | None = None) -> None: ...
+    def write(self, rows: RowIndices | None = None) -> None: ...
 
-    def wake(self, rows: Rows) -> None: ...
+    def wake(self, rows: RowIndices) -> None: ...
 
     def close(self) -> None:
         """Frees it before the driver closes."""

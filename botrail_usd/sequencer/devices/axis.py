@@ -4,9 +4,9 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.cell import look_up
 from botrail_usd.cell.devices import LinearAxis
 from botrail_usd.geometry.transforms import Bools
+from botrail_usd.sequencer.devices.axis_motion import AxisMotion
 from botrail_usd.sequencer.devices.carrier import CarrierRun
-from botrail_usd.sequencer.devices.strokes import Strokes
-from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.world.world_state import WorldState
 
 _AT_STOP = 1e-6
 
@@ -17,11 +17,13 @@ class AxisRun(CarrierRun):
 
     STATE = (*CarrierRun.STATE, "_end")
 
-    def __init__(self, axis: LinearAxis, strokes: Strokes, floor: Floor, others: dict[int, CarrierRun]) -> None:
-        super().__init__(axis, floor, others)
-        self._axis, self._strokes, self._end = axis, strokes, 0
+    def __init__(
+        self, axis: LinearAxis, axis_motion: AxisMotion, world_state: WorldState, others: dict[int, CarrierRun]
+    ) -> None:
+        super().__init__(axis, world_state, others)
+        self._axis, self._axis_motion, self._end = axis, axis_motion, 0
         self._stops = {
-            floor.add_lane(f"{axis.name}/{name}", "sensor", abs(at - axis.position) < _AT_STOP): at
+            world_state.add_lane(f"{axis.name}/{name}", "sensor", abs(at - axis.position) < _AT_STOP): at
             for name, at in axis.stops.items()
         }
 
@@ -36,12 +38,12 @@ class AxisRun(CarrierRun):
         return min(max(command.position, self._axis.range[0]), self._axis.range[1])
 
     def command(self, command: terms.DeviceCommand) -> None:
-        clock, target = self.floor.clock, self.target_of(command)
-        ticks = clock.ticks_in(abs(target - self._strokes.position(self.name)) / self._axis.speed)
+        clock, target = self.world_state.clock, self.target_of(command)
+        ticks = clock.ticks_in(abs(target - self._axis_motion.position(self.name)) / self._axis.speed)
         if ticks and self.done:
             self.depart()
         self._end = clock.tick + ticks
-        self._strokes.begin(self.name, target, self._end)
+        self._axis_motion.begin(self.name, target, self._end)
         self.wake_at(0)
         if not ticks and not self.done:
             self.arrive()
@@ -52,7 +54,7 @@ class AxisRun(CarrierRun):
     def arrive(self) -> None:
         self.set_moving(False)
         for lane, at in self._stops.items():
-            lane.set(abs(at - self._strokes.position(self.name)) < _AT_STOP)
+            lane.set(abs(at - self._axis_motion.position(self.name)) < _AT_STOP)
 
     def load(self, among: Bools) -> None:
         """A deck that has set its load down on a stand is driven out from under it."""
@@ -60,21 +62,21 @@ class AxisRun(CarrierRun):
             super().load(among)
 
     def _load_stands_elsewhere(self, among: Bools) -> bool:
-        floor, solids, tray = self.floor, self.floor.solids, self.tray
-        if tray is None or not len(units := floor.units_in(tray, among)):
+        world_state, solids, tray = self.world_state, self.world_state.solids, self.tray
+        if tray is None or not len(units := world_state.units_in(tray, among)):
             return False
         load = solids.of_bodies(units)
-        others = solids.collides & floor.present & ~solids.mask(load)
-        for frame in floor.frames.chain(self.frame):
-            others &= ~floor.objects_riding(frame)
-        return bool(len(floor.resting(load[solids.collides[load]], others, above=False)))
+        others = solids.collides & world_state.present & ~solids.mask(load)
+        for frame in world_state.frames.chain(self.frame):
+            others &= ~world_state.objects_riding(frame)
+        return bool(len(world_state.resting(load[solids.collides[load]], others, above=False)))
 
     def advance(self) -> None:
         for lane in self._stops:
             lane.set(False)
 
     def conclude(self) -> None:
-        if self.floor.clock.tick >= self._end:
+        if self.world_state.clock.tick >= self._end:
             self.arrive()
         else:
             self.wake_at(self._end)

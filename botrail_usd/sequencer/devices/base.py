@@ -5,7 +5,7 @@ from typing import ClassVar
 from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import word_of
 from botrail_usd.errors import BotrailError
-from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.world.world_state import WorldState
 
 
 class DeviceRun:
@@ -15,9 +15,9 @@ class DeviceRun:
     words: tuple[type[terms.DeviceCommand], ...] = ()
     STATE: ClassVar[tuple[str, ...]] = ("due",)
 
-    def __init__(self, name: str, floor: Floor, running: bool = False) -> None:
-        self.name, self.floor, self.due = name, floor, 0
-        self.lane = floor.add_lane(name, "device", running)
+    def __init__(self, name: str, world_state: WorldState, running: bool = False) -> None:
+        self.name, self.world_state, self.due = name, world_state, 0
+        self.lane = world_state.add_lane(name, "device", running)
 
     @property
     def done(self) -> bool:
@@ -39,12 +39,12 @@ class DeviceRun:
         """Reacts to where everything has got to."""
 
     def set_active(self, active: bool) -> None:
-        self.floor.clock.events += 1
+        self.world_state.clock.events += 1
         if active:
-            self.floor.active[self.name] = self
+            self.world_state.active[self.name] = self
             self.wake_at(0)
         else:
-            self.floor.active.pop(self.name, None)
+            self.world_state.active.pop(self.name, None)
 
     def wake_at(self, tick: int) -> None:
-        self.due, self.floor.next_due = tick, min(tick, self.floor.next_due)
+        self.due, self.world_state.next_due = tick, min(tick, self.world_state.next_due)

@@ -9,7 +9,7 @@ from botrail_usd.cell.devices import Carrier
 from botrail_usd.cell.zones import Zone
 from botrail_usd.geometry.transforms import Bools, compose, relative
 from botrail_usd.sequencer.devices.base import DeviceRun
-from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.world.world_state import WorldState
 
 
 class CarrierRun(DeviceRun):
@@ -17,10 +17,10 @@ class CarrierRun(DeviceRun):
 
     STATE: ClassVar[tuple[str, ...]] = (*DeviceRun.STATE, "_cargo")
 
-    def __init__(self, carrier: Carrier, floor: Floor, others: dict[int, "CarrierRun"]) -> None:
-        super().__init__(carrier.name, floor)
+    def __init__(self, carrier: Carrier, world_state: WorldState, others: dict[int, "CarrierRun"]) -> None:
+        super().__init__(carrier.name, world_state)
         self.carrier, self.others = carrier, others
-        self.frame = floor.riding.carrier_frame[carrier.name]
+        self.frame = world_state.riding.carrier_frame[carrier.name]
         others[self.frame] = self
         self._cargo: list[int] = []
 
@@ -30,47 +30,49 @@ class CarrierRun(DeviceRun):
         tray = self.carrier.tray
         if tray is None:
             return None
-        return Zone(compose(self.floor.frames.world[self.frame], relative(self.carrier.pose, tray.pose)), tray.size)
+        return Zone(
+            compose(self.world_state.frames.world[self.frame], relative(self.carrier.pose, tray.pose)), tray.size
+        )
 
     @property
     def under_way(self) -> bool:
         """Whether it moves, or what it rides does."""
-        return not self.floor.moving.isdisjoint(self.floor.frames.chain(self.frame))
+        return not self.world_state.moving.isdisjoint(self.world_state.frames.chain(self.frame))
 
     def set_moving(self, moving: bool) -> None:
-        floor = self.floor
+        world_state = self.world_state
         self.lane.set(moving)
         self.set_active(moving)
-        (floor.moving.add if moving else floor.moving.discard)(self.frame)
-        floor.changes += 1
-        riders = [self.others[frame] for frame in floor.frames.riders_of(self.frame) if frame in self.others]
+        (world_state.moving.add if moving else world_state.moving.discard)(self.frame)
+        world_state.changes += 1
+        riders = [self.others[frame] for frame in world_state.frames.riders_of(self.frame) if frame in self.others]
         for rider in innermost_first([self, *riders]):
             if not rider.under_way:
                 rider._unload()
             elif moving:
-                rider.load(floor.free)
+                rider.load(world_state.free)
 
     def load(self, among: Bools) -> None:
         """Takes those of the units `among` that are in the tray."""
         if tray := self.tray:
-            for unit in self.floor.units_in(tray, among).tolist():
-                self.floor.take(unit, self.frame)
+            for unit in self.world_state.units_in(tray, among).tolist():
+                self.world_state.take(unit, self.frame)
                 self._cargo.append(unit)
 
     def take_on(self, set_down: Mapping[int, int]) -> None:
         """Under way, a tray takes only what is set down in it, and not what its zone happens to sweep over."""
-        among = np.zeros_like(self.floor.free)
+        among = np.zeros_like(self.world_state.free)
         among[list(set_down)] = True
-        self.load(among & self.floor.free)
+        self.load(among & self.world_state.free)
 
     def _unload(self) -> None:
         """A robot may have taken some of the cargo meanwhile."""
         for unit in self._cargo:
-            if self.floor.frames.parent[unit] == self.frame:
-                self.floor.leave(unit)
+            if self.world_state.frames.parent[unit] == self.frame:
+                self.world_state.leave(unit)
         self._cargo.clear()
 
 
 def innermost_first(carriers: Iterable[CarrierRun]) -> list[CarrierRun]:
     """Inner trays choose first, so that a pallet on a lifting deck rides the deck, not the vehicle below it."""
-    return sorted(carriers, key=lambda carrier: -len(carrier.floor.frames.chain(carrier.frame)))
+    return sorted(carriers, key=lambda carrier: -len(carrier.world_state.frames.chain(carrier.frame)))

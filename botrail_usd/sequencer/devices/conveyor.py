@@ -7,8 +7,8 @@ from botrail_usd.cell.devices import Conveyor
 from botrail_usd.errors import BotrailError
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.base import DeviceRun
-from botrail_usd.sequencer.devices.transport import Transport
-from botrail_usd.sequencer.floor import Floor
+from botrail_usd.sequencer.devices.belt_motion import BeltMotion
+from botrail_usd.sequencer.world.world_state import WorldState
 
 _ROUNDING = 1e-9
 
@@ -21,9 +21,9 @@ class ConveyorRun(DeviceRun):
 
     STATE = (*DeviceRun.STATE, "_speed", "_remaining", "_since")
 
-    def __init__(self, belt: Conveyor, index: int, transport: Transport, floor: Floor) -> None:
-        super().__init__(belt.name, floor, belt.running)
-        self._index, self._transport, self._speed = index, transport, belt.speed
+    def __init__(self, belt: Conveyor, index: int, belt_motion: BeltMotion, world_state: WorldState) -> None:
+        super().__init__(belt.name, world_state, belt.running)
+        self._index, self._belt_motion, self._speed = index, belt_motion, belt.speed
         self._remaining: float | None = None
         self._since = 0
         self._run(belt.running)
@@ -34,7 +34,7 @@ class ConveyorRun(DeviceRun):
 
     def command(self, command: terms.DeviceCommand) -> None:
         if isinstance(command, terms.SetSpeed):
-            remaining, self._speed = self._left_after(self.floor.clock.tick), command.speed
+            remaining, self._speed = self._left_after(self.world_state.clock.tick), command.speed
             self._run(self.lane.value, remaining)
         elif isinstance(command, terms.Advance):
             if self.lane.value:
@@ -49,24 +49,24 @@ class ConveyorRun(DeviceRun):
 
     def advance(self) -> None:
         """The last tick of an advance moves exactly the remainder."""
-        clock = self.floor.clock
+        clock = self.world_state.clock
         remainder = self._left_after(clock.tick - 1)
         assert remainder is not None
-        self._transport.set_speed(self._index, math.copysign(remainder / clock.dt, self._speed))
+        self._belt_motion.set_speed(self._index, math.copysign(remainder / clock.dt, self._speed))
 
     def conclude(self) -> None:
         self._run(False)
 
     def _left_after(self, tick: int) -> float | None:
-        step = abs(self._speed) * self.floor.clock.dt
+        step = abs(self._speed) * self.world_state.clock.dt
         return None if self._remaining is None else self._remaining - step * (tick - self._since)
 
     def _run(self, running: bool, distance: float | None = None) -> None:
-        clock = self.floor.clock
+        clock = self.world_state.clock
         self._remaining, self._since = distance, clock.tick
         self.lane.set(running)
         self.set_active(distance is not None)
         if distance is not None:
             ticks = (distance - _ROUNDING) / (abs(self._speed) * clock.dt) if self._speed else NEVER
             self.wake_at(clock.tick + max(math.ceil(min(ticks, NEVER)), 1))
-        self._transport.set_speed(self._index, self._speed if running else 0.0)
+        self._belt_motion.set_speed(self._index, self._speed if running else 0.0)

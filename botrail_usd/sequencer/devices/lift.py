@@ -24,22 +24,22 @@ class LiftRun(AxisRun):
             other for other in self.others.values() if isinstance(other, VehicleRun) and self._boards(other, zone)
         ]
         for vehicle in aboard:
-            self.floor.frames.ride(vehicle.frame, self.frame)
+            self.world_state.frames.ride(vehicle.frame, self.frame)
         super().depart()
 
     def arrive(self) -> None:
         super().arrive()
         for other in self.others.values():
-            if isinstance(other, VehicleRun) and self.floor.frames.parent[other.frame] == self.frame:
-                self.floor.frames.ride(other.frame, WORLD)
+            if isinstance(other, VehicleRun) and self.world_state.frames.parent[other.frame] == self.frame:
+                self.world_state.frames.ride(other.frame, WORLD)
 
     def take_on(self, set_down: Mapping[int, int]) -> None:
         """Nothing joins mid-ride, but what a robot that is aboard sets down in the car rides on."""
-        chain = self.floor.frames.chain
+        chain = self.world_state.frames.chain
         super().take_on({unit: rode for unit, rode in set_down.items() if self.frame in chain(rode)})
 
     def _boards(self, vehicle: VehicleRun, zone: Zone) -> bool:
-        if self.floor.frames.parent[vehicle.frame] != WORLD:
+        if self.world_state.frames.parent[vehicle.frame] != WORLD:
             return False
         points = transform_points(invert(zone.pose), self._outline(vehicle))
         half = np.array(zone.size) / 2
@@ -57,12 +57,12 @@ class LiftRun(AxisRun):
 
     def _outline(self, vehicle: VehicleRun) -> Floats:
         """The corners of its body or, without one, a hand's breadth above its own origin."""
-        floor, solids = self.floor, self.floor.solids
+        world_state, solids = self.world_state, self.world_state.solids
         body = solids.of_bodies(
             [
                 unit
-                for unit, parent in floor.riding.parents.items()
-                if parent == vehicle.frame and unit < len(floor.free)
+                for unit, parent in world_state.riding.parents.items()
+                if parent == vehicle.frame and unit < len(world_state.free)
             ]
         )
         corners = [
@@ -70,4 +70,4 @@ class LiftRun(AxisRun):
             for index in body.tolist()
             if (collider := solids.nodes[index].collider)
         ]
-        return np.vstack(corners or [floor.frames.world[vehicle.frame, :3] + (0.0, 0.0, 0.1)])
+        return np.vstack(corners or [world_state.frames.world[vehicle.frame, :3] + (0.0, 0.0, 0.1)])

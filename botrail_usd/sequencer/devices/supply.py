@@ -12,8 +12,8 @@ from botrail_usd.geometry.transforms import Floats, make_pose
 from botrail_usd.sequencer.devices.base import DeviceRun
 from botrail_usd.sequencer.devices.carrier import CarrierRun
 from botrail_usd.sequencer.devices.zone_kernels import ZONE_COLUMNS, first_inside, zone_row
-from botrail_usd.sequencer.floor import Floor
-from botrail_usd.sequencer.physics import PhysicsLink
+from botrail_usd.sequencer.physics.bridge import EngineBridge
+from botrail_usd.sequencer.world.world_state import WorldState
 
 
 class SourceRun(DeviceRun):
@@ -24,12 +24,12 @@ class SourceRun(DeviceRun):
 
     STATE = (*DeviceRun.STATE, "_magazine", "_owed", "_next_due")
 
-    def __init__(self, source: Source, floor: Floor, physics: PhysicsLink | None) -> None:
-        super().__init__(source.name, floor, source.running)
+    def __init__(self, source: Source, world_state: WorldState, physics: EngineBridge | None) -> None:
+        super().__init__(source.name, world_state, source.running)
         self._source, self._physics = source, physics
-        self.slots, self._offsets = magazine_slots(floor.fold, source), member_offsets(floor.fold, source)
+        self.slots, self._offsets = magazine_slots(world_state.fold, source), member_offsets(world_state.fold, source)
         self._magazine: deque[int] = deque()
-        for unit in parked_at_start(floor.fold, source):
+        for unit in parked_at_start(world_state.fold, source):
             self.stow(unit)
         self._owed, self._next_due = 0, 0.0
         if source.running:
@@ -48,7 +48,7 @@ class SourceRun(DeviceRun):
             self._start()
 
     def conclude(self) -> None:
-        clock, interval = self.floor.clock, self._source.interval
+        clock, interval = self.world_state.clock, self._source.interval
         on_time = bool(interval) and not self._owed and clock.tick >= clock.ticks_in(self._next_due)
         if on_time:
             self._owed = 1
@@ -74,8 +74,8 @@ class SourceRun(DeviceRun):
 
     def _put(self, unit: int, position: Floats, *, stowed: bool) -> None:
         """A member has the orientation that the stage gives it."""
-        pose = make_pose(position, self.floor.fold.units[unit].pose[3:])
-        self.floor.put(unit, pose, stowed=stowed)
+        pose = make_pose(position, self.world_state.fold.units[unit].pose[3:])
+        self.world_state.put(unit, pose, stowed=stowed)
         if self._physics:
             self._physics.put(unit, pose, stowed=stowed)
 
@@ -92,24 +92,32 @@ class SinkRun(DeviceRun):
 
 class Sinks:
     def __init__(
-        self, sinks: list[Sink], sources: Mapping[str, SourceRun], carriers: Mapping[int, CarrierRun], floor: Floor
+        self,
+        sinks: list[Sink],
+        sources: Mapping[str, SourceRun],
+        carriers: Mapping[int, CarrierRun],
+        world_state: WorldState,
     ) -> None:
         self._carriers = carriers
-        self.runs = [SinkRun(sink.name, floor) for sink in sinks]
-        self._floor, self._sources = floor, [sources[sink.source] for sink in sinks]
+        self.runs = [SinkRun(sink.name, world_state) for sink in sinks]
+        self._world_state, self._sources = world_state, [sources[sink.source] for sink in sinks]
         self._zones = np.array([zone_row(sink.zone) for sink in sinks]).reshape(-1, ZONE_COLUMNS)
         pairs = [(index, unit) for index, source in enumerate(self._sources) for unit in source.slots]
         self._pairs = np.array(pairs, dtype=np.int64).reshape(-1, 2)
 
     def collect(self) -> None:
         """What a robot holds or a vehicle carries passes through."""
-        floor, solids, index = self._floor, self._floor.solids, -1
+        world_state, solids, index = self._world_state, self._world_state.solids, -1
         while self.runs:
-            index = first_inside(self._zones, self._pairs, index + 1, solids.starts, solids.world.poses, floor.present)
+            index = first_inside(
+                self._zones, self._pairs, index + 1, solids.starts, solids.world.poses, world_state.present
+            )
             if index < 0:
                 return
             sink, unit = self._pairs[index].tolist()
-            if unit not in floor.held and (floor.free[unit] or (floor.simulated[unit] and not self._on_a_tray(unit))):
+            if unit not in world_state.held and (
+                world_state.free[unit] or (world_state.simulated[unit] and not self._on_a_tray(unit))
+            ):
                 self._sources[sink].stow(unit)
                 self.runs[sink].lane.set(True)
                 self.runs[sink].set_active(True)
@@ -117,4 +125,4 @@ class Sinks:
     def _on_a_tray(self, unit: int) -> bool:
         """Whether a tray that is under way has the simulated unit, which it carries by contact alone."""
         trays = (carrier.tray for carrier in self._carriers.values() if carrier.under_way)
-        return any(unit in self._floor.units_in(tray, self._floor.simulated) for tray in trays if tray)
+        return any(unit in self._world_state.units_in(tray, self._world_state.simulated) for tray in trays if tray)

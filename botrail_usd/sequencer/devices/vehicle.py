@@ -10,9 +10,9 @@ from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.sequencer.devices.aisle import Aisle
 from botrail_usd.sequencer.devices.carrier import CarrierRun
-from botrail_usd.sequencer.devices.trip import Trip
-from botrail_usd.sequencer.floor import Floor
-from botrail_usd.sequencer.robot import RobotRun
+from botrail_usd.sequencer.devices.vehicle_path import VehiclePath
+from botrail_usd.sequencer.robots.run import RobotRun
+from botrail_usd.sequencer.world.world_state import WorldState
 
 
 class VehicleRun(CarrierRun):
@@ -22,18 +22,18 @@ class VehicleRun(CarrierRun):
     STATE = (*CarrierRun.STATE, "_trip", "_start", "_end")
 
     def __init__(
-        self, vehicle: Vehicle, floor: Floor, others: dict[int, CarrierRun], robots: Mapping[str, RobotRun]
+        self, vehicle: Vehicle, world_state: WorldState, others: dict[int, CarrierRun], robots: Mapping[str, RobotRun]
     ) -> None:
-        super().__init__(vehicle, floor, others)
+        super().__init__(vehicle, world_state, others)
         self._vehicle, self._route = vehicle, vehicle.route
-        self._robots = [robot for robot in robots.values() if self.frame in floor.frames.chain(robot.base)]
-        self._trip = Trip(vehicle, [self._route.stations[self._route.start]], self._route.start_heading)
+        self._robots = [robot for robot in robots.values() if self.frame in world_state.frames.chain(robot.base)]
+        self._path = VehiclePath(vehicle, [self._route.stations[self._route.start]], self._route.start_heading)
         self._start = self._end = 0
         self.aisle = Aisle(self)
 
     @property
     def destination(self) -> Floats:
-        return self._trip.destination
+        return self._path.destination
 
     def check(self, command: terms.DeviceCommand) -> None:
         super().check(command)
@@ -42,9 +42,9 @@ class VehicleRun(CarrierRun):
 
     def command(self, command: terms.DeviceCommand) -> None:
         assert isinstance(command, terms.Goto)
-        clock = self.floor.clock
-        self._trip = Trip(self._vehicle, self._way_to(command.station), self._trip.heading)
-        self._start, self._end = clock.tick, clock.tick + clock.ticks_in(self._trip.duration)
+        clock = self.world_state.clock
+        self._path = VehiclePath(self._vehicle, self._way_to(command.station), self._path.heading)
+        self._start, self._end = clock.tick, clock.tick + clock.ticks_in(self._path.duration)
         if self._end > self._start:
             if robot := next((robot for robot in self._robots if robot.follows_a_plan), None):
                 raise BotrailError(
@@ -53,23 +53,23 @@ class VehicleRun(CarrierRun):
             self.set_moving(True)
 
     def advance(self) -> None:
-        clock = self.floor.clock
-        seconds = self._trip.duration if clock.tick >= self._end else (clock.tick - self._start) * clock.dt
-        if self.floor.changes != self.aisle.changes:
+        clock = self.world_state.clock
+        seconds = self._path.duration if clock.tick >= self._end else (clock.tick - self._start) * clock.dt
+        if self.world_state.changes != self.aisle.changes:
             self.aisle.prepare()
-        self.floor.frames.set(self.frame, self._trip.pose_at(seconds))
+        self.world_state.frames.set(self.frame, self._path.pose_at(seconds))
 
     def conclude(self) -> None:
-        if self.floor.clock.tick >= self._end:
+        if self.world_state.clock.tick >= self._end:
             self.set_moving(False)
 
     def _way_to(self, station: str) -> list[int]:
-        floor, refusal = self.floor, f"vehicle {self.name!r} cannot go to {station!r}"
+        world_state, refusal = self.world_state, f"vehicle {self.name!r} cannot go to {station!r}"
         if not self.done:
             raise BotrailError(f"{refusal}: it is still driving; wait for device_done")
-        if (lift := floor.frames.parent[self.frame]) != WORLD:
-            raise BotrailError(f"{refusal}: it is riding lift {floor.riding.names[lift]!r}; wait for device_done")
-        position = floor.frames.world[self.frame, :3]
+        if (lift := world_state.frames.parent[self.frame]) != WORLD:
+            raise BotrailError(f"{refusal}: it is riding lift {world_state.riding.names[lift]!r}; wait for device_done")
+        position = world_state.frames.world[self.frame, :3]
         if (here := self._route.point_at(position)) is None:
             raise BotrailError(f"{refusal}: a lift has left it off its path, at z = {position[2]:.3f}")
         if (points := self._route.drive(here, self._route.stations[station])) is None:

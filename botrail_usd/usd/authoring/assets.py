@@ -7,13 +7,13 @@ from pxr import Sdf, Usd, UsdGeom
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, existing_file
-from botrail_usd.usd import schema, specs
 from botrail_usd.usd.authoring import obstacles
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.restating import restate_anchor, restate_figures
-from botrail_usd.usd.directory import Directory, walk
+from botrail_usd.usd.core import schema, specs
+from botrail_usd.usd.core.name_index import NameIndex, walk
+from botrail_usd.usd.core.units import resets_stack
 from botrail_usd.usd.reading.reader import StageReader
-from botrail_usd.usd.space import resets_stack
 from botrail_usd.usd.stage.dependencies import files_of
 from botrail_usd.usd.stage.opening import composition_faults, open_private
 
@@ -26,19 +26,19 @@ def load_asset(editor: Editor, file: PathLike, name: str) -> list[str]:
     stage = editor.document.stage
     if source in map(Path.resolve, files_of([stage.GetRootLayer(), stage.GetEditTarget().GetLayer()])):
         raise BotrailError(f"{file}: a cell cannot load its own file; load a copy")
-    directory = Directory(asset)
-    reader = StageReader(asset, directory)
-    tree, path = reader.geometry.tree, editor.directory.obstacle_path(name)
+    name_index = NameIndex(asset)
+    reader = StageReader(asset, name_index)
+    tree, path = reader.geometry.tree, editor.name_index.obstacle_path(name)
     obstacles.make_way(editor, name, path)
     if (shared := Sdf.Layer.Find(str(source))) and not shared.dirty:
         shared.Reload()
-    places = _places(asset, directory, path)
+    places = _places(asset, name_index, path)
 
     def relocated(old: Sdf.Path) -> Sdf.Path:
         return next((old.ReplacePrefix(top, new) for top, new in places.items() if old.HasPrefix(top)), old)
 
     _reference(editor, asset, source, path, places)
-    if _needs_own_names(directory, reader):
+    if _needs_own_names(name_index, reader):
         specs.apply_schemas(editor.spec(path), "BotrailCellAPI")
     correction = reader.space.world_from_stage * editor.space.world_from_stage.GetInverse()
     if path not in places.values():
@@ -56,13 +56,13 @@ def load_asset(editor: Editor, file: PathLike, name: str) -> list[str]:
     editor.document.recompose()
     editor.document.forget_names()
     editor.document.files.follow_layers()
-    return [editor.directory.obstacle_name(relocated(Sdf.Path(tree.nodes[index].path))) for index in tree.obstacles]
+    return [editor.name_index.obstacle_name(relocated(Sdf.Path(tree.nodes[index].path))) for index in tree.obstacles]
 
 
-def _places(asset: Usd.Stage, directory: Directory, path: Sdf.Path) -> dict[Sdf.Path, Sdf.Path]:
+def _places(asset: Usd.Stage, name_index: NameIndex, path: Sdf.Path) -> dict[Sdf.Path, Sdf.Path]:
     """Where each root prim goes. The default prim is `path` itself, unless other solids would become part of it."""
-    root = asset.GetPrimAtPath(directory.root)
-    others = root.GetChildren() if root.IsPseudoRoot() else [*map(asset.GetPrimAtPath, directory.beside)]
+    root = asset.GetPrimAtPath(name_index.root)
+    others = root.GetChildren() if root.IsPseudoRoot() else [*map(asset.GetPrimAtPath, name_index.beside)]
     others = [prim for prim in others if prim.GetTypeName() not in ("PhysicsScene", "Camera")]
     is_thing = root.IsA(UsdGeom.Boundable) or any(api.startswith("Physics") for api in schema.applied_schemas(root))
     has_company = any(prim.IsA(UsdGeom.Boundable) for other in others for prim in walk(other))
@@ -91,10 +91,10 @@ def _is_placeable(prim: Usd.Prim) -> bool:
     return any(each.IsA(UsdGeom.Xformable) for each in walk(prim))
 
 
-def _needs_own_names(directory: Directory, reader: StageReader) -> bool:
+def _needs_own_names(name_index: NameIndex, reader: StageReader) -> bool:
     """An asset that holds robots, devices or programs is a nested cell, so that it can be loaded twice."""
-    things = {kind: list(paths.values()) for kind, paths in directory.paths.items() if paths}
-    if directory.root in things.get("robot", ()):
+    things = {kind: list(paths.values()) for kind, paths in name_index.paths.items() if paths}
+    if name_index.root in things.get("robot", ()):
         return False
     return bool(things.keys() - {"camera"}) or (bool(things) and not _is_one_thing(reader))
 

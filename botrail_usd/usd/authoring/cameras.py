@@ -5,9 +5,9 @@ import math
 from pxr import Gf, Sdf
 
 from botrail_usd.geometry.transforms import Pose
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.specs import Types
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.specs import Types
 
 # USD's own default; only the ratio of aperture to focal length matters.
 _APERTURE = 20.955

@@ -10,16 +10,16 @@ from botrail_usd.cell import values
 from botrail_usd.cell.cell import look_up
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Pose, Vector
-from botrail_usd.usd import specs
-from botrail_usd.usd.directory import SCOPES, Directory, Kind, walk
-from botrail_usd.usd.document import Document
-from botrail_usd.usd.instancers import INSTANCER, expand
-from botrail_usd.usd.names import to_identifier
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.name_index import SCOPES, Kind, NameIndex, walk
+from botrail_usd.usd.core.names import to_identifier
+from botrail_usd.usd.core.schema import authored
+from botrail_usd.usd.core.units import Placement, StageSpace, resets_stack
+from botrail_usd.usd.reading.instancers import INSTANCER, expand
+from botrail_usd.usd.reading.shapes import SOLID_TYPES
 from botrail_usd.usd.reading.tree import is_equipment
-from botrail_usd.usd.schema import authored
-from botrail_usd.usd.shapes import SOLID_TYPES
-from botrail_usd.usd.space import Placement, StageSpace, resets_stack
 from botrail_usd.usd.stage.asset_paths import is_packaged, relative_in_stage
+from botrail_usd.usd.stage.document import Document
 from botrail_usd.usd.stage.layer_files import layer_name
 
 
@@ -32,8 +32,8 @@ class Editor:
         self._target = document.stage.GetEditTarget()
 
     @property
-    def directory(self) -> Directory:
-        return self.document.directory
+    def name_index(self) -> NameIndex:
+        return self.document.name_index
 
     def type_of(self, path: Sdf.Path) -> str | None:
         """None where there is no prim."""
@@ -58,7 +58,7 @@ class Editor:
 
     def obstacle(self, name: str, where: str = "") -> Sdf.Path:
         """The prim of an obstacle or a group."""
-        path = self.directory.obstacle_path(values.name(f"{where or 'an obstacle'}: the name", name))
+        path = self.name_index.obstacle_path(values.name(f"{where or 'an obstacle'}: the name", name))
         if (prim := self.document.stage.GetPrimAtPath(path)) and is_equipment(prim):
             raise BotrailError(f"{where or 'an obstacle'}: {name!r} is {path}, which is no obstacle")
         if self.type_of(path) is None:
@@ -71,10 +71,10 @@ class Editor:
 
     def part_path(self, name: str) -> Sdf.Path:
         """An obstacle or a group, or else any other thing of that name."""
-        path = self.directory.obstacle_path(values.name("the part's name", name))
+        path = self.name_index.obstacle_path(values.name("the part's name", name))
         if self.type_of(path) is not None:
             return path
-        for things in self.directory.paths.values():
+        for things in self.name_index.paths.values():
             if name in things:
                 return things[name]
         return self.obstacle(name, "set_part")
@@ -83,8 +83,8 @@ class Editor:
         reader = self.document.reader
         known: dict[str, Mapping[str, object]] = {
             "obstacle": {node.name: node.path for node in reader.geometry.tree.nodes}
-            | {frame: self.directory.obstacle_path(frame) for frame in reader.geometry.frames},
-            **{str(each): paths for each, paths in self.directory.paths.items()},
+            | {frame: self.name_index.obstacle_path(frame) for frame in reader.geometry.frames},
+            **{str(each): paths for each, paths in self.name_index.paths.items()},
             "link": {
                 f"{key}/{link.name}": link.path for key, robot in reader.robots.items() for link in robot.model.links
             },
@@ -125,11 +125,11 @@ class Editor:
 
     def thing_path(self, kind: Kind, name: str) -> Sdf.Path:
         """Where a new thing goes: in the scope of its kind, in the nested cell that its name starts with, if any."""
-        name, directory = values.name(f"the {kind}'s name", name), self.directory
-        if other := directory.holder(kind, name):
+        name, name_index = values.name(f"the {kind}'s name", name), self.name_index
+        if other := name_index.holder(kind, name):
             raise BotrailError(f"the name {name!r} is taken by {other}; choose another, or remove that first")
-        cell = max((cell for cell in directory.cells if name.startswith(directory.prefix(cell))), key=_depth)
-        short = values.name(f"the {kind}'s name", name.removeprefix(directory.prefix(cell)))
+        cell = max((cell for cell in name_index.cells if name.startswith(name_index.prefix(cell))), key=_depth)
+        short = values.name(f"the {kind}'s name", name.removeprefix(name_index.prefix(cell)))
         path = self.scope(cell, SCOPES[kind]).AppendChild(to_identifier(short))
         if self.type_of(path) is not None:
             raise BotrailError(f"{kind} {name!r} would be at {path}, where there is a prim already")
@@ -144,7 +144,7 @@ class Editor:
     def define_thing(self, kind: Kind, name: str, type_name: str, *schemas: str) -> tuple[Sdf.Path, Sdf.PrimSpec]:
         path = self.thing_path(kind, name)
         spec = self.define(path, type_name, *schemas, folder_type="Scope")
-        self.directory.paths[kind][name] = path
+        self.name_index.paths[kind][name] = path
         return path, spec
 
     def stage_matrix(self, path: Sdf.Path) -> Gf.Matrix4d:

@@ -7,12 +7,12 @@ from pxr import Sdf
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.obstacles import shape_as_unit_cube
-from botrail_usd.usd.directory import Kind
-from botrail_usd.usd.schema import applied_schemas
-from botrail_usd.usd.specs import Types
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.name_index import Kind
+from botrail_usd.usd.core.schema import applied_schemas
+from botrail_usd.usd.core.specs import Types
 
 _COLORS = {"sensor": (0.9, 0.15, 0.1, 0.25), "device": (0.1, 0.5, 0.9, 0.15)}
 _LINE_WIDTH = 0.01
@@ -60,7 +60,7 @@ def define_point(editor: Editor, name: str, api: str, pose: Pose) -> Sdf.PrimSpe
 
 def device_with(editor: Editor, name: str, apis: tuple[str, ...], where: str) -> Sdf.Path:
     """A device that has one of these schemas."""
-    path = editor.directory.find("device", name, where)
+    path = editor.name_index.find("device", name, where)
     if not any(f"Botrail{api}API" in applied_schemas(editor.prim(path)) for api in apis):
         raise BotrailError(f"{where}: {name!r} is no {' or '.join(apis)}")
     return path

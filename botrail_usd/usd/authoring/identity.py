@@ -7,12 +7,12 @@ from pxr import Sdf, UsdShade
 from botrail_usd.cell.obstacles import Part
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Material
-from botrail_usd.usd import schema, specs
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.names import to_identifier
-from botrail_usd.usd.physics import MaterialReader, set_compliance
+from botrail_usd.usd.core import schema, specs
+from botrail_usd.usd.core.names import to_identifier
+from botrail_usd.usd.core.specs import Types
 from botrail_usd.usd.reading.parts import SPEC_PREFIX
-from botrail_usd.usd.specs import Types
+from botrail_usd.usd.reading.physics import MaterialReader, set_compliance
 
 _SPEC_TYPES = {bool: Types.Bool, int: Types.Int64, float: Types.Double, str: Types.String}
 _BINDING = "material:binding:physics"
@@ -96,7 +96,7 @@ def set_material(
         name += f"_density_{now.density:g}"
     if stiffness:
         name += f"_stiffness_{stiffness:g}_damping_{damping:g}"
-    material = editor.scope(editor.directory.root, "Materials").AppendChild(to_identifier(name.replace(".", "p")))
+    material = editor.scope(editor.name_index.root, "Materials").AppendChild(to_identifier(name.replace(".", "p")))
     spec = editor.spec(path)
     if editor.type_of(material) is None:
         figures = {"staticFriction": friction, "dynamicFriction": friction, "restitution": restitution}

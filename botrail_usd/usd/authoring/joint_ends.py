@@ -4,8 +4,8 @@ import numpy as np
 from pxr import Gf, Sdf
 
 from botrail_usd.geometry.transforms import Pose, relative
-from botrail_usd.usd import specs
-from botrail_usd.usd.space import Placement
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.units import Placement
 
 
 def set_joint_end(joint: Sdf.PrimSpec, side: int, body: Sdf.Path, placement: Placement, world_from_joint: Pose) -> None:

@@ -10,13 +10,13 @@ from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, relative
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.usd import schema, specs
 from botrail_usd.usd.authoring import obstacles
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.equipment import device_with
+from botrail_usd.usd.core import schema, specs
+from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading.devices import read_route
-from botrail_usd.usd.reading.source import Source
-from botrail_usd.usd.space import StageSpace
+from botrail_usd.usd.reading.source import PrimSource
 
 
 class MountFrame(NamedTuple):
@@ -33,7 +33,9 @@ def link_frame(robot: PlacedRobot, link: int) -> MountFrame:
 
 def device_frame(editor: Editor, device: str, where: str) -> MountFrame:
     path = device_with(editor, device, ("Vehicle", "LinearAxis", "Lift"), where)
-    source = Source(device, editor.prim(path), editor.directory, Tree(()), StageSpace(editor.document.stage).placement)
+    source = PrimSource(
+        device, editor.prim(path), editor.name_index, Tree(()), StageSpace(editor.document.stage).placement
+    )
     if source.has("Vehicle"):
         return MountFrame(path, read_route(source).start_pose)
     return MountFrame(path, source.zone().pose if source.has("Lift") else source.placement.pose)
@@ -42,14 +44,14 @@ def device_frame(editor: Editor, device: str, where: str) -> MountFrame:
 def set_mount(editor: Editor, path: Sdf.Path, frame: MountFrame) -> None:
     if frame.target is not None:
         spec = editor.spec(path)
-        if path not in editor.directory.mounted:
-            editor.directory.mounted.append(path)
+        if path not in editor.name_index.mounted:
+            editor.name_index.mounted.append(path)
         specs.apply_schemas(spec, "BotrailMountAPI")
         specs.set_ours(spec, "mount", target=[frame.target])
 
 
 def remove_mount(editor: Editor, path: Sdf.Path) -> None:
-    editor.directory.mounted.remove(path)
+    editor.name_index.mounted.remove(path)
     spec = editor.spec(path)
     specs.remove_schema(spec, "BotrailMountAPI")
     if target := spec.relationships.get("botrail:mount:target"):
@@ -62,7 +64,7 @@ def riders_following(editor: Editor, robot: PlacedRobot) -> Iterator[None]:
     links = {Sdf.Path(link.path) for link in robot.model.links}
     riders = [
         (path, link, relative(editor.pose_of(link), editor.pose_of(path)))
-        for path in editor.directory.mounted
+        for path in editor.name_index.mounted
         for link in schema.targets(editor.prim(path), "botrail:mount:target")
         if link in links and links.isdisjoint(path.GetAncestorsRange())
     ]

@@ -9,15 +9,15 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Floats, Pose, compose, relative
-from botrail_usd.usd import schema, specs
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.directory import walk
-from botrail_usd.usd.mesh_files import load_mesh
-from botrail_usd.usd.names import GEOMETRY_CHILD
+from botrail_usd.usd.core import schema, specs
+from botrail_usd.usd.core.name_index import walk
+from botrail_usd.usd.core.names import GEOMETRY_CHILD
+from botrail_usd.usd.core.specs import Types
+from botrail_usd.usd.core.units import Placement, resets_stack
+from botrail_usd.usd.reading.mesh_files import load_mesh
+from botrail_usd.usd.reading.shapes import SOLID_TYPES
 from botrail_usd.usd.reading.tree import is_equipment
-from botrail_usd.usd.shapes import SOLID_TYPES
-from botrail_usd.usd.space import Placement, resets_stack
-from botrail_usd.usd.specs import Types
 
 Color = Sequence[float] | None
 # What an obstacle keeps on itself when its geometry moves to the reserved child.
@@ -62,7 +62,7 @@ def add_mesh(editor: Editor, name: str, file: PathLike, pose: Pose, scale: Float
 
 
 def add_frame(editor: Editor, name: str, pose: Pose) -> None:
-    path = editor.directory.obstacle_path(name)
+    path = editor.name_index.obstacle_path(name)
     if _is_plain_group(editor, path):
         _stand_group_at(editor, path, pose)
         return
@@ -106,7 +106,7 @@ def move(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
 
 def remove(editor: Editor, path: Sdf.Path) -> None:
     """Refuses while something else on the stage has a relationship to the prim, or to one below it."""
-    if path == editor.directory.root:
+    if path == editor.name_index.root:
         raise BotrailError(f"{path} is the cell itself, and cannot be removed")
     for prim in walk(editor.prim(Sdf.Path.absoluteRootPath)):
         if prim.GetPath().HasPrefix(path) or not (schema.applied_schemas(prim) or prim.GetTypeName().endswith("Joint")):
@@ -117,7 +117,7 @@ def remove(editor: Editor, path: Sdf.Path) -> None:
             used = [target for target in relationship.GetTargets() if target.HasPrefix(path)]
             if used and relationship.GetName() not in ("botrail:sensor:watch", "botrail:sensor:watchRobots"):
                 raise BotrailError(f"{path} is used by {prim.GetPath()} ({relationship.GetName()}); remove that first")
-    for watcher in editor.directory.paths["sensor"].values():
+    for watcher in editor.name_index.paths["sensor"].values():
         for name in ("botrail:sensor:watch", "botrail:sensor:watchRobots"):
             watched = schema.targets(editor.prim(watcher), name)
             if any(target.HasPrefix(path) for target in watched):
@@ -127,9 +127,9 @@ def remove(editor: Editor, path: Sdf.Path) -> None:
 
 def remove_obstacle(editor: Editor, path: Sdf.Path) -> None:
     """A group that shares its scope with robots, sensors or programs loses only its obstacles."""
-    directory = editor.directory
-    things = {thing for things in directory.paths.values() for thing in things.values()}
-    if editor.type_of(path) != "Scope" or path in directory.cells or all(t.GetParentPath() != path for t in things):
+    name_index = editor.name_index
+    things = {thing for things in name_index.paths.values() for thing in things.values()}
+    if editor.type_of(path) != "Scope" or path in name_index.cells or all(t.GetParentPath() != path for t in things):
         remove(editor, path)
         return
     for member in [child.GetPath() for child in editor.prim(path).GetChildren()]:
@@ -138,7 +138,7 @@ def remove_obstacle(editor: Editor, path: Sdf.Path) -> None:
 
 
 def _define_solid(editor: Editor, name: str, type_name: str, pose: Pose, scale: Floats, color: Color) -> Sdf.PrimSpec:
-    path = editor.directory.obstacle_path(name)
+    path = editor.name_index.obstacle_path(name)
     # Refuses a size that a transform cannot hold, before anything is written.
     Placement(Gf.Matrix4d().SetScale(Gf.Vec3d(*scale)), path)
     if _is_plain_group(editor, path):
@@ -156,7 +156,7 @@ def _define_solid(editor: Editor, name: str, type_name: str, pose: Pose, scale: 
 def _is_plain_group(editor: Editor, path: Sdf.Path) -> bool:
     if editor.type_of(path) != "Xform" or editor.type_of(path.AppendChild(GEOMETRY_CHILD)) is not None:
         return False
-    return path != editor.directory.root and not schema.authored(editor.prim(path), "xformOpOrder")
+    return path != editor.name_index.root and not schema.authored(editor.prim(path), "xformOpOrder")
 
 
 def _stand_group_at(editor: Editor, path: Sdf.Path, pose: Pose) -> None:
@@ -182,7 +182,7 @@ def _placeable_children(editor: Editor, path: Sdf.Path) -> list[Sdf.Path]:
 
 def _refuse_hiding_place(editor: Editor, parent: Sdf.Path) -> None:
     """Geometry below a zone, a program, a guide or a robot's link would never be read as an obstacle."""
-    robots = editor.directory.paths["robot"].values()
+    robots = editor.name_index.paths["robot"].values()
     for path in parent.GetPrefixes():
         if prim := editor.document.stage.GetPrimAtPath(path):
             is_link = "PhysicsRigidBodyAPI" in schema.applied_schemas(prim) and any(map(path.HasPrefix, robots))

@@ -9,15 +9,15 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose
-from botrail_usd.usd import schema, specs
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.names import to_identifier
+from botrail_usd.usd.core import schema, specs
+from botrail_usd.usd.core.names import to_identifier
 
 
 def program_path(editor: Editor, name: str) -> Sdf.Path:
     """The program's prim, which is made if there is none."""
     return (
-        editor.directory.paths["program"].get(name)
+        editor.name_index.paths["program"].get(name)
         or editor.define_thing("program", name, "Scope", "BotrailProgramAPI")[0]
     )
 
@@ -50,24 +50,24 @@ def add_branch(editor: Editor, selection: Sdf.Path, condition: terms.Condition) 
 
 def stored_text(editor: Editor, path: Sdf.Path, term: terms.Term) -> str:
     """Prim paths become names relative to the cell, so that the text still holds when the cell is referenced."""
-    directory = editor.directory
-    cell = directory.cell_of(path)
-    return to_text(terms.renamed(term, lambda _, name: directory.to_cell(cell, directory.from_cell(cell, name))))
+    name_index = editor.name_index
+    cell = name_index.cell_of(path)
+    return to_text(terms.renamed(term, lambda _, name: name_index.to_cell(cell, name_index.from_cell(cell, name))))
 
 
 def motion_robot(editor: Editor, motion: str) -> str | None:
     """The robot that a motion on the stage names."""
-    path = editor.directory.paths["motion"].get(motion)
+    path = editor.name_index.paths["motion"].get(motion)
     named = schema.targets(editor.prim(path), "botrail:motion:robot") if path else []
-    return editor.directory.thing_name(named[0]) if named else None
+    return editor.name_index.thing_name(named[0]) if named else None
 
 
 def add_waypoint(editor: Editor, motion: str, robot: str, kind: str, joints: Floats | None, tool_pose: Pose) -> None:
     """The prim stands at `tool_pose` even when it has joint values, so that it shows where the tool goes."""
-    path = editor.directory.paths["motion"].get(motion)
+    path = editor.name_index.paths["motion"].get(motion)
     if path is None:
         path, spec = editor.define_thing("motion", motion, "Scope", "BotrailMotionAPI")
-        specs.set_ours(spec, "motion", robot=[editor.directory.find("robot", robot)])
+        specs.set_ours(spec, "motion", robot=[editor.name_index.find("robot", robot)])
     waypoint = path.AppendChild(_free_name(editor, path, "waypoint"))
     spec = editor.define(waypoint, "Xform", "BotrailWaypointAPI")
     specs.set_ours(spec, "waypoint", joints=joints, kind=None if kind == "joint" else kind)

@@ -2,9 +2,9 @@
 
 from pxr import Gf, Sdf, Usd
 
-from botrail_usd.usd import schema, specs
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.specs import Types
+from botrail_usd.usd.core import schema, specs
+from botrail_usd.usd.core.specs import Types
 
 # Powers of mass and of length. The scale on the reference corrects geometry and positions.
 _BODY = {"mass": (1, 0), "density": (1, -3), "diagonalInertia": (1, 2)}

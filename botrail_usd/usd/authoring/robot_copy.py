@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, UsdUtils
 
 from botrail_usd.geometry.transforms import compose
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring.joint_ends import set_joint_end
-from botrail_usd.usd.directory import walk
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.name_index import walk
+from botrail_usd.usd.core.schema import applied_schemas
+from botrail_usd.usd.core.units import Placement, StageSpace
 from botrail_usd.usd.robots.freedom import read_freedom
 from botrail_usd.usd.robots.graph import is_body, is_joint, is_marked
 from botrail_usd.usd.robots.joints import joint_frame
 from botrail_usd.usd.robots.naming import unused
 from botrail_usd.usd.robots.read import carrier
 from botrail_usd.usd.robots.tree import read_tree
-from botrail_usd.usd.schema import applied_schemas
-from botrail_usd.usd.space import Placement, StageSpace
 from botrail_usd.usd.stage.stage_copy import StageCopy, flattened
 
 # Other relationships that leave the robot, such as its mount or a filtered pair, are about the cell that it leaves.

@@ -5,16 +5,16 @@ from pxr import Sdf, Usd, UsdGeom
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.geometry.transforms import Pose, compose, make_pose, relative, rotation_matrix
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring.joint_ends import set_joint_end
 from botrail_usd.usd.authoring.robot_copy import RobotCopy
 from botrail_usd.usd.authoring.robots import RobotAsset
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.units import Placement, StageSpace
 from botrail_usd.usd.robots.choose import chosen_root
 from botrail_usd.usd.robots.freedom import read_freedom
 from botrail_usd.usd.robots.joints import joint_frame
 from botrail_usd.usd.robots.naming import unused
-from botrail_usd.usd.robots.tree import Tree, read_tree
-from botrail_usd.usd.space import Placement, StageSpace
+from botrail_usd.usd.robots.tree import LinkTree, read_tree
 from botrail_usd.usd.stage.opening import composition_faults, open_private
 
 _UPRIGHT = 1 - 1e-6
@@ -69,7 +69,7 @@ def _give_base(layer: Sdf.Layer) -> None:
     specs.apply_schemas(layer.GetPrimAtPath(root.GetPath()), "PhysicsArticulationRootAPI")
 
 
-def _define(root: Usd.Prim, tree: Tree, name: str, type_name: str, *schemas: str) -> Sdf.PrimSpec:
+def _define(root: Usd.Prim, tree: LinkTree, name: str, type_name: str, *schemas: str) -> Sdf.PrimSpec:
     name = unused(name, {*root.GetAllChildrenNames(), *(link.GetName() for link in tree.links)})
     return specs.define(root.GetStage().GetRootLayer(), root.GetPath().AppendChild(name), type_name, *schemas)
 

@@ -10,17 +10,17 @@ from botrail_usd.cell.robot import Joint, PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose, angle_between, compose, invert, relative
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring import identity, obstacles
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.mounts import riders_following
 from botrail_usd.usd.authoring.robot_copy import RobotCopy
 from botrail_usd.usd.authoring.units import scale_masses
-from botrail_usd.usd.names import from_identifier
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.names import from_identifier
+from botrail_usd.usd.core.units import Placement, StageSpace
+from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.robots.pose import link_transforms
 from botrail_usd.usd.robots.read import read_robot
-from botrail_usd.usd.space import Placement, StageSpace
 
 _IN_PLACE = 1e-7
 

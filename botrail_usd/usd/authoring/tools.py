@@ -7,17 +7,17 @@ from pxr import Sdf, Usd, UsdGeom
 from botrail_usd.cell.robot import Joint, Link, PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Pose, compose, invert
-from botrail_usd.usd import specs
 from botrail_usd.usd.authoring.joint_ends import set_joint_end
 from botrail_usd.usd.authoring.robot_copy import RobotCopy, strip
 from botrail_usd.usd.authoring.robots import RobotAsset, pose_links
 from botrail_usd.usd.authoring.units import scale_masses
-from botrail_usd.usd.directory import walk
-from botrail_usd.usd.names import from_identifier, to_identifier
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.name_index import walk
+from botrail_usd.usd.core.names import from_identifier, to_identifier
+from botrail_usd.usd.core.units import StageSpace, pose_matrix
 from botrail_usd.usd.robots.graph import owning_body
 from botrail_usd.usd.robots.naming import unused
 from botrail_usd.usd.robots.tree import read_tree
-from botrail_usd.usd.space import StageSpace, pose_matrix
 
 _ROOT_SCHEMAS = {
     "BotrailRobotAPI": "botrail:robot:",

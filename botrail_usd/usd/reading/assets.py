@@ -7,9 +7,9 @@ from pathlib import Path
 from pxr import Gf, Pcp, Sdf, Usd, UsdGeom
 
 from botrail_usd.checks.findings import Finding, finding_of
-from botrail_usd.usd import schema
-from botrail_usd.usd.directory import walk
-from botrail_usd.usd.space import StageSpace
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.name_index import walk
+from botrail_usd.usd.core.units import StageSpace
 
 _ARCS = (Pcp.ArcTypeReference, Pcp.ArcTypePayload)
 _UP = {"Y": Gf.Vec3d(0, 1, 0), "Z": Gf.Vec3d(0, 0, 1)}

@@ -10,17 +10,17 @@ from botrail_usd.cell.routes import SAME_PLACE, Route
 from botrail_usd.cell.zones import Arc, Zone
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, rotate, transform_points
+from botrail_usd.usd.core.schema import applied_schemas
 from botrail_usd.usd.reading.sensors import read_watch
-from botrail_usd.usd.reading.source import Source
-from botrail_usd.usd.schema import applied_schemas
+from botrail_usd.usd.reading.source import PrimSource
 
 
-def read_device(source: Source) -> devices.Device:
+def read_device(source: PrimSource) -> devices.Device:
     applied = applied_schemas(source.prim)
     return next(read for api, read in _READERS.items() if f"Botrail{api}API" in applied)(source)
 
 
-def read_route(source: Source) -> Route:
+def read_route(source: PrimSource) -> Route:
     stations = {
         name: int(index) for name, index in source.table("vehicle:stationNames", "vehicle:stationIndices").items()
     }
@@ -52,7 +52,7 @@ def _serves(lift: devices.Lift, a: Floats, b: Floats) -> bool:
     )
 
 
-def _conveyor(source: Source) -> devices.Device:
+def _conveyor(source: PrimSource) -> devices.Device:
     zone, running = source.zone(), bool(source.get("conveyor:running"))
     if source.checked(values.not_negative, "conveyor:curveRadius"):
         arc = Arc(*(source.checked(values.number, f"conveyor:curve{key}") for key in ("Radius", "Width", "Angle")))
@@ -65,7 +65,7 @@ def _conveyor(source: Source) -> devices.Device:
     return devices.Conveyor(source.name, source.path, zone.pose, zone, velocity / speed, speed, running)
 
 
-def _source(source: Source) -> devices.Device:
+def _source(source: PrimSource) -> devices.Device:
     pose, pool = source.placement.pose, source.nodes("source:pool")
     if not pool:
         raise source.error("botrail:source:pool is empty")
@@ -74,19 +74,19 @@ def _source(source: Source) -> devices.Device:
     return devices.Source(source.name, source.path, pose, pool, park, pitch, interval, running)
 
 
-def _sink(source: Source) -> devices.Device:
+def _sink(source: PrimSource) -> devices.Device:
     zone, feeder = source.zone(), source.one_thing("sink:source", "device")
     if not source.at(source.targets("sink:source")[0]).has("Source"):
         raise source.error(f"botrail:sink:source names {feeder!r}, which is no source")
     return devices.Sink(source.name, source.path, zone.pose, zone, feeder)
 
 
-def _suction_cup(source: Source) -> devices.Device:
+def _suction_cup(source: PrimSource) -> devices.Device:
     reach = source.checked(values.positive, "suction:reach")
     return devices.SuctionCup(source.name, source.path, source.placement.pose, reach, read_watch(source))
 
 
-def _axis(source: Source) -> devices.Device:
+def _axis(source: PrimSource) -> devices.Device:
     pose, stops = source.placement.pose, _stops(source, "axis")
     low, high = values.vector(f"{source.path}: botrail:axis:range", source.get("axis:range"), 2).tolist()
     position = source.checked(values.number, "axis:position")
@@ -98,7 +98,7 @@ def _axis(source: Source) -> devices.Device:
     )
 
 
-def _lift(source: Source) -> devices.Device:
+def _lift(source: PrimSource) -> devices.Device:
     zone, stops = source.zone(), _stops(source, "lift")
     travel = (min(stops.values(), default=0.0), max(stops.values(), default=0.0))
     if travel[0] == travel[1]:
@@ -111,7 +111,7 @@ def _lift(source: Source) -> devices.Device:
     return devices.Lift(source.name, source.path, zone.pose, car, speed, zone, direction, travel, stops[start], stops)
 
 
-def _vehicle(source: Source) -> devices.Device:
+def _vehicle(source: PrimSource) -> devices.Device:
     route = read_route(source)
     turn = source.get("vehicle:trayOrientation")
     return devices.Vehicle(
@@ -127,17 +127,17 @@ def _vehicle(source: Source) -> devices.Device:
     )
 
 
-def _stops(source: Source, group: str) -> dict[str, float]:
+def _stops(source: PrimSource, group: str) -> dict[str, float]:
     stops = source.table(f"{group}:stopNames", f"{group}:stopPositions")
     return values.named_numbers(f"{source.path}: botrail:{group}:stopPositions", stops)
 
 
-def _direction(source: Source, group: str) -> Floats:
+def _direction(source: PrimSource, group: str) -> Floats:
     direction = source.world_vector(f"{group}:direction", values.nonzero)
     return direction / np.linalg.norm(direction)
 
 
-def _tray(source: Source, group: str, frame: Pose, turn: tuple[float, ...] | None = None) -> Zone | None:
+def _tray(source: PrimSource, group: str, frame: Pose, turn: tuple[float, ...] | None = None) -> Zone | None:
     if not any(source.get(f"{group}:traySize")):
         return None
     x, y, z = source.checked(values.size, f"{group}:traySize").tolist()

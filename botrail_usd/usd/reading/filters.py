@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from pxr import Sdf, Usd
 
 from botrail_usd.cell.cell import Tree
-from botrail_usd.cell.joints import CollisionFilter, Selection
+from botrail_usd.cell.joints import CollisionFilter, FilterSide
 from botrail_usd.cell.robot import PlacedRobot
-from botrail_usd.usd import schema
-from botrail_usd.usd.names import GEOMETRY_CHILD
-from botrail_usd.usd.survey import Survey
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.names import GEOMETRY_CHILD
+from botrail_usd.usd.reading.prim_scan import PrimScan
 
 _CHILDREN = Usd.TraverseInstanceProxies()
 
 
 def read_filters(
-    stage: Usd.Stage, survey: Survey, tree: Tree, robots: Mapping[str, PlacedRobot]
+    stage: Usd.Stage, prim_scan: PrimScan, tree: Tree, robots: Mapping[str, PlacedRobot]
 ) -> tuple[CollisionFilter, ...]:
-    groups = [prim for prim, _ in survey.where(lambda _, traits: traits.kind == "PhysicsCollisionGroup")]
-    paired = [prim for prim, _ in survey.where(lambda _, traits: "PhysicsFilteredPairsAPI" in traits.schemas)]
+    groups = [prim for prim, _ in prim_scan.where(lambda _, traits: traits.kind == "PhysicsCollisionGroup")]
+    paired = [prim for prim, _ in prim_scan.where(lambda _, traits: "PhysicsFilteredPairsAPI" in traits.schemas)]
     if not (groups or paired):
         return ()
     colliders = _Colliders(stage, tree, robots)
@@ -66,9 +66,9 @@ class _Colliders:
         query = Usd.CollectionAPI(group, "colliders").ComputeMembershipQuery()
         return self.owners.keys() & map(str, Usd.CollectionAPI.ComputeIncludedPaths(query, self._stage, _CHILDREN))
 
-    def select(self, colliders: Iterable[str]) -> Selection:
+    def select(self, colliders: Iterable[str]) -> FilterSide:
         counts = Counter(self.owners[collider] for collider in set(colliders))
-        return Selection(frozenset(counts), frozenset(path for path, n in counts.items() if n < self._counts[path]))
+        return FilterSide(frozenset(counts), frozenset(path for path, n in counts.items() if n < self._counts[path]))
 
     def _is_body(self, prim: Usd.Prim) -> bool:
         return str(prim.GetPath()) in self._links or "PhysicsRigidBodyAPI" in schema.applied_schemas(prim)

@@ -11,10 +11,10 @@ from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.joints import Freedom, FreedomKind, PropJoint, Spring
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, angle_between, compose, make_pose, relative
-from botrail_usd.usd import schema
-from botrail_usd.usd.names import GEOMETRY_CHILD
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.names import GEOMETRY_CHILD
+from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.robots.units import RobotUnits
-from botrail_usd.usd.space import StageSpace
 
 _SLIDES, _TURNS = ("transX", "transY", "transZ"), ("rotX", "rotY", "rotZ")
 _X_TO = {"X": IDENTITY, "Y": about_axis((0, 0, 1), math.pi / 2), "Z": about_axis((0, 1, 0), -math.pi / 2)}

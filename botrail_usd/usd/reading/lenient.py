@@ -10,12 +10,12 @@ from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.obstacles import Part
 from botrail_usd.checks.findings import Finding, finding_of, prim_named_by
 from botrail_usd.errors import BadProgramText, BotrailError, TooLarge, UnknownName
-from botrail_usd.usd.directory import Directory
+from botrail_usd.usd.core.name_index import NameIndex
+from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading.assets import asset_warnings
+from botrail_usd.usd.reading.prim_scan import PrimScan
 from botrail_usd.usd.reading.reader import StageReader
 from botrail_usd.usd.reading.soundness import stage_errors
-from botrail_usd.usd.space import StageSpace
-from botrail_usd.usd.survey import Survey
 
 _MOST_FAULTS = 200
 _CODES = {UnknownName: "dangling-name", BadProgramText: "bad-program-text", TooLarge: "too-large"}
@@ -35,26 +35,26 @@ def read_leniently(stage: Usd.Stage) -> Salvage:
     findings: list[Finding] = []
     left_out: set[str] = set()
     try:
-        directory = Directory(stage)
-        findings += stage_errors(stage, directory, Survey(stage))
+        name_index = NameIndex(stage)
+        findings += stage_errors(stage, name_index, PrimScan(stage))
         if any(finding.code == "newer-format" for finding in findings):
             return Salvage(None, findings, left_out)
-        findings += asset_warnings(directory.prims(stage), StageSpace(stage))
+        findings += asset_warnings(name_index.prims(stage), StageSpace(stage))
     except BotrailError as error:
         return Salvage(None, [*findings, _finding(error)], left_out)
     explained = {f.prim for f in findings if f.code in ("wrong-prim-type", "missing-reference")}
     for _ in range(_MOST_FAULTS):
         try:
-            reader = StageReader(stage, directory)
+            reader = StageReader(stage, name_index)
             return Salvage(reader.unchecked_cell(), findings, left_out, reader.parts)
         except BotrailError as error:
             finding = _finding(error)
-            follows = any(_follows_from(finding, path) for path in directory.left_out)
+            follows = any(_follows_from(finding, path) for path in name_index.left_out)
             if finding.prim not in explained and not follows and finding not in findings:
                 findings.append(finding)
             if finding.prim == "/" or finding.prim in left_out or not Sdf.Path.IsValidPathString(finding.prim):
                 break
-            left_out |= {finding.prim, *directory.leave_out(Sdf.Path(finding.prim))}
+            left_out |= {finding.prim, *name_index.leave_out(Sdf.Path(finding.prim))}
     return Salvage(None, findings, left_out)
 
 

@@ -9,9 +9,9 @@ from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import compose, relative
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.usd import schema
-from botrail_usd.usd.directory import Directory
-from botrail_usd.usd.space import Placement, StageSpace
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.name_index import NameIndex
+from botrail_usd.usd.core.units import Placement, StageSpace
 
 CARRIER_SCHEMAS = frozenset({"BotrailVehicleAPI", "BotrailLinearAxisAPI", "BotrailLiftAPI"})
 _STANDING_SCHEMAS = frozenset(f"Botrail{name}API" for name in ("Conveyor", "Source", "Sink", "Vehicle", "Lift"))
@@ -21,15 +21,15 @@ class Mounts:
     """`by_path` has the mount of each prim with the Mount schema."""
 
     def __init__(
-        self, stage: Usd.Stage, directory: Directory, space: StageSpace, robots: Mapping[str, PlacedRobot]
+        self, stage: Usd.Stage, name_index: NameIndex, space: StageSpace, robots: Mapping[str, PlacedRobot]
     ) -> None:
-        self._stage, self._directory, self._space, self._robots = stage, directory, space, robots
+        self._stage, self._name_index, self._space, self._robots = stage, name_index, space, robots
         self._links = {
             link.path: OnLink(name, index)
             for name, robot in robots.items()
             for index, link in enumerate(robot.model.links)
         }
-        self.by_path: dict[str, Mount] = {str(path): self._read(path) for path in directory.mounted}
+        self.by_path: dict[str, Mount] = {str(path): self._read(path) for path in name_index.mounted}
 
     def placement(self, prim: Usd.Prim) -> Placement:
         """Where the prim starts. On a link, that follows the joint positions even if the link's prim does not."""
@@ -53,10 +53,10 @@ class Mounts:
         if len(targets) == 1:
             if str(targets[0]) in self._links:
                 return self._links[str(targets[0])]
-            if targets[0] in self._directory.paths["device"].values() and is_carrier(
+            if targets[0] in self._name_index.paths["device"].values() and is_carrier(
                 self._stage.GetPrimAtPath(targets[0])
             ):
-                return OnDevice(self._directory.thing_name(targets[0]))
+                return OnDevice(self._name_index.thing_name(targets[0]))
         named = ", ".join(map(str, targets)) or "nothing"
         raise BotrailError(f"{path}: botrail:mount:target names {named}; name one link, vehicle, linear axis or lift")
 

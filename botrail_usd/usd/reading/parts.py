@@ -5,11 +5,11 @@ from pxr import Usd
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.obstacles import Part
-from botrail_usd.usd import schema
-from botrail_usd.usd.directory import Directory, walk
-from botrail_usd.usd.instancers import INSTANCER
-from botrail_usd.usd.names import from_identifier
-from botrail_usd.usd.space import as_written
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.name_index import NameIndex, walk
+from botrail_usd.usd.core.names import from_identifier
+from botrail_usd.usd.core.units import as_written
+from botrail_usd.usd.reading.instancers import INSTANCER
 
 SPEC_PREFIX = "botrail:spec:"
 _IDENTITY = [
@@ -34,16 +34,16 @@ def read_part(prim: Usd.Prim) -> Part:
     return Part(category, maker, model, words, quantity, entry, revision, specs)
 
 
-def read_parts(stage: Usd.Stage, directory: Directory, tree: Tree) -> dict[str, tuple[str, Part]]:
+def read_parts(stage: Usd.Stage, name_index: NameIndex, tree: Tree) -> dict[str, tuple[str, Part]]:
     """The name and Part of every prim that has one, by path. An instancer's copies count, not its prototypes."""
-    things = {path: name for paths in directory.paths.values() for name, path in paths.items()}
+    things = {path: name for paths in name_index.paths.values() for name, path in paths.items()}
     parts = {node.path: (node.name, node.part) for node in tree.nodes if node.part}
-    for top in (directory.root, *directory.beside):
+    for top in (name_index.root, *name_index.beside):
         prims = walk(stage.GetPrimAtPath(top))
         for prim in prims:
             path = prim.GetPath()
-            if "BotrailPartAPI" in schema.applied_schemas(prim) and str(path) not in directory.left_out:
-                parts[str(path)] = things.get(path) or directory.obstacle_name(path), read_part(prim)
+            if "BotrailPartAPI" in schema.applied_schemas(prim) and str(path) not in name_index.left_out:
+                parts[str(path)] = things.get(path) or name_index.obstacle_name(path), read_part(prim)
             if prim.GetTypeName() == INSTANCER:
                 prims.PruneChildren()  # type: ignore[attr-defined]
     return parts

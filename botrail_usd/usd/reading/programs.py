@@ -12,8 +12,8 @@ from botrail_usd.cell.programs import Branch, MotionPlan, Program, Repeat, Run, 
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.limits import MAX_NESTING
-from botrail_usd.usd.directory import Directory
-from botrail_usd.usd.reading.source import Source
+from botrail_usd.usd.core.name_index import NameIndex
+from botrail_usd.usd.reading.source import PrimSource
 
 T = TypeVar("T", bound=terms.Term)
 _CHILDREN = Usd.TraverseInstanceProxies()
@@ -22,71 +22,71 @@ _CHILDREN = Usd.TraverseInstanceProxies()
 class _Terms:
     """Reads the texts of one program, each only once."""
 
-    def __init__(self, program: Source) -> None:
-        self._directory, self._cell = program.directory, program.directory.cell_of(program.prim.GetPath())
+    def __init__(self, program: PrimSource) -> None:
+        self._name_index, self._cell = program.name_index, program.name_index.cell_of(program.prim.GetPath())
         self._read: dict[tuple[str, type], Any] = {}
 
-    def term(self, source: Source, text: str, kind: type[T]) -> T:
+    def term(self, source: PrimSource, text: str, kind: type[T]) -> T:
         if (text, kind) not in self._read:
             self._read[text, kind] = self._with_full_names(from_text(text, kind, source.path))
         return self._read[text, kind]
 
     def _with_full_names(self, term: T) -> T:
-        term = terms.renamed(term, lambda _, name: self._directory.from_cell(self._cell, name))
+        term = terms.renamed(term, lambda _, name: self._name_index.from_cell(self._cell, name))
         if isinstance(term, terms.Ramp | terms.Attach | terms.Track | terms.Untrack) and term.robot is None:
             # Where no single robot is meant, the bake says so; other programs of the stage still run.
-            return replace(term, robot=only_robot_or_none(self._directory, self._cell))
+            return replace(term, robot=only_robot_or_none(self._name_index, self._cell))
         return term
 
 
-def read_program(source: Source) -> Program:
+def read_program(source: PrimSource) -> Program:
     return Program(source.name, source.path, _run(source, _Terms(source), 0))
 
 
-def read_motion(source: Source, robots: Mapping[str, PlacedRobot]) -> MotionPlan:
+def read_motion(source: PrimSource, robots: Mapping[str, PlacedRobot]) -> MotionPlan:
     named = source.things("motion:robot", "robot")
     if len(named) > 1:
         raise source.error("botrail:motion:robot names more than one robot")
-    cell = source.directory.cell_of(source.prim.GetPath())
-    robot = robots[named[0] if named else only_robot(source.directory, cell, source.path)]
+    cell = source.name_index.cell_of(source.prim.GetPath())
+    robot = robots[named[0] if named else only_robot(source.name_index, cell, source.path)]
     waypoints = tuple(_waypoint(waypoint, robot) for waypoint in _children(source, "Waypoint"))
     if not waypoints:
         raise source.error("the motion has no waypoint")
     return MotionPlan(source.name, source.path, robot.name, waypoints)
 
 
-def only_robot(directory: Directory, cell: Sdf.Path, where: str) -> str:
+def only_robot(name_index: NameIndex, cell: Sdf.Path, where: str) -> str:
     """The robot meant where none is named: the one in `cell`, or else the one in the cells around it."""
-    robots = directory.paths["robot"]
+    robots = name_index.paths["robot"]
     while True:
-        own = [name for name, path in robots.items() if directory.cell_of(path) == cell]
+        own = [name for name, path in robots.items() if name_index.cell_of(path) == cell]
         found = own or [name for name, path in robots.items() if path.HasPrefix(cell)]
         if len(found) == 1:
             return found[0]
         if found:
             raise BotrailError(f"{where}: say which robot is meant: {', '.join(map(repr, found))}")
-        if cell == directory.root:
+        if cell == name_index.root:
             raise BotrailError(f"{where}: the cell has no robot")
-        cell = directory.cell_of(cell)
+        cell = name_index.cell_of(cell)
 
 
-def only_robot_or_none(directory: Directory, cell: Sdf.Path) -> str | None:
+def only_robot_or_none(name_index: NameIndex, cell: Sdf.Path) -> str | None:
     try:
-        return only_robot(directory, cell, "")
+        return only_robot(name_index, cell, "")
     except BotrailError:
         return None
 
 
-def _children(source: Source, *apis: str) -> list[Source]:
+def _children(source: PrimSource, *apis: str) -> list[PrimSource]:
     children = map(source.of, Usd.Prim.GetFilteredChildren(source.prim, _CHILDREN))
-    kept = [child for child in children if child.path not in source.directory.left_out]
+    kept = [child for child in children if child.path not in source.name_index.left_out]
     for child in kept:
         if not any(map(child.has, apis)):
             raise child.error(f"it would be skipped, since it lacks Botrail{apis[0]}API; apply that, or move the prim")
     return kept
 
 
-def _run(source: Source, read: _Terms, depth: int) -> Run:
+def _run(source: PrimSource, read: _Terms, depth: int) -> Run:
     if depth > MAX_NESTING:
         raise source.error(f"repeats and selections nest more than {MAX_NESTING} deep")
     return tuple(
@@ -101,7 +101,7 @@ def _run(source: Source, read: _Terms, depth: int) -> Run:
     )
 
 
-def _step(source: Source, read: _Terms, depth: int) -> Step:
+def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
     actions = tuple(read.term(source, text, terms.Action) for text in source.get("step:actions"))
     text = source.get("step:transition").strip()
     branches = tuple(
@@ -123,7 +123,7 @@ def _step(source: Source, read: _Terms, depth: int) -> Step:
     return Step(source.name, source.path, actions, transition, branches)
 
 
-def _waypoint(source: Source, robot: PlacedRobot) -> Waypoint:
+def _waypoint(source: PrimSource, robot: PlacedRobot) -> Waypoint:
     kind, joints = source.get("waypoint:kind"), list(source.get("waypoint:joints"))
     if not joints:
         return Waypoint(source.path, kind, None, source.placement.pose)

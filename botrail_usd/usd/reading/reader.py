@@ -11,21 +11,21 @@ from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.obstacles import Part
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.checks.findings import as_error
-from botrail_usd.usd.directory import Directory, Kind
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.core.name_index import Kind, NameIndex
+from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
 from botrail_usd.usd.reading.filters import read_filters
 from botrail_usd.usd.reading.mounts import Mounts
 from botrail_usd.usd.reading.parts import read_parts
+from botrail_usd.usd.reading.physics import MaterialReader
+from botrail_usd.usd.reading.prim_scan import PrimScan
 from botrail_usd.usd.reading.programs import read_motion, read_program
 from botrail_usd.usd.reading.sensors import read_camera, read_sensor, read_signal
 from botrail_usd.usd.reading.soundness import stage_errors
-from botrail_usd.usd.reading.source import Source
-from botrail_usd.usd.reading.tree import Geometry, read_geometry
+from botrail_usd.usd.reading.source import PrimSource
+from botrail_usd.usd.reading.tree import CellGeometry, read_geometry
 from botrail_usd.usd.robots.graph import StageJoints
 from botrail_usd.usd.robots.read import read_robot
-from botrail_usd.usd.space import StageSpace
-from botrail_usd.usd.survey import Survey
 
 T = TypeVar("T")
 
@@ -33,35 +33,40 @@ T = TypeVar("T")
 class StageReader:
     """Valid until the stage changes. A fault in one piece does not keep the others from being read."""
 
-    def __init__(self, stage: Usd.Stage, directory: Directory, robots: dict[str, PlacedRobot] | None = None) -> None:
+    def __init__(self, stage: Usd.Stage, name_index: NameIndex, robots: dict[str, PlacedRobot] | None = None) -> None:
         """`robots` has those that are already read, and gets the others."""
-        self._stage, self._directory = stage, directory
+        self._stage, self._name_index = stage, name_index
         self.space = StageSpace(stage)
         self._materials = MaterialReader(self.space)
-        self._survey = Survey(stage)
-        self._joints = StageJoints(stage, self._survey)
+        self._prim_scan = PrimScan(stage)
+        self._joints = StageJoints(stage, self._prim_scan)
         self._robots = {} if robots is None else robots
 
     def robot(self, name: str) -> PlacedRobot:
         if name not in self._robots:
-            root = self._stage.GetPrimAtPath(self._directory.find("robot", name))
+            root = self._stage.GetPrimAtPath(self._name_index.find("robot", name))
             self._robots[name] = read_robot(root, name, self.space, self._materials, self._joints)
         return self._robots[name]
 
     @cached_property
     def robots(self) -> dict[str, PlacedRobot]:
-        return {name: self.robot(name) for name in self._directory.paths["robot"]}
+        return {name: self.robot(name) for name in self._name_index.paths["robot"]}
 
     @cached_property
-    def geometry(self) -> Geometry:
+    def geometry(self) -> CellGeometry:
         links = {link.path for robot in self.robots.values() for link in robot.model.links}
         return read_geometry(
-            self._stage, self._directory, self._survey, self.space, self._materials, links | self._directory.left_out
+            self._stage,
+            self._name_index,
+            self._prim_scan,
+            self.space,
+            self._materials,
+            links | self._name_index.left_out,
         )
 
     @cached_property
     def cell(self) -> Cell:
-        for finding in stage_errors(self._stage, self._directory, self._survey):
+        for finding in stage_errors(self._stage, self._name_index, self._prim_scan):
             raise as_error(finding)
         return self.unchecked_cell()
 
@@ -69,7 +74,7 @@ class StageReader:
         cell = Cell(
             tree=self.geometry.tree,
             joints=self.geometry.joints,
-            filters=read_filters(self._stage, self._survey, self.geometry.tree, self.robots),
+            filters=read_filters(self._stage, self._prim_scan, self.geometry.tree, self.robots),
             robots=self.robots,
             devices=self._each("device", read_device),
             sensors=self._each("sensor", lambda source: read_sensor(source, self.cameras)),
@@ -88,15 +93,15 @@ class StageReader:
 
     @cached_property
     def parts(self) -> dict[str, tuple[str, Part]]:
-        return read_parts(self._stage, self._directory, self.geometry.tree)
+        return read_parts(self._stage, self._name_index, self.geometry.tree)
 
     @cached_property
     def mounts(self) -> Mounts:
-        return Mounts(self._stage, self._directory, self.space, self.robots)
+        return Mounts(self._stage, self._name_index, self.space, self.robots)
 
-    def _each(self, kind: Kind, read: Callable[[Source], T]) -> dict[str, T]:
+    def _each(self, kind: Kind, read: Callable[[PrimSource], T]) -> dict[str, T]:
         tree, place = self.geometry.tree, self.mounts.placement
         return {
-            name: read(Source(name, self._stage.GetPrimAtPath(path), self._directory, tree, place))
-            for name, path in self._directory.paths[kind].items()
+            name: read(PrimSource(name, self._stage.GetPrimAtPath(path), self._name_index, tree, place))
+            for name, path in self._name_index.paths[kind].items()
         }

@@ -10,15 +10,15 @@ from botrail_usd.cell.cameras import Camera, frustum
 from botrail_usd.cell.sensors import InternalSignal, Sensor, VisionSensor, Watch
 from botrail_usd.geometry.shapes import Box, Capsule, Collider
 from botrail_usd.geometry.transforms import make_pose, turning_z_to
-from botrail_usd.usd.reading.source import Source
-from botrail_usd.usd.space import as_written
+from botrail_usd.usd.core.units import as_written
+from botrail_usd.usd.reading.source import PrimSource
 
 
-def read_signal(source: Source) -> InternalSignal:
+def read_signal(source: PrimSource) -> InternalSignal:
     return InternalSignal(source.name, source.path, bool(source.get("signal:initial")))
 
 
-def read_sensor(source: Source, cameras: Mapping[str, Camera]) -> Sensor:
+def read_sensor(source: PrimSource, cameras: Mapping[str, Camera]) -> Sensor:
     if source.has("ZoneSensor"):
         zone = source.zone()
         return Sensor(source.name, source.path, zone.pose, Collider(Box(zone.size)), read_watch(source))
@@ -34,7 +34,7 @@ def read_sensor(source: Source, cameras: Mapping[str, Camera]) -> Sensor:
     return VisionSensor(source.name, source.path, camera.pose, view, watch, camera.name, occlusion, (near, far))
 
 
-def read_camera(source: Source) -> Camera:
+def read_camera(source: PrimSource) -> Camera:
     """Stages carry cameras of all sorts, so a strange one is a fault only for what looks through it."""
     optics = UsdGeom.Camera(source.prim).GetCamera(Usd.TimeCode.EarliestTime())
     fov, width, height = None, 1280, 720
@@ -50,7 +50,7 @@ def read_camera(source: Source) -> Camera:
     return Camera(source.name, source.path, source.placement.pose, fov, (width, height), near, far)
 
 
-def _beam(source: Source) -> Collider:
+def _beam(source: PrimSource) -> Collider:
     points = source.points()
     if len(points) != 2 or not (length := math.dist(*points)):
         raise source.error("a beam needs exactly two points, apart from each other")
@@ -58,11 +58,11 @@ def _beam(source: Source) -> Collider:
     return Collider(shape, make_pose(points.mean(axis=0), turning_z_to(points[1] - points[0])[3:]))
 
 
-def read_watch(source: Source) -> Watch:
+def read_watch(source: PrimSource) -> Watch:
     listed = source.get("sensor:watchMode") == "listed"
     if not listed and source.targets("sensor:watch"):
         raise source.error('it lists obstacles to watch, but its botrail:sensor:watchMode is "all"; set it to "listed"')
     robots = source.things("sensor:watchRobots", "robot")
     if source.get("sensor:watchAllRobots"):
-        robots = tuple(source.directory.paths["robot"])
+        robots = tuple(source.name_index.paths["robot"])
     return Watch(source.nodes("sensor:watch", empty_groups_allowed=True) if listed else None, robots)

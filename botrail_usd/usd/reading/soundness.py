@@ -6,33 +6,33 @@ from pxr import Sdf, Usd, UsdGeom
 
 from botrail_usd.checks.findings import Finding, finding_of, prim_named_by
 from botrail_usd.errors import suggestion
-from botrail_usd.usd import schema
-from botrail_usd.usd.directory import Directory
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.name_index import NameIndex
 from botrail_usd.usd.reading.parts import SPEC_PREFIX
+from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.stage.opening import composition_faults
-from botrail_usd.usd.survey import Survey, Traits
 
 _TYPES_THAT_MATTER = {"Cube": UsdGeom.Cube, "BasisCurves": UsdGeom.BasisCurves, "Camera": UsdGeom.Camera}
 
 
-def stage_errors(stage: Usd.Stage, directory: Directory, survey: Survey) -> Iterator[Finding]:
+def stage_errors(stage: Usd.Stage, name_index: NameIndex, prim_scan: PrimScan) -> Iterator[Finding]:
     """Each of these refuses every bake."""
     for path, fault in composition_faults(stage):
         yield finding_of("missing-reference", path, fault)
-    for path in sorted(directory.cells):
+    for path in sorted(name_index.cells):
         version = schema.authored(stage.GetPrimAtPath(path), "botrail:cell:formatVersion")
         if isinstance(version, int) and version > schema.FORMAT_VERSION:
             text = f"the cell is in format {version}, and this botrail_usd reads up to format {schema.FORMAT_VERSION}"
             yield finding_of("newer-format", path, text)
             # What else it has that we do not know is no slip.
             return
-    for path, text in directory.clashes.items():
+    for path, text in name_index.clashes.items():
         yield finding_of("duplicate-name", path, text)
-    for error in directory.faults:
+    for error in name_index.faults:
         yield finding_of("bad-value", prim_named_by(error) or "/", error)
-    tops = (directory.root, *directory.beside)
+    tops = (name_index.root, *name_index.beside)
     sound: dict[Traits, list[list[str]]] = {}
-    for prim, traits in survey.where(_is_ours):
+    for prim, traits in prim_scan.where(_is_ours):
         # What is spelt and applied right on one prim is so on all with its traits and the same kinds of spec.
         if sound.get(traits) != (relationships := _relationships(prim)) and any(map(prim.GetPath().HasPrefix, tops)):
             found = list(_prim_errors(prim, traits))

@@ -12,11 +12,11 @@ from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError, UnknownName
 from botrail_usd.geometry.transforms import Floats, compose, rotate, rotation_matrix, turning_z_to
-from botrail_usd.usd import schema
-from botrail_usd.usd.directory import Directory, Kind, walk
-from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.name_index import Kind, NameIndex, walk
+from botrail_usd.usd.core.names import from_identifier
+from botrail_usd.usd.core.units import Placement, as_written
 from botrail_usd.usd.reading.tree import node_at
-from botrail_usd.usd.space import Placement, as_written
 
 T = TypeVar("T")
 
@@ -27,13 +27,13 @@ def _is_empty_group(prim: Usd.Prim) -> bool:
     )
 
 
-class Source:
+class PrimSource:
     """Property names are given without `botrail:`, and every error names the prim."""
 
     def __init__(
-        self, name: str, prim: Usd.Prim, directory: Directory, tree: Tree, place: Callable[[Usd.Prim], Placement]
+        self, name: str, prim: Usd.Prim, name_index: NameIndex, tree: Tree, place: Callable[[Usd.Prim], Placement]
     ) -> None:
-        self.name, self.prim, self.directory, self.tree, self._place = name, prim, directory, tree, place
+        self.name, self.prim, self.name_index, self.tree, self._place = name, prim, name_index, tree, place
         self.path: str = Usd.Prim.GetPath(prim).pathString
         self._schemas = schema.applied_schemas(prim)
 
@@ -41,11 +41,11 @@ class Source:
     def placement(self) -> Placement:
         return self._place(self.prim)
 
-    def at(self, path: Sdf.Path) -> "Source":
+    def at(self, path: Sdf.Path) -> "PrimSource":
         return self.of(self.prim.GetStage().GetPrimAtPath(path))
 
-    def of(self, prim: Usd.Prim) -> "Source":
-        return Source(from_identifier(Usd.Prim.GetName(prim)), prim, self.directory, self.tree, self._place)
+    def of(self, prim: Usd.Prim) -> "PrimSource":
+        return PrimSource(from_identifier(Usd.Prim.GetName(prim)), prim, self.name_index, self.tree, self._place)
 
     def has(self, api: str) -> bool:
         return f"Botrail{api}API" in self._schemas
@@ -75,9 +75,9 @@ class Source:
         return tuple(found)
 
     def things(self, name: str, kind: Kind) -> tuple[str, ...]:
-        found = {path: self.directory.thing_name(path) for path in self.targets(name)}
+        found = {path: self.name_index.thing_name(path) for path in self.targets(name)}
         for path, thing in found.items():
-            if self.directory.paths[kind].get(thing) != path:
+            if self.name_index.paths[kind].get(thing) != path:
                 raise UnknownName(f"{self.path}: botrail:{name} names {path}, which is no {kind} of the cell")
         return tuple(found.values())
 

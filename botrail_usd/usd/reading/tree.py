@@ -14,17 +14,17 @@ from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose, compose, relative
-from botrail_usd.usd import schema
-from botrail_usd.usd.directory import KIND_OF_SCHEMA, Directory
-from botrail_usd.usd.instancers import INSTANCER, PROTOTYPE_CHILDREN, instances_of
-from botrail_usd.usd.names import GEOMETRY_CHILD, from_identifier
-from botrail_usd.usd.physics import UNBOUND, MaterialReader, read_stated_mass
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.name_index import KIND_OF_SCHEMA, NameIndex
+from botrail_usd.usd.core.names import GEOMETRY_CHILD, from_identifier
+from botrail_usd.usd.core.units import Placement, StageSpace
+from botrail_usd.usd.reading.instancers import INSTANCER, PROTOTYPE_CHILDREN, instances_of
 from botrail_usd.usd.reading.joints import read_prop_joints
 from botrail_usd.usd.reading.parts import read_part
-from botrail_usd.usd.shapes import SOLID_TYPES, read_collider
-from botrail_usd.usd.sizes import check_instancer_size
-from botrail_usd.usd.space import Placement, StageSpace
-from botrail_usd.usd.survey import Survey, Traits
+from botrail_usd.usd.reading.physics import UNBOUND, MaterialReader, read_stated_mass
+from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
+from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
+from botrail_usd.usd.reading.sizes import check_instancer_size
 
 _ZONES = frozenset({"BotrailConveyorAPI", "BotrailSinkAPI", "BotrailLiftAPI", "BotrailZoneSensorAPI"})
 _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
@@ -32,7 +32,7 @@ _EQUIPMENT = _ZONES | _NOT_GEOMETRY | {"BotrailBeamSensorAPI", "BotrailSignalAPI
 _CHILDREN = Usd.TraverseInstanceProxies()
 
 
-class Geometry(NamedTuple):
+class CellGeometry(NamedTuple):
     tree: Tree
     frames: dict[str, Pose]
     joints: tuple[PropJoint, ...]
@@ -57,7 +57,7 @@ class _Inherited(NamedTuple):
 
 @dataclass
 class _Walk:
-    survey: Survey
+    prim_scan: PrimScan
     space: StageSpace
     materials: MaterialReader
     links: Container[str]
@@ -68,7 +68,7 @@ class _Walk:
 
     def visit(self, prim: Usd.Prim, path: str, above: _Inherited, *, is_root: bool = False) -> None:
         """Adds a node for `prim`, which goes by `path`, if it has geometry in or below it."""
-        traits = self.survey.of(prim)
+        traits = self.prim_scan.of(prim)
         kind, schemas = traits.kind, traits.schemas
         if above.copy and (kind.endswith("Joint") or not KIND_OF_SCHEMA.keys().isdisjoint(schemas)):
             raise BotrailError(
@@ -135,7 +135,10 @@ class _Walk:
     def _geometry_child(
         self, child: Usd.Prim, world_from_node: Pose, above: _Inherited
     ) -> tuple[Collider | None, bool | None]:
-        traits, placement = self.survey.of(child), self.space.placement_of(self._matrix(child, above), child.GetPath())
+        traits, placement = (
+            self.prim_scan.of(child),
+            self.space.placement_of(self._matrix(child, above), child.GetPath()),
+        )
         own = _inherit(child, traits, above)
         collider = self._collider(child, traits, placement, own)
         if collider:
@@ -166,21 +169,21 @@ class _Walk:
 
 def read_geometry(
     stage: Usd.Stage,
-    directory: Directory,
-    survey: Survey,
+    name_index: NameIndex,
+    prim_scan: PrimScan,
     space: StageSpace,
     materials: MaterialReader,
     links: Container[str],
-) -> Geometry:
+) -> CellGeometry:
     """`links` are the paths of robot links, whose geometry is their robot's."""
-    walk, root = _Walk(survey, space, materials, links), stage.GetPrimAtPath(directory.root)
+    walk, root = _Walk(prim_scan, space, materials, links), stage.GetPrimAtPath(name_index.root)
     # A root that is not at the top may have its material from above.
-    above = _Inherited(binds_material=directory.root.pathElementCount > 1)
-    walk.visit(root, directory.root.pathString, above, is_root=True)
-    for path, lead in directory.beside.items():
+    above = _Inherited(binds_material=name_index.root.pathElementCount > 1)
+    walk.visit(root, name_index.root.pathString, above, is_root=True)
+    for path, lead in name_index.beside.items():
         walk.visit(stage.GetPrimAtPath(path), path.pathString, _Inherited(prefix=lead))
     tree = Tree(tuple(walk.nodes))
-    return Geometry(tree, walk.frames, read_prop_joints(walk.joints, tree, space, links))
+    return CellGeometry(tree, walk.frames, read_prop_joints(walk.joints, tree, space, links))
 
 
 def _read_mover(prim: Usd.Prim) -> MoverLaw:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pxr import Sdf, Usd
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.usd.core.schema import applied_schemas
 from botrail_usd.usd.robots.graph import BodyGraph, StageJoints, is_body, is_joint, is_marked, read_edge
-from botrail_usd.usd.schema import applied_schemas
 
 
 def robot_root(prim: Usd.Prim, joints: StageJoints | None = None) -> Usd.Prim:

@@ -11,7 +11,7 @@ from botrail_usd.usd.robots.units import first_number
 _D6_AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")
 
 
-class Freedom(NamedTuple):
+class JointFreedom(NamedTuple):
     """`instance` is the axis's name in multiple-apply schemas, such as `angular` or `rotX`."""
 
     kind: JointKind
@@ -20,14 +20,14 @@ class Freedom(NamedTuple):
     limits: tuple[str, str] = ("physics:lowerLimit", "physics:upperLimit")
 
 
-def read_freedom(joint: Usd.Prim) -> Freedom:
+def read_freedom(joint: Usd.Prim) -> JointFreedom:
     match joint.GetTypeName():
         case "PhysicsFixedJoint":
-            return Freedom("fixed")
+            return JointFreedom("fixed")
         case "PhysicsRevoluteJoint":
-            return Freedom("revolute", _axis(joint), "angular")
+            return JointFreedom("revolute", _axis(joint), "angular")
         case "PhysicsPrismaticJoint":
-            return Freedom("prismatic", _axis(joint), "linear")
+            return JointFreedom("prismatic", _axis(joint), "linear")
         case "PhysicsJoint":
             return _d6(joint)
     raise BotrailError(
@@ -43,7 +43,7 @@ def _axis(joint: Usd.Prim) -> str:
     return name
 
 
-def _d6(joint: Usd.Prim) -> Freedom:
+def _d6(joint: Usd.Prim) -> JointFreedom:
     free = [axis for axis in _D6_AXES if not _is_locked(joint, axis)]
     if len(free) > 1:
         raise BotrailError(
@@ -51,9 +51,9 @@ def _d6(joint: Usd.Prim) -> Freedom:
             "lock all but one, or make it a chain of revolute and prismatic joints"
         )
     if not free:
-        return Freedom("fixed")
+        return JointFreedom("fixed")
     axis = free[0]
-    return Freedom("revolute" if axis.startswith("rot") else "prismatic", axis[-1], axis, _limit_names(axis))
+    return JointFreedom("revolute" if axis.startswith("rot") else "prismatic", axis[-1], axis, _limit_names(axis))
 
 
 def _is_locked(joint: Usd.Prim, axis: str) -> bool:

@@ -6,14 +6,14 @@ from functools import cached_property
 from pxr import Sdf, Usd, UsdPhysics
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.schema import applied_schemas, authored, targets
-from botrail_usd.usd.survey import Survey
+from botrail_usd.usd.core.schema import applied_schemas, authored, targets
+from botrail_usd.usd.reading.prim_scan import PrimScan
 
 ROOT_SCHEMAS = frozenset({"BotrailRobotAPI", "PhysicsArticulationRootAPI"})
 
 
 @dataclass(frozen=True, eq=False)
-class Edge:
+class JointEdge:
     """A joint prim. `anchors` are its two targets, and `bodies` the bodies that those belong to; None is the world."""
 
     prim: Usd.Prim
@@ -27,8 +27,8 @@ class Edge:
 class StageJoints:
     """The joints at each body, wherever on the stage they are authored. Valid until the stage changes."""
 
-    def __init__(self, stage: Usd.Stage, survey: Survey | None = None) -> None:
-        self._stage, self._survey = stage, survey
+    def __init__(self, stage: Usd.Stage, prim_scan: PrimScan | None = None) -> None:
+        self._stage, self._prim_scan = stage, prim_scan
 
     def at(self, body: Sdf.Path) -> list[Usd.Prim]:
         return self._by_body.get(body, [])
@@ -37,8 +37,8 @@ class StageJoints:
     def _by_body(self) -> dict[Sdf.Path | None, list[Usd.Prim]]:
         found: dict[Sdf.Path | None, list[Usd.Prim]] = {}
         prims = self._stage.Traverse(Usd.TraverseInstanceProxies())
-        if self._survey:
-            prims = (prim for prim, _ in self._survey.where(lambda prim, _: is_joint(prim)))
+        if self._prim_scan:
+            prims = (prim for prim, _ in self._prim_scan.where(lambda prim, _: is_joint(prim)))
         for joint in filter(_is_enabled_joint, prims):
             for path in (*targets(joint, "physics:body0"), *targets(joint, "physics:body1")):
                 found.setdefault(owning_body(self._stage.GetPrimAtPath(path)), []).append(joint)
@@ -51,9 +51,9 @@ class BodyGraph:
     def __init__(self, scope: Usd.Prim) -> None:
         self.scope = scope
         self.bodies: dict[Sdf.Path, Usd.Prim] = {}
-        self.edges: list[Edge] = []
+        self.edges: list[JointEdge] = []
         self.marked: list[Usd.Prim] = []
-        self._edges_at: dict[Sdf.Path | None, list[Edge]] = {}
+        self._edges_at: dict[Sdf.Path | None, list[JointEdge]] = {}
         for prim in Usd.PrimRange(scope, Usd.TraverseInstanceProxies()):
             if is_marked(prim):
                 self.marked.append(prim)
@@ -91,7 +91,7 @@ class BodyGraph:
         for body in self.edges[-1].bodies:
             self._edges_at.setdefault(body, []).append(self.edges[-1])
 
-    def edges_at(self, body: Sdf.Path | None) -> list[Edge]:
+    def edges_at(self, body: Sdf.Path | None) -> list[JointEdge]:
         return self._edges_at.get(body, [])
 
     def joined_to(self, body: Sdf.Path) -> set[Sdf.Path]:
@@ -128,9 +128,9 @@ def owning_body(prim: Usd.Prim | None) -> Sdf.Path | None:
     return prim.GetPath() if prim else None
 
 
-def read_edge(joint: Usd.Prim) -> Edge:
+def read_edge(joint: Usd.Prim) -> JointEdge:
     anchors = (_anchor(joint, "physics:body0"), _anchor(joint, "physics:body1"))
-    return Edge(joint, anchors, tuple(map(owning_body, anchors)))
+    return JointEdge(joint, anchors, tuple(map(owning_body, anchors)))
 
 
 def _anchor(joint: Usd.Prim, name: str) -> Usd.Prim | None:

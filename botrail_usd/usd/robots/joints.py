@@ -10,13 +10,13 @@ from pxr import Gf, Sdf, Usd
 from botrail_usd.cell.robot import Joint, Mimic
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Pose, compose, invert, make_pose, relative
-from botrail_usd.usd.names import from_identifier
-from botrail_usd.usd.robots.freedom import Freedom, read_freedom
+from botrail_usd.usd.core.names import from_identifier
+from botrail_usd.usd.core.schema import applied_schemas, authored, plain, resolved, targets
+from botrail_usd.usd.core.units import Placement, StageSpace, as_written
+from botrail_usd.usd.robots.freedom import JointFreedom, read_freedom
 from botrail_usd.usd.robots.naming import distinct_names
-from botrail_usd.usd.robots.tree import Branch, Tree
+from botrail_usd.usd.robots.tree import LinkTree, TreeJoint
 from botrail_usd.usd.robots.units import RobotUnits, first_number
-from botrail_usd.usd.schema import applied_schemas, authored, plain, resolved, targets
-from botrail_usd.usd.space import Placement, StageSpace, as_written
 
 _AXES = {"X": (1.0, 0.0, 0.0), "Y": (0.0, 1.0, 0.0), "Z": (0.0, 0.0, 1.0)}
 _DEFAULT_VELOCITY = {"revolute": 2.0, "prismatic": 0.5}
@@ -26,7 +26,7 @@ _NO_VELOCITY_LIMIT = 1e3
 _NO_LIMIT = 1e15
 
 
-def read_joints(tree: Tree, placements: list[Placement], space: StageSpace, units: list[RobotUnits]) -> list[Joint]:
+def read_joints(tree: LinkTree, placements: list[Placement], space: StageSpace, units: list[RobotUnits]) -> list[Joint]:
     """`units` has an entry for each of the tree's branches."""
     joints = [
         _joint(branch, (branch.parent, child), tree, placements, space, units[child - 1])
@@ -51,7 +51,12 @@ def read_joints(tree: Tree, placements: list[Placement], space: StageSpace, unit
 
 
 def _joint(
-    branch: Branch, ends: tuple[int, int], tree: Tree, placements: list[Placement], space: StageSpace, units: RobotUnits
+    branch: TreeJoint,
+    ends: tuple[int, int],
+    tree: LinkTree,
+    placements: list[Placement],
+    space: StageSpace,
+    units: RobotUnits,
 ) -> Joint:
     prim = branch.edge.prim
     freedom = read_freedom(prim)
@@ -80,7 +85,7 @@ def _joint(
     )
 
 
-def _max_velocity(prim: Usd.Prim, freedom: Freedom, units: RobotUnits) -> float:
+def _max_velocity(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float:
     names = (
         f"physxJointAxis:{freedom.instance}:maxJointVelocity",
         "physxJoint:maxJointVelocity",
@@ -92,7 +97,7 @@ def _max_velocity(prim: Usd.Prim, freedom: Freedom, units: RobotUnits) -> float:
     return next((speed for speed in stated if 0 < speed < _NO_VELOCITY_LIMIT), _DEFAULT_VELOCITY[freedom.kind])
 
 
-def _max_effort(prim: Usd.Prim, freedom: Freedom, units: RobotUnits) -> float | None:
+def _max_effort(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float | None:
     stated = (
         units.effort(freedom.kind, _amount(prim, f"drive:{freedom.instance}:physics:maxForce")),
         as_written(_amount(prim, "urdf:limit:effort")),
@@ -117,7 +122,7 @@ def joint_frame(prim: Usd.Prim, side: int, body: Placement) -> Pose:
     return make_pose(body.stretch @ np.array([as_written(length) for length in plain(position)]), quaternion)
 
 
-def _axis(branch: Branch, freedom: Freedom, parent: Placement) -> tuple[float, float, float]:
+def _axis(branch: TreeJoint, freedom: JointFreedom, parent: Placement) -> tuple[float, float, float]:
     """Whichever body is the parent, the value stays that of body1 against body0, as the limits mean it."""
     # A mirror in X reverses a slide along X, and a turn about Y or Z.
     mirrored = parent.is_mirrored and (freedom.axis == "X") == (freedom.kind == "prismatic")
@@ -125,7 +130,7 @@ def _axis(branch: Branch, freedom: Freedom, parent: Placement) -> tuple[float, f
     return (0.0 - x, 0.0 - y, 0.0 - z) if branch.swapped != mirrored else (x, y, z)
 
 
-def _limits(prim: Usd.Prim, freedom: Freedom, units: RobotUnits) -> tuple[float, float]:
+def _limits(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> tuple[float, float]:
     def limit(name: str, none: float) -> float:
         stored = first_number(prim, name)
         return none if stored is None or abs(stored) > _NO_LIMIT else units.value(freedom.kind, stored)

@@ -9,14 +9,14 @@ from botrail_usd.cell.robot import Link
 from botrail_usd.geometry.meshes import convex_hull
 from botrail_usd.geometry.shapes import Collider, Mesh
 from botrail_usd.geometry.transforms import compose, relative
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.core.schema import applied_schemas, authored
+from botrail_usd.usd.core.units import Placement, StageSpace
+from botrail_usd.usd.reading.physics import MaterialReader
+from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.robots.masses import read_link_mass
 from botrail_usd.usd.robots.naming import distinct_names
-from botrail_usd.usd.robots.tree import Tree
+from botrail_usd.usd.robots.tree import LinkTree
 from botrail_usd.usd.robots.units import RobotUnits
-from botrail_usd.usd.schema import applied_schemas, authored
-from botrail_usd.usd.shapes import SOLID_TYPES, read_collider
-from botrail_usd.usd.space import Placement, StageSpace
 
 _SENSORS = ("Sensor", "ZoneSensor", "BeamSensor", "VisionSensor")
 _DEVICES = ("Conveyor", "Sink", "Lift", "Source", "LinearAxis", "Vehicle")
@@ -30,7 +30,7 @@ class _Solid(NamedTuple):
     marker: Usd.Prim | None
 
 
-def read_links(tree: Tree, placements: list[Placement], space: StageSpace, materials: MaterialReader) -> list[Link]:
+def read_links(tree: LinkTree, placements: list[Placement], space: StageSpace, materials: MaterialReader) -> list[Link]:
     solids = [list(_solids(link)) for link in tree.links]
     # A robot is one unit: a stated collider on any link makes all the other geometry a display shell.
     states_colliders = any(solid.marker and _collision_enabled(solid.marker) for own in solids for solid in own)

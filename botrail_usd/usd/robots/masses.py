@@ -9,9 +9,9 @@ from botrail_usd.cell.robot import StatedMass
 from botrail_usd.geometry.mass import combine, shape_inertial, with_mass
 from botrail_usd.geometry.shapes import Collider, Inertial
 from botrail_usd.geometry.transforms import IDENTITY, compose, invert, relative
-from botrail_usd.usd.physics import read_stated_mass
+from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.reading.physics import read_stated_mass
 from botrail_usd.usd.robots.units import RobotUnits
-from botrail_usd.usd.space import StageSpace
 
 
 def read_link_mass(

@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 
 from pxr import Sdf
 
-from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.core.names import from_identifier
 
 
 def distinct_names(paths: Sequence[Sdf.Path]) -> list[str]:

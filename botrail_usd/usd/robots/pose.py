@@ -4,7 +4,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.geometry.transforms import Floats
-from botrail_usd.usd.space import StageSpace, pose_matrix
+from botrail_usd.usd.core.units import StageSpace, pose_matrix
 
 
 def link_transforms(

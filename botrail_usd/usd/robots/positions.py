@@ -6,16 +6,16 @@ import numpy as np
 
 from botrail_usd.cell.robot import Joint, RobotModel
 from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, relative
+from botrail_usd.usd.core.units import Placement
 from botrail_usd.usd.robots.freedom import read_freedom
-from botrail_usd.usd.robots.tree import Tree
+from botrail_usd.usd.robots.tree import LinkTree
 from botrail_usd.usd.robots.units import RobotUnits, first_number
-from botrail_usd.usd.space import Placement
 
 # Joint frames are single precision, so further digits of a measured value are noise.
 _DECIMALS = 6
 
 
-def posed_positions(model: RobotModel, tree: Tree, placements: list[Placement], units: list[RobotUnits]) -> Floats:
+def posed_positions(model: RobotModel, tree: LinkTree, placements: list[Placement], units: list[RobotUnits]) -> Floats:
     """Each joint's `PhysicsJointStateAPI` position, or else what its links show, brought within its limits."""
     positions = []
     for child, (joint, branch) in enumerate(zip(model.joints, tree.branches, strict=False), start=1):

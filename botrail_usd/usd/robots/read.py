@@ -3,7 +3,9 @@
 from pxr import Usd
 
 from botrail_usd.cell.robot import PlacedRobot, RobotModel
-from botrail_usd.usd.physics import MaterialReader
+from botrail_usd.usd.core.schema import applied_schemas, authored, value
+from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.robots.graph import StageJoints
 from botrail_usd.usd.robots.joints import read_joints
 from botrail_usd.usd.robots.links import read_links
@@ -17,10 +19,8 @@ from botrail_usd.usd.robots.settings import (
     with_tool_frame,
 )
 from botrail_usd.usd.robots.tool import default_tool_link
-from botrail_usd.usd.robots.tree import Tree, check_grounds, read_tree
+from botrail_usd.usd.robots.tree import LinkTree, check_grounds, read_tree
 from botrail_usd.usd.robots.units import RobotUnits
-from botrail_usd.usd.schema import applied_schemas, authored, value
-from botrail_usd.usd.space import StageSpace
 
 
 def read_robot(
@@ -61,7 +61,7 @@ def carrier(schema: str, *prims: Usd.Prim) -> Usd.Prim:
     return next((prim for prim in prims if schema in applied_schemas(prim)), prims[0])
 
 
-def _floats(settings: Usd.Prim, tree: Tree) -> bool:
+def _floats(settings: Usd.Prim, tree: LinkTree) -> bool:
     """Our schemas decide where they are applied. In plain UsdPhysics, a base that nothing holds is free."""
     stated = authored(settings, "botrail:robot:floatingBase") is not None
     if stated or not {"BotrailRobotAPI", "BotrailMountAPI"}.isdisjoint(applied_schemas(settings)):

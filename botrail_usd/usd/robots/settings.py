@@ -9,10 +9,10 @@ from pxr import Sdf, Usd
 from botrail_usd.cell.robot import LIMIT_TOLERANCE, GripperDrive, Joint, Link, RobotModel, ServoSettings
 from botrail_usd.errors import BotrailError, suggestion
 from botrail_usd.geometry.transforms import IDENTITY, Floats, relative
+from botrail_usd.usd.core.schema import applied_schemas, authored, targets, value
+from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.robots.graph import owning_body
 from botrail_usd.usd.robots.naming import distinct_names
-from botrail_usd.usd.schema import applied_schemas, authored, targets, value
-from botrail_usd.usd.space import StageSpace
 
 _UNSET = -1
 

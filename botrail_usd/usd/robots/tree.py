@@ -7,27 +7,27 @@ from pxr import Sdf, Usd
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.robots.find import robot_bodies
 from botrail_usd.usd.robots.freedom import read_freedom
-from botrail_usd.usd.robots.graph import BodyGraph, Edge, StageJoints, owning_body
+from botrail_usd.usd.robots.graph import BodyGraph, JointEdge, StageJoints, owning_body
 
 
 @dataclass(frozen=True, eq=False)
-class Branch:
+class TreeJoint:
     """The joint that carries a link. It is `swapped` when its body0 is the child."""
 
-    edge: Edge
+    edge: JointEdge
     parent: int
     swapped: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class LinkTree:
     """`branches[i]` carries `links[i + 1]`. `grounds` are the joints to the world, and `marked` the prims with the
     robot's root schemas."""
 
     scope: Usd.Prim
     links: list[Usd.Prim]
-    branches: list[Branch]
-    grounds: list[Edge]
+    branches: list[TreeJoint]
+    grounds: list[JointEdge]
     marked: list[Usd.Prim]
 
     def unit_scope(self, link: int, joint: Usd.Prim | None = None) -> Usd.Prim:
@@ -41,7 +41,7 @@ class Tree:
         return self.scope if self.scope.GetPath().HasPrefix(scope.GetPath()) else scope
 
 
-def read_tree(root: Usd.Prim, joints: StageJoints | None = None) -> Tree:
+def read_tree(root: Usd.Prim, joints: StageJoints | None = None) -> LinkTree:
     graph, members = robot_bodies(root, joints or StageJoints(root.GetStage()))
     base = graph.base_of(members)
     _check_bounds(graph, members, base)
@@ -49,7 +49,7 @@ def read_tree(root: Usd.Prim, joints: StageJoints | None = None) -> Tree:
     for edge in grounds:
         if edge.across_from(None) != base:
             raise _loop(edge)
-    places, branches = {base: 0}, list[Branch]()
+    places, branches = {base: 0}, list[TreeJoint]()
     waiting = [(edge, base) for edge in reversed(graph.edges_at(base))]
     while waiting:
         edge, parent = waiting.pop()
@@ -59,14 +59,14 @@ def read_tree(root: Usd.Prim, joints: StageJoints | None = None) -> Tree:
         if child in places:
             raise _loop(edge)
         places[child] = len(places)
-        branches.append(Branch(edge, places[parent], swapped=edge.bodies[0] == child))
+        branches.append(TreeJoint(edge, places[parent], swapped=edge.bodies[0] == child))
         waiting += [(onward, child) for onward in reversed(graph.edges_at(child)) if onward is not edge]
     own = {root.GetPath(), *members, *(edge.prim.GetPath() for edge in graph.edges_at(base))}
     marked = [prim for prim in graph.marked if prim.GetPath() in own]
-    return Tree(graph.scope, [graph.bodies[path] for path in places], branches, grounds, marked)
+    return LinkTree(graph.scope, [graph.bodies[path] for path in places], branches, grounds, marked)
 
 
-def check_grounds(tree: Tree) -> None:
+def check_grounds(tree: LinkTree) -> None:
     for edge in tree.grounds:
         if read_freedom(edge.prim).kind != "fixed":
             raise BotrailError(
@@ -88,7 +88,7 @@ def _check_bounds(graph: BodyGraph, members: set[Sdf.Path], base: Sdf.Path) -> N
             raise BotrailError(f"{path}: a rigid body inside a link, on no joint; add one, or remove its RigidBodyAPI")
 
 
-def _loop(edge: Edge) -> BotrailError:
+def _loop(edge: JointEdge) -> BotrailError:
     first, second = (body.name if body else "the world" for body in edge.bodies)
     return BotrailError(
         f"{edge.prim.GetPath()}: this joint between {first} and {second} is part of a closed loop, which cannot be "

@@ -9,8 +9,8 @@ from pxr import Usd
 
 from botrail_usd.cell.robot import JointKind
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.schema import authored
-from botrail_usd.usd.space import StageSpace, as_written
+from botrail_usd.usd.core.schema import authored
+from botrail_usd.usd.core.units import StageSpace, as_written
 
 
 @dataclass(frozen=True)

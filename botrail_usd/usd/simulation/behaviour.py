@@ -10,16 +10,16 @@ from botrail_usd.cell.program_text import from_text, to_text
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import NO_UNIT, Fold
 from botrail_usd.folding.world import World
-from botrail_usd.usd.directory import SCOPES, Directory
-from botrail_usd.usd.names import from_identifier
+from botrail_usd.usd.core.name_index import SCOPES, NameIndex
+from botrail_usd.usd.core.names import from_identifier
+from botrail_usd.usd.core.schema import FORMAT_VERSION
+from botrail_usd.usd.core.specs import apply_schemas, set_ours, set_targets
+from botrail_usd.usd.core.units import StageSpace, pose_matrix
 from botrail_usd.usd.reading.programs import only_robot_or_none
 from botrail_usd.usd.reading.tree import node_at
-from botrail_usd.usd.schema import FORMAT_VERSION
 from botrail_usd.usd.simulation.copying import copy_attributes, copy_prim, our_schemas
 from botrail_usd.usd.simulation.specs import scope
 from botrail_usd.usd.simulation.stage import ROOT, SimulationStage
-from botrail_usd.usd.space import StageSpace, pose_matrix
-from botrail_usd.usd.specs import apply_schemas, set_ours, set_targets
 
 _TEXTS = ("botrail:step:actions", "botrail:step:transition", "botrail:branch:condition")
 _DESCRIPTIONS = ("PartAPI", "MountAPI", "MoverAPI", "RobotAPI", "GripperDriveAPI")
@@ -39,7 +39,7 @@ class BehaviourWriter:
 
     def __init__(self, stage: Usd.Stage, fold: Fold, world: World, simulation: SimulationStage) -> None:
         self._stage, self._fold, self._world, self._simulation = stage, fold, world, simulation
-        self._directory, self._space, self._riding = Directory(stage), StageSpace(stage), Riding(fold)
+        self._name_index, self._space, self._riding = NameIndex(stage), StageSpace(stage), Riding(fold)
         self._layer = simulation.layer
         self._moved: dict[Sdf.Path, Sdf.Path] = {}
         self._things: set[Sdf.Path] = set()
@@ -51,7 +51,7 @@ class BehaviourWriter:
         set_ours(root, "cell", formatVersion=FORMAT_VERSION)
         self._describe_units()
         self._describe_robots()
-        for kind, things in self._directory.paths.items():
+        for kind, things in self._name_index.paths.items():
             for name, path in things.items() if kind != "robot" else ():
                 parent, frame = self._carrier(path) or (scope(root, SCOPES[kind]), Gf.Matrix4d(1))
                 self._copy_thing(self._stage.GetPrimAtPath(path), parent, name, frame, kind in ("program", "motion"))
@@ -104,7 +104,7 @@ class BehaviourWriter:
 
     def _carrier(self, path: Sdf.Path) -> tuple[Sdf.PrimSpec, Gf.Matrix4d] | None:
         """The body that a camera or a sensor rides, so that it does so in any simulator, and that body's pose."""
-        if path in self._directory.paths["device"].values() and not self._is_cup(path):
+        if path in self._name_index.paths["device"].values() and not self._is_cup(path):
             return None
         frame = self._riding.frame_at(str(path))
         if frame >= len(self._fold.body_names):
@@ -141,14 +141,14 @@ class BehaviourWriter:
             yield from (Sdf.Path(self._simulation.bodies[unit]) for unit in units if unit != NO_UNIT)
 
     def _restate_text(self, prim: Usd.Prim, spec: Sdf.PrimSpec) -> None:
-        cell = self._directory.cell_of(prim.GetPath())
+        cell = self._name_index.cell_of(prim.GetPath())
 
         def rename(kind: terms.NameKind, name: str) -> str:
-            full, tree = self._directory.from_cell(cell, name), self._fold.cell.tree
+            full, tree = self._name_index.from_cell(cell, name), self._fold.cell.tree
             if kind == "obstacle" and full in tree.index:
                 body = self._simulation.bodies[self._fold.units_named(tree.index[full])[0]]
                 return "/".join(map(from_identifier, body.removeprefix(f"{ROOT}/").split("/")))
-            robot = self._moved.get(self._directory.paths["robot"].get(full)) if kind == "robot" else None
+            robot = self._moved.get(self._name_index.paths["robot"].get(full)) if kind == "robot" else None
             return from_identifier(robot.name) if robot else full
 
         def restated(text: str) -> str:
@@ -156,9 +156,9 @@ class BehaviourWriter:
             if (
                 isinstance(term, _ROBOT_ACTIONS)
                 and not term.robot
-                and (robot := only_robot_or_none(self._directory, cell))
+                and (robot := only_robot_or_none(self._name_index, cell))
             ):
-                term = replace(term, robot=self._directory.to_cell(cell, robot))
+                term = replace(term, robot=self._name_index.to_cell(cell, robot))
             return to_text(terms.renamed(term, rename))
 
         for attribute in filter(None, map(spec.attributes.get, _TEXTS)):

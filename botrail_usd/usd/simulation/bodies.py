@@ -6,8 +6,8 @@ from pxr import Gf, Sdf
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
+from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute
 from botrail_usd.usd.simulation.specs import define_child, free_name, put_transform, quaternion
-from botrail_usd.usd.specs import Types, apply_schemas, set_attribute
 
 # Kinetic energy a kilogram, that of 1 cm/s. The default of PhysX would stop a part that rolls at 0.1 m/s, and
 # much less is below the solver's noise in a stack.

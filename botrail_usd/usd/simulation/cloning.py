@@ -6,10 +6,10 @@ from pxr import Gf, Sdf
 
 from botrail_usd.folding.world import GROUND
 from botrail_usd.geometry.transforms import Floats, Pose, make_pose
+from botrail_usd.usd.core.specs import Types, apply_schemas, remove_schema, set_attribute, set_targets
 from botrail_usd.usd.simulation.export import ExportedStage
 from botrail_usd.usd.simulation.specs import put_transform
 from botrail_usd.usd.simulation.stage import ROOT
-from botrail_usd.usd.specs import Types, apply_schemas, remove_schema, set_attribute, set_targets
 
 # In kilograms, and in kg·m²: no load moves such a body by a micron in a step.
 _IMMOVABLE_MASS = 1e8

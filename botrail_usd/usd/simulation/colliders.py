@@ -9,9 +9,9 @@ from botrail_usd.folding.world import Body
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Material, Mesh, Sphere
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, compose, make_pose, rotation_matrix
-from botrail_usd.usd.physics import set_compliance
+from botrail_usd.usd.core.specs import Types, apply_schemas, make_guide, set_attribute, set_mesh, set_targets
+from botrail_usd.usd.reading.physics import set_compliance
 from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
-from botrail_usd.usd.specs import Types, apply_schemas, make_guide, set_attribute, set_mesh, set_targets
 
 _SCHEMAS = ("PhysicsCollisionAPI", "PhysxCollisionAPI", "MaterialBindingAPI")
 # PhysX makes contacts this far ahead of each shape. With its default of millimetres, a sliding part trips over

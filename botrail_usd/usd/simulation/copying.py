@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 from pxr import Gf, Sdf, Usd
 
-from botrail_usd.usd.schema import applied_schemas
+from botrail_usd.usd.core.schema import applied_schemas
+from botrail_usd.usd.core.specs import set_attribute, set_transform
 from botrail_usd.usd.simulation.specs import define_child, free_name
-from botrail_usd.usd.specs import set_attribute, set_transform
 
 _PHYSICS_PROPERTIES = ("physics:", "physx", "drive:", "state:", "newton:", "material:binding")
 _PRIMVAR_METADATA = ("interpolation", "elementSize", "colorSpace")

@@ -11,20 +11,20 @@ from botrail_usd.cell.devices import Source
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.drafts import Drafts
 from botrail_usd.files import PathLike, as_path
-from botrail_usd.folding.physical import PhysicalFold
+from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.pools import parked_at_start
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import relative
-from botrail_usd.usd.looks import body_gprims, opened_with_every_prim
+from botrail_usd.usd.baked.render_meshes import body_gprims, opened_with_every_prim
+from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
+from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.simulation.behaviour import BehaviourWriter
 from botrail_usd.usd.simulation.specs import quaternion
 from botrail_usd.usd.simulation.stage import ROOT, SimulationStage, write_simulation_stage
 from botrail_usd.usd.simulation.visuals import VisualWriter
-from botrail_usd.usd.space import StageSpace
-from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.stage.stage_copy import StageCopy, copied
+from botrail_usd.usd.stage.textures import gather_textures
 from botrail_usd.usd.stage.writing import check_writable, write_draft
-from botrail_usd.usd.textures import gather_textures
 
 
 @dataclass(frozen=True, eq=False)

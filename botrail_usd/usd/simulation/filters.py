@@ -7,8 +7,8 @@ from pxr import Sdf
 
 from botrail_usd.folding.layers import Layers
 from botrail_usd.folding.world import GROUND, World
+from botrail_usd.usd.core.specs import set_targets
 from botrail_usd.usd.simulation.specs import define_child, scope
-from botrail_usd.usd.specs import set_targets
 
 _IMMOVABLE = ("static", "kinematic", "belt")
 

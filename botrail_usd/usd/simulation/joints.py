@@ -8,9 +8,9 @@ from pxr import Gf, Sdf
 from botrail_usd.cell.robot import Joint
 from botrail_usd.folding.world import GROUND, Articulation, BodyJoint, World
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, invert, relative, turning_z_to
+from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.simulation.gains import Gains, drive_gains
 from botrail_usd.usd.simulation.specs import define_child, free_name, quaternion
-from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 
 _TYPES = {
     "spherical": "PhysicsSphericalJoint",

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pxr import Sdf
 
 from botrail_usd.folding.world import GROUND, Body, BodyJoint, World, kept_apart
+from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.simulation.bodies import write_body
 from botrail_usd.usd.simulation.joints import write_body_joint, write_fixed_joint
-from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 
 _ITERATIONS = 32
 

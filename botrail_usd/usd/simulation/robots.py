@@ -8,10 +8,10 @@ from pxr import Sdf
 from botrail_usd.folding.world import Articulation, Body, World
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import IDENTITY
+from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute
 from botrail_usd.usd.simulation.bodies import write_body
 from botrail_usd.usd.simulation.joints import write_fixed_joint, write_joints, write_weld
 from botrail_usd.usd.simulation.specs import define_child, free_name, put_transform, scope
-from botrail_usd.usd.specs import Types, apply_schemas, set_attribute
 
 _POSITION_ITERATIONS = 32
 # A weld yields under a light base, so a carried one weighs this many times its robot.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pxr import Gf, Sdf
 
 from botrail_usd.geometry.transforms import Floats, Pose
-from botrail_usd.usd.names import to_identifier
-from botrail_usd.usd.specs import Types, set_attribute
+from botrail_usd.usd.core.names import to_identifier
+from botrail_usd.usd.core.specs import Types, set_attribute
 
 
 def define_child(parent: Sdf.PrimSpec, name: str, type_name: str, schemas: Sequence[str] = ()) -> Sdf.PrimSpec:

@@ -17,6 +17,7 @@ from pxr import Gf, Sdf
 from botrail_usd.folding.layers import sort_into_layers
 from botrail_usd.folding.world import GROUND, World
 from botrail_usd.geometry.transforms import IDENTITY
+from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.simulation.bodies import copy_body, write_body
 from botrail_usd.usd.simulation.colliders import ColliderWriter, collider_paths
 from botrail_usd.usd.simulation.filters import filtered_pairs, write_collision_groups
@@ -24,7 +25,6 @@ from botrail_usd.usd.simulation.joints import write_body_joint, write_weld
 from botrail_usd.usd.simulation.mechanisms import write_mechanisms
 from botrail_usd.usd.simulation.robots import RobotPaths, write_robot
 from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
-from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 
 ROOT = "/World"
 SCENE = f"{ROOT}/PhysicsScene"

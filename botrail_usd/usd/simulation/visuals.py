@@ -3,11 +3,11 @@
 from pxr import Sdf, Usd, UsdGeom, UsdShade
 
 from botrail_usd.geometry.transforms import Pose
-from botrail_usd.usd.names import GEOMETRY_CHILD
+from botrail_usd.usd.core.names import GEOMETRY_CHILD
+from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
+from botrail_usd.usd.core.units import StageSpace, pose_matrix
 from botrail_usd.usd.simulation.copying import copy_attributes, copy_network, copy_prim
 from botrail_usd.usd.simulation.specs import scope
-from botrail_usd.usd.space import StageSpace, pose_matrix
-from botrail_usd.usd.specs import Types, apply_schemas, set_attribute, set_targets
 
 
 class VisualWriter:

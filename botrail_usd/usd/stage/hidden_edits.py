@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pxr import Sdf, Usd
 
-from botrail_usd.usd.specs import Write
+from botrail_usd.usd.core.specs import Write
 from botrail_usd.usd.stage.layer_files import layer_name
 from botrail_usd.usd.stage.stage_copy import has_content
 

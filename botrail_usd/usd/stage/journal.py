@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pxr import Sdf
 
 
-class _Entry(NamedTuple):
+class _SavedPrim(NamedTuple):
     """One prim as it was. `saved` holds its copy, or is None if there was no such prim."""
 
     layer: Sdf.Layer
@@ -17,7 +17,7 @@ class Journal:
     """The prims that one call is about to change, each as it was before. The cost is that of those prims alone."""
 
     def __init__(self) -> None:
-        self._entries: list[_Entry] = []
+        self._entries: list[_SavedPrim] = []
         self._covered: set[Sdf.Path] = set()
 
     def before_change(self, layer: Sdf.Layer, path: Sdf.Path) -> None:
@@ -35,7 +35,7 @@ class Journal:
             if path != Sdf.Path.absoluteRootPath:
                 Sdf.CreatePrimInLayer(saved, path)
             Sdf.CopySpec(layer, path, saved, path)
-        self._entries.append(_Entry(layer, path, saved))
+        self._entries.append(_SavedPrim(layer, path, saved))
         self._covered.add(path)
 
     def undo(self) -> None:

@@ -10,8 +10,8 @@ from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdUtils
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, existing_file
-from botrail_usd.usd import specs
-from botrail_usd.usd.schema import FORMAT_VERSION
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.schema import FORMAT_VERSION
 from botrail_usd.usd.stage.asset_paths import (
     absolute,
     change_asset_paths,

@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.limits import MAX_URDF_BYTES
-from botrail_usd.usd.xml_text import xml_text
+from botrail_usd.usd.urdf.xml_text import xml_text
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 # USD holds most values in single precision.

@@ -16,7 +16,7 @@ class MeshFile:
 
 
 @dataclass(frozen=True, eq=False)
-class Geometry:
+class UrdfGeometry:
     shape: Box | Sphere | Cylinder | Capsule | MeshFile
     link_from_shape: Pose
     color: tuple[float, ...] | None
@@ -26,8 +26,8 @@ class Geometry:
 class UrdfLink:
     name: str
     inertial: Inertial | None
-    visuals: tuple[Geometry, ...]
-    collisions: tuple[Geometry, ...]
+    visuals: tuple[UrdfGeometry, ...]
+    collisions: tuple[UrdfGeometry, ...]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from botrail_usd.geometry.shapes import Box, Capsule, Cylinder, Inertial, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, make_pose, rotation_matrix
 from botrail_usd.limits import MAX_LINKS
 from botrail_usd.usd.urdf.elements import Element
-from botrail_usd.usd.urdf.model import Geometry, MeshFile, UrdfJoint, UrdfLink, UrdfRobot
+from botrail_usd.usd.urdf.model import MeshFile, UrdfGeometry, UrdfJoint, UrdfLink, UrdfRobot
 
 _KINDS: dict[str, JointKind] = {
     "fixed": "fixed",
@@ -158,8 +158,8 @@ def _link(link: Element, colors: _Colors) -> UrdfLink:
     return UrdfLink(
         name=link.text("name"),
         inertial=_inertial(link.optional("inertial")),
-        visuals=tuple(Geometry(_shape(part), _origin(part), _color(part, colors)) for part in link.all("visual")),
-        collisions=tuple(Geometry(_shape(part), _origin(part), None) for part in link.all("collision")),
+        visuals=tuple(UrdfGeometry(_shape(part), _origin(part), _color(part, colors)) for part in link.all("visual")),
+        collisions=tuple(UrdfGeometry(_shape(part), _origin(part), None) for part in link.all("collision")),
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.mesh_files import MeshPart, load_mesh
+from botrail_usd.usd.reading.mesh_files import MeshPart, load_mesh
 from botrail_usd.usd.urdf.model import MeshFile, UrdfRobot
 
 Meshes = dict[str, list[MeshPart]]

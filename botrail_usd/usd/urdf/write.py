@@ -8,10 +8,10 @@ from pxr import Gf, Sdf
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, make_pose, turning_z_to
-from botrail_usd.usd import specs
-from botrail_usd.usd.names import to_identifier
-from botrail_usd.usd.space import pose_matrix
-from botrail_usd.usd.specs import Types
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.names import to_identifier
+from botrail_usd.usd.core.specs import Types
+from botrail_usd.usd.core.units import pose_matrix
 from botrail_usd.usd.urdf.model import UrdfJoint, UrdfRobot
 from botrail_usd.usd.urdf.resolve import Meshes
 from botrail_usd.usd.urdf.write_geometry import write_geometry

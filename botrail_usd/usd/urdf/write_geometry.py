@@ -8,11 +8,11 @@ from pxr import Gf, Sdf, Vt
 
 from botrail_usd.geometry.shapes import Box, Capsule, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Floats, Ints
-from botrail_usd.usd import specs
-from botrail_usd.usd.mesh_files import MeshPart
-from botrail_usd.usd.space import pose_matrix
-from botrail_usd.usd.specs import Types
-from botrail_usd.usd.urdf.model import Geometry, MeshFile, UrdfLink
+from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.specs import Types
+from botrail_usd.usd.core.units import pose_matrix
+from botrail_usd.usd.reading.mesh_files import MeshPart
+from botrail_usd.usd.urdf.model import MeshFile, UrdfGeometry, UrdfLink
 from botrail_usd.usd.urdf.resolve import Meshes
 
 _CREASE = math.radians(30)
@@ -42,7 +42,7 @@ def write_geometry(owner: Sdf.PrimSpec, link: UrdfLink, meshes: Meshes) -> None:
         specs.make_guide(spec)
 
 
-def _primitive(owner: Sdf.PrimSpec, name: str, geometry: Geometry) -> Sdf.PrimSpec | None:
+def _primitive(owner: Sdf.PrimSpec, name: str, geometry: UrdfGeometry) -> Sdf.PrimSpec | None:
     """None for a shape of no size, which models use as a placeholder."""
     matrix = pose_matrix(geometry.link_from_shape)
     match geometry.shape:
@@ -68,7 +68,7 @@ def _primitive(owner: Sdf.PrimSpec, name: str, geometry: Geometry) -> Sdf.PrimSp
 def _mesh(
     owner: Sdf.PrimSpec,
     name: str,
-    geometry: Geometry,
+    geometry: UrdfGeometry,
     file: MeshFile,
     vertices: Floats,
     faces: Ints,

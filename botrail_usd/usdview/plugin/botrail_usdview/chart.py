@@ -7,7 +7,7 @@ from typing import Any
 from pxr import Usd
 from pxr.Usdviewq.qt import QtCore, QtGui, QtWidgets
 
-from botrail_usdview.story import Track
+from botrail_usdview.bake_metadata import ChartTrack
 
 Qt = QtCore.Qt
 
@@ -25,7 +25,7 @@ def plain_tooltip(text: str) -> str:
 class TimingChart(QtWidgets.QAbstractScrollArea):
     sought = QtCore.Signal(float)
 
-    def __init__(self, tracks: list[Track], start: float, end: float) -> None:
+    def __init__(self, tracks: list[ChartTrack], start: float, end: float) -> None:
         super().__init__()
         self._tracks, self._start, self._length = tracks, start, max(end - start, 1e-3)
         self._frame, self.seconds = Usd.TimeCode.Default(), start
@@ -35,7 +35,7 @@ class TimingChart(QtWidgets.QAbstractScrollArea):
         self._frame, self.seconds = frame, seconds
         self.viewport().update()
 
-    def state_of(self, track: Track) -> str:
+    def state_of(self, track: ChartTrack) -> str:
         return track.state(self._frame, self.seconds) if track.prim else ""
 
     def x_of(self, seconds: float) -> float:
@@ -104,7 +104,7 @@ class TimingChart(QtWidgets.QAbstractScrollArea):
                 self._write(painter, label, x, 0, _PIXELS_PER_TICK, _TEXT)
         self._write(painter, f"at {self.seconds:.2f} s", self._left * 0.55, 0, self._left * 0.45, _CURSOR)
 
-    def _paint_track(self, painter: Any, track: Track, y: int) -> None:
+    def _paint_track(self, painter: Any, track: ChartTrack, y: int) -> None:
         colour = _BARS.get(track.kind, _TEXT)
         self._write(painter, track.name, 0, y, self._left * 0.55, _TEXT, Qt.ElideMiddle)
         self._write(painter, self.state_of(track), self._left * 0.55, y, self._left * 0.45, colour)

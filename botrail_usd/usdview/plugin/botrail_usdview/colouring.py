@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pxr import Sdf, Usd, UsdGeom, UsdShade
 
-from botrail_usdview.story import PlanRow
+from botrail_usdview.bake_metadata import PlanEntry
 
 Colour = tuple[float, float, float]
 
@@ -15,14 +15,14 @@ _GOLDEN_RATIO = 0.618034
 _GAMMA = 2.2
 
 
-def row_colours(plan: list[PlanRow], by: str) -> list[Colour]:
+def row_colours(plan: list[PlanEntry], by: str) -> list[Colour]:
     if by == "kind":
         return [_KINDS.get(row.kind, _STILL) for row in plan]
     return [colorsys.hsv_to_rgb(index * _GOLDEN_RATIO % 1, 0.65, 0.9) for index in range(len(plan))]
 
 
 class Colouring:
-    def __init__(self, stage: Usd.Stage, plan: list[PlanRow], colours: list[Colour]) -> None:
+    def __init__(self, stage: Usd.Stage, plan: list[PlanEntry], colours: list[Colour]) -> None:
         self._session, self._layer = stage.GetSessionLayer(), Sdf.Layer.CreateAnonymous("bake-colours")
         self._had_sublayers = self._session.pseudoRoot.HasInfo("subLayers")
         # Authoring on a stage of its own spares usdview a redraw for each edit.

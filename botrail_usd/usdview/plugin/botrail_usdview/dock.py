@@ -5,9 +5,9 @@ from typing import Any
 from pxr import Usd
 from pxr.Usdviewq.qt import QtCore, QtGui, QtWidgets
 
+from botrail_usdview.bake_metadata import BakeMetadata, PlanEntry, read_bake_metadata
 from botrail_usdview.chart import TimingChart
 from botrail_usdview.colouring import Colouring, row_colours
-from botrail_usdview.story import PlanRow, Story, read_story
 from botrail_usdview.tables import label, table
 
 Qt = QtCore.Qt
@@ -34,19 +34,21 @@ class BakeDock(QtWidgets.QDockWidget):
             old.setParent(None)
             old.deleteLater()
         stage = self._api.stage
-        if (story := read_story(stage)) is None:
+        if (metadata := read_bake_metadata(stage)) is None:
             self.setWindowTitle("Bake")
             self.setWidget(label(_NO_BAKE, "noBake"))
             self.widget().setAlignment(Qt.AlignCenter)
             return
-        self.setWindowTitle(f"Bake: {story.duration:.2f} s, {story.engine or 'kinematic'}")
+        self.setWindowTitle(f"Bake: {metadata.duration:.2f} s, {metadata.engine or 'kinematic'}")
         rate = stage.GetTimeCodesPerSecond()
-        self._chart = TimingChart(story.tracks, stage.GetStartTimeCode() / rate, stage.GetEndTimeCode() / rate)
+        self._chart = TimingChart(metadata.tracks, stage.GetStartTimeCode() / rate, stage.GetEndTimeCode() / rate)
         self._chart.setObjectName("bakeChart")
         self._chart.sought.connect(self._seek)
         tabs = QtWidgets.QTabWidget(objectName="bakeTabs")
-        tabs.addTab(self._plan_page(story), "Physics plan" if story.engine else "Physics plan, if baked with --world")
-        tabs.addTab(self._contacts_page(story), f"Contacts ({len(story.contacts)})")
+        tabs.addTab(
+            self._plan_page(metadata), "Physics plan" if metadata.engine else "Physics plan, if baked with --world"
+        )
+        tabs.addTab(self._contacts_page(metadata), f"Contacts ({len(metadata.contacts)})")
         splitter = QtWidgets.QSplitter()
         splitter.addWidget(self._chart)
         splitter.addWidget(tabs)
@@ -65,42 +67,42 @@ class BakeDock(QtWidgets.QDockWidget):
             if splitter := window.findChild(QtWidgets.QSplitter, name):
                 splitter.setSizes(sizes)
 
-    def _plan_page(self, story: Story) -> QtWidgets.QWidget:
-        if not story.plan:
+    def _plan_page(self, metadata: BakeMetadata) -> QtWidgets.QWidget:
+        if not metadata.plan:
             return label("This bake holds no physics plan. To learn why: botrail-usd plan STAGE", "noPlan")
         rows = table(
             "bakePlan",
             {"Body": 170, "Kind": 75, "Mass kg": 70, "Reason": 100},
-            ((row.name, row.kind, f"{row.mass_kg:.4g}" if row.mass_kg else "", row.reason) for row in story.plan),
-            lambda index: self._select([story.plan[index]]),
+            ((row.name, row.kind, f"{row.mass_kg:.4g}" if row.mass_kg else "", row.reason) for row in metadata.plan),
+            lambda index: self._select([metadata.plan[index]]),
         )
         choice = QtWidgets.QComboBox(objectName="bakeColouring")
         choice.addItems(list(_COLOURINGS))
-        choice.currentTextChanged.connect(lambda text: self._colour(story.plan, rows, _COLOURINGS[text]))
+        choice.currentTextChanged.connect(lambda text: self._colour(metadata.plan, rows, _COLOURINGS[text]))
         page = QtWidgets.QWidget()
         layout = QtWidgets.QVBoxLayout(page)
         layout.setContentsMargins(2, 2, 2, 2)
         layout.addWidget(choice)
         layout.addWidget(rows, 1)
-        if story.warnings:
+        if metadata.warnings:
             warnings = QtWidgets.QPlainTextEdit(readOnly=True, maximumHeight=56)
-            warnings.setPlainText("\n".join(f"Warning: {warning}" for warning in story.warnings))
+            warnings.setPlainText("\n".join(f"Warning: {warning}" for warning in metadata.warnings))
             layout.addWidget(warnings)
         return page
 
-    def _contacts_page(self, story: Story) -> QtWidgets.QWidget:
-        if not story.engine:
+    def _contacts_page(self, metadata: BakeMetadata) -> QtWidgets.QWidget:
+        if not metadata.engine:
             return label("A kinematic bake has no contacts. Bake with --engine or --world to get them.", "noContacts")
 
         def jump(index: int) -> None:
-            contact = story.contacts[index]
+            contact = metadata.contacts[index]
             self._seek(contact.start)
-            self._select([row for row in story.plan if any(_holds(row, name) for name in (contact.a, contact.b))])
+            self._select([row for row in metadata.plan if any(_holds(row, name) for name in (contact.a, contact.b))])
 
         return table(
             "bakeContacts",
             {"From s": 60, "To s": 60, "Peak N": 65, "Body": 150, "Against": 100},
-            ((f"{c.start:.2f}", f"{c.end:.2f}", f"{c.peak_force:.1f}", c.a, c.b) for c in story.contacts),
+            ((f"{c.start:.2f}", f"{c.end:.2f}", f"{c.peak_force:.1f}", c.a, c.b) for c in metadata.contacts),
             jump,
         )
 
@@ -113,7 +115,7 @@ class BakeDock(QtWidgets.QDockWidget):
         # The plugin API cannot seek, and setting the data model's frame leaves the slider and the picture behind.
         self._api._UsdviewApi__appController.setFrame(seconds * self._api.stage.GetTimeCodesPerSecond())
 
-    def _select(self, rows: list[PlanRow]) -> None:
+    def _select(self, rows: list[PlanEntry]) -> None:
         selection = self._api.dataModel.selection
         with selection.batchPrimChanges:
             selection.clearPrims()
@@ -121,7 +123,7 @@ class BakeDock(QtWidgets.QDockWidget):
                 if prim := self._api.stage.GetPrimAtPath(path):
                     selection.addPrim(prim)
 
-    def _colour(self, plan: list[PlanRow], rows: QtWidgets.QTreeWidget, by: str) -> None:
+    def _colour(self, plan: list[PlanEntry], rows: QtWidgets.QTreeWidget, by: str) -> None:
         self._uncolour()
         colours = row_colours(plan, by)
         if by:
@@ -136,6 +138,6 @@ class BakeDock(QtWidgets.QDockWidget):
             self._colouring = None
 
 
-def _holds(row: PlanRow, name: str) -> bool:
+def _holds(row: PlanEntry, name: str) -> bool:
     """A contact names a unit, or a link below its robot's name."""
     return name == row.name or (row.kind == "robot" and name.startswith(f"{row.name}/"))

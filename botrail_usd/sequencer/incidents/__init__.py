@@ -1,0 +1,1 @@
+"""What stops a run because it would damage the real cell."""

@@ -1,0 +1,1 @@
+"""Forces and loads, measured over a tick."""

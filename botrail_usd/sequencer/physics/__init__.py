@@ -1,0 +1,1 @@
+"""What joins a run to a physics engine."""

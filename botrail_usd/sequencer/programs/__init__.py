@@ -1,0 +1,1 @@
+"""Programs as they run, and the checks that they pass first."""

@@ -1,0 +1,1 @@
+"""Robots as they run."""

@@ -1,0 +1,1 @@
+"""Where everything is in a run, and what senses, steers and edits it."""

@@ -1,0 +1,75 @@
+"""A table of mappings, to read in Python, see in Jupyter and write to a file."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from botrail_usd.drafts import replacing
+from botrail_usd.errors import BotrailError
+from botrail_usd.files import PathLike, as_path
+from botrail_usd.tables import html, markdown
+from botrail_usd.tables.csv import write_csv
+
+Row = TypeVar("Row", bound=Mapping[str, Any])
+_ITEMS_SHOWN = 6
+
+
+class Sheet(Generic[Row]):
+    """A table that iterates and indexes as its `rows`, which are dictionaries with the keys `columns`."""
+
+    def __init__(self, title: str, columns: Iterable[str], rows: Iterable[Row]) -> None:
+        self.title, self.columns, self.rows = title, tuple(columns), list(rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Row:
+        return self.rows[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self.rows == (other.rows if isinstance(other, Sheet) else other)
+
+    def to_markdown(self) -> str:
+        """The table as Markdown. Long lists in a cell are cut short."""
+        return markdown.table(self.columns, self._texts())
+
+    def save(self, path: PathLike) -> Path:
+        """Writes a `.csv`, `.json` or `.md` file. No CSV cell starts a formula."""
+        suffix = as_path(path).suffix.lower()
+        if suffix == ".csv":
+            return write_csv(path, self.columns, ([_cell(row[key]) for key in self.columns] for row in self.rows))
+        if suffix not in (".json", ".md"):
+            raise BotrailError(f"{path}: a table is written as .csv, .json or .md")
+        text = self.to_markdown() if suffix == ".md" else json.dumps(self.rows, indent=2, ensure_ascii=False) + "\n"
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+        return as_path(path)
+
+    def _texts(self) -> Iterator[Sequence[str]]:
+        return ([_text(row[key], _ITEMS_SHOWN) for key in self.columns] for row in self.rows)
+
+    def _repr_html_(self) -> str:
+        return html.table(self.title, self.columns, self._texts())
+
+    def __str__(self) -> str:
+        return self.to_markdown()
+
+    def __repr__(self) -> str:
+        return f"<{self.title}: {len(self.rows)} rows>"
+
+
+def _cell(value: object) -> object:
+    return _text(value) if isinstance(value, Mapping | list) else value
+
+
+def _text(value: object, most: int | None = None) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}={_text(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        rest = f" and {len(value) - most} more" if most and len(value) > most else ""
+        return ", ".join(map(_text, value[:most])) + rest
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""What is made from a stage and its bake: the animation, its metadata, and meshes to draw."""

@@ -1,0 +1,48 @@
+"""One pass over a stage, for all that would otherwise each ask every prim what it is."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+
+from pxr import Usd
+
+from botrail_usd.usd.core.schema import applied_schemas
+
+_type_name, _property_names = Usd.Prim.GetTypeName, Usd.Prim.GetAuthoredPropertyNames
+
+
+class Traits:
+    """A prim's type, applied schemas and authored properties. Prims that agree in these share one."""
+
+    def __init__(self, kind: str, schemas: tuple[str, ...], properties: tuple[str, ...]) -> None:
+        self.kind, self.schemas, self.properties = kind, schemas, properties
+        self.binds_material = any(name.startswith("material:binding") for name in properties)
+
+
+_shared_traits = lru_cache(maxsize=4096)(Traits)
+
+
+def traits_of(prim: Usd.Prim) -> Traits:
+    return _shared_traits(_type_name(prim), tuple(applied_schemas(prim)), tuple(_property_names(prim)))
+
+
+class PrimScan:
+    """Valid until the stage changes."""
+
+    def __init__(self, stage: Usd.Stage) -> None:
+        self._stage = stage
+
+    def of(self, prim: Usd.Prim) -> Traits:
+        return self._traits.get(prim) or traits_of(prim)
+
+    def where(self, wanted: Callable[[Usd.Prim, Traits], bool]) -> Iterator[tuple[Usd.Prim, Traits]]:
+        """In the stage's order, instances included. Of the prims that share their traits, `wanted` sees only one."""
+        verdicts: dict[Traits, bool] = {}
+        for prim, traits in self._traits.items():
+            if traits not in verdicts:
+                verdicts[traits] = wanted(prim, traits)
+            if verdicts[traits]:
+                yield prim, traits
+
+    @cached_property
+    def _traits(self) -> dict[Usd.Prim, Traits]:
+        return {prim: traits_of(prim) for prim in self._stage.Traverse(Usd.TraverseInstanceProxies())}
