@@ -6,9 +6,9 @@ A corner is `(x, y, w, depth)`, and lands on the sample `(x / w, y / w)`.
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from botrail_usd.geometry.compiling import inlined_kernel, threaded_kernel
 from botrail_usd.geometry.transforms import Floats
 
 Depths = NDArray[np.float32]
@@ -17,7 +17,7 @@ Line = tuple[float, float, float]
 Window = tuple[int, int, int, int]
 
 
-@njit(cache=True, nogil=True)
+@threaded_kernel
 def project(points: Floats, frames: Owners, matrices: Floats) -> Floats:
     """Each triangle's corners through the affine matrix of its frame, which has four columns."""
     result = np.empty((len(points), 3, matrices.shape[1]))
@@ -31,7 +31,7 @@ def project(points: Floats, frames: Owners, matrices: Floats) -> Floats:
     return result
 
 
-@njit(cache=True, inline="always")
+@inlined_kernel
 def edge(corners: Floats, t: int, i: int, j: int) -> Line:
     """Its value at a sample is in proportion to the weight of the third corner, with perspective."""
     ax, ay, aw = corners[t, i, 0], corners[t, i, 1], corners[t, i, 2]
@@ -39,7 +39,7 @@ def edge(corners: Floats, t: int, i: int, j: int) -> Line:
     return ay * bw - aw * by, aw * bx - ax * bw, ax * by - ay * bx
 
 
-@njit(cache=True, inline="always")
+@inlined_kernel
 def _window(corners: Floats, t: int, near: float, width: int, height: int) -> Window:
     """The samples around the part of a triangle that is beyond the near plane."""
     left, top, right, bottom = float(width), float(height), 0.0, 0.0
@@ -59,7 +59,7 @@ def _window(corners: Floats, t: int, near: float, width: int, height: int) -> Wi
     return int(left + 0.499), int(top + 0.499), int(right + 0.501), int(bottom + 0.501)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@threaded_kernel
 def rasterise(corners: Floats, chosen: Owners, near: float, far: float, depths: Depths, owners: Owners) -> Window:
     """Draws both sides of the chosen triangles. Returns `(left, top, right, bottom)` around what it may have drawn."""
     height, width = depths.shape

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from botrail_usd.capture.raster import Depths, Line, Owners, Window, edge
+from botrail_usd.geometry.compiling import inlined_kernel, threaded_kernel
 from botrail_usd.geometry.transforms import Floats
 
 SAMPLES = 2  # Along each side of a pixel.
@@ -34,22 +34,22 @@ class Shadows(NamedTuple):
     texel: float
 
 
-@njit(cache=True, inline="always")
+@inlined_kernel
 def _dot(a: Line, b: Line) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@njit(cache=True, inline="always")
+@inlined_kernel
 def _scaled(a: Line, factor: float) -> Line:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@njit(cache=True, inline="always")
+@inlined_kernel
 def _unit(a: Line) -> Line:
     return _scaled(a, 1.0 / math.sqrt(_dot(a, a) + 1e-30))
 
 
-@njit(cache=True, inline="always")
+@inlined_kernel
 def _blend(values: Floats, t: int, weights: Line) -> Line:
     return (
         _dot(weights, (values[t, 0, 0], values[t, 1, 0], values[t, 2, 0])),
@@ -58,7 +58,7 @@ def _blend(values: Floats, t: int, weights: Line) -> Line:
     )
 
 
-@njit(cache=True, inline="always")
+@inlined_kernel
 def _sunlit(depths: Depths, m: Floats, point: Line) -> float:
     """The share of a patch, three texels wide, that the sun reaches."""
     x = _dot((m[0, 0], m[0, 1], m[0, 2]), point) + m[0, 3] - 1.5
@@ -74,7 +74,7 @@ def _sunlit(depths: Depths, m: Floats, point: Line) -> float:
     return lit / 9
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@threaded_kernel
 def paint(image: Depths, owners: Owners, window: Window, surfaces: Surfaces, shadows: Shadows, eye: Line) -> None:
     """Lays the samples that have an owner over `image`, and clears their owners."""
     corners, points, normals, colors = surfaces
@@ -115,7 +115,7 @@ def paint(image: Depths, owners: Owners, window: Window, surfaces: Surfaces, sha
             image[row, column, 2] = image[row, column, 2] * (1.0 - cover) + blue
 
 
-@njit(cache=True, nogil=True)
+@threaded_kernel
 def to_srgb(image: Depths) -> NDArray[np.uint8]:
     linear = image.reshape(-1)
     result = np.empty(len(linear), np.uint8)

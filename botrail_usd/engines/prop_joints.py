@@ -48,8 +48,10 @@ def joint_rate(world: World, joint: BodyJoint, poses: Floats, velocities: Floats
         velocity[:3] -= np.cross(carried[3:], centre - transform_points(poses[joint.first], inertial.centre))
     axes = rotation_matrix(frame).T[: 3 if joint.freedom.kind == "spherical" else 1]
     if joint.freedom.kind == "prismatic":
-        return axes @ velocity[:3]
+        sliding_rates: Floats = axes @ velocity[:3]
+        return sliding_rates
     motions = np.hstack([np.cross(axes, centre - frame[:3]), axes])
     turn = rotation_matrix(pose)
     momenta = np.hstack([body.inertial.mass * motions[:, :3], axes @ turn @ body.inertial.inertia @ turn.T])
-    return np.linalg.lstsq(momenta @ motions.T, momenta @ velocity, rcond=None)[0]
+    turning_rates: Floats = np.linalg.lstsq(momenta @ motions.T, momenta @ velocity, rcond=None)[0]
+    return turning_rates

@@ -40,7 +40,8 @@ def choose_engine(name: str) -> str:
 
 def open_engine(name: str, world: "World", dt: float, substeps: int | None = None) -> "Engine":
     name = choose_engine(name)
-    engine_class = getattr(import_module(f"botrail_usd.engines.{name}.engine"), _ENGINES[name].class_name)
+    module = import_module(f"botrail_usd.engines.{name}.engine")
+    engine_class: Callable[[World, float, int | None], Engine] = getattr(module, _ENGINES[name].class_name)
     try:
         return engine_class(world, dt, substeps)
     except OSError as error:

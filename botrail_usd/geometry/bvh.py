@@ -8,9 +8,10 @@ import math
 
 import numpy as np
 
+from botrail_usd.geometry.compiling import inner_kernel
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, moved, turn
 from botrail_usd.geometry.transforms import Floats, Ints
-from botrail_usd.geometry.vector_kernels import along, inner_kernel, minus, row, scaled
+from botrail_usd.geometry.vector_kernels import along, minus, row, scaled
 
 Aabb = tuple[Triple, Triple]
 # An unused leaf is a box turned inside out, which is farther than FAR from everything.

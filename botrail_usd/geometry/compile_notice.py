@@ -6,7 +6,7 @@ from typing import Any
 from numba.core import event
 
 
-class _Notice(event.Listener):
+class _Notice(event.Listener):  # type: ignore[misc]  # numba has no types.
     def __init__(self) -> None:
         self._said = False
 

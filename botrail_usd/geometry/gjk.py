@@ -2,9 +2,10 @@
 
 import math
 
+from botrail_usd.geometry.compiling import inner_kernel
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, moved, turn_back
 from botrail_usd.geometry.transforms import Floats
-from botrail_usd.geometry.vector_kernels import along, cross, dot, inner_kernel, minus, row, scaled
+from botrail_usd.geometry.vector_kernels import along, cross, dot, minus, row, scaled
 
 # (first, count, half size): the hull of `count` rows of a table of points, or else a BOX or a CYLINDER of that size.
 Piece = tuple[int, int, Triple]

@@ -102,4 +102,5 @@ def _polyhedron(vertices: Floats, faces: Ints, density: float) -> Inertial:
 
 
 def _inertia_of(second_moments: Floats) -> Floats:
-    return np.trace(second_moments) * np.eye(3) - second_moments
+    inertia: Floats = np.trace(second_moments) * np.eye(3) - second_moments
+    return inertia

@@ -3,13 +3,14 @@
 import math
 
 from botrail_usd.geometry.bvh import box_gap, moved_box, node_box
+from botrail_usd.geometry.compiling import inner_kernel
 from botrail_usd.geometry.gjk import separation
 from botrail_usd.geometry.packing import CLOSED, COUNT, LEAVES, RADIUS, STACK, TREE, TRIANGLE, WITNESS, WITNESSES
 from botrail_usd.geometry.part_kernels import TOUCH, holds_point, leaf_piece, surface_distance
 from botrail_usd.geometry.penetration import deeper_than
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, inverted, moved
 from botrail_usd.geometry.transforms import Floats, Ints
-from botrail_usd.geometry.vector_kernels import along, cross, dot, inner_kernel, minus, row, scaled, set_row, unit
+from botrail_usd.geometry.vector_kernels import along, cross, dot, minus, row, scaled, set_row, unit
 
 COLLIDING = -1.0
 # Boxes that are this share of the smaller one's diagonal apart give a rough gap by themselves.

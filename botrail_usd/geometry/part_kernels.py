@@ -3,11 +3,12 @@
 import math
 
 from botrail_usd.geometry.bvh import box_gap, node_box, ray_meets_box, skip
+from botrail_usd.geometry.compiling import inner_kernel
 from botrail_usd.geometry.gjk import BOX, Piece, separation
 from botrail_usd.geometry.packing import CLOSED, COUNT, FIRST, LEAVES, RADIUS, TREE, TRIANGLE
 from botrail_usd.geometry.pose_kernels import Triple
 from botrail_usd.geometry.transforms import Floats, Ints
-from botrail_usd.geometry.vector_kernels import along, cross, dot, inner_kernel, minus, row
+from botrail_usd.geometry.vector_kernels import along, cross, dot, minus, row
 
 # Things this close, in metres, touch.
 TOUCH = 1e-9

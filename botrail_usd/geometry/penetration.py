@@ -6,10 +6,11 @@ difference until it holds the ball, or until one of its normals shows a shorter 
 
 import math
 
+from botrail_usd.geometry.compiling import inner_kernel
 from botrail_usd.geometry.gjk import Piece, support
 from botrail_usd.geometry.pose_kernels import Septuple, Triple
 from botrail_usd.geometry.transforms import Floats
-from botrail_usd.geometry.vector_kernels import cross, dot, inner_kernel, minus, row, scaled, set_row, unit
+from botrail_usd.geometry.vector_kernels import cross, dot, minus, row, scaled, set_row, unit
 
 _MAX_FACES = 256
 # A face is four rows of the scratch table, its corners and its normal. Edges, two rows each, come after the faces.

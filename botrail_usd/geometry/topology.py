@@ -65,7 +65,8 @@ def wound_outwards(mesh: Mesh) -> Mesh:
 def cone_volumes(vertices: Floats, faces: Ints) -> Floats:
     """The signed volume of the tetrahedron between each triangle and the origin."""
     a, b, c = vertices[faces.T]
-    return (a * np.cross(b, c)).sum(axis=1) / 6.0
+    volumes: Floats = (a * np.cross(b, c)).sum(axis=1) / 6.0
+    return volumes
 
 
 def face_normals(vertices: Floats, faces: Ints) -> Floats:
@@ -81,7 +82,8 @@ def shell_labels(mesh: Mesh) -> Ints:
 
     start, end = mesh.faces.ravel(), np.roll(mesh.faces, -1, axis=1).ravel()
     edges = coo_matrix((np.ones(len(start)), (start, end)), shape=(len(mesh.vertices),) * 2)
-    return connected_components(edges, directed=False)[1][mesh.faces[:, 0]].astype(np.int64)
+    vertex_labels: Ints = connected_components(edges, directed=False)[1]
+    return vertex_labels[mesh.faces[:, 0]].astype(np.int64)
 
 
 def shells(mesh: Mesh) -> list[Mesh]:

@@ -1,26 +1,12 @@
-"""Three-vectors as tuples, and the way that kernels which allocate nothing are compiled."""
+"""Three-vectors as tuples, for kernels."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-from numba import njit
-
+from botrail_usd.geometry.compiling import allocating_kernel as allocating_kernel
+from botrail_usd.geometry.compiling import inner_kernel as inner_kernel
+from botrail_usd.geometry.compiling import kernel as kernel
 from botrail_usd.geometry.pose_kernels import Triple
 from botrail_usd.geometry.transforms import Floats
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def kernel(function: Function) -> Function:
-    """Compiles without reference counting, which would otherwise cost more than the arithmetic does."""
-    return cast(Function, njit(cache=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(function))
-
-
-def inner_kernel(function: Function) -> Function:
-    """A kernel that only other kernels may call: leaving out its Python entry point shortens the first run."""
-    options = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-    return cast(Function, njit(cache=True, **options)(function))
 
 
 @inner_kernel

@@ -3,12 +3,13 @@
 import math
 
 from botrail_usd.geometry.bvh import box_gap, moved_box, node_box, ray_meets_box, skip, within
+from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.packing import OWNER, TREE, PackedSolids
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
 from botrail_usd.geometry.part_kernels import TOUCH, ray_fraction
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, moved, store, turn
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
-from botrail_usd.geometry.vector_kernels import inner_kernel, kernel, set_row
+from botrail_usd.geometry.vector_kernels import set_row
 
 # (the tree, the part in each of its leaves, each part's pose in the world)
 PlacedParts = tuple[Floats, Ints, Floats]

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.pose_kernels import composed, inverted, load, turn
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose
-from botrail_usd.geometry.vector_kernels import cross, dot, inner_kernel, kernel, minus, row, scaled
+from botrail_usd.geometry.vector_kernels import cross, dot, minus, row, scaled
 from botrail_usd.motion.kinematics import (
     FIXED,
     KIND,

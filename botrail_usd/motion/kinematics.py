@@ -7,10 +7,11 @@ import numpy as np
 
 from botrail_usd.cell.robot import RobotModel
 from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.pose_kernels import composed, load, store
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose
-from botrail_usd.geometry.vector_kernels import kernel, row
+from botrail_usd.geometry.vector_kernels import row
 from botrail_usd.sharing import Shared
 
 # One row a joint: (PARENT, KIND and SOURCE; the axis, MULTIPLIER and OFFSET; parent_from_joint; joint_from_child).
@@ -63,7 +64,8 @@ class Kinematics(Shared):
         return poses
 
     def link_pose(self, q: Floats, link: int, base_pose: Pose = IDENTITY) -> Pose:
-        return self.link_poses(q, base_pose)[link]
+        pose: Pose = self.link_poses(q, base_pose)[link]
+        return pose
 
     def vector(self, q: Floats) -> Floats:
         """A copy of the joint values that kernels can take."""
@@ -78,7 +80,8 @@ def _slowest(coupling: Floats, limits: list[float]) -> Floats:
     """For each actuated joint, the rate at which it or a joint that mimics it meets its limit."""
     rates = np.full(coupling.shape, np.inf)
     np.divide(np.array(limits)[:, None], np.abs(coupling), out=rates, where=coupling != 0.0)
-    return rates.min(axis=0, initial=np.inf)
+    slowest: Floats = rates.min(axis=0, initial=np.inf)
+    return slowest
 
 
 @kernel

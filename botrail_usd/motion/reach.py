@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.pose_kernels import composed, load, turn
 from botrail_usd.geometry.transforms import Floats
-from botrail_usd.geometry.vector_kernels import along, dot, kernel, minus, row, set_row
+from botrail_usd.geometry.vector_kernels import along, dot, minus, row, set_row
 from botrail_usd.motion.kinematics import KIND, PARENT, PRISMATIC, REVOLUTE, JointTables, Kinematics
 
 

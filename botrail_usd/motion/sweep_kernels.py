@@ -5,12 +5,12 @@ A body is a link or a carried object. A check is a body against another, against
 
 import math
 
+from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.packing import PackedSolids
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.pose_kernels import composed, inverted, load
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
-from botrail_usd.geometry.vector_kernels import inner_kernel, kernel
 from botrail_usd.geometry.world_kernels import PlacedParts, root, search
 from botrail_usd.motion.kinematics import JointTables, forward
 

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Floats
-from botrail_usd.geometry.vector_kernels import kernel
 from botrail_usd.motion.trajectory import Spans
 
 _CELLS = 200

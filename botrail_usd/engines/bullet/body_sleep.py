@@ -98,6 +98,9 @@ class BodySleep:
         return np.flatnonzero(resting).tolist()
 
     def _wake_from(self, sources: Bools) -> list[int]:
-        if woken := reached(self.boxes, sources, self.asleep).tolist():
-            self.asleep[woken], self.free[woken], self._disturbed[woken] = False, True, True
+        woken: list[int] = reached(self.boxes, sources, self.asleep).tolist()
+        if woken:
+            self.asleep[woken] = False
+            self.free[woken] = True
+            self._disturbed[woken] = True
         return woken

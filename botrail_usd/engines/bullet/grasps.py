@@ -66,6 +66,6 @@ class BulletGrasps:
         frame = relative(centres[carrier], compose(carrier_from_body, centres[body])).tolist()
         origin = (0.0, 0.0, 0.0)
         ends = *handles[carrier][0], *handles[body][0]
-        weld = client.createConstraint(*ends, client.JOINT_FIXED, origin, frame[:3], origin, frame[3:])
+        weld: int = client.createConstraint(*ends, client.JOINT_FIXED, origin, frame[:3], origin, frame[3:])
         client.changeConstraint(weld, maxForce=_WELD_FORCE)
         return weld

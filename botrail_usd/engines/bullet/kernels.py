@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from botrail_usd.geometry.compiling import allocating_kernel, inner_kernel, kernel
 from botrail_usd.geometry.pose_kernels import composed, inverted, load, store, turn
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
-from botrail_usd.geometry.vector_kernels import inner_kernel, kernel
 
 # Bodies whose boxes come this near may touch, in metres.
 _NEAR = 2e-3
@@ -50,7 +49,7 @@ def _near(boxes: Floats, a: int, b: int) -> bool:
     return True
 
 
-@njit(cache=True)
+@allocating_kernel
 def reached(boxes: Floats, sources: Bools, candidates: Bools) -> Ints:
     """The candidates that are near a source, or near another such candidate."""
     queue, left = np.empty(2 * len(boxes), np.int64), np.empty(len(boxes), np.int64)
@@ -126,7 +125,7 @@ def most_strides(bodies: Ints, velocities: Floats, dt: float, strides: Floats, b
     return most
 
 
-@njit(cache=True)
+@allocating_kernel
 def tallest_stack(boxes: Floats) -> int:
     """The most boxes that stand one on another; they come sorted by the height of their undersides."""
     layers, tallest = np.ones(len(boxes), np.int64), 0
@@ -140,7 +139,7 @@ def tallest_stack(boxes: Floats) -> int:
     return tallest
 
 
-@njit(cache=True)
+@allocating_kernel
 def velocity_between(start: Floats, end: Floats, centre: Floats, dt: float) -> Floats:
     """The steady velocity of the frame `centre` that takes its body from one pose to the other."""
     a, b = composed(start, centre), composed(end, centre)

@@ -138,4 +138,7 @@ def _drive_inertias(articulation: Articulation, links: Sequence[Body]) -> Floats
                 inertias[row] += (
                     inertial.mass * (arm @ arm - (arm @ axis) ** 2) + own_axis @ inertial.inertia @ own_axis
                 )
-    return inertias @ model.coupling[0] ** 2 + np.array([drive.armature for drive in articulation.drives])
+    drive_inertias: Floats = inertias @ model.coupling[0] ** 2 + np.array(
+        [drive.armature for drive in articulation.drives]
+    )
+    return drive_inertias

@@ -3,8 +3,8 @@
 import numpy as np
 
 from botrail_usd.folding.world import Articulation
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Floats, Ints
-from botrail_usd.geometry.vector_kernels import kernel
 
 _POSITION_GAIN = 40.0
 _TRIM_GAIN = 200.0

@@ -45,7 +45,8 @@ class UrdfLoader:
         flags |= client.URDF_INITIALIZE_SAT_FEATURES
         if self_collision:
             flags |= client.URDF_USE_SELF_COLLISION | client.URDF_USE_SELF_COLLISION_INCLUDE_PARENT
-        return client.loadURDF(self._models[text], pose[:3].tolist(), pose[3:].tolist(), flags=flags, **options)
+        uid: int = client.loadURDF(self._models[text], pose[:3].tolist(), pose[3:].tolist(), flags=flags, **options)
+        return uid
 
     def _geometry(self, shape: Shape) -> str:
         """Primitives grow by the overlap that contacts keep, or two that just touch would first drop for a step."""

@@ -61,7 +61,8 @@ class ViewTable:
         self._view = None
 
     def _get(self) -> Singles:
-        return getattr(self._view, f"get_{ACCESSORS[self._quantity]}")()
+        values: Singles = getattr(self._view, f"get_{ACCESSORS[self._quantity]}")()
+        return values
 
 
 class ViewSensors:

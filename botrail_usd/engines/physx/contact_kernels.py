@@ -1,9 +1,9 @@
 """Contact points summed into one force for each pair of bodies."""
 
 import numpy as np
-from numba import njit
 
 from botrail_usd.engines.physx.protocol import Singles
+from botrail_usd.geometry.compiling import allocating_kernel
 from botrail_usd.geometry.transforms import Floats, Ints
 
 NO_SENSOR = -1
@@ -11,7 +11,7 @@ _MOST_SWEEPS = 100
 _TOLERANCE = 1e-4
 
 
-@njit(cache=True)
+@allocating_kernel
 def sum_pairs(
     bodies: Ints, forces: Singles, normals: Singles, points: Singles, friction: Singles, rows: Ints, share: float
 ) -> tuple[Ints, Floats, Floats]:
@@ -57,7 +57,7 @@ def sum_pairs(
     return pairs, totals, centres
 
 
-@njit(cache=True)
+@allocating_kernel
 def _share_friction(pairs: Ints, grips: Floats, friction: Singles, totals: Floats) -> None:
     """Adds friction to `totals`. PhysX gives it quickly only as a sum for each body.
 
@@ -101,7 +101,7 @@ def _share_friction(pairs: Ints, grips: Floats, friction: Singles, totals: Float
             return
 
 
-@njit(cache=True)
+@allocating_kernel
 def _solve(matrix: Floats, vector: Floats, result: Floats) -> None:
     """For a symmetric 3x3 matrix, damped because it is singular along a lone contact's normal."""
     damping = 1e-3 * (matrix[0, 0] + matrix[1, 1] + matrix[2, 2])

@@ -1,5 +1,7 @@
 """Reads the contacts of a tick."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from botrail_usd.engines.interface import NO_CONTACTS, Contacts
@@ -11,6 +13,23 @@ from botrail_usd.usd.simulation.stage import SimulationStage
 
 _POINTS_A_COLLIDER = 24
 _SPARE_POINTS = 4096
+
+
+class _Sample(NamedTuple):
+    """The contacts of one substep, in world axes.
+
+    `bodies` (points, 2): the two bodies at each point.
+    `forces` (points,): the normal force on the first body, in N.
+    `normals` (points, 3): the direction of that force.
+    `points` (points, 3): where it acts, in m.
+    `friction` (sensors, 3): the sum of the friction forces on each sensor, in N.
+    """
+
+    bodies: Ints
+    forces: Singles
+    normals: Singles
+    points: Singles
+    friction: Singles
 
 
 class ContactReader:
@@ -29,28 +48,28 @@ class ContactReader:
         self._rows[self._bodies] = np.arange(len(self._bodies))
         # The engine's handles for the actors seen so far, sorted and ending in a sentinel, and their bodies.
         self._actors, self._actor_bodies = np.array([np.iinfo(np.int64).max]), np.zeros(1, np.int64)
-        self._samples: list[tuple[Ints, Singles, Singles, Singles, Singles]] = []
+        self._samples: list[_Sample] = []
 
     def sample(self) -> None:
         """Adds the substep just taken."""
         if self._sensors is None:
             return
-        (actors, forces, normals, points), friction = self._sensors.read()
-        if len(forces):
-            self._samples.append(
-                (self._bodies_of(actors), forces.copy(), normals.copy(), points.copy(), friction.copy())
-            )
+        found, friction = self._sensors.read()
+        if len(found.forces):
+            bodies = self._bodies_of(found.actors)
+            sample = _Sample(bodies, found.forces.copy(), found.normals.copy(), found.points.copy(), friction.copy())
+            self._samples.append(sample)
 
     def total(self, substeps: int) -> Contacts:
         """The mean of the samples since the last time."""
         samples, self._samples = self._samples, []
         if not samples:
             return NO_CONTACTS
-        *columns, friction = samples[0]
-        if len(samples) > 1:
-            *parts, frictions = zip(*samples, strict=True)
-            columns, friction = list(map(np.concatenate, parts)), np.sum(frictions, axis=0)
-        return Contacts(*sum_pairs(*columns, friction, self._rows, 1.0 / substeps))
+        tick = samples[0] if len(samples) == 1 else _merged(samples)
+        bodies, forces, points = sum_pairs(
+            tick.bodies, tick.forces, tick.normals, tick.points, tick.friction, self._rows, 1.0 / substeps
+        )
+        return Contacts(bodies, forces, points)
 
     def close(self) -> None:
         if self._sensors:
@@ -69,3 +88,14 @@ class ContactReader:
             )
             places = self._actors.searchsorted(actors)
         return self._actor_bodies.take(places)
+
+
+def _merged(samples: list[_Sample]) -> _Sample:
+    """One sample with the points of all, and the sum of their friction."""
+    return _Sample(
+        bodies=np.concatenate([sample.bodies for sample in samples]),
+        forces=np.concatenate([sample.forces for sample in samples]),
+        normals=np.concatenate([sample.normals for sample in samples]),
+        points=np.concatenate([sample.points for sample in samples]),
+        friction=np.sum([sample.friction for sample in samples], axis=0),
+    )

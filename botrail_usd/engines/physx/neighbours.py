@@ -27,7 +27,8 @@ class Neighbours:
         centres = own[:, :3] + centres + own[:, 6:] * twice + np.cross(own[:, 3:6], twice)
         local = (centres - poses[body, :3]) @ rotation_matrix(poses[body])
         gaps = np.linalg.norm(local - np.clip(local, *self._boxes[body]), axis=1)
-        return self._dynamic[gaps < radii + _MARGIN]
+        neighbours: Ints = self._dynamic[gaps < radii + _MARGIN]
+        return neighbours
 
     @cached_property
     def _spheres(self) -> tuple[Floats, Floats]:

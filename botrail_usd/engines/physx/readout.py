@@ -1,13 +1,15 @@
 """Reads what a step has done, at a cost that follows what moves."""
 
+from functools import partial
+
 import numpy as np
 
 from botrail_usd.engines.physx.bodies import BodyTables
 from botrail_usd.engines.physx.contacts import ContactReader
 from botrail_usd.engines.physx.protocol import Driver, Singles
 from botrail_usd.folding.world import World
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
-from botrail_usd.geometry.vector_kernels import kernel
 from botrail_usd.usd.simulation.stage import SimulationStage
 
 _STILL = 1e-6
@@ -42,7 +44,7 @@ class Readout:
 
     def __init__(self, driver: Driver, world: World, stage: SimulationStage, tables: BodyTables, substeps: int) -> None:
         self._tables, self._narrows = tables, substeps == 1
-        self._make_view = lambda bodies: _View(driver, world, stage, tables, bodies)
+        self._make_view = partial(_View, driver, world, stage, tables)
         self._whole = self._narrow = self._view = self._make_view(tables.bodies)
         self._last = tables.read_poses().copy()
         self._restless = np.array([world.bodies[body].kind in ("link", "belt") for body in tables.bodies], dtype=bool)

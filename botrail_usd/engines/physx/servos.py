@@ -79,7 +79,8 @@ class Servos:
         armatures, caps = np.array([(drive.armature, drive.max_force) for drive in drives]).T
         efforts = self._read("PROJECTED_JOINT_FORCE") + armatures * (rates - self._last_rates) / dt
         self._last_rates = rates
-        return np.clip(efforts, -caps, caps)
+        capped: Floats = np.clip(efforts, -caps, caps)
+        return capped
 
     def _read(self, name: str) -> Floats:
         return self._tables[name].read().take(self._actuated).astype(np.float64)
