@@ -1,4 +1,4 @@
-"""Keeps parts on their belt rather than on its bed.
+"""Keeps parts on their belt rather than on the conveyor's bed, the static solid that the belt lies in.
 
 A hull stays 1 mm away from meshes and round shapes in Bullet, which is more than a belt stands out of its bed.
 """
@@ -15,7 +15,7 @@ from botrail_usd.geometry.transforms import compose, make_pose, relative
 _HULL_SKIN = 1e-3
 
 
-def with_beds_lowered(bodies: dict[int, Body]) -> dict[int, Body]:
+def with_belt_clearance(bodies: dict[int, Body]) -> dict[int, Body]:
     """Lowers by that skin each static collider, other than a box, that a belt lies in."""
     belts = np.array([bounds(body.colliders, body.pose) for body in bodies.values() if body.kind == "belt"])
     if not len(belts):

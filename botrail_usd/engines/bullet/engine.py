@@ -19,9 +19,10 @@ from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, make_pose
 
 _DEFAULT_SUBSTEPS = 1
-# Absent bodies wait out here, each in its own place, because a pair that was once ignored no longer obeys filters.
-_LIMBO = 1e5
-_LIMBO_PITCH = 100.0
+# Absent bodies are parked far away, each in its own place, because a pair that was once ignored no longer
+# obeys filters.
+_PARKING_DISTANCE = 1e5
+_PARKING_PITCH = 100.0
 
 
 class BulletEngine(Engine):
@@ -42,7 +43,7 @@ class BulletEngine(Engine):
             except BaseException:
                 self.close()
                 raise
-        self._movers = KinematicBodies(loaded, world, self.poses, self.velocities, dt)
+        self._kinematic_bodies = KinematicBodies(loaded, world, self.poses, self.velocities, dt)
         self._grasps = BulletGrasps(self._client, loaded, world)
         self._absent: set[int] = set()
         self._pushes: list[tuple[int, list[float], list[float]]] = []
@@ -71,9 +72,9 @@ class BulletEngine(Engine):
             self.velocities[body] = 0.0
         disturbers = np.logical_or(self._edited, self._mobile_links, out=self._disturbers)
         self._edited.fill(False)
-        for body in (*self._grasps.welded, *self._movers.begin_tick(self._absent)):
+        for body in (*self._grasps.welded, *self._kinematic_bodies.begin_tick(self._absent)):
             disturbers[body] = True
-        if driven := [body for body in self._movers.driven if body in rigids]:
+        if driven := [body for body in self._kinematic_bodies.driven if body in rigids]:
             body_sleep.update_boxes(np.array(driven, dtype=np.int64))
         for body in body_sleep.wake(disturbers, self.awake):
             rigids[body].free()
@@ -82,17 +83,17 @@ class BulletEngine(Engine):
         self._points = []
         if len(free) or robots or body_sleep.jointed:
             substeps, iterations = body_sleep.effort(free)
-            may_doze = not self._grasps.welded
-            if sum(robot_sleep.begin_tick(self.awake, may_doze=may_doze) for robot_sleep in self._robot_sleeps):
+            may_sleep = not self._grasps.welded
+            if sum(robot_sleep.begin_tick(self.awake, may_sleep=may_sleep) for robot_sleep in self._robot_sleeps):
                 finish_waking(self._client)
-            robots = [robot for robot in robots if not robot.dozing]
+            robots = [robot for robot in robots if not robot.asleep]
             self._simulate(robots, max(self._substeps, substeps), iterations)
             self._read([*free.tolist(), *body_sleep.floating, *body_sleep.jointed])
             body_sleep.update_boxes(free)
             self._bound_jointed()
         self._pushes.clear()
         self._twists.clear()
-        self._movers.end_tick()
+        self._kinematic_bodies.end_tick()
         if robots:
             for robot in robots:
                 robot.place_links(self.poses)
@@ -102,11 +103,11 @@ class BulletEngine(Engine):
         return summed_contacts(self._points, self._loaded.body_of)
 
     def move(self, bodies: Ints, poses: Floats) -> None:
-        self._movers.aim(bodies, poses)
+        self._kinematic_bodies.aim(bodies, poses)
 
     def place(self, body: int, pose: Pose) -> None:
         self._wake_around(body)
-        self._movers.halt(body)
+        self._kinematic_bodies.halt(body)
         self.poses[body], self.velocities[body] = pose, 0.0
         if body not in self._absent:
             self._put(body, pose)
@@ -121,15 +122,15 @@ class BulletEngine(Engine):
         if body in self._loaded.jointed:
             self._loaded.jointed[body].take_velocities(self.poses, self.velocities)
         else:
-            mover = self._loaded.rigids.get(body) or next(r for r in self._loaded.robots if r.bodies[0] == body)
-            mover.set_velocity(self.velocities[body, :3], self.velocities[body, 3:])
+            bullet_body = self._loaded.rigids.get(body) or next(r for r in self._loaded.robots if r.bodies[0] == body)
+            bullet_body.set_velocity(self.velocities[body, :3], self.velocities[body, 3:])
 
     def set_gravity(self, gravity: tuple[float, float, float]) -> None:
         self._new_gravity = self._grasps.gravity = gravity
-        self._movers.gravity[:] = gravity
+        self._kinematic_bodies.gravity[:] = gravity
         self._edited |= self._body_sleep.free | self._body_sleep.asleep
         for articulation in range(len(self._loaded.robots)):
-            self._roused(articulation)
+            self._active_robot(articulation)
 
     def set_present(self, body: int, present: bool) -> None:
         if present == (body not in self._absent):
@@ -137,15 +138,15 @@ class BulletEngine(Engine):
         if body in self._grasps.welded:
             self.release(body)
         self._wake_around(body)
-        self._movers.halt(body)
+        self._kinematic_bodies.halt(body)
         self.velocities[body] = 0.0
         self._absent ^= {body}
-        self._put(body, self.poses[body] if present else make_pose((_LIMBO + _LIMBO_PITCH * body, 0.0, _LIMBO)))
+        self._put(body, self.poses[body] if present else _parking_pose(body))
         self._body_sleep.update_boxes(np.array([body]))
         self._assign(body)
 
     def set_surface_velocity(self, belt: int, linear: Floats, angular: Floats) -> None:
-        self._movers.run_belt(belt, linear, angular)
+        self._kinematic_bodies.run_belt(belt, linear, angular)
 
     def push(self, body: int, force: Floats, point: Floats) -> None:
         self._disturb(body)
@@ -156,13 +157,13 @@ class BulletEngine(Engine):
         self._twists.append((body, np.asarray(torque).tolist()))
 
     def set_joint_rates(self, articulation: int, rates: Floats) -> None:
-        self._roused(articulation).set_rates(rates)
+        self._active_robot(articulation).set_rates(rates)
 
     def drive(self, articulation: int, positions: Floats, velocities: Floats) -> None:
-        self._roused(articulation).servo.command(positions, velocities)
+        self._active_robot(articulation).servo.command(positions, velocities)
 
     def set_powered(self, articulation: int, powered: bool) -> None:
-        self._roused(articulation).servo.powered = powered
+        self._active_robot(articulation).servo.powered = powered
 
     def joint_state(self, articulation: int) -> tuple[Floats, Floats]:
         robot = self._loaded.robots[articulation]
@@ -184,7 +185,7 @@ class BulletEngine(Engine):
 
     def release(self, body: int) -> None:
         if self._grasps.end(body):
-            self._movers.halt(body)
+            self._kinematic_bodies.halt(body)
             self._assign(body)
             self._loaded.rigids[body].set_velocity(self.velocities[body, :3], self.velocities[body, 3:])
 
@@ -208,7 +209,7 @@ class BulletEngine(Engine):
             client.setGravity(*self._new_gravity)
         # By hand, since Bullet's own substeps multiply the motors' force caps.
         for done in range(substeps):
-            self._movers.begin_substep(step, done == 0)
+            self._kinematic_bodies.begin_substep(step, done == 0)
             self._grasps.begin_substep(step)
             for robot in robots:
                 robot.set_motors(step, (substeps - done) * step)
@@ -246,7 +247,8 @@ class BulletEngine(Engine):
                 low, high = self._client.getAABB(*self._loaded.handles[body][0])
                 self._body_sleep.boxes[body] = low + high
 
-    def _roused(self, articulation: int) -> Multibody:
+    def _active_robot(self, articulation: int) -> Multibody:
+        """The articulation's multibody, marked as just used so that it wakes or stays awake."""
         robot = self._loaded.robots[articulation]
         robot.idle_ticks = 0
         return robot
@@ -255,7 +257,7 @@ class BulletEngine(Engine):
         self._edited[body] = True
         for articulation, robot in enumerate(self._loaded.robots):
             if body in robot.bodies:
-                self._roused(articulation)
+                self._active_robot(articulation)
 
     def _wake_around(self, body: int) -> None:
         """Wakes what is near the body before it goes, and what will be near it at the next step."""
@@ -277,3 +279,7 @@ class BulletEngine(Engine):
             self._loaded.rigids[body].free()
         else:
             self._loaded.rigids[body].freeze(present)
+
+
+def _parking_pose(body: int) -> Pose:
+    return make_pose((_PARKING_DISTANCE + _PARKING_PITCH * body, 0.0, _PARKING_DISTANCE))

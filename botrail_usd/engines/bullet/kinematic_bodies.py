@@ -1,4 +1,4 @@
-"""What goes where it is told: kinematic bodies, held bodies, carried bases and the surfaces of belts."""
+"""Bodies whose motion is commanded: kinematic bodies, held bodies, carried bases and the surfaces of belts."""
 
 import numpy as np
 
@@ -68,10 +68,11 @@ class KinematicBodies:
             self._rigids[belt].set_pose(self._poses[belt])
             self._rigids[belt].set_velocity(linear - fall, angular)
         for body in self.driven:
-            mover, velocity = self._bases.get(body) or self._rigids[body], self._velocities[body]
+            bullet_body = self._bases.get(body) or self._rigids[body]
+            velocity = self._velocities[body]
             if first:
-                mover.set_pose(self._poses[body])
-            mover.set_velocity(velocity[:3] if body in self._bases else velocity[:3] - fall, velocity[3:])
+                bullet_body.set_pose(self._poses[body])
+            bullet_body.set_velocity(velocity[:3] if body in self._bases else velocity[:3] - fall, velocity[3:])
 
     def end_tick(self) -> None:
         for body, pose in self._targets.items():

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from botrail_usd.engines.bullet.belt_clearance import with_beds_lowered
+from botrail_usd.engines.bullet.belt_clearance import with_belt_clearance
 from botrail_usd.engines.bullet.client import BASE, Client
 from botrail_usd.engines.bullet.mechanism import Mechanism, jointed_sets
 from botrail_usd.engines.bullet.multibody import Multibody
@@ -31,7 +31,7 @@ class LoadedWorld:
             client.setPhysicsEngineParameter(useSplitImpulse=0)
         parts = [body for body in world.bodies if body.kind == "dynamic"]
         bounciest = max((collider.material.restitution for body in parts for collider in body.colliders), default=0.0)
-        loose = with_beds_lowered({i: body for i, body in enumerate(world.bodies) if body.kind != "link"})
+        loose = with_belt_clearance({i: body for i, body in enumerate(world.bodies) if body.kind != "link"})
         if world.ground is not None:
             loose[GROUND] = _ground(world, world.ground)
         layers = sort_into_layers(world)

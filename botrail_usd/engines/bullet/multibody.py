@@ -45,11 +45,12 @@ class Multibody:
         self.positions, self.velocities = np.array(articulation.positions, dtype=float), np.zeros(model.dof)
         # Since it was last commanded, pushed or edited.
         self.idle_ticks = 0
-        self.dozing_efforts: Floats | None = None
+        # The joint efforts when the robot fell asleep; None while it is awake.
+        self.efforts_asleep: Floats | None = None
 
     @property
-    def dozing(self) -> bool:
-        return self.dozing_efforts is not None
+    def asleep(self) -> bool:
+        return self.efforts_asleep is not None
 
     def set_motors(self, step: float, remaining: float) -> None:
         if self._motors:
@@ -69,8 +70,8 @@ class Multibody:
         forward(self._tables, self.positions, poses[self.bodies.start : self.bodies.stop])
 
     def efforts(self) -> Floats:
-        if self.dozing_efforts is not None:
-            return self.dozing_efforts.copy()
+        if self.efforts_asleep is not None:
+            return self.efforts_asleep.copy()
         return np.array([state[3] for state in self._client.getJointStates(self.id, self._actuated) or ()])
 
     def set_pose(self, pose: Pose) -> None:

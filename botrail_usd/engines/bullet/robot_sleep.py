@@ -9,7 +9,7 @@ from botrail_usd.folding.world import World
 from botrail_usd.geometry.shapes import Mesh
 from botrail_usd.geometry.transforms import Bools, Floats
 
-_TICKS_BETWEEN_LOOKS = 10
+_TICKS_BETWEEN_CHECKS = 10
 # In radians or metres, and the same per second.
 _SETTLED_ERROR, _SETTLED_RATE = 5e-6, 5e-5
 # A wake copies the whole world, which for this many colliders, or ten times as many triangles, takes 15 ms.
@@ -25,19 +25,20 @@ class RobotSleep:
         self._links[robot.bodies] = robot.mobile
         self._others = ~self._links
 
-    def begin_tick(self, active: Bools, *, may_doze: bool) -> bool:
+    def begin_tick(self, active: Bools, *, may_sleep: bool) -> bool:
         """Returns whether the robot wakes. `active` are the bodies that may move in this tick."""
         robot, client = self._robot, self._client
         robot.idle_ticks += 1
-        if robot.dozing:
+        if robot.asleep:
             if robot.idle_ticks > 1 and not self._is_reached(active):
                 return False
-            robot.dozing_efforts = None
+            robot.efforts_asleep = None
             state = client.ACTIVATION_STATE_DISABLE_SLEEPING | client.ACTIVATION_STATE_WAKE_UP
             client.changeDynamics(robot.id, BASE, activationState=state)
             return True
-        if may_doze and robot.idle_ticks % _TICKS_BETWEEN_LOOKS == 0 and self._is_calm(active):
-            robot.dozing_efforts, robot.velocities = robot.efforts(), np.zeros(len(robot.velocities))
+        if may_sleep and robot.idle_ticks % _TICKS_BETWEEN_CHECKS == 0 and self._is_calm(active):
+            robot.efforts_asleep = robot.efforts()
+            robot.velocities = np.zeros(len(robot.velocities))
             state = client.ACTIVATION_STATE_ENABLE_SLEEPING | client.ACTIVATION_STATE_SLEEP
             client.changeDynamics(robot.id, BASE, activationState=state)
         return False
