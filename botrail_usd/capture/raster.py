@@ -4,6 +4,7 @@ A corner is `(x, y, w, depth)`, and lands on the sample `(x / w, y / w)`.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,15 @@ from botrail_usd.geometry.transforms import Floats
 Depths = NDArray[np.float32]
 Owners = NDArray[np.int32]
 Line = tuple[float, float, float]
-Window = tuple[int, int, int, int]
+
+
+class Window(NamedTuple):
+    """A rectangle of samples: the columns from `left` up to `right`, and the rows from `top` up to `bottom`."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
 
 
 @threaded_kernel
@@ -56,14 +65,14 @@ def _window(corners: Floats, t: int, near: float, width: int, height: int) -> Wi
                 continue
             left, top, right, bottom = min(left, x / w), min(top, y / w), max(right, x / w), max(bottom, y / w)
     left, top, right, bottom = max(left, 0.0), max(top, 0.0), min(right, width), min(bottom, height)
-    return int(left + 0.499), int(top + 0.499), int(right + 0.501), int(bottom + 0.501)
+    return Window(int(left + 0.499), int(top + 0.499), int(right + 0.501), int(bottom + 0.501))
 
 
 @threaded_kernel
 def rasterise(corners: Floats, chosen: Owners, near: float, far: float, depths: Depths, owners: Owners) -> Window:
-    """Draws both sides of the chosen triangles. Returns `(left, top, right, bottom)` around what it may have drawn."""
+    """Draws both sides of the chosen triangles. Returns a window around all that it may have drawn."""
     height, width = depths.shape
-    drawn = (width, height, 0, 0)
+    drawn = Window(left=width, top=height, right=0, bottom=0)
     for t in chosen:
         left, top, right, bottom = _window(corners, t, near, width, height)
         if left >= right or top >= bottom:
@@ -74,7 +83,7 @@ def rasterise(corners: Floats, chosen: Owners, near: float, far: float, depths: 
             continue
         if volume < 0.0:
             a, b, c = (-a[0], -a[1], -a[2]), (-b[0], -b[1], -b[2]), (-c[0], -c[1], -c[2])
-        drawn = (min(drawn[0], left), min(drawn[1], top), max(drawn[2], right), max(drawn[3], bottom))
+        drawn = Window(min(drawn.left, left), min(drawn.top, top), max(drawn.right, right), max(drawn.bottom, bottom))
         depth_a, depth_b, depth_c = corners[t, 0, 3], corners[t, 1, 3], corners[t, 2, 3]
         for row in range(top, bottom):
             y = row + 0.5

@@ -109,7 +109,7 @@ def _shadows(points: Floats, casters: Owners) -> Shadows:
 
 
 def _corner_normals(render_mesh: RenderMesh) -> Floats:
-    """A smooth look shares normals between its faces, except across a crease such as a cylinder's rim."""
+    """A smooth mesh shares normals between its faces, except across a crease such as a cylinder's rim."""
     a, b, c = np.asarray(render_mesh.vertices, dtype=np.float64)[render_mesh.faces.T]
     flat = np.repeat(_unit(np.cross(b - a, c - a))[:, None], 3, axis=1)
     if not render_mesh.smooth:

@@ -18,7 +18,13 @@ _SRGB = np.rint(255 * np.where(_LINEAR > 0.0031308, 1.055 * _LINEAR ** (1 / 2.4)
 
 
 class Surfaces(NamedTuple):
-    """By triangle: corners on the screen and in the world, their normals, and linear colour with opacity."""
+    """The triangles of a picture.
+
+    `corners` (triangles, 3, 4): each corner on the screen, as `(x, y, w, depth)`.
+    `points` (triangles, 3, 3): each corner in the world, in m.
+    `normals` (triangles, 3, 3): the unit normal at each corner, in world axes.
+    `colors` (triangles, 4): linear red, green and blue, and opacity, from 0 to 1.
+    """
 
     corners: Floats
     points: Floats
@@ -27,7 +33,12 @@ class Surfaces(NamedTuple):
 
 
 class Shadows(NamedTuple):
-    """The depths that the sun sees, the matrix from the world to them, and the side of one in metres."""
+    """The shadow map: a square picture of the depths that the sun sees.
+
+    `depths` (side, side): the depth of the nearest surface in each texel, in m.
+    `matrix` (4, 4): takes a point of the world to `(column, row, 1, depth)`.
+    `texel`: the side of a texel, in m.
+    """
 
     depths: Depths
     matrix: Floats
@@ -77,31 +88,35 @@ def _sunlit(depths: Depths, m: Floats, point: Line) -> float:
 @threaded_kernel
 def paint(image: Depths, owners: Owners, window: Window, surfaces: Surfaces, shadows: Shadows, eye: Line) -> None:
     """Lays the samples that have an owner over `image`, and clears their owners."""
-    corners, points, normals, colors = surfaces
-    depths, matrix, texel = shadows
-    for row in range(window[1] // SAMPLES, (window[3] + SAMPLES - 1) // SAMPLES):
-        for column in range(window[0] // SAMPLES, (window[2] + SAMPLES - 1) // SAMPLES):
+    corners = surfaces.corners
+    colors = surfaces.colors
+    for row in range(window.top // SAMPLES, (window.bottom + SAMPLES - 1) // SAMPLES):
+        for column in range(window.left // SAMPLES, (window.right + SAMPLES - 1) // SAMPLES):
             red = green = blue = cover = light = gloss = 0.0
             shaded = -1
             for sample in range(SAMPLES * SAMPLES):
-                y, x = row * SAMPLES + sample // SAMPLES, column * SAMPLES + sample % SAMPLES
+                y = row * SAMPLES + sample // SAMPLES
+                x = column * SAMPLES + sample % SAMPLES
                 t = owners[y, x]
                 if t < 0:
                     continue
                 owners[y, x] = -1
                 if t != shaded:
-                    shaded, at = t, (x + 0.5, y + 0.5, 1.0)
-                    u, v = _dot(edge(corners, t, 1, 2), at), _dot(edge(corners, t, 2, 0), at)
+                    shaded = t
+                    at = (x + 0.5, y + 0.5, 1.0)
+                    u = _dot(edge(corners, t, 1, 2), at)
+                    v = _dot(edge(corners, t, 2, 0), at)
                     w = _dot(edge(corners, t, 0, 1), at)
                     weights = _scaled((u, v, w), 1.0 / (u + v + w))
-                    p = _blend(points, t, weights)
+                    p = _blend(surfaces.points, t, weights)
                     view = _unit((eye[0] - p[0], eye[1] - p[1], eye[2] - p[2]))
                     # The sign of the weights' sum tells which side of the triangle is seen.
-                    n = _scaled(_unit(_blend(normals, t, weights)), -1.0 if u + v + w > 0.0 else 1.0)
-                    sun, gloss = max(_dot(n, TO_SUN), 0.0), 0.0
+                    n = _scaled(_unit(_blend(surfaces.normals, t, weights)), -1.0 if u + v + w > 0.0 else 1.0)
+                    sun = max(_dot(n, TO_SUN), 0.0)
+                    gloss = 0.0
                     if sun > 0.0:
-                        lift = _scaled(n, 3.0 * texel)  # Or a surface would shade itself.
-                        sun *= _sunlit(depths, matrix, (p[0] + lift[0], p[1] + lift[1], p[2] + lift[2]))
+                        lift = _scaled(n, 3.0 * shadows.texel)  # Or a surface would shade itself.
+                        sun *= _sunlit(shadows.depths, shadows.matrix, (p[0] + lift[0], p[1] + lift[1], p[2] + lift[2]))
                         half = _unit((view[0] + TO_SUN[0], view[1] + TO_SUN[1], view[2] + TO_SUN[2]))
                         gloss = 0.08 * sun * max(_dot(n, half), 0.0) ** 32
                     light = 0.27 + 0.08 * n[2] + 0.33 * abs(_dot(n, view)) + 0.55 * sun

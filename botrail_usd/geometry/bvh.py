@@ -5,6 +5,7 @@ Node `n` is the rows `2n` (its low corner) and `2n + 1` (its high one) of a tabl
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,15 @@ from botrail_usd.geometry.pose_kernels import Septuple, Triple, moved, turn
 from botrail_usd.geometry.transforms import Floats, Ints
 from botrail_usd.geometry.vector_kernels import along, minus, row, scaled
 
-Aabb = tuple[Triple, Triple]
 # An unused leaf is a box turned inside out, which is farther than FAR from everything.
 EMPTY, FAR = 1e30, 1e20
+
+
+class Aabb(NamedTuple):
+    """An axis-aligned box, given by its `low` and `high` corners in metres."""
+
+    low: Triple
+    high: Triple
 
 
 def leaf_count(items: int) -> int:
@@ -51,7 +58,7 @@ def empty_tree(leaves: int) -> Floats:
 
 @inner_kernel
 def node_box(table: Floats, start: int, node: int) -> Aabb:
-    return row(table, start + 2 * node), row(table, start + 2 * node + 1)
+    return Aabb(row(table, start + 2 * node), row(table, start + 2 * node + 1))
 
 
 @inner_kernel
@@ -64,29 +71,38 @@ def skip(node: int) -> int:
 
 @inner_kernel
 def moved_box(pose: Septuple, box: Aabb) -> Aabb:
-    half = scaled(minus(box[1], box[0]), 0.5)
-    centre = moved(pose, along(box[0], half, 1.0))
+    half = scaled(minus(box.high, box.low), 0.5)
+    centre = moved(pose, along(box.low, half, 1.0))
     x, y, z = turn(pose, 1.0, 0.0, 0.0), turn(pose, 0.0, 1.0, 0.0), turn(pose, 0.0, 0.0, 1.0)
     reach = (
         abs(x[0]) * half[0] + abs(y[0]) * half[1] + abs(z[0]) * half[2],
         abs(x[1]) * half[0] + abs(y[1]) * half[1] + abs(z[1]) * half[2],
         abs(x[2]) * half[0] + abs(y[2]) * half[1] + abs(z[2]) * half[2],
     )
-    return minus(centre, reach), along(centre, reach, 1.0)
+    return Aabb(minus(centre, reach), along(centre, reach, 1.0))
+
+
+@inner_kernel
+def box_around(a: Aabb, b: Aabb) -> Aabb:
+    low = min(a.low[0], b.low[0]), min(a.low[1], b.low[1]), min(a.low[2], b.low[2])
+    high = max(a.high[0], b.high[0]), max(a.high[1], b.high[1]), max(a.high[2], b.high[2])
+    return Aabb(low, high)
 
 
 @inner_kernel
 def box_gap(a: Aabb, b: Aabb) -> float:
-    x = max(max(a[0][0] - b[1][0], b[0][0] - a[1][0]), 0.0)
-    y = max(max(a[0][1] - b[1][1], b[0][1] - a[1][1]), 0.0)
-    z = max(max(a[0][2] - b[1][2], b[0][2] - a[1][2]), 0.0)
+    x = max(max(a.low[0] - b.high[0], b.low[0] - a.high[0]), 0.0)
+    y = max(max(a.low[1] - b.high[1], b.low[1] - a.high[1]), 0.0)
+    z = max(max(a.low[2] - b.high[2], b.low[2] - a.high[2]), 0.0)
     return math.sqrt(x * x + y * y + z * z)
 
 
 @inner_kernel
 def within(a: Aabb, b: Aabb, limit: float) -> bool:
     """`box_gap(a, b) <= limit`, which one axis mostly settles."""
-    if a[0][0] - b[1][0] > limit or b[0][0] - a[1][0] > limit or a[0][1] - b[1][1] > limit or b[0][1] - a[1][1] > limit:
+    if a.low[0] - b.high[0] > limit or b.low[0] - a.high[0] > limit:
+        return False
+    if a.low[1] - b.high[1] > limit or b.low[1] - a.high[1] > limit:
         return False
     return box_gap(a, b) <= limit
 
@@ -95,7 +111,7 @@ def within(a: Aabb, b: Aabb, limit: float) -> bool:
 def ray_meets_box(box: Aabb, origin: Triple, direction: Triple, reach: float) -> bool:
     enter = 0.0
     for k in range(3):
-        low, high = box[0][k] - origin[k] - 1e-9, box[1][k] - origin[k] + 1e-9
+        low, high = box.low[k] - origin[k] - 1e-9, box.high[k] - origin[k] + 1e-9
         if direction[k] > 0.0:
             enter, reach = max(enter, low / direction[k]), min(reach, high / direction[k])
         elif direction[k] < 0.0:

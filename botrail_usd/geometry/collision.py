@@ -7,11 +7,12 @@ import numpy as np
 
 from botrail_usd.geometry import world_kernels
 from botrail_usd.geometry.bvh import FAR, build_tree, empty_tree, leaf_count
-from botrail_usd.geometry.packing import OWNER, pack
+from botrail_usd.geometry.packing import OWNER, NamedSolids, PackedSolids, pack
 from botrail_usd.geometry.pair_kernels import COLLIDING
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Vector
+from botrail_usd.geometry.world_kernels import NamedPlacement, PlacedParts
 
 # Resting contact is no collision.
 CONTACT_DEPTH = 1e-3
@@ -25,23 +26,26 @@ class CollisionWorld:
     """Objects by number, each any number of colliders. A mask has a flag for every object.
 
     One tree holds the colliders where they stand, and each mesh has a tree of its triangles in its own frame.
-    `solids`, `placement` and `leaves` are those tables, for other kernels.
+    `solids`, `placement` and `leaves` are those tables, in the form that kernels take.
     """
 
     def __init__(self, objects: Sequence[Sequence[Collider]], poses: Floats) -> None:
         self.objects = objects
         self.poses: Floats = np.array(poses, dtype=np.float64, order="C").reshape(len(objects), 7)
-        self.solids = pack(objects)
-        count = len(self.solids[1])
-        size, part_poses = leaf_count(count), np.zeros((count, 7))
+        solids = pack(objects)
+        self.solids: PackedSolids = (*solids,)
+        count = len(solids.parts)
+        size = leaf_count(count)
+        part_poses = np.zeros((count, 7))
         # The parts are placed in an unsorted tree first, to learn their boxes.
         unsorted = empty_tree(size)
         self.leaves = size + np.arange(count)
-        self.placement = (unsorted.reshape(-1, 3), np.arange(count), part_poses)
+        placement = NamedPlacement(unsorted.reshape(-1, 3), np.arange(count), part_poses)
+        self.placement: PlacedParts = (*placement,)
         self.move(np.arange(len(objects)), self.poses)
         tree, order = build_tree(unsorted[size : size + count])
         self.leaves[order] = size + np.arange(count)
-        self.placement = (tree, order, part_poses)
+        self.placement = (*NamedPlacement(tree, order, part_poses),)
 
     def move(self, objects: Ints, poses: Floats) -> None:
         poses = np.ascontiguousarray(poses, np.float64).reshape(len(objects), 7)
@@ -95,20 +99,20 @@ class Probes:
     def __init__(self, world: CollisionWorld, objects: Ints, masks: Bools) -> None:
         if masks.shape != (len(objects), len(world.poses)):
             raise ValueError(f"masks of shape {masks.shape} for {len(objects)} probes and {len(world.poses)} objects")
-        owners = world.solids[1][:, OWNER]
+        owners = NamedSolids(*world.solids).parts[:, OWNER]
         shortlists = np.zeros((len(objects), _FEW_PARTS + 2), dtype=np.int64)
         for row, probe, mask in zip(shortlists, objects, masks, strict=True):
             own, watched = world.leaves[owners == probe], world.leaves[mask[owners]]
             nodes = [*own, *watched] if len(own) == 1 and len(watched) <= _FEW_PARTS else [_ROOT, _ROOT]
             row[: len(nodes)] = nodes
         self._count = len(world.poses)
-        self._tables = (world.solids, world.placement, world.poses, _numbers(objects), masks, shortlists)
+        self._arguments = (world.solids, world.placement, world.poses, _numbers(objects), masks, shortlists)
 
     def sense(self, enabled: Bools, out: Bools) -> bool:
         """Sets `out[i]` to whether probe `i` touches an object that is enabled. Returns whether that changed `out`."""
         if len(enabled) != self._count:
             raise ValueError(f"{len(enabled)} flags for {self._count} objects")
-        return world_kernels.sense(*self._tables, enabled, out, FIRST_ONLY)
+        return world_kernels.sense(*self._arguments, enabled, out, FIRST_ONLY)
 
 
 def _numbers(objects: Ints) -> Ints:

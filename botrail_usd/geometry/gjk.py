@@ -1,14 +1,13 @@
 """The distance between two convex pieces, by the Gilbert-Johnson-Keerthi method."""
 
 import math
+from typing import NamedTuple
 
 from botrail_usd.geometry.compiling import inner_kernel
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, moved, turn_back
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.geometry.vector_kernels import along, cross, dot, minus, row, scaled
 
-# (first, count, half size): the hull of `count` rows of a table of points, or else a BOX or a CYLINDER of that size.
-Piece = tuple[int, int, Triple]
 BOX, CYLINDER = 0, -1
 
 _MAX_STEPS = 100
@@ -16,21 +15,36 @@ _TOLERANCE = 1e-11
 _ROUGH_SHARE = 0.75
 
 
+class Piece(NamedTuple):
+    """A convex shape: the hull of some rows of a table of points, or a box or cylinder about the origin.
+
+    `first`: the hull's first row.
+    `size`: how many rows the hull has, or else BOX or CYLINDER.
+    `half`: half the extent of the box or cylinder along each axis, in m.
+    """
+
+    first: int
+    size: int
+    half: Triple
+
+
 @inner_kernel
 def _farthest(points: Floats, piece: Piece, direction: Triple) -> Triple:
-    first, count, half = piece
+    half = piece.half
     x, y, z = direction
-    if count == BOX:
+    if piece.size == BOX:
         return math.copysign(half[0], x), math.copysign(half[1], y), math.copysign(half[2], z)
-    if count == CYLINDER:
+    if piece.size == CYLINDER:
         across = math.sqrt(x * x + y * y)
         factor = half[0] / across if across > 0.0 else 0.0
         return x * factor, y * factor, math.copysign(half[2], z)
-    best, reach = first, -math.inf
-    for index in range(first, first + count):
+    best = piece.first
+    reach = -math.inf
+    for index in range(piece.first, piece.first + piece.size):
         height = dot(row(points, index), direction)
         if height > reach:
-            best, reach = index, height
+            best = index
+            reach = height
     return row(points, best)
 
 

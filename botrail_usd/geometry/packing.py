@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +26,23 @@ TRIANGLE = 3
 STACK = SCRATCH_ROWS
 _ZEROS = STACK + 128
 
-# (rows, parts, the first part of each object and an end, each part's pose in its object)
+
+class NamedSolids(NamedTuple):
+    """The shapes of all objects of a collision world. Lengths are in metres.
+
+    `rows` (n, 3): scratch space, and then the trees and points of each distinct shape.
+    `parts` (parts, 9): the columns TREE to OWNER of each part.
+    `starts` (objects + 1,): object `i` has the parts from `starts[i]` up to `starts[i + 1]`.
+    `offsets` (parts, 7): each part's pose in its object.
+    """
+
+    rows: Floats
+    parts: Ints
+    starts: Ints
+    offsets: Floats
+
+
+# `NamedSolids` as a plain tuple, which is quicker to pass from Python to a kernel.
 PackedSolids = tuple[Floats, Ints, Ints, Floats]
 
 
@@ -43,7 +60,7 @@ class _Block:
 _mesh_blocks: Memo[_Block] = Memo(256)
 
 
-def pack(objects: Sequence[Sequence[Collider]]) -> PackedSolids:
+def pack(objects: Sequence[Sequence[Collider]]) -> NamedSolids:
     colliders = [collider for colliders in objects for collider in colliders]
     table = _Table()
     numbers = [table.number(collider.shape) for collider in colliders]
@@ -51,7 +68,8 @@ def pack(objects: Sequence[Sequence[Collider]]) -> PackedSolids:
     counts = np.array([len(colliders) for colliders in objects], dtype=np.int64)
     parts = np.column_stack([shapes[numbers], np.repeat(np.arange(len(objects)), counts)])
     poses = np.array([collider.pose for collider in colliders], dtype=np.float64).reshape(-1, 7)
-    return rows, parts, np.concatenate([[0], counts.cumsum()]), poses
+    starts = np.concatenate([[0], counts.cumsum()])
+    return NamedSolids(rows, parts, starts, poses)
 
 
 class _Table:

@@ -78,7 +78,7 @@ def part_gap(
         apart = max(apart, box_gap(b_in_a, box_a))
         if apart > limit:
             continue
-        size_a, size_b = minus(box_a[1], box_a[0]), minus(box_b[1], box_b[0])
+        size_a, size_b = minus(box_a.high, box_a.low), minus(box_b.high, box_b.low)
         if apart > rough and (apart - rough) ** 2 > _FAR_APART**2 * min(dot(size_a, size_a), dot(size_b, size_b)):
             best, limit = apart, apart
             continue
@@ -100,7 +100,7 @@ def part_gap(
                 return COLLIDING
             if cores <= TOUCH and deeper_than(rows, piece_a, piece_b, b_from_a, max(depth - radius, TOUCH)):
                 return COLLIDING
-            if meshes and _deep_behind(rows, parts, (a, b), (piece_a[0], piece_b[0]), b_from_a, depth):
+            if meshes and _deep_behind(rows, parts, (a, b), (piece_a.first, piece_b.first), b_from_a, depth):
                 return COLLIDING
             best, limit = 0.0, TOUCH
         elif gap <= limit:

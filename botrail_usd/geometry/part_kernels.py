@@ -2,7 +2,7 @@
 
 import math
 
-from botrail_usd.geometry.bvh import box_gap, node_box, ray_meets_box, skip
+from botrail_usd.geometry.bvh import Aabb, box_gap, node_box, ray_meets_box, skip
 from botrail_usd.geometry.compiling import inner_kernel
 from botrail_usd.geometry.gjk import BOX, Piece, separation
 from botrail_usd.geometry.packing import CLOSED, COUNT, FIRST, LEAVES, RADIUS, TREE, TRIANGLE
@@ -14,14 +14,16 @@ from botrail_usd.geometry.vector_kernels import along, cross, dot, minus, row
 TOUCH = 1e-9
 # In line with nothing that a person would model, so that a ray along it meets no edge.
 _ASKEW = (0.2113248654051871, 0.1370963781254439, 0.9677532114963027)
-_POINT = (0, BOX, (0.0, 0.0, 0.0))
+_POINT = Piece(0, BOX, (0.0, 0.0, 0.0))
 
 
 @inner_kernel
 def leaf_piece(rows: Floats, parts: Ints, part: int, leaf: int) -> Piece:
     x, y, z = row(rows, parts[part, TREE] + 3)
-    radius, count = rows[parts[part, RADIUS], 0], parts[part, COUNT]
-    return parts[part, FIRST] + (leaf - parts[part, LEAVES]) * count, count, (x - radius, y - radius, z - radius)
+    radius = rows[parts[part, RADIUS], 0]
+    count = parts[part, COUNT]
+    first = parts[part, FIRST] + (leaf - parts[part, LEAVES]) * count
+    return Piece(first, count, (x - radius, y - radius, z - radius))
 
 
 @inner_kernel
@@ -33,7 +35,7 @@ def _cast(rows: Floats, parts: Ints, mesh: int, origin: Triple, direction: Tripl
             if node < parts[mesh, LEAVES]:
                 node *= 2
                 continue
-            corner = leaf_piece(rows, parts, mesh, node)[0]
+            corner = leaf_piece(rows, parts, mesh, node).first
             a = row(rows, corner)
             ab, ac, offset = minus(row(rows, corner + 1), a), minus(row(rows, corner + 2), a), minus(origin, a)
             normal, moment = cross(ab, ac), cross(direction, offset)
@@ -49,7 +51,7 @@ def _cast(rows: Floats, parts: Ints, mesh: int, origin: Triple, direction: Tripl
 
 @inner_kernel
 def holds_point(rows: Floats, parts: Ints, mesh: int, point: Triple) -> bool:
-    if not parts[mesh, CLOSED] or box_gap(node_box(rows, parts[mesh, TREE], 1), (point, point)) > 0.0:
+    if not parts[mesh, CLOSED] or box_gap(node_box(rows, parts[mesh, TREE], 1), Aabb(point, point)) > 0.0:
         return False
     return _cast(rows, parts, mesh, point, _ASKEW, 1e9)[1] != 0
 
@@ -59,7 +61,7 @@ def surface_distance(rows: Floats, parts: Ints, mesh: int, point: Triple, limit:
     """From a point to the nearest triangle, or `limit` if that is less."""
     pose, node = (point[0], point[1], point[2], 0.0, 0.0, 0.0, 1.0), 1
     while node:
-        if box_gap(node_box(rows, parts[mesh, TREE], node), (point, point)) < limit:
+        if box_gap(node_box(rows, parts[mesh, TREE], node), Aabb(point, point)) < limit:
             if node < parts[mesh, LEAVES]:
                 node *= 2
                 continue

@@ -1,48 +1,60 @@
 """Queries over the tree of all placed parts."""
 
 import math
+from typing import NamedTuple
 
-from botrail_usd.geometry.bvh import box_gap, moved_box, node_box, ray_meets_box, skip, within
+from botrail_usd.geometry.bvh import box_around, box_gap, moved_box, node_box, ray_meets_box, skip, within
 from botrail_usd.geometry.compiling import inner_kernel, kernel
-from botrail_usd.geometry.packing import OWNER, TREE, PackedSolids
+from botrail_usd.geometry.packing import OWNER, TREE, NamedSolids, PackedSolids
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
 from botrail_usd.geometry.part_kernels import TOUCH, ray_fraction
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, moved, store, turn
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
 from botrail_usd.geometry.vector_kernels import set_row
 
-# (the tree, the part in each of its leaves, each part's pose in the world)
+
+class NamedPlacement(NamedTuple):
+    """Where the parts of a collision world stand.
+
+    `tree` (4 * leaves, 3): the boxes of a `bvh` tree over all parts, in the world, in metres.
+    `leaf_parts` (parts,): the part in each leaf that is in use.
+    `part_poses` (parts, 7): each part's pose in the world.
+    """
+
+    tree: Floats
+    leaf_parts: Ints
+    part_poses: Floats
+
+
+# `NamedPlacement` as a plain tuple, which is quicker to pass from Python to a kernel.
 PlacedParts = tuple[Floats, Ints, Floats]
 
 
 @inner_kernel
-def place(
-    solids: PackedSolids, placement: PlacedParts, leaves: Ints, poses: Floats, owner: int, pose: Septuple
-) -> None:
-    """Moves an object and refits the boxes above its leaves."""
-    rows, parts, starts, offsets = solids
-    tree, _, part_poses = placement
+def place(packed: PackedSolids, placed: PlacedParts, leaves: Ints, poses: Floats, owner: int, pose: Septuple) -> None:
+    """Moves the object `owner` and refits the boxes above its leaves. `leaves` has each part's node in the tree."""
+    solids = NamedSolids(*packed)
+    placement = NamedPlacement(*placed)
+    tree = placement.tree
     store(poses, owner, pose)
-    for part in range(starts[owner], starts[owner + 1]):
-        world_from_part = composed(pose, load(offsets, part))
-        store(part_poses, part, world_from_part)
+    for part in range(solids.starts[owner], solids.starts[owner + 1]):
+        world_from_part = composed(pose, load(solids.offsets, part))
+        store(placement.part_poses, part, world_from_part)
         node = leaves[part]
-        low, high = moved_box(world_from_part, node_box(rows, parts[part, TREE], 1))
-        while node and (low, high) != node_box(tree, 0, node):
-            set_row(tree, 2 * node, low)
-            set_row(tree, 2 * node + 1, high)
-            least, most = node_box(tree, 0, node ^ 1)
-            low = min(low[0], least[0]), min(low[1], least[1]), min(low[2], least[2])
-            high = max(high[0], most[0]), max(high[1], most[1]), max(high[2], most[2])
+        box = moved_box(world_from_part, node_box(solids.rows, solids.parts[part, TREE], 1))
+        while node and box != node_box(tree, 0, node):
+            set_row(tree, 2 * node, box.low)
+            set_row(tree, 2 * node + 1, box.high)
+            box = box_around(box, node_box(tree, 0, node ^ 1))
             node >>= 1
 
 
 @kernel
 def place_all(
-    solids: PackedSolids, placement: PlacedParts, leaves: Ints, poses: Floats, objects: Ints, new: Floats
+    packed: PackedSolids, placed: PlacedParts, leaves: Ints, poses: Floats, objects: Ints, new: Floats
 ) -> None:
     for index in range(len(objects)):
-        place(solids, placement, leaves, poses, objects[index], load(new, index))
+        place(packed, placed, leaves, poses, objects[index], load(new, index))
 
 
 @inner_kernel
@@ -53,61 +65,69 @@ def root() -> int:
 
 @inner_kernel
 def search(
-    solids: PackedSolids,
-    placement: PlacedParts,
+    solids: NamedSolids,
+    placement: NamedPlacement,
     top: int,
     mover: int,
     pose: Septuple,
-    masks: tuple[Bools, Bools],
+    mask: Bools,
+    enabled: Bools,
     limit: float,
     depth: float,
     rough: float,
     found: Bools,
 ) -> tuple[float, int]:
-    """The least `part_gap` from `mover`, were it at `pose`, to another object that is in both masks, and that object.
+    """The least `part_gap` from `mover`, were it at `pose`, to another object, and that object.
 
-    It looks below the node `top`. The first collision ends it, unless `found` has room to mark all that collide.
+    Only objects below the node `top` that are in both `mask` and `enabled` count. The first collision ends the
+    search, unless `found` has room to mark all objects that collide.
     """
-    rows, parts, starts, offsets = solids
-    tree, leaf_parts, part_poses = placement
+    tree = placement.tree
     size = len(tree) // 4
-    best, nearest = math.inf, -1
-    for part in range(starts[mover], starts[mover + 1]):
-        world_from_part = composed(pose, load(offsets, part))
-        box = moved_box(world_from_part, node_box(rows, parts[part, TREE], 1))
-        # `turns` is the walk's place in a tree whose nearer child always comes first.
-        node, turns = top, 1
+    best = math.inf
+    nearest = -1
+    for part in range(solids.starts[mover], solids.starts[mover + 1]):
+        world_from_part = composed(pose, load(solids.offsets, part))
+        box = moved_box(world_from_part, node_box(solids.rows, solids.parts[part, TREE], 1))
+        node = top
+        # The walk's place in a tree whose nearer child always comes first.
+        turns = 1
         while turns:
             if within(node_box(tree, 0, node), box, limit):
                 if node < size:
-                    node, turns = 2 * node, 2 * turns
-                    if limit > TOUCH and box_gap(node_box(tree, 0, node + 1), box) < box_gap(
-                        node_box(tree, 0, node), box
-                    ):
-                        node += 1
+                    node *= 2
+                    turns *= 2
+                    if limit > TOUCH:
+                        left_gap = box_gap(node_box(tree, 0, node), box)
+                        if box_gap(node_box(tree, 0, node + 1), box) < left_gap:
+                            node += 1
                     continue
-                other = leaf_parts[node - size]
-                owner = parts[other, OWNER]
-                if owner != mover and masks[0][owner] and masks[1][owner]:
-                    other_from_part = composed(inverted(load(part_poses, other)), world_from_part)
-                    gap = part_gap(rows, parts, part, other, other_from_part, limit, depth, rough)
+                other = placement.leaf_parts[node - size]
+                owner = solids.parts[other, OWNER]
+                if owner != mover and mask[owner] and enabled[owner]:
+                    other_from_part = composed(inverted(load(placement.part_poses, other)), world_from_part)
+                    gap = part_gap(solids.rows, solids.parts, part, other, other_from_part, limit, depth, rough)
                     if gap < best:
-                        best, nearest, limit = gap, owner, max(gap, TOUCH)
+                        best = gap
+                        nearest = owner
+                        limit = max(gap, TOUCH)
                     if gap == COLLIDING:
                         if len(found) == 0:
                             return best, nearest
                         found[owner] = True
             while turns & 1:
-                node, turns = node >> 1, turns >> 1
+                node >>= 1
+                turns >>= 1
             if turns:
-                node, turns = node ^ 1, turns + 1
+                node ^= 1
+                turns += 1
     return best, nearest
 
 
 @kernel
 def least_gap(
-    solids: PackedSolids,
-    placement: PlacedParts,
+    packed: PackedSolids,
+    placed: PlacedParts,
     poses: Floats,
     movers: Ints,
     mask: Bools,
@@ -115,21 +135,29 @@ def least_gap(
     depth: float,
     found: Bools,
 ) -> tuple[float, int, int]:
-    best = (math.inf, -1, -1)
+    """The least gap from one of the `movers` to an object of the mask, that mover, and that object."""
+    solids = NamedSolids(*packed)
+    placement = NamedPlacement(*placed)
+    best = math.inf
+    best_mover = -1
+    best_other = -1
     for mover in movers:
         pose = load(poses, mover)
-        gap, other = search(solids, placement, root(), mover, pose, (mask, mask), limit, depth, math.inf, found)
-        if gap < best[0]:
-            best, limit = (gap, mover, other), max(gap, TOUCH)
+        gap, other = search(solids, placement, root(), mover, pose, mask, mask, limit, depth, math.inf, found)
+        if gap < best:
+            best = gap
+            best_mover = mover
+            best_other = other
+            limit = max(gap, TOUCH)
             if gap == COLLIDING:
                 break
-    return best
+    return best, best_mover, best_other
 
 
 @kernel
 def sense(
-    solids: PackedSolids,
-    placement: PlacedParts,
+    packed: PackedSolids,
+    placed: PlacedParts,
     poses: Floats,
     probes: Ints,
     masks: Bools,
@@ -138,15 +166,24 @@ def sense(
     out: Bools,
     none: Bools,
 ) -> bool:
-    """A row of `shortlists` is the probe's node, and then the nodes to search below, up to a zero."""
-    tree, changed = placement[0], False
+    """Sets in `out` whether each probe touches an enabled object of its mask, and returns whether `out` changed.
+
+    A row of `shortlists` is the probe's node, and then the nodes to search below, up to a zero. `none` is empty.
+    """
+    solids = NamedSolids(*packed)
+    placement = NamedPlacement(*placed)
+    changed = False
     for index in range(len(probes)):
-        probe, box, gap, column = probes[index], node_box(tree, 0, shortlists[index, 0]), math.inf, 1
+        probe = probes[index]
+        box = node_box(placement.tree, 0, shortlists[index, 0])
+        gap = math.inf
+        column = 1
         while shortlists[index, column] and gap != COLLIDING:
-            top, column = shortlists[index, column], column + 1
-            if within(node_box(tree, 0, top), box, TOUCH):
-                pose, both = load(poses, probe), (masks[index], enabled)
-                gap, _ = search(solids, placement, top, probe, pose, both, TOUCH, 0.0, math.inf, none)
+            top = shortlists[index, column]
+            column += 1
+            if within(node_box(placement.tree, 0, top), box, TOUCH):
+                pose = load(poses, probe)
+                gap, _ = search(solids, placement, top, probe, pose, masks[index], enabled, TOUCH, 0.0, math.inf, none)
         changed |= out[index] != (gap == COLLIDING)
         out[index] = gap == COLLIDING
     return changed
@@ -154,23 +191,28 @@ def sense(
 
 @kernel
 def first_hit(
-    solids: PackedSolids, placement: PlacedParts, origin: Triple, direction: Triple, mask: Bools
+    packed: PackedSolids, placed: PlacedParts, origin: Triple, direction: Triple, mask: Bools
 ) -> tuple[int, float]:
-    rows, parts, _, _ = solids
-    tree, leaf_parts, part_poses = placement
-    size = len(tree) // 4
-    hit, reach, node = -1, 1.0, 1
+    """The first object of the mask on a ray, or -1, and the share of `direction` that the ray goes to reach it."""
+    solids = NamedSolids(*packed)
+    placement = NamedPlacement(*placed)
+    size = len(placement.tree) // 4
+    hit = -1
+    reach = 1.0
+    node = 1
     while node:
-        if ray_meets_box(node_box(tree, 0, node), origin, direction, reach):
+        if ray_meets_box(node_box(placement.tree, 0, node), origin, direction, reach):
             if node < size:
                 node *= 2
                 continue
-            part = leaf_parts[node - size]
-            if mask[parts[part, OWNER]]:
-                back = inverted(load(part_poses, part))
+            part = placement.leaf_parts[node - size]
+            owner = solids.parts[part, OWNER]
+            if mask[owner]:
+                back = inverted(load(placement.part_poses, part))
                 heading = turn(back, direction[0], direction[1], direction[2])
-                fraction = ray_fraction(rows, parts, part, moved(back, origin), heading, reach)
+                fraction = ray_fraction(solids.rows, solids.parts, part, moved(back, origin), heading, reach)
                 if fraction <= reach:
-                    hit, reach = parts[part, OWNER], fraction
+                    hit = owner
+                    reach = fraction
         node = skip(node)
     return hit, reach

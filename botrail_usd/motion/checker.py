@@ -14,7 +14,7 @@ from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.problem import Carried, Surroundings
 from botrail_usd.motion.reach import Reach, box_corners
 from botrail_usd.motion.self_collision import checked_pairs
-from botrail_usd.motion.sweep_kernels import MASK, OBJECT, OTHER_BODY, measure, sweep
+from botrail_usd.motion.sweep_kernels import MASK, OBJECT, OTHER_BODY, NamedBodies, PackedChecks, measure, sweep
 
 # The room, in metres, that a detour leaves for a servo's lag where it can.
 MARGIN = 0.01
@@ -29,10 +29,13 @@ class Checker:
         model, world = kinematics.model, surroundings.world
         links = [Carried(surroundings.first_link + i, i, IDENTITY, frozenset()) for i in range(len(model.links))]
         self._bodies = bodies = [*links, *surroundings.carried]
-        link_poses = np.tile(surroundings.base_pose, (len(links), 1)).astype(np.float64)
-        riders = np.array([(body.object, body.link) for body in bodies], dtype=np.int64)
-        mounts = np.array([body.link_from_object for body in bodies], dtype=np.float64)
-        self._tables = (world.solids, world.placement, kinematics.tables, (riders, mounts, link_poses))
+        body_tables = NamedBodies(
+            objects=np.array([body.object for body in bodies], dtype=np.int64),
+            links=np.array([body.link for body in bodies], dtype=np.int64),
+            mounts=np.array([body.link_from_object for body in bodies], dtype=np.float64),
+            link_poses=np.tile(surroundings.base_pose, (len(links), 1)).astype(np.float64),
+        )
+        self._tables = (world.solids, world.placement, kinematics.tables, (*body_tables,))
         self._boxes = [*kinematics.link_boxes, *(bounds(world.objects[load.object]) for load in surroundings.carried)]
 
         shaped = [i for i, body in enumerate(bodies) if world.objects[body.object]]
@@ -109,15 +112,20 @@ class Checker:
         self._depths = np.full(len(self._checks), CONTACT_DEPTH)
         self._masks: Bools = np.tile(self._mask, (len(self._bodies), 1))
 
+    def _packed_checks(self) -> PackedChecks:
+        return self._checks, self._depths, self._masks, FIRST_ONLY
+
     def _measure(self, q: Floats, limit: float) -> tuple[Floats, Ints]:
-        gaps, others = np.empty(len(self._checks)), np.empty(len(self._checks), dtype=np.int64)
-        measure(*self._tables, (self._checks, self._depths, self._masks, FIRST_ONLY), q, limit, gaps, others)
+        gaps = np.empty(len(self._checks))
+        others = np.empty(len(self._checks), dtype=np.int64)
+        measure(*self._tables, self._packed_checks(), q, limit, gaps, others)
         return gaps, others
 
     def _sweep(self, curve: Floats, room: float) -> tuple[float, int, int]:
         count = self._outward if self._skips_itself else len(self._checks)
-        checks = (self._checks, self._depths, self._masks, FIRST_ONLY)
-        work_space, q = np.zeros((3, count)), np.empty(curve.shape[1])
+        checks = self._packed_checks()
+        work_space = np.zeros((3, count))
+        q = np.empty(curve.shape[1])
         at, check, other, work = sweep(*self._tables, checks, curve, self._levers, self._margins, room, work_space, q)
         self.work += work
         return at, check, other

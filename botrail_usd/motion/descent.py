@@ -1,6 +1,7 @@
 """Damped least squares towards a link's target pose, within the joint limits."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from botrail_usd.motion.kinematics import (
     SOURCE,
     JointTables,
     Kinematics,
+    NamedJoints,
     forward,
 )
 
@@ -25,37 +27,67 @@ _EXACT = 1e-10
 _LONGEST_STEP = 0.3
 
 
+class Descent(NamedTuple):
+    """The outcome of one descent.
+
+    `q` (dof,): the joint values, in rad or m.
+    `distance`: how far the link is from its target, in m.
+    `angle`: how far it is turned from its target, in rad.
+    `steps`: how many steps were taken.
+    """
+
+    q: Floats
+    distance: float
+    angle: float
+    steps: int
+
+
 def descend(
     kinematics: Kinematics, link: int, target: Pose, seed: Floats, turn_weight: float, max_iters: int
-) -> tuple[Floats, float, float, int]:
-    """Joint values, position error, rotation error and steps taken. A radian counts as `turn_weight` metres."""
+) -> Descent:
+    """Moves `link` from where `seed` has it towards `target`. A radian of error counts as `turn_weight` metres."""
     q = kinematics.vector(seed)
     poses = np.empty((len(kinematics.carries), 7))
     poses[0] = IDENTITY
-    limits, goal = (kinematics.lower, kinematics.upper), tuple(np.asarray(target, dtype=np.float64).tolist())
+    goal = tuple(np.asarray(target, dtype=np.float64).tolist())
     work = np.empty((15, max(len(q), 6)))
-    return q, *_descend(kinematics.tables, limits, int(link), goal, turn_weight, int(max_iters), q, poses, work)
+    distance, angle, steps = _descend(
+        kinematics.tables,
+        kinematics.lower,
+        kinematics.upper,
+        int(link),
+        goal,
+        turn_weight,
+        int(max_iters),
+        q,
+        poses,
+        work,
+    )
+    return Descent(q, distance, angle, steps)
 
 
 @inner_kernel
 def _jacobian(tables: JointTables, poses: Floats, link: int, turn_weight: float, out: Floats) -> None:
-    wiring, motions, parent_from_joint, _ = tables
+    joints = NamedJoints(*tables)
     for i in range(6):
         for j in range(out.shape[1]):
             out[i, j] = 0.0
     tip = row(poses, link)
     while link:
         k = link - 1
-        link = wiring[k, PARENT]
-        if wiring[k, KIND] != FIXED:
-            frame = composed(load(poses, link), load(parent_from_joint, k))
-            axis = scaled(turn(frame, motions[k, 0], motions[k, 1], motions[k, 2]), motions[k, MULTIPLIER])
-            linear, angular = axis, (0.0, 0.0, 0.0)
-            if wiring[k, KIND] == REVOLUTE:
-                linear, angular = cross(axis, minus(tip, frame[:3])), scaled(axis, turn_weight)
+        link = joints.wiring[k, PARENT]
+        if joints.wiring[k, KIND] != FIXED:
+            frame = composed(load(poses, link), load(joints.parent_from_joint, k))
+            x, y, z = row(joints.motions, k)
+            axis = scaled(turn(frame, x, y, z), joints.motions[k, MULTIPLIER])
+            linear = axis
+            angular = (0.0, 0.0, 0.0)
+            if joints.wiring[k, KIND] == REVOLUTE:
+                linear = cross(axis, minus(tip, frame[:3]))
+                angular = scaled(axis, turn_weight)
             for i in range(3):
-                out[i, wiring[k, SOURCE]] += linear[i]
-                out[i + 3, wiring[k, SOURCE]] += angular[i]
+                out[i, joints.wiring[k, SOURCE]] += linear[i]
+                out[i + 3, joints.wiring[k, SOURCE]] += angular[i]
 
 
 @inner_kernel
@@ -83,7 +115,8 @@ def _damped_step(jacobian: Floats, error: tuple[float, ...], damping: float, sys
 @kernel
 def _descend(
     tables: JointTables,
-    limits: tuple[Floats, Floats],
+    lower: Floats,
+    upper: Floats,
     link: int,
     target: tuple[float, ...],
     turn_weight: float,
@@ -92,11 +125,18 @@ def _descend(
     poses: Floats,
     work: Floats,
 ) -> tuple[float, float, int]:
-    lower, upper = limits
-    jacobian, system, step, trial = work[:6], work[6:13], work[13], work[14]
+    """Improves `q` in place. Returns the `distance`, `angle` and `steps` of a `Descent`."""
+    jacobian = work[:6]
+    system = work[6:13]
+    step = work[13]
+    trial = work[14]
     for k in range(len(q)):
         trial[k] = q[k]
-    cost, distance, angle, damping, steps = math.inf, math.inf, math.inf, 0.1, 0
+    cost = math.inf
+    distance = math.inf
+    angle = math.inf
+    damping = 0.1
+    steps = 0
     error = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     while True:
         forward(tables, trial, poses)
@@ -108,7 +148,10 @@ def _descend(
         trial_cost = dot(offset, offset) + dot(spin, spin)
         stalled = abs(cost - trial_cost) <= 1e-9 * trial_cost
         if trial_cost < cost:
-            cost, distance, angle, error = trial_cost, math.sqrt(dot(offset, offset)), turned, offset + spin
+            cost = trial_cost
+            distance = math.sqrt(dot(offset, offset))
+            angle = turned
+            error = offset + spin
             damping = max(damping / 3.0, 1e-4)
             for k in range(len(q)):
                 q[k] = trial[k]
@@ -120,10 +163,12 @@ def _descend(
         steps += 1
         _jacobian(tables, poses, link, turn_weight, jacobian)
         # A joint that presses on its limit is taken out, and the others make up for it.
-        blocked, longest = True, _LONGEST_STEP
+        blocked = True
+        longest = _LONGEST_STEP
         while blocked:
             _damped_step(jacobian, error, damping * math.sqrt(cost) + 1e-12, system, step)
-            blocked, longest = False, _LONGEST_STEP
+            blocked = False
+            longest = _LONGEST_STEP
             for k in range(len(q)):
                 longest = max(longest, abs(step[k]))
                 if (step[k] < 0.0 and q[k] <= lower[k]) or (step[k] > 0.0 and q[k] >= upper[k]):

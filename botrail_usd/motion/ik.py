@@ -80,22 +80,25 @@ def ik_attempts(
     low = np.where(free, np.maximum(kinematics.lower, seed - 2 * math.pi), seed)
     high = np.where(free, np.minimum(kinematics.upper, seed + 2 * math.pi), seed)
     weight = 0.0 if quaternion is None else _TURN_WEIGHT
-    rng, start = np.random.default_rng(0), seed
+    rng = np.random.default_rng(0)
+    start = seed
     for attempt in range(1, restarts + 2):
-        q, distance, angle, iters = descend(kinematics, link, target, start, weight, max_iters)
-        angle = 0.0 if quaternion is None else angle
-        yield IkResult(
-            _unwound(kinematics, q, seed).tolist(), max(distance, angle) <= _TOLERANCE, distance, angle, iters
-        )
+        descent = descend(kinematics, link, target, start, weight, max_iters)
+        angle = 0.0 if quaternion is None else descent.angle
+        converged = max(descent.distance, angle) <= _TOLERANCE
+        q = _unwound(kinematics, descent.q, seed)
+        yield IkResult(q.tolist(), converged, descent.distance, angle, descent.steps)
         start = seed + min(attempt / 8, 1.0) * (rng.uniform(low, high) - seed)
 
 
 def follow(kinematics: Kinematics, link: int, base_from_link: Pose, seed: Floats) -> tuple[Floats, float, float]:
     """The solution on the seed's own branch, with its position and rotation errors; cheap enough for every tick."""
     if kinematics.freedoms[link] >= 6:
-        return descend(kinematics, link, base_from_link, seed, _TURN_WEIGHT, 50)[:3]
-    q = descend(kinematics, link, base_from_link, seed, _SLIGHT_TURN_WEIGHT, 50)[0]
-    return descend(kinematics, link, base_from_link, q, 0.0, 50)[:3]
+        descent = descend(kinematics, link, base_from_link, seed, _TURN_WEIGHT, 50)
+    else:
+        roughly_turned = descend(kinematics, link, base_from_link, seed, _SLIGHT_TURN_WEIGHT, 50)
+        descent = descend(kinematics, link, base_from_link, roughly_turned.q, 0.0, 50)
+    return descent.q, descent.distance, descent.angle
 
 
 def _target(position: Vector, quaternion: Vector | None) -> Pose:

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,30 @@ from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose
 from botrail_usd.geometry.vector_kernels import row
 from botrail_usd.sharing import Shared
 
-# One row a joint: (PARENT, KIND and SOURCE; the axis, MULTIPLIER and OFFSET; parent_from_joint; joint_from_child).
-JointTables = tuple[Ints, Floats, Floats, Floats]
 PARENT, KIND, SOURCE = range(3)
 MULTIPLIER, OFFSET = 3, 4
 FIXED, REVOLUTE, PRISMATIC = range(3)
 _KINDS = {"fixed": FIXED, "revolute": REVOLUTE, "prismatic": PRISMATIC}
+
+
+class NamedJoints(NamedTuple):
+    """A robot's joints, one row each. Joint `k` carries link `k + 1`.
+
+    `wiring` (joints, 3): the PARENT link, the KIND of joint, and the SOURCE of its value in a joint vector `q`.
+    `motions` (joints, 5): the unit axis, the MULTIPLIER and the OFFSET (rad or m). The joint's value is
+        `MULTIPLIER * q[SOURCE] + OFFSET`.
+    `parent_from_joint` (joints, 7): the joint's pose in its parent link.
+    `joint_from_child` (joints, 7): the child link's pose in the moved joint.
+    """
+
+    wiring: Ints
+    motions: Floats
+    parent_from_joint: Floats
+    joint_from_child: Floats
+
+
+# `NamedJoints` as a plain tuple, which is quicker to pass from Python to a kernel.
+JointTables = tuple[Ints, Floats, Floats, Floats]
 
 
 class Kinematics(Shared):
@@ -27,30 +46,30 @@ class Kinematics(Shared):
 
     def __init__(self, model: RobotModel) -> None:
         self.model = model
-        joints, (matrix, offset) = model.joints, model.coupling
+        joints = model.joints
+        matrix, offset = model.coupling
         self.lower: Floats = np.array([joint.lower for joint in model.actuated], dtype=np.float64)
         self.upper: Floats = np.array([joint.upper for joint in model.actuated], dtype=np.float64)
         self.max_velocity = _slowest(matrix, [joint.max_velocity for joint in joints])
         self.max_acceleration = _slowest(matrix, [joint.max_acceleration for joint in joints])
         # carries[link, k]: whether `joints[k]` lies between the base and the link.
         self.carries = np.zeros((len(model.links), len(joints)), dtype=np.bool_)
-        wiring, motions = np.zeros((len(joints), 3), dtype=np.int64), np.zeros((len(joints), 5))
+        wiring = np.zeros((len(joints), 3), dtype=np.int64)
+        motions = np.zeros((len(joints), 5))
         for k, joint in enumerate(joints):
             self.carries[k + 1] = self.carries[joint.parent]
             self.carries[k + 1, k] = True
             wiring[k, PARENT] = joint.parent
             if joint.kind != "fixed":
-                wiring[k, KIND], wiring[k, SOURCE] = _KINDS[joint.kind], np.abs(matrix[k]).argmax()
+                wiring[k, KIND] = _KINDS[joint.kind]
+                wiring[k, SOURCE] = np.abs(matrix[k]).argmax()
                 motions[k] = (*np.divide(joint.axis, math.hypot(*joint.axis)), matrix[k].sum(), offset[k])
         # moved_by[link, i]: whether the value `q[i]` moves the link.
         self.moved_by = self.carries @ (matrix != 0.0)
         self.freedoms: list[int] = self.moved_by.sum(axis=1).tolist()
-        self.tables: JointTables = (
-            wiring,
-            motions,
-            np.array([joint.parent_from_joint for joint in joints], dtype=np.float64).reshape(-1, 7),
-            np.array([joint.joint_from_child for joint in joints], dtype=np.float64).reshape(-1, 7),
-        )
+        parent_from_joint = np.array([joint.parent_from_joint for joint in joints], dtype=np.float64).reshape(-1, 7)
+        joint_from_child = np.array([joint.joint_from_child for joint in joints], dtype=np.float64).reshape(-1, 7)
+        self.tables: JointTables = (*NamedJoints(wiring, motions, parent_from_joint, joint_from_child),)
 
     @cached_property
     def link_boxes(self) -> list[tuple[Floats, Floats]]:
@@ -87,15 +106,15 @@ def _slowest(coupling: Floats, limits: list[float]) -> Floats:
 @kernel
 def forward(tables: JointTables, q: Floats, poses: Floats) -> None:
     """Fills in the pose of each link from that of the base, which is in `poses[0]`."""
-    wiring, motions, parent_from_joint, joint_from_child = tables
-    for k in range(len(wiring)):
-        pose = composed(load(poses, wiring[k, PARENT]), load(parent_from_joint, k))
-        if wiring[k, KIND] != FIXED:
-            x, y, z = row(motions, k)
-            value = motions[k, MULTIPLIER] * q[wiring[k, SOURCE]] + motions[k, OFFSET]
-            if wiring[k, KIND] == REVOLUTE:
+    joints = NamedJoints(*tables)
+    for k in range(len(joints.wiring)):
+        pose = composed(load(poses, joints.wiring[k, PARENT]), load(joints.parent_from_joint, k))
+        if joints.wiring[k, KIND] != FIXED:
+            x, y, z = row(joints.motions, k)
+            value = joints.motions[k, MULTIPLIER] * q[joints.wiring[k, SOURCE]] + joints.motions[k, OFFSET]
+            if joints.wiring[k, KIND] == REVOLUTE:
                 sine = math.sin(value / 2)
                 pose = composed(pose, (0.0, 0.0, 0.0, x * sine, y * sine, z * sine, math.cos(value / 2)))
             else:
                 pose = composed(pose, (x * value, y * value, z * value, 0.0, 0.0, 0.0, 1.0))
-        store(poses, k + 1, composed(pose, load(joint_from_child, k)))
+        store(poses, k + 1, composed(pose, load(joints.joint_from_child, k)))

@@ -132,4 +132,4 @@ def _timed_runs(kinematics: Kinematics, runs: list[list[Floats]]) -> list[Spans]
 
 
 def _duration(spans: list[Spans]) -> float:
-    return sum(durations.sum() for durations, _ in spans)
+    return sum(run.durations.sum() for run in spans)

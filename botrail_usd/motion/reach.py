@@ -9,7 +9,7 @@ from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.pose_kernels import composed, load, turn
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.geometry.vector_kernels import along, dot, minus, row, set_row
-from botrail_usd.motion.kinematics import KIND, PARENT, PRISMATIC, REVOLUTE, JointTables, Kinematics
+from botrail_usd.motion.kinematics import KIND, PARENT, PRISMATIC, REVOLUTE, JointTables, Kinematics, NamedJoints
 
 
 def box_corners(low: Floats, high: Floats) -> Floats:
@@ -33,16 +33,19 @@ class Reach:
 
 @kernel
 def _levers(tables: JointTables, poses: Floats, travel: Floats, link: int, points: Floats, levers: Floats) -> None:
-    wiring, motions, parent_from_joint, _ = tables
+    joints = NamedJoints(*tables)
     slack = 0.0
     while link:
         k = link - 1
-        link = wiring[k, PARENT]
-        if wiring[k, KIND] == PRISMATIC:
-            levers[k], slack = 1.0, slack + travel[k]
-        elif wiring[k, KIND] == REVOLUTE:
-            frame = composed(load(poses, link), load(parent_from_joint, k))
-            origin, axis, farthest = frame[:3], turn(frame, motions[k, 0], motions[k, 1], motions[k, 2]), 0.0
+        link = joints.wiring[k, PARENT]
+        if joints.wiring[k, KIND] == PRISMATIC:
+            levers[k] = 1.0
+            slack += travel[k]
+        elif joints.wiring[k, KIND] == REVOLUTE:
+            frame = composed(load(poses, link), load(joints.parent_from_joint, k))
+            origin = frame[:3]
+            axis = turn(frame, joints.motions[k, 0], joints.motions[k, 1], joints.motions[k, 2])
+            farthest = 0.0
             # Whatever this joint does, the points stay within its lever of their feet on its axis.
             for index in range(len(points)):
                 foot = along(origin, axis, dot(minus(row(points, index), origin), axis))

@@ -13,7 +13,7 @@ from botrail_usd.geometry.pair_kernels import COLLIDING
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.transforms import IDENTITY, Bools
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.motion.sweep_kernels import OTHER_BODY, measure
+from botrail_usd.motion.sweep_kernels import OTHER_BODY, NamedBodies, NamedChecks, measure
 
 # Links that are apart in fewer of the random poses than this are modelled inside each other.
 _SAMPLES, _ENOUGH_APART = 64, 7
@@ -68,14 +68,17 @@ def _sometimes_apart(kinematics: Kinematics, pairs: list[tuple[int, int]]) -> li
     high = np.where(np.isfinite(kinematics.upper), kinematics.upper, low + 2 * math.pi)
     link_poses = kinematics.link_poses(low)
     world = CollisionWorld([link.colliders for link in kinematics.model.links], link_poses)
-    bodies = (np.column_stack((links, links)), np.tile(IDENTITY, (len(links), 1)), link_poses)
+    bodies = NamedBodies(objects=links, links=links, mounts=np.tile(IDENTITY, (len(links), 1)), link_poses=link_poses)
     rows = np.array([(a, OTHER_BODY, b) for a, b in pairs], dtype=np.int64).reshape(-1, 3)
-    depths, no_masks = np.zeros(len(pairs)), np.zeros((0, 0), dtype=np.bool_)
-    times_apart, others = np.zeros(len(pairs), dtype=np.int64), np.empty(len(pairs), dtype=np.int64)
+    depths = np.zeros(len(pairs))
+    no_masks = np.zeros((0, 0), dtype=np.bool_)
+    times_apart = np.zeros(len(pairs), dtype=np.int64)
+    others = np.empty(len(pairs), dtype=np.int64)
     for q in np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(low))):
         if not len(unsure := np.flatnonzero(times_apart < _ENOUGH_APART)):
             break
-        gaps, checks = np.empty(len(unsure)), (rows[unsure], depths, no_masks, FIRST_ONLY)
-        measure(world.solids, world.placement, kinematics.tables, bodies, checks, q, TOUCH, gaps, others)
+        gaps = np.empty(len(unsure))
+        checks = NamedChecks(rows[unsure], depths, no_masks, FIRST_ONLY)
+        measure(world.solids, world.placement, kinematics.tables, (*bodies,), (*checks,), q, TOUCH, gaps, others)
         times_apart[unsure] += gaps != COLLIDING
     return list(itertools.compress(pairs, times_apart >= _ENOUGH_APART))

@@ -46,7 +46,8 @@ def timed(curves: list[Floats], max_velocity: Floats, max_acceleration: Floats) 
     speeds = np.sqrt(squares)
     v, u = speeds[:-1, None], (np.diff(squares) / (2 * widths))[:, None]
     powers = [position, tangent * v, (tangent * u + bend * v * v) / 2, bend * v * u / 2, bend * u * u / 8]
-    return 2 * widths / (speeds[:-1] + speeds[1:]), np.stack(powers, axis=1)
+    durations = 2 * widths / (speeds[:-1] + speeds[1:])
+    return Spans(durations, np.stack(powers, axis=1))
 
 
 def least_time(move: Floats, max_velocity: Floats, max_acceleration: Floats) -> float:
