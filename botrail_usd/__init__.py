@@ -16,7 +16,7 @@ from botrail_usd.errors import (
 
 if TYPE_CHECKING:
     from botrail_usd import capture
-    from botrail_usd.api.live.rollout import LiveRollout
+    from botrail_usd.api.live import LiveRollout
     from botrail_usd.api.plugins.plugin import Plugin
     from botrail_usd.api.robot import Robot
     from botrail_usd.api.scene.scene import Scene
@@ -47,7 +47,7 @@ __all__ = [
 
 # Imported on first use, so that the command line answers before numba has loaded.
 _HOMES = {
-    "LiveRollout": "api.live.rollout",
+    "LiveRollout": "api.live",
     "Physics": "folding.options",
     "Plugin": "api.plugins.plugin",
     "Robot": "api.robot",

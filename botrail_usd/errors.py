@@ -2,9 +2,11 @@
 
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import TypeVar
 
+T = TypeVar("T")
 _NAMES_SHOWN = 8
 
 
@@ -75,6 +77,13 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") -> UnknownName:
     prefix = f"{where}: " if where else ""
     return UnknownName(f"{prefix}no {kind} named {name!r}; {suggestion(str(name), known)}")
+
+
+def look_up(things: Mapping[str, T], kind: str, name: str, where: str = "") -> T:
+    """`things[name]`, or an error that suggests the names of this `kind` that there are."""
+    if not isinstance(name, str) or name not in things:
+        raise unknown_name(kind, name, things, where)
+    return things[name]
 
 
 def warn(message: str) -> None:

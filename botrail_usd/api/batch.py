@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.live import LiveRollout
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Bools, Floats

@@ -91,7 +91,7 @@ class Robot:
         position = (0.0, 0.0, 0.0) if offset_position is None else offset_position
         offset = values.pose("attach_tool: the offset", position, offset_quaternion)
         return Robot(
-            attach_tool(self._asset, tool._asset, flange=flange, mount=mount, offset=offset, tcp=tcp, prefix=prefix)
+            attach_tool(self._asset, asset_of(tool), flange=flange, mount=mount, offset=offset, tcp=tcp, prefix=prefix)
         )
 
     @property
@@ -155,3 +155,8 @@ class Robot:
 
     def _link(self, name: str | None) -> int:
         return self._model.tool_link if name is None else self._model.link_index(name)
+
+
+def asset_of(robot: Robot) -> RobotAsset:
+    """What is behind a `Robot`, for the toolkit's own packages. It is no part of the public API."""
+    return robot._asset  # noqa: SLF001

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from botrail_usd.cell import values
-from botrail_usd.cell.program_text import expect
+from botrail_usd.cell.program_text import expect_action, expect_condition
 from botrail_usd.cell.terms import Action, Condition, Otherwise
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.authoring import programs
@@ -26,8 +26,8 @@ class Sequence:
         values.name("the step's name", name)
         try:
             listed = actions if isinstance(actions, Iterable) and not isinstance(actions, str) else [actions]
-            fired = [expect(action, Action) for action in (() if actions is None else listed)]
-            waits_for = None if transition is None else expect(transition, Condition)
+            fired = [expect_action(action) for action in (() if actions is None else listed)]
+            waits_for = None if transition is None else expect_condition(transition)
         except BotrailError as error:
             raise BotrailError(f"step {name!r}: {error}") from None
         with self._document.editing(only_programs=True):
@@ -57,7 +57,7 @@ class Selection:
     def when(self, condition: Condition) -> Sequence:
         """Appends a branch, and returns it to add its steps to."""
         with self._document.editing(only_programs=True):
-            path = programs.add_branch(Editor(self._document), self._path, expect(condition, Condition))
+            path = programs.add_branch(Editor(self._document), self._path, expect_condition(condition))
         return Sequence(self._document, path)
 
     def otherwise(self) -> Sequence:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.cell import values
-from botrail_usd.cell.cell import Cell, look_up, split_link_name
+from botrail_usd.cell.cell import split_link_name
 from botrail_usd.drafts import refuse_input
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.files import PathLike
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
@@ -31,15 +31,6 @@ from botrail_usd.usd.stage.writing import check_writable, write_layer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-def robot_name(cell: Cell, robot: str | None) -> str:
-    if robot is not None:
-        return look_up(cell.robots, "robot", robot).name
-    if len(cell.robots) != 1:
-        known = ", ".join(map(repr, cell.robots))
-        raise BotrailError(f"say which robot is meant with robot=: {known}" if known else "the cell has no robot")
-    return next(iter(cell.robots))
 
 
 class Timeline:
@@ -97,12 +88,12 @@ class Timeline:
 
     def sample(self, t: float, robot: str | None = None) -> list[float]:
         """The joint vector at `t`; under physics, where the joints really were."""
-        return list(self._recording.joints[robot_name(self._cell, robot)].at(self._ticks(t)).tolist())
+        return list(self._recording.joints[self._cell.robot(robot).name].at(self._ticks(t)).tolist())
 
     def link_pose(self, link: str, t: float, robot: str | None = None) -> PosePair:
         """The world pose of a robot's link, `link` or `robot/link`, at `t`."""
         robot, link = split_link_name(self._cell.robots, link, robot)
-        name = robot_name(self._cell, robot)
+        name = self._cell.robot(robot).name
         return as_pair(self._recording.link_poses(name, self._ticks(t))[self._cell.robots[name].model.link_index(link)])
 
     def object_pose(self, name: str, t: float) -> PosePair:
@@ -122,7 +113,7 @@ class Timeline:
     def robot_busy(self, robot: str | None = None) -> list[tuple[float, float]]:
         """`(start, end)` of each time that the robot ran a motion or a ramp, or followed a part."""
         dt = self._recording.dt
-        return [(start * dt, end * dt) for start, end in self._recording.busy[robot_name(self._cell, robot)]]
+        return [(start * dt, end * dt) for start, end in self._recording.busy[self._cell.robot(robot).name]]
 
     def busy_seconds(self, robot: str | None = None) -> float:
         """How long the robot was busy in all."""
@@ -172,7 +163,7 @@ class Timeline:
         their ratio, and `capped_s` the seconds spent at the cap. `peak_force` and `peak_torque` are the greatest
         force and torque through the joint in any direction, which its bearing must stand.
         """
-        return joint_loads(self._recording, robot_name(self._cell, robot))
+        return joint_loads(self._recording, self._cell.robot(robot).name)
 
     def export_usd(
         self, path: PathLike, fps: float = 60.0, start: float | None = None, end: float | None = None
@@ -213,3 +204,14 @@ class Timeline:
 
     def _ticks(self, t: float) -> float:
         return self._recording.in_ticks(t if t in (float("inf"), float("-inf")) else values.number("t", t))
+
+
+class Bake(NamedTuple):
+    """What is behind a `Timeline`, for the toolkit's own packages. It is no part of the public API."""
+
+    recording: Recording
+    source: StageCopy
+
+
+def bake_of(timeline: Timeline) -> Bake:
+    return Bake(timeline._recording, timeline._source)  # noqa: SLF001

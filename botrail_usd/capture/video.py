@@ -6,14 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from botrail_usd.api.timeline import Timeline
+from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.capture.encoding import check_format, write_video
 from botrail_usd.capture.render import Picture, Renderer, field_of_view
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera
-from botrail_usd.cell.cell import Cell, look_up
+from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.indices import (
+    as_unit,
+)
 from botrail_usd.drafts import refuse_input
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.files import PathLike
 from botrail_usd.usd.baked.render_meshes import read_render_meshes
 
@@ -36,8 +39,8 @@ def record_camera(
     """
     if not isinstance(timeline, Timeline):
         raise BotrailError(f"record_camera needs the Timeline of a bake, not {timeline!r}")
-    shot = plan_shot(timeline._cell, camera, path, fps, resolution, start, end)
-    refuse_input(path, timeline._source.source_files())
+    shot = plan_shot(bake_of(timeline).recording.fold.cell, camera, path, fps, resolution, start, end)
+    refuse_input(path, bake_of(timeline).source.source_files())
     write_video(path, shot.pictures(timeline, shot.times(timeline.duration)), shot.fps, shot.size)
 
 
@@ -56,11 +59,11 @@ class Shot:
         return [self.start + frame / self.fps for frame in range(frames)]
 
     def pictures(self, timeline: Timeline, times: Iterable[float]) -> Iterator[Picture]:
-        recording, camera = timeline._recording, self.camera
+        recording, camera = bake_of(timeline).recording, self.camera
         fold = recording.fold
-        renderer = Renderer(read_render_meshes(timeline._source, fold))
+        renderer = Renderer(read_render_meshes(bake_of(timeline).source, fold))
         for tick in map(recording.in_ticks, times):
-            poses = [recording.frame_pose(unit, tick) for unit in range(len(fold.units))]
+            poses = [recording.frame_pose(as_unit(unit), tick) for unit in range(len(fold.units))]
             poses += [pose for robot in fold.cell.robots for pose in recording.link_poses(robot, tick)]
             stowed = {unit for unit in recording.stowed_ticks if recording.is_stowed(unit, tick)}
             camera_pose = recording.riding_pose(camera.path, camera.pose, tick)

@@ -24,7 +24,15 @@ from botrail_usd.geometry.transforms import (
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """`fov` is horizontal and in radians; None for a camera that is not a perspective one."""
+    """A camera of the cell.
+
+    Attributes:
+        pose: (7,): its frame in the world at the start.
+        fov: Its horizontal field of view in radians, or None if it is not a perspective camera.
+        resolution: The width and the height of its picture, in pixels.
+        near: The least depth that it shows, in metres.
+        far: The greatest depth that it shows, in metres.
+    """
 
     name: str
     path: str
@@ -43,7 +51,7 @@ def frustum(fov: float, resolution: tuple[int, int], near: float, far: float) ->
 
 
 def looking_at(what: str, position: Floats, target: Floats) -> Pose:
-    """With Z up in the picture or, straight up or down, Y."""
+    """The pose of a camera that looks at `target`. Z is up in the picture, or Y if it looks straight up or down."""
     back = position - target
     if not np.linalg.norm(back) > 1e-9:
         raise BotrailError(f"{what}: look_at is the camera's own position")

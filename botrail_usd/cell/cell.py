@@ -3,116 +3,41 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Literal, TypeVar
 
-import numpy as np
-
+from botrail_usd.cell import terms
 from botrail_usd.cell.cameras import Camera
-from botrail_usd.cell.devices import Device
+from botrail_usd.cell.devices.base import Device
 from botrail_usd.cell.joints import CollisionFilter, PropJoint
 from botrail_usd.cell.mounts import Mount
-from botrail_usd.cell.obstacles import NO_PARENT, Node
+from botrail_usd.cell.ports import Port, PortType, robot_ports
 from botrail_usd.cell.programs import MotionPlan, Program, Step
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.cell.sensors import InternalSignal, Sensor
-from botrail_usd.errors import unknown_name
-from botrail_usd.geometry.meshes import joint_bounds
-from botrail_usd.geometry.transforms import Pose
+from botrail_usd.cell.tree import Tree
+from botrail_usd.errors import BotrailError, look_up
 
-T = TypeVar("T")
 D = TypeVar("D", bound=Device)
-
-
-def look_up(things: Mapping[str, T], kind: str, name: str, where: str = "") -> T:
-    if not isinstance(name, str) or name not in things:
-        raise unknown_name(kind, name, things, where)
-    return things[name]
-
-
-def split_link_name(robots: Iterable[str], name: str, robot: str | None) -> tuple[str | None, str]:
-    """The robot, if known, and the link that `link` or `robot/link` means."""
-    owners = [owner for owner in robots if robot is None and isinstance(name, str) and name.startswith(f"{owner}/")]
-    owner = max(owners, key=len, default=None)
-    return (robot, name) if owner is None else (owner, name.removeprefix(f"{owner}/"))
-
-
-@dataclass(frozen=True, eq=False)
-class Tree:
-    """The nodes, depth first, and the questions asked of them."""
-
-    nodes: tuple[Node, ...]
-
-    @cached_property
-    def index(self) -> dict[str, int]:
-        return {node.name: index for index, node in enumerate(self.nodes)}
-
-    @cached_property
-    def index_by_path(self) -> dict[str, int]:
-        return {node.path: index for index, node in enumerate(self.nodes)}
-
-    @cached_property
-    def obstacles(self) -> list[int]:
-        return [index for index, node in enumerate(self.nodes) if node.collider]
-
-    @cached_property
-    def _ends(self) -> list[int]:
-        ends = list(range(1, len(self.nodes) + 1))
-        for index in reversed(range(len(self.nodes))):
-            parent = self.nodes[index].parent
-            if parent != NO_PARENT:
-                ends[parent] = max(ends[parent], ends[index])
-        return ends
-
-    @cached_property
-    def _has_geometry(self) -> list[bool]:
-        """Its own, or that of members that do not stand alone."""
-        has = [node.collider is not None for node in self.nodes]
-        for index in reversed(range(len(self.nodes))):
-            node = self.nodes[index]
-            if has[index] and node.parent != NO_PARENT and not node.stands_alone:
-                has[node.parent] = True
-        return has
-
-    def find(self, name: str, where: str = "") -> int:
-        """A node by its name or its prim's path."""
-        if isinstance(name, str) and name in self.index_by_path:
-            return self.index_by_path[name]
-        return look_up(self.index, "obstacle", name, where)
-
-    def ancestors(self, node: int) -> Iterator[int]:
-        while (node := self.nodes[node].parent) != NO_PARENT:
-            yield node
-
-    def subtree(self, node: int) -> range:
-        return range(node, self._ends[node])
-
-    def obstacles_under(self, node: int) -> list[int]:
-        """The node itself included."""
-        return [index for index in self.subtree(node) if self.nodes[index].collider]
-
-    def contents(self, node: int) -> Iterator[int]:
-        """What naming `node` means: itself or, for a folder or a group of separate things, the topmost in it."""
-        index = node
-        while index < self._ends[node]:
-            if self.nodes[index].is_folder or not self._has_geometry[index]:
-                index += 1
-            else:
-                yield index
-                index = self._ends[index]
-
-    def pose_of(self, node: int) -> Pose:
-        """The prim's pose. A group with no transform of its own stands at the middle of what it holds."""
-        own = self.nodes[node]
-        members = [] if own.placed or own.collider else [self.nodes[i] for i in self.obstacles_under(node)]
-        if not members:
-            return own.pose
-        low, high = joint_bounds((member.collider, member.pose) for member in members if member.collider)
-        return np.concatenate(((low + high) / 2, own.pose[3:]))
+LaneKind = Literal["sensor", "signal", "device"]
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """Each mapping is by name, in the stage's order; `mounts` is by the path of the prim that rides."""
+    """A cell as it was read from its stage. Each mapping is in the stage's order, and by name unless it says so.
+
+    Attributes:
+        tree: The obstacles, and the groups that hold them.
+        joints: The joints that are not part of a robot.
+        robots: The robots, where they stand.
+        devices: The devices of every kind.
+        sensors: The zone, beam and vision sensors.
+        signals: The internal signals.
+        cameras: The cameras.
+        mounts: What each mounted prim rides, by the prim's path.
+        motions: The motions that programs can start.
+        programs: The programs.
+        filters: What does not collide with what.
+    """
 
     tree: Tree
     joints: tuple[PropJoint, ...]
@@ -132,3 +57,62 @@ class Cell:
     def every_step(self) -> Iterator[Step]:
         for program in self.programs.values():
             yield from program.every_step()
+
+    def robot(self, name: str | None) -> PlacedRobot:
+        """A robot by its name or, for None, the only one."""
+        if name is not None:
+            return look_up(self.robots, "robot", name)
+        if len(self.robots) != 1:
+            raise self.no_robot_named()
+        return next(iter(self.robots.values()))
+
+    def no_robot_named(self) -> BotrailError:
+        known = ", ".join(map(repr, self.robots))
+        return BotrailError(f"say which robot is meant with robot=: {known}" if known else "the cell has no robot")
+
+    @cached_property
+    def lanes(self) -> dict[str, LaneKind]:
+        """The kind of each lane. A lane is a value, on or off, that a program can wait for."""
+        lanes: dict[str, LaneKind] = {}
+        for name, device in self.devices.items():
+            lanes[name] = "device"
+            for switch in device.switches():
+                lanes[switch.name] = "sensor"
+        for name in self.sensors:
+            lanes[name] = "sensor"
+        for name in self.signals:
+            lanes[name] = "signal"
+        return lanes
+
+    @cached_property
+    def signal_ports(self) -> list[Port]:
+        """A signal that is only read has to come from outside, and one that is only set is for outside."""
+        written: set[str] = set()
+        read: set[str | None] = set()
+        for step in self.every_step():
+            written.update(action.name for action in step.actions if isinstance(action, terms.SetSignal))
+            read.update(map(terms.lane_read_by, terms.leaves(step.transition)))
+        types: dict[tuple[bool, bool], PortType] = {(True, False): "DI", (False, True): "DO"}
+        return [Port(name, types.get((name in read, name in written), "M"), "", "signal") for name in self.signals]
+
+    @cached_property
+    def ports(self) -> list[Port]:
+        """Every input and output of the sensors, signals, devices and robots, whether or not a program uses it."""
+        ports = [sensor.port for sensor in self.sensors.values()]
+        ports += self.signal_ports
+        for device in self.devices.values():
+            ports += device.ports()
+        for robot in self.robots:
+            motions = [name for name, motion in self.motions.items() if motion.robot == robot]
+            ports += robot_ports(robot, motions)
+        return ports
+
+
+def split_link_name(robots: Iterable[str], name: str, robot: str | None) -> tuple[str | None, str]:
+    """The robot, if it is known, and the link that `link` or `robot/link` stands for."""
+    if robot is not None or not isinstance(name, str):
+        return robot, name
+    owner = max((owner for owner in robots if name.startswith(f"{owner}/")), key=len, default=None)
+    if owner is None:
+        return None, name
+    return owner, name.removeprefix(f"{owner}/")

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.geometry.transforms import Pose, about_axis, compose
 
 FreedomKind = Literal["revolute", "prismatic", "spherical"]
@@ -42,13 +43,17 @@ class Freedom:
 
 @dataclass(frozen=True)
 class PropJoint:
-    """A UsdPhysics joint outside any robot. `nodes` has one entry when the first side is the world.
+    """A UsdPhysics joint outside any robot.
 
-    `collides` says that its two bodies still do, and `fault` why it cannot be simulated.
+    Attributes:
+        nodes: Its two bodies, or only the second if the first side is the world.
+        collides: Whether the two bodies still collide with each other.
+        freedom: How it moves; None for a fixed joint.
+        fault: Why it cannot be simulated, if it cannot.
     """
 
     path: str
-    nodes: tuple[int, ...]
+    nodes: tuple[NodeIndex, ...]
     collides: bool = False
     freedom: Freedom | None = None
     fault: str | None = None
@@ -60,7 +65,12 @@ class PropJoint:
 
 @dataclass(frozen=True)
 class FilterSide:
-    """Obstacles and robot links, by prim path. `partial` has those of the links that are chosen only in part."""
+    """One side of a collision filter.
+
+    Attributes:
+        paths: The prim paths of its obstacles and robot links.
+        partial: The links of which only some colliders are chosen.
+    """
 
     paths: frozenset[str]
     partial: frozenset[str] = frozenset()
@@ -68,7 +78,7 @@ class FilterSide:
 
 @dataclass(frozen=True)
 class CollisionFilter:
-    """Nothing on one side collides with anything on the other. `path` is the prim that says so."""
+    """Two sides that do not collide with each other. `path` is the prim that says so."""
 
     path: str
     sides: tuple[FilterSide, FilterSide]

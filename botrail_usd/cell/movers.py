@@ -16,7 +16,16 @@ _ONES = (1.0,) * 6
 
 @dataclass(frozen=True)
 class MoverLaw:
-    """Each row of six is along the world's axes, and then about them."""
+    """How a mover's input, six numbers from -1 to 1, becomes its velocity.
+
+    Each setting has six numbers: three along the world's axes, and three about them.
+
+    Attributes:
+        law: `velocity` if the input sets the velocity, or `acceleration` if it sets the acceleration.
+        max_velocities: The velocity at full input under the first law, in m/s and rad/s.
+        max_accelerations: The acceleration at full input under the second law, in m/s² and rad/s².
+        drag: The share of the velocity that is lost in a second under the second law, in 1/s.
+    """
 
     law: str = "acceleration"
     max_velocities: tuple[float, ...] = _ONES
@@ -24,7 +33,7 @@ class MoverLaw:
     drag: tuple[float, ...] = _ONES
 
     def changed(self, what: str, law: Any, **rows: Any) -> "MoverLaw":
-        """With a user's values, of which None keeps the present one. `what` starts the message."""
+        """The law with a user's settings, checked. None keeps a setting as it is, and `what` starts any message."""
         if law is not None and (not isinstance(law, str) or law not in LAWS):
             raise BotrailError(f"{what}: the law is {law!r}; use one of {', '.join(LAWS)}")
         checked = {key: six(f"{what}: {key}", row) for key, row in rows.items() if row is not None}
@@ -45,6 +54,6 @@ class MoverLaw:
 
 
 def six(what: str, value: Any) -> tuple[float, ...]:
-    """One number stands for all six."""
+    """Six numbers that are not negative. One number stands for all six."""
     row = [value] * 6 if isinstance(value, Real) else values.vector(what, value, 6).tolist()
     return tuple(values.not_negative(what, each) for each in row)

@@ -1,9 +1,10 @@
-"""The tree of a cell's geometry: obstacles, and the folders and parts above them."""
+"""The nodes of a cell's tree: obstacles, and the folders and parts above them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.movers import MoverLaw
 from botrail_usd.cell.robot import StatedMass
 from botrail_usd.geometry.shapes import Collider
@@ -12,12 +13,14 @@ from botrail_usd.geometry.transforms import Pose
 LOOSE_CATEGORIES = frozenset({"workpiece", "carton", "case", "tote", "bin", "tray", "pallet"})
 EQUIPMENT_CATEGORIES = frozenset({"structure", "conveyor", "rack", "machine", "vehicle", "sensor"})
 
-NO_PARENT = -1
+NO_PARENT = NodeIndex(-1)
 UNSTATED = StatedMass()
 
 
 @dataclass(frozen=True)
 class Part:
+    """What a thing is, as it would be ordered. `specs` has the figures of its data sheet, such as `payload_kg`."""
+
     category: str = ""
     manufacturer: str = ""
     model: str = ""
@@ -38,15 +41,28 @@ class Part:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
-    """A prim of the tree, which is stored depth first. One with a `collider` is an obstacle.
+    """One prim of the cell's tree. A node with a `collider` is an obstacle.
 
-    `placed` says that the prim has a transform of its own. `collision_api` is None without a `CollisionAPI`,
-    and otherwise whether that is enabled.
+    Attributes:
+        pose: (7,): where it is in the world at the start.
+        placed: Whether the prim has a transform of its own.
+        collider: Its shape, in the frame `pose`.
+        collision_api: None if it has no `CollisionAPI`, and otherwise whether that is enabled.
+        enabled: False if its collisions are switched off.
+        is_cell: Whether it is the root of a cell, nested or not.
+        is_component: Whether USD's `kind` calls it a component.
+        rigid_body: What its `RigidBodyAPI` declares, if it has one.
+        fixed: Whether it is declared bolted down.
+        walkable: Whether vehicles may drive on it.
+        stated: What its `MassAPI` says.
+        linear_damping: In 1/s.
+        angular_damping: In 1/s.
+        mover: Its law, if the stage makes it a mover.
     """
 
     name: str
     path: str
-    parent: int
+    parent: NodeIndex
     pose: Pose
     placed: bool = True
     collider: Collider | None = None
@@ -70,6 +86,6 @@ class Node:
 
     @property
     def is_folder(self) -> bool:
-        """A folder only groups: it has no identity that would make its contents one thing."""
+        """Whether it only groups. A folder has no identity that would make its contents one thing."""
         identity = (self.part is not None or self.is_component) and not self.is_cell
         return not (identity or self.collider or self.rigid_body or self.mover or self.stated.mass)

@@ -4,23 +4,26 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import MISSING, fields
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from botrail_usd.cell import seq
-from botrail_usd.cell.terms import Action, Combination, Term
+from botrail_usd.cell.terms import Action, Combination, Condition, Term
 from botrail_usd.errors import BadProgramText, BotrailError, suggestion
 from botrail_usd.limits import MAX_NESTING
 
-T = TypeVar("T", bound=Term)
+T = TypeVar("T")
 
 
 def word_of(kind: type[Term]) -> str:
+    """The word for a class of term: `move_to` for `MoveTo`."""
     return re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower()
 
 
 def to_text(term: Term) -> str:
+    """The call that makes the term, without the arguments that have their defaults."""
     if isinstance(term, Combination):
         return f"{word_of(type(term))}({', '.join(map(to_text, term.conditions))})"
     arguments = []
@@ -33,20 +36,34 @@ def to_text(term: Term) -> str:
     return f"{word_of(type(term))}({', '.join(arguments)})"
 
 
-def from_text(text: str, kind: type[T], where: object) -> T:
-    """Parses one `Action` or one `Condition`."""
+def from_text(text: str, expect: Callable[[object], T], where: object) -> T:
+    """Parses one call. `expect` is one of the `expect_` functions below."""
     try:
-        return expect(_parse(text), kind)
+        return expect(_parse(text))
     except BotrailError as error:
         shown = text if len(text) < 200 else f"{text[:200]}..."
         raise BadProgramText(f"{where}: cannot read `{shown}`: {error}") from None
 
 
-def expect(term: object, kind: type[T]) -> T:
-    if isinstance(term, kind):
+def expect_action(term: object) -> Action:
+    if isinstance(term, Action):
         return term
-    wanted = 'an action, such as start("belt")' if kind is Action else 'a condition, such as signal("eye")'
-    raise BotrailError(f"expected {wanted}, not {to_text(term) if isinstance(term, Term) else repr(term)}")
+    raise _unexpected(term, 'an action, such as start("belt")')
+
+
+def expect_condition(term: object) -> Condition:
+    if isinstance(term, Condition):
+        return term
+    raise _unexpected(term, 'a condition, such as signal("eye")')
+
+
+def expect_term(term: object) -> Action | Condition:
+    return term if isinstance(term, Action) else expect_condition(term)
+
+
+def _unexpected(term: object, wanted: str) -> BotrailError:
+    shown = to_text(term) if isinstance(term, Term) else repr(term)
+    return BotrailError(f"expected {wanted}, not {shown}")
 
 
 def _literal(value: Any) -> str:
@@ -84,9 +101,10 @@ def _call(node: ast.expr, depth: int) -> Term:
     if len(keywords) < len(node.keywords):
         raise BotrailError(f"{word} is given an argument twice")
     try:
-        return getattr(seq, word)(*arguments, **keywords)
+        term: Term = getattr(seq, word)(*arguments, **keywords)
     except TypeError as error:
         raise BotrailError(str(error)) from None
+    return term
 
 
 def _argument(node: ast.expr, depth: int) -> Any:

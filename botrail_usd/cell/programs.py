@@ -11,7 +11,10 @@ from botrail_usd.sharing import Shared
 
 @dataclass(frozen=True, eq=False)
 class Step(Shared):
-    """With `branches` it is a selection, whose transition holds when any of theirs does."""
+    """One step of a program: it fires its actions on entry, and ends when its transition holds.
+
+    A step with `branches` is a selection. Its transition holds when the condition of any branch does.
+    """
 
     name: str
     path: str
@@ -22,22 +25,29 @@ class Step(Shared):
 
 @dataclass(frozen=True, eq=False)
 class Branch:
+    """One way out of a selection: the steps that run if `condition` is the first that holds."""
+
     condition: Condition
     steps: "Run"
 
 
 @dataclass(frozen=True, eq=False)
 class Repeat(Shared):
+    """A loop that runs its steps a fixed number of times."""
+
     path: str
     times: int
     steps: "Run"
 
 
+# Steps and loops, one after the other.
 Run = tuple[Step | Repeat, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
+    """A named sequence of steps and loops."""
+
     name: str
     path: str
     steps: Run
@@ -58,7 +68,13 @@ def _steps_in(run: Run) -> Iterator[Step]:
 
 @dataclass(frozen=True, eq=False)
 class Waypoint:
-    """A joint vector, or else the world pose of the tool link."""
+    """One goal of a motion. It has either `joints` or `target`.
+
+    Attributes:
+        kind: How the robot gets there: freely in joint space, or with its tool on a straight line.
+        joints: (dof,): the joint vector, in radians and metres.
+        target: (7,): the world pose of the tool link.
+    """
 
     path: str
     kind: Literal["joint", "cartesian_line"]
@@ -68,6 +84,8 @@ class Waypoint:
 
 @dataclass(frozen=True, eq=False)
 class MotionPlan:
+    """A motion as it is taught: the goals that one robot goes through, in order. It is planned when it starts."""
+
     name: str
     path: str
     robot: str

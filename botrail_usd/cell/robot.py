@@ -19,7 +19,14 @@ LIMIT_TOLERANCE = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class StatedMass:
-    """What `MassAPI` says, in SI units and the owner's axes; None where it is silent."""
+    """What a `MassAPI` says, in its owner's axes. A figure that it does not state is None.
+
+    Attributes:
+        mass: In kg.
+        density: In kg/m³.
+        centre: (3,): the centre of mass, in metres.
+        inertia: (3, 3): the inertia about that centre, in kg·m².
+    """
 
     mass: float | None = None
     density: float | None = None
@@ -29,6 +36,8 @@ class StatedMass:
 
 @dataclass(frozen=True, eq=False)
 class Link:
+    """A rigid body of a robot. Its colliders are in its own frame."""
+
     name: str
     path: str
     colliders: tuple[Collider, ...]
@@ -37,7 +46,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Mimic:
-    """The joint's value is `multiplier * source + offset`; `source` names a joint that mimics no other."""
+    """How a joint follows another: its value is `multiplier * source + offset`. `source` mimics no other joint."""
 
     source: str
     multiplier: float = 1.0
@@ -46,7 +55,19 @@ class Mimic:
 
 @dataclass(frozen=True, eq=False)
 class Joint:
-    """`parent_from_child = parent_from_joint * motion(axis, value) * joint_from_child`."""
+    """A joint of a robot. Its value is in radians if it turns, and in metres if it slides.
+
+    The child link's pose in the parent link is `parent_from_joint * motion(axis, value) * joint_from_child`.
+
+    Attributes:
+        parent: The parent link's place among the robot's links.
+        axis: The direction of the motion, in the joint's frame.
+        lower: The least value.
+        upper: The greatest value.
+        max_velocity: In rad/s or m/s.
+        max_acceleration: In rad/s² or m/s².
+        max_effort: In N·m or N; None if it is not stated.
+    """
 
     name: str
     path: str
@@ -69,8 +90,9 @@ class Joint:
 
 @dataclass(frozen=True, eq=False)
 class RobotModel:
-    """Link 0 is the base, `joints[i]` carries link `i + 1`, and a parent comes before its children.
+    """A robot's tree of links and joints.
 
+    Link 0 is the base, `joints[i]` carries link `i + 1`, and a parent comes before its children.
     A joint vector `q` has one value for each of `actuated`: the joints that move and mimic no other.
     """
 
@@ -98,7 +120,8 @@ class RobotModel:
     @cached_property
     def coupling(self) -> tuple[Floats, Floats]:
         """`(matrix, offset)` such that `matrix @ q + offset` has a value for each of `joints`, zero where fixed."""
-        matrix, offset = np.zeros((len(self.joints), self.dof)), np.zeros(len(self.joints))
+        matrix = np.zeros((len(self.joints), self.dof))
+        offset = np.zeros(len(self.joints))
         for row, joint in enumerate(self.joints):
             if joint.kind != "fixed":
                 mimic = joint.mimic or Mimic(joint.name)
@@ -138,7 +161,13 @@ class RobotModel:
 
 @dataclass(frozen=True)
 class ServoSettings:
-    """A robot's declared physics; None leaves the model's figure or the default."""
+    """A robot's declared physics. None leaves the model's figure, or the default.
+
+    Attributes:
+        max_force: The most that a servo puts out, in N·m or N.
+        armature: The inertia that a motor adds to its joint, in kg·m² or kg.
+        mass_floor: The least mass of a link, in kg.
+    """
 
     max_force: float | None = None
     armature: float | None = None
@@ -147,7 +176,7 @@ class ServoSettings:
 
 @dataclass(frozen=True)
 class GripperDrive:
-    """Fingers that hold by force and friction; `max_force` is what each presses with."""
+    """Fingers that hold by force and friction. Each of the `joints` presses with `max_force`, in N or N·m."""
 
     joints: tuple[str, ...]
     max_force: float | None = None
@@ -155,7 +184,16 @@ class GripperDrive:
 
 @dataclass(frozen=True, eq=False)
 class PlacedRobot:
-    """A robot in a cell. `servo` is None unless the robot is declared dynamic; `kinematic` declares the opposite."""
+    """A robot in a cell.
+
+    Attributes:
+        base_pose: (7,): its base link in the world at the start.
+        positions: (dof,): its joint vector at the start.
+        servo: Its settings if it is declared dynamic, and otherwise None.
+        gripper: Its gripper drive, if it has one.
+        floating: Whether its base is free to move under physics.
+        kinematic: Whether it is declared to follow its plan exactly, also under physics.
+    """
 
     name: str
     path: str

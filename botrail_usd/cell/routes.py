@@ -18,7 +18,13 @@ UP = (0.0, 0.0, 1.0)
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """World points joined by straight legs. It is a ring if its last point is its first."""
+    """A vehicle's path: points joined by straight legs. It is a ring if its last point is its first.
+
+    Attributes:
+        points: (n, 3): the points in the world, in metres.
+        stations: The index of each named point.
+        start: The station at which the vehicle stands at first.
+    """
 
     points: Floats
     stations: Mapping[str, int]
@@ -47,14 +53,16 @@ class Route:
 
     @cached_property
     def lift_edges(self) -> list[tuple[int, int]]:
+        """The upright legs, which only a lift can take the vehicle along."""
         return [(a, b) for a, b in self.legs if math.dist(self.points[a, :2], self.points[b, :2]) < SAME_PLACE]
 
     @cached_property
     def start_heading(self) -> float:
-        """Along the leg that leaves the start station or, at the path's end, the one that arrives."""
+        """The heading of the leg that leaves the start station or, at the path's end, of the one that arrives."""
         index = self.stations[self.start]
         level = [leg for leg in self.legs if leg not in self.lift_edges]
-        return self.heading(*min(level, key=lambda leg: (index not in leg, leg[0] < index, abs(leg[0] - index))))
+        nearest = min(level, key=lambda leg: (index not in leg, leg[0] < index, abs(leg[0] - index)))
+        return self.heading(*nearest)
 
     @property
     def start_pose(self) -> Pose:

@@ -2,21 +2,33 @@
 
 from dataclasses import dataclass
 
-from botrail_usd.geometry.shapes import Collider
+from botrail_usd.cell.indices import NodeIndex
+from botrail_usd.cell.ports import Port
+from botrail_usd.geometry.shapes import Capsule, Collider
 from botrail_usd.geometry.transforms import Pose
 
 
 @dataclass(frozen=True)
 class Watch:
-    """`nodes` is None for every obstacle."""
+    """What a sensor responds to.
 
-    nodes: tuple[int, ...] | None
+    Attributes:
+        nodes: The obstacles and groups, or None for every obstacle.
+        robots: The robots whose links count too.
+    """
+
+    nodes: tuple[NodeIndex, ...] | None
     robots: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Sensor:
-    """On while something watched touches `volume`, which is in the frame `pose`."""
+    """A zone or a beam. Its lane is on while something that it watches touches its volume.
+
+    Attributes:
+        pose: (7,): its frame in the world at the start.
+        volume: A box for a zone, and a capsule for a beam, in that frame.
+    """
 
     name: str
     path: str
@@ -24,18 +36,35 @@ class Sensor:
     volume: Collider
     watch: Watch
 
+    @property
+    def port(self) -> Port:
+        is_beam = isinstance(self.volume.shape, Capsule)
+        return Port(self.name, "DI", self.name, "the beam is broken" if is_beam else "occupied")
+
 
 @dataclass(frozen=True, eq=False)
 class VisionSensor(Sensor):
-    """Its frame is the camera's, and its volume the view frustum."""
+    """A sensor whose frame is a camera's, and whose volume is the camera's view.
+
+    Attributes:
+        camera: The camera's name.
+        occlusion: Whether an obstacle on the line of sight hides a body.
+        depths: The nearest and the farthest distance at which it detects, in metres.
+    """
 
     camera: str
     occlusion: bool
     depths: tuple[float, float]
 
+    @property
+    def port(self) -> Port:
+        return Port(self.name, "DI", self.camera, "something is in view")
+
 
 @dataclass(frozen=True)
 class InternalSignal:
+    """A flag that programs set and read. `initial` is its value at the start."""
+
     name: str
     path: str
     initial: bool

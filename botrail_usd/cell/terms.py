@@ -1,45 +1,41 @@
-"""Actions and conditions as data. `seq` makes them, and `program_text` writes and parses them."""
+"""Actions and conditions as data. `seq` makes them, and `program_text` writes and parses them.
+
+`Action` and `Condition` are closed unions. Code that tells their members apart ends its `match` with `assert_never`,
+so mypy names every place that a new word has to be added to.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, assert_never
 
 NameKind = Literal["obstacle", "lane", "robot", "motion"]
 
-
 # Metadata of the fields that hold the name of something in the cell.
-_OBSTACLE, _LANE, _ROBOT, _MOTION = ({"names": kind} for kind in get_args(NameKind))
+_OBSTACLE = {"names": "obstacle"}
+_LANE = {"names": "lane"}
+_ROBOT = {"names": "robot"}
+_MOTION = {"names": "motion"}
 
 
 @dataclass(frozen=True)
 class Term:
-    """Its class, in snake case, is its word in `seq`, and its fields are that function's arguments."""
+    """A word with its arguments. The class's name, in snake case, is the word, and `seq` says what it does."""
 
 
 @dataclass(frozen=True)
-class Action(Term):
-    """What a step fires on entry; the functions of `bt.seq` make them."""
-
-
-@dataclass(frozen=True)
-class Condition(Term):
-    """What ends a step or chooses a branch; the functions of `bt.seq` make them."""
-
-
-@dataclass(frozen=True)
-class Motion(Action):
+class Motion(Term):
     name: str = field(metadata=_MOTION)
 
 
 @dataclass(frozen=True)
-class Ramp(Action):
+class Ramp(Term):
     targets: dict[str, float]
     duration: float
     robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
-class Attach(Action):
+class Attach(Term):
     obj: str = field(metadata=_OBSTACLE)
     link: str | None = None
     touch_links: tuple[str, ...] | None = None
@@ -47,128 +43,132 @@ class Attach(Action):
 
 
 @dataclass(frozen=True)
-class Detach(Action):
+class Detach(Term):
     obj: str = field(metadata=_OBSTACLE)
 
 
 @dataclass(frozen=True)
-class Track(Action):
+class Track(Term):
     obj: str = field(metadata=_OBSTACLE)
     link: str | None = None
     robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
-class Untrack(Action):
+class Untrack(Term):
     robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
-class DeviceCommand(Action):
+class DeviceTerm(Term):
+    """A word about one device."""
+
     device: str = field(metadata=_LANE)
 
 
 @dataclass(frozen=True)
-class Start(DeviceCommand):
+class Start(DeviceTerm):
     pass
 
 
 @dataclass(frozen=True)
-class Stop(DeviceCommand):
+class Stop(DeviceTerm):
     pass
 
 
 @dataclass(frozen=True)
-class SetSpeed(DeviceCommand):
+class SetSpeed(DeviceTerm):
     speed: float
 
 
 @dataclass(frozen=True)
-class Advance(DeviceCommand):
+class Advance(DeviceTerm):
     distance: float
 
 
 @dataclass(frozen=True)
-class MoveTo(DeviceCommand):
+class MoveTo(DeviceTerm):
     position: float | str
 
 
 @dataclass(frozen=True)
-class Goto(DeviceCommand):
+class Goto(DeviceTerm):
     station: str
 
 
 @dataclass(frozen=True)
-class SetSignal(Action):
+class SetSignal(Term):
     name: str = field(metadata=_LANE)
     value: bool = True
 
 
 @dataclass(frozen=True)
-class Signal(Condition):
+class Signal(Term):
     name: str = field(metadata=_LANE)
     value: bool = True
 
 
 @dataclass(frozen=True)
-class Edge(Condition):
+class Rising(Term):
     name: str = field(metadata=_LANE)
 
 
 @dataclass(frozen=True)
-class Rising(Edge):
+class Falling(Term):
+    name: str = field(metadata=_LANE)
+
+
+@dataclass(frozen=True)
+class DeviceDone(DeviceTerm):
     pass
 
 
 @dataclass(frozen=True)
-class Falling(Edge):
-    pass
-
-
-@dataclass(frozen=True)
-class DeviceDone(Condition):
-    device: str = field(metadata=_LANE)
-
-
-@dataclass(frozen=True)
-class RobotDone(Condition):
+class RobotDone(Term):
     robot: str = field(metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
-class Elapsed(Condition):
+class Elapsed(Term):
     seconds: float
 
 
 @dataclass(frozen=True)
-class Done(Condition):
+class Done(Term):
     pass
 
 
 @dataclass(frozen=True)
-class Immediately(Condition):
+class Immediately(Term):
     pass
 
 
 @dataclass(frozen=True)
-class Otherwise(Immediately):
+class Otherwise(Term):
     pass
 
 
 @dataclass(frozen=True)
-class Combination(Condition):
-    conditions: tuple[Condition, ...]
+class AllOf(Term):
+    conditions: tuple["Condition", ...]
 
 
 @dataclass(frozen=True)
-class AllOf(Combination):
-    pass
+class AnyOf(Term):
+    conditions: tuple["Condition", ...]
 
 
-@dataclass(frozen=True)
-class AnyOf(Combination):
-    pass
+Switch = Start | Stop
+DeviceCommand = Switch | SetSpeed | Advance | MoveTo | Goto
+RobotAction = Motion | Ramp | Attach | Detach | Track | Untrack
+# What a step fires on entry.
+Action = DeviceCommand | RobotAction | SetSignal
 
+Edge = Rising | Falling
+Combination = AllOf | AnyOf
+Leaf = Signal | Edge | DeviceDone | RobotDone | Elapsed | Done | Immediately | Otherwise
+# What ends a step, or chooses a branch.
+Condition = Leaf | Combination
 
 T = TypeVar("T", bound=Term)
 
@@ -185,9 +185,41 @@ def renamed(term: T, rename: Callable[[NameKind, str], str]) -> T:
     return replace(term, **changes)
 
 
-def leaves(condition: Condition) -> Iterator[Condition]:
+def lacks_robot(term: Term) -> bool:
+    """Whether the term has an argument `robot`, and leaves it out."""
+    return getattr(term, "robot", "") is None
+
+
+def with_robot(term: T, robot: str | None) -> T:
+    changes: dict[str, Any] = {"robot": robot}
+    return replace(term, **changes)
+
+
+def leaves(condition: Condition) -> Iterator[Leaf]:
+    """The conditions in it that combine no others."""
     if isinstance(condition, Combination):
         for part in condition.conditions:
             yield from leaves(part)
     else:
         yield condition
+
+
+def starts_a_move(action: Action) -> bool:
+    """Whether `done()` waits for the action."""
+    match action:
+        case Motion() | Ramp():
+            return True
+        case Attach() | Detach() | Track() | Untrack() | SetSignal() | DeviceTerm():
+            return False
+        case _:
+            assert_never(action)
+
+
+def lane_read_by(leaf: Leaf) -> str | None:
+    match leaf:
+        case Signal() | Rising() | Falling():
+            return leaf.name
+        case DeviceDone() | RobotDone() | Elapsed() | Done() | Immediately() | Otherwise():
+            return None
+        case _:
+            assert_never(leaf)

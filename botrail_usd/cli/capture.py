@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
+from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.capture.encoding import write_video
 from botrail_usd.capture.video import plan_shot
@@ -35,7 +36,7 @@ def run_capture(
     scene = Scene.open(stage)
     refuse_input(out, SourceFiles(scene.stage))
     console = Console(stderr=True)
-    cell = scene._document.reader.cell
+    cell = document_of(scene).reader.cell
     shot = plan_shot(cell, camera, out, fps, None if resolution is None else _sides(resolution), *window)
     timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
     times = shot.times(timeline.duration)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from botrail_usd.api.scene.scene import Scene
-from botrail_usd.api.timeline import Timeline
+from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.checks.requirement import tally
 from botrail_usd.cli.bake import chosen_physics
 from botrail_usd.cli.progress import bake_with_progress
@@ -53,7 +53,7 @@ def run_report(
 def _cycle_times(timeline: Timeline) -> Sheet[dict[str, Any]]:
     """Each program's steps and its total, and then the whole cycle."""
     spans = []
-    for program, steps in timeline._recording.spans_by_program.items():
+    for program, steps in bake_of(timeline).recording.spans_by_program.items():
         spans += [(program, step.name.removeprefix(f"{program}/"), step.start, step.end) for step in steps]
         spans.append((program, "", 0.0, max((step.end for step in steps), default=0.0)))
     spans.append(("", "", 0.0, timeline.cycle_time))

@@ -4,22 +4,16 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from botrail_usd.cell import devices
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.devices.base import Carrier, Device
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.obstacles import Part
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.geometry.shapes import Capsule
 
 NamedParts = Mapping[str, tuple[str, Part]]
-
-_CATEGORIES: dict[type[devices.Device], str] = {
-    devices.Conveyor: "conveyor",
-    devices.LinearAxis: "axis",
-    devices.Lift: "lift",
-    devices.Vehicle: "vehicle",
-    devices.SuctionCup: "gripper.suction",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +57,7 @@ def _equipment(physical: PhysicalFold) -> Iterator[tuple[str, str, Part, list[st
         usual = Part("robot", description=f"{robot.model.dof} joints, {len(robot.model.links)} links")
         yield robot.name, robot.path, usual, list(_above(robot.path))
     for device in cell.devices.values():
-        if category := _CATEGORIES.get(type(device)):
+        if category := device.category:
             yield device.name, device.path, Part(category), [*_above(device.path), *_structure(physical, device)]
     for sensor in cell.sensors.values():
         if not isinstance(sensor, VisionSensor):
@@ -73,17 +67,17 @@ def _equipment(physical: PhysicalFold) -> Iterator[tuple[str, str, Part, list[st
         yield camera.name, camera.path, Part("sensor.camera"), list(_above(camera.path))
 
 
-def _structure(physical: PhysicalFold, device: devices.Device) -> Iterator[str]:
+def _structure(physical: PhysicalFold, device: Device) -> Iterator[str]:
     cell, paths = physical.fold.cell, []
-    if isinstance(device, devices.Conveyor):
+    if isinstance(device, Conveyor):
         paths = [physical.solids.nodes[bed].path for bed in physical.slabs[physical.belts.index(device)].beds]
-    elif isinstance(device, devices.Carrier):
+    elif isinstance(device, Carrier):
         paths = _paths_under(cell, device.objects)
     for path in paths:
         yield from (path, *_above(path))
 
 
-def _paths_under(cell: Cell, nodes: tuple[int, ...]) -> list[str]:
+def _paths_under(cell: Cell, nodes: tuple[NodeIndex, ...]) -> list[str]:
     return [cell.tree.nodes[below].path for node in nodes for below in cell.tree.subtree(node)]
 
 

@@ -8,7 +8,11 @@ import numpy as np
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.devices import Conveyor, Source
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.devices.supply import Source
+from botrail_usd.cell.indices import (
+    UnitIndex,
+)
 from botrail_usd.equipment.robot_work import WorkPoint
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.geometry.transforms import Floats, invert, transform_points
@@ -28,7 +32,7 @@ def belt_speeds(cell: Cell, belt: Conveyor) -> list[tuple[float, str]]:
     ]
 
 
-def belt_loads(physical: PhysicalFold, work: Mapping[str, Sequence[WorkPoint]]) -> dict[str, set[int]]:
+def belt_loads(physical: PhysicalFold, work: Mapping[str, Sequence[WorkPoint]]) -> dict[str, set[UnitIndex]]:
     """The units that start on a belt, that a source feeds or a robot lets go onto it, or that come from upstream."""
     fold, cell = physical.fold, physical.fold.cell
     flow = nx.DiGraph()

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.devices import Carrier, LinearAxis
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.equipment.articles import NamedParts
@@ -38,10 +37,8 @@ class Demands:
         for name, robot in cell.robots.items():
             yield from ((name, robot.path, demand) for demand in self._of_robot(robot, work[name]))
         yield from self._of_belts(work)
-        for carrier in cell.devices_of(Carrier):
-            yield carrier.name, carrier.path, Demand("speed_mps", carrier.speed, "its own speed")
-            if isinstance(carrier, LinearAxis):
-                yield carrier.name, carrier.path, Demand("stroke_m", carrier.range[1] - carrier.range[0], "its range")
+        for name, device in cell.devices.items():
+            yield from ((name, device.path, Demand(*rating)) for rating in device.ratings())
         for name, sensor in cell.sensors.items():
             if isinstance(beam := sensor.volume.shape, Capsule):
                 yield name, sensor.path, Demand("max_range_m", beam.length, "the beam's span")

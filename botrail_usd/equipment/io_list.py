@@ -1,124 +1,98 @@
-"""The points that a PLC would need to run the cell's programs."""
+"""The I/O list: the cell's ports, and the steps that use each."""
 
-from collections.abc import Iterator
-from typing import Literal, TypedDict
+from collections.abc import Iterable, Iterator
+from typing import TypedDict, assert_never
 
-from botrail_usd.cell import devices, terms
-from botrail_usd.cell.cell import Cell, look_up
+from botrail_usd.cell import terms
+from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.ports import DIRECTIONS, Direction, Port, PortType, robot_done_port, robot_port
 from botrail_usd.cell.programs import Program, Step
-from botrail_usd.cell.sensors import VisionSensor
-from botrail_usd.errors import BotrailError
-from botrail_usd.geometry.shapes import Capsule
+from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.tables.sheets import Sheet
-
-PointType = Literal["DI", "DO", "AO", "M"]
-Direction = Literal["input", "output", "internal"]
-_DIRECTIONS: dict[PointType, Direction] = {"DI": "input", "DO": "output", "AO": "output", "M": "internal"}
-# A point's name, its type, the thing that it belongs to, and what it means.
-_Point = tuple[str, PointType, str, str]
 
 
 class IoPoint(TypedDict):
-    """A row of the I/O list."""
+    """A row of the I/O list.
+
+    Attributes:
+        name: The port's name, such as `belt.run` or `door/open`.
+        direction: `input`, `output` or `internal`, as the controller sees it.
+        type: `DI`, `DO` or `AO`, or `M` for a signal that stays inside the controller.
+        equipment: The sensor, camera, device or robot that has the port. It is empty for a signal.
+        description: What the port means.
+        steps: Each step that uses the port, as `program/step`.
+    """
 
     name: str
     direction: Direction
-    type: PointType
+    type: PortType
     equipment: str
     description: str
     steps: list[str]
 
 
 def io_list(cell: Cell) -> Sheet[IoPoint]:
-    lanes = {point[0]: point for point in (*_wired(cell), *_signals(cell))}
-    users: dict[_Point, dict[str, None]] = {point: {} for point in lanes.values()}
-    lanes |= {name: (name, "DI", name, "it runs or moves") for name in cell.devices}
+    """First the sensors, the signals and the ports that steps use; then the other ports. Each part is by direction."""
+    wired = list(_wired(cell))
+    lanes = {port.name: port for port in wired} | {name: device.running_port for name, device in cell.devices.items()}
+    users: dict[Port, dict[str, None]] = {port: {} for port in wired}
     for program in cell.programs.values():
         for step in program.every_step():
             for term in (*step.actions, *terms.leaves(step.transition)):
-                if isinstance(term, terms.Signal | terms.Edge | terms.SetSignal):
-                    points = [look_up(lanes, "sensor, signal or device", term.name, step.path)]
-                else:
-                    points = list(_commanded(cell, program, step, term))
-                for point in points:
-                    users.setdefault(point, {})[f"{program.name}/{step.name}"] = None
-    order = list(_DIRECTIONS.values())
-    rows = (
-        IoPoint(name=name, direction=_DIRECTIONS[kind], type=kind, equipment=owner, description=text, steps=list(steps))
-        for (name, kind, owner, text), steps in users.items()
-    )
-    return Sheet("I/O list", IoPoint.__annotations__, sorted(rows, key=lambda row: order.index(row["direction"])))
+                for port in _ports_used(cell, lanes, program, step, term):
+                    users.setdefault(port, {})[f"{program.name}/{step.name}"] = None
+    unused = [port for port in cell.ports if port not in users]
+    rows = [
+        IoPoint(
+            name=port.name,
+            direction=DIRECTIONS[port.type],
+            type=port.type,
+            equipment=port.equipment,
+            description=port.description,
+            steps=list(users.get(port, ())),
+        )
+        for port in (*_by_direction(users), *_by_direction(unused))
+    ]
+    return Sheet("I/O list", IoPoint.__annotations__, rows)
 
 
-def _wired(cell: Cell) -> Iterator[_Point]:
-    """The inputs that exist whether or not a step reads them."""
-    for name, sensor in cell.sensors.items():
-        if isinstance(sensor, VisionSensor):
-            yield name, "DI", sensor.camera, "something is in view"
-        else:
-            yield name, "DI", name, "the beam is broken" if isinstance(sensor.volume.shape, Capsule) else "occupied"
-    for axis in cell.devices_of(devices.LinearAxis):
-        for stop in axis.stops:
-            yield f"{axis.name}/{stop}", "DI", axis.name, "it stands at this stop"
-    for cup in cell.devices_of(devices.SuctionCup):
-        yield f"{cup.name}/holding", "DI", cup.name, "it holds a part"
+def _by_direction(ports: Iterable[Port]) -> list[Port]:
+    order = list(DIRECTIONS.values())
+    return sorted(ports, key=lambda port: order.index(DIRECTIONS[port.type]))
 
 
-def _signals(cell: Cell) -> Iterator[_Point]:
-    """One that is only read has to come from outside, and one that is only set is for outside."""
-    steps = list(cell.every_step())
-    written = {action.name for step in steps for action in step.actions if isinstance(action, terms.SetSignal)}
-    leaves = (leaf for step in steps for leaf in terms.leaves(step.transition))
-    read = {leaf.name for leaf in leaves if isinstance(leaf, terms.Signal | terms.Edge)}
-    for name in cell.signals:
-        yield name, "M" if (name in read) == (name in written) else "DI" if name in read else "DO", "", "signal"
+def _wired(cell: Cell) -> Iterator[Port]:
+    """The sensors, the switches of the carriers and then of the other devices, and the signals."""
+    for sensor in cell.sensors.values():
+        yield sensor.port
+    for device in sorted(cell.devices.values(), key=lambda device: not device.takes_mounts):
+        yield from device.switches()
+    yield from cell.signal_ports
 
 
-def _commanded(cell: Cell, program: Program, step: Step, term: terms.Term) -> Iterator[_Point]:
-    if isinstance(term, terms.DeviceCommand | terms.DeviceDone):
-        look_up(cell.devices, "device", term.device, step.path)
-        word, kind, text = _device_point(term)
-        yield f"{term.device}.{word}", kind, term.device, text
-    elif isinstance(term, terms.Done):
-        moves = _moved(cell, [step]) or _moved(cell, list(program.every_step()))
-        yield from ((f"{robot}.done", "DI", robot, "its move has ended") for robot in moves)
-    elif isinstance(term, terms.RobotDone):
-        yield f"{_robot(cell, step, term)}.done", "DI", term.robot, "its move has ended"
-    elif isinstance(term, terms.Detach):
-        for robot in _holders(cell, term.obj):
-            yield f"{robot}.grasp", "DO", robot, "hold the part"
-    elif isinstance(term, terms.Action):
-        robot = _robot(cell, step, term)
-        word, text = _robot_point(term)
-        yield f"{robot}.{word}", "DO", robot, text
-
-
-def _device_point(term: terms.Term) -> tuple[str, PointType, str]:
+def _ports_used(
+    cell: Cell, lanes: dict[str, Port], program: Program, step: Step, term: terms.Action | terms.Leaf
+) -> list[Port]:
     match term:
-        case terms.Start() | terms.Stop():
-            return "run", "DO", "start and stop"
-        case terms.SetSpeed():
-            return "speed", "AO", "the speed, in m/s"
-        case terms.Advance():
-            return "advance", "AO", "run for a distance, in m"
-        case terms.MoveTo(position=str(stop)):
-            return f"move_to.{stop}", "DO", "go to this stop"
-        case terms.MoveTo():
-            return "move_to", "AO", "go to a position, in m"
-        case terms.Goto():
-            return f"goto.{term.station}", "DO", "drive to this station"
-    return "done", "DI", "its command is carried out"
-
-
-def _robot_point(action: terms.Action) -> tuple[str, str]:
-    match action:
-        case terms.Motion():
-            return f"motion.{action.name}", "run this motion"
-        case terms.Ramp():
-            return "ramp", "move joints"
-        case terms.Attach():
-            return "grasp", "hold the part"
-    return "track", "follow the part"
+        case terms.Signal() | terms.Rising() | terms.Falling() | terms.SetSignal():
+            return [look_up(lanes, "sensor, signal or device", term.name, step.path)]
+        case terms.DeviceDone():
+            return [look_up(cell.devices, "device", term.device, step.path).done_port]
+        case terms.DeviceTerm():
+            return [look_up(cell.devices, "device", term.device, step.path).port_of(term)]
+        case terms.Done():
+            robots = _moved(cell, [step]) or _moved(cell, program.every_step())
+            return [robot_done_port(robot) for robot in robots]
+        case terms.RobotDone():
+            return [robot_done_port(_robot(cell, step, term))]
+        case terms.Detach():
+            return [robot_port(robot, term) for robot in _holders(cell, term.obj)]
+        case terms.Motion() | terms.Ramp() | terms.Attach() | terms.Track() | terms.Untrack():
+            return [robot_port(_robot(cell, step, term), term)]
+        case terms.Elapsed() | terms.Immediately() | terms.Otherwise():
+            return []
+        case _:
+            assert_never(term)
 
 
 def _robot(cell: Cell, step: Step, term: terms.Term) -> str:
@@ -129,13 +103,14 @@ def _robot(cell: Cell, step: Step, term: terms.Term) -> str:
     return look_up(cell.robots, "robot", robot, step.path).name
 
 
-def _moved(cell: Cell, steps: list[Step]) -> list[str]:
-    moves = ((step, action) for step in steps for action in step.actions)
-    return list(dict.fromkeys(_robot(cell, *move) for move in moves if isinstance(move[1], terms.Motion | terms.Ramp)))
+def _moved(cell: Cell, steps: Iterable[Step]) -> list[str]:
+    """The robots that these steps move."""
+    robots = (_robot(cell, step, action) for step in steps for action in step.actions if terms.starts_a_move(action))
+    return list(dict.fromkeys(robots))
 
 
 def _holders(cell: Cell, obj: str) -> list[str]:
-    """The robots that some step has grasp it, or else all."""
+    """The robots that some step has grasp `obj`, or else all."""
     actions = (action for step in cell.every_step() for action in step.actions)
     robots = [action.robot for action in actions if isinstance(action, terms.Attach) and action.obj == obj]
     return [robot for robot in cell.robots if robot in robots or not robots]

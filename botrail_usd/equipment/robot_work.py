@@ -1,16 +1,21 @@
 """Where a robot's programs take its tool and what it holds there, read from their steps in order."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 import numpy as np
 
 from botrail_usd.cell import terms
-from botrail_usd.cell.cell import look_up
-from botrail_usd.cell.devices import SuctionCup
+from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.indices import (
+    UnitIndex,
+    as_unit,
+    numbered,
+)
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.cell.programs import Program, Run, Step
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import look_up
 from botrail_usd.folding.riding import Riding
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats, relative
@@ -24,9 +29,9 @@ class WorkPoint(NamedTuple):
     where: str
     tool: Floats
     joints: Floats
-    held: frozenset[int]
-    loose: tuple[frozenset[int], ...] = ()
-    released: frozenset[int] = frozenset()
+    held: frozenset[UnitIndex]
+    loose: tuple[frozenset[UnitIndex], ...] = ()
+    released: frozenset[UnitIndex] = frozenset()
 
 
 class RobotWork:
@@ -39,7 +44,9 @@ class RobotWork:
         """The start, and each program from the start. Every branch of a selection is followed."""
         robot = self._robot
         held = (
-            i for i, u in enumerate(self._fold.units) if isinstance(u.mount, OnLink) and u.mount.robot == robot.name
+            i
+            for i, u in numbered(as_unit, self._fold.units)
+            if isinstance(u.mount, OnLink) and u.mount.robot == robot.name
         )
         found = [WorkPoint("the start", self._tool(robot.positions), robot.positions, frozenset(held))]
         for program in self._fold.cell.programs.values():
@@ -84,16 +91,28 @@ class RobotWork:
                 yield now._replace(loose=(*now.loose, self._takeable(self._cups[action.device]))[-len(self._cups) :])
             case terms.Stop() if action.device in self._cups:
                 yield now._replace(loose=now.loose[1:], released=now.loose[0] if now.loose else frozenset())
+            case terms.Motion() | terms.Ramp() | terms.Attach() | terms.Start() | terms.Stop():
+                pass  # It is for another robot or device.
+            case terms.Track() | terms.Untrack() | terms.SetSignal():
+                pass
+            case terms.SetSpeed() | terms.Advance() | terms.MoveTo() | terms.Goto():
+                pass
+            case _:
+                assert_never(action)
 
     def _at_target(self, now: WorkPoint, target: Floats) -> WorkPoint:
         """A later ramp starts from the joints that reach the target."""
         reached = solve_ik(self._kinematics, self._robot.model.tool_link, target[:3], target[3:], now.joints)
         return now._replace(tool=target[:3], joints=np.array(reached.q))
 
-    def _takeable(self, cup: SuctionCup) -> frozenset[int]:
+    def _takeable(self, cup: SuctionCup) -> frozenset[UnitIndex]:
         """What it takes shows only in a bake, so this is all that it could."""
         fold, nodes = self._fold, cup.watch.nodes
-        units = range(len(fold.units)) if nodes is None else (u for node in nodes for u in fold.units_named(node))
+        units = (
+            map(as_unit, range(len(fold.units)))
+            if nodes is None
+            else (u for node in nodes for u in fold.units_named(node))
+        )
         return frozenset(unit for unit in units if fold.units[unit].can_ride)
 
     def _tool(self, joints: Floats) -> Floats:

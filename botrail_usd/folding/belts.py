@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.zones import Arc
 from botrail_usd.folding.solids import Solids
 from botrail_usd.geometry.meshes import convex_hull

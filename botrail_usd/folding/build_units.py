@@ -4,11 +4,15 @@ from itertools import compress
 
 import numpy as np
 
-from botrail_usd.cell.cell import Cell, Tree
-from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.indices import (
+    NodeIndex,
+)
 from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.cell.movers import MoverLaw
 from botrail_usd.cell.obstacles import NO_PARENT
+from botrail_usd.cell.tree import Tree
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.claims import Claims, gather_claims
 from botrail_usd.folding.graph import Component, components, fold_graph
@@ -35,7 +39,7 @@ def _claim_cleats(cell: Cell, claims: Claims) -> None:
             claims.occasions[index].append((index,))
 
 
-def _in_equipment(tree: Tree, index: int, claims: Claims) -> bool:
+def _in_equipment(tree: Tree, index: NodeIndex, claims: Claims) -> bool:
     while index != NO_PARENT and index not in claims.rules:
         node = tree.nodes[index]
         if node.stands_alone:
@@ -46,7 +50,7 @@ def _in_equipment(tree: Tree, index: int, claims: Claims) -> bool:
     return False
 
 
-def _unit(tree: Tree, claims: Claims, anchored: set[int], jointed: set[int], component: Component) -> Unit:
+def _unit(tree: Tree, claims: Claims, anchored: set[NodeIndex], jointed: set[NodeIndex], component: Component) -> Unit:
     nodes, roots = tree.nodes, [tree.nodes[root] for root in component.roots]
     members = tuple(index for index in component.nodes if nodes[index].collider)
     has_colliders = any(nodes[member].collision_api for member in members)
@@ -111,7 +115,7 @@ def _mover(tree: Tree, claims: Claims, component: Component) -> MoverLaw | None:
     return movers[0].mover
 
 
-def _named_after(tree: Tree, component: Component) -> int:
+def _named_after(tree: Tree, component: Component) -> NodeIndex:
     """The folder that holds the whole unit and nothing else, or else the root with the most in it."""
     first = max(component.roots, key=lambda root: len(tree.subtree(root)))
     if len(component.roots) > 1:
@@ -125,7 +129,7 @@ def _named_after(tree: Tree, component: Component) -> int:
     return first
 
 
-def _bolted(tree: Tree, component: Component, anchored: set[int], declared_dynamic: bool) -> str | None:
+def _bolted(tree: Tree, component: Component, anchored: set[NodeIndex], declared_dynamic: bool) -> str | None:
     if not anchored.isdisjoint(component.nodes):
         return "fixed joint to the world"
     if declared_dynamic:

@@ -7,9 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from botrail_usd.cell.cell import look_up
-from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.indices import (
+    UnitIndex,
+    as_unit,
+    numbered,
+)
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import look_up
 from botrail_usd.folding.belts import LIFT, Slab, lay_slab
 from botrail_usd.folding.filters import fold_filters
 from botrail_usd.folding.joints import fold_joints
@@ -30,7 +35,7 @@ class PhysicalFold:
     The `pinned` units are kinematic bodies, whatever the stage says.
     """
 
-    def __init__(self, fold: Fold, options: Physics, solids: Solids, pinned: Collection[int] = ()) -> None:
+    def __init__(self, fold: Fold, options: Physics, solids: Solids, pinned: Collection[UnitIndex] = ()) -> None:
         for name in options.powered if isinstance(options.powered, Mapping) else ():
             look_up(fold.cell.robots, "robot", name, "Physics: powered")
         self.fold, self.options, self.solids = fold, options, solids
@@ -50,7 +55,7 @@ class PhysicalFold:
         return {name: fold_robot(robot, self._link_poses(robot)) for name, robot in self.fold.cell.robots.items()}
 
     @cached_property
-    def riders(self) -> list[list[int]]:
+    def riders(self) -> list[list[UnitIndex]]:
         """For each belt, the loose units that start in its zone."""
         solids = self.solids
         owners, origins = solids.body[solids.obstacles], solids.start_poses[solids.obstacles, :3]
@@ -60,8 +65,10 @@ class PhysicalFold:
     @cached_property
     def slabs(self) -> list[Slab]:
         solids = self.solids
-        goods = [i for i, unit in enumerate(self.fold.units) if unit.declared_dynamic or unit.grasps or unit.pool]
-        goods += [joint.second for joint in self.joints]
+        goods = [
+            i for i, unit in numbered(as_unit, self.fold.units) if unit.declared_dynamic or unit.grasps or unit.pool
+        ]
+        goods += [as_unit(joint.second) for joint in self.joints]
         candidates = solids.collides & solids.mask(solids.obstacles) & ~solids.mask(solids.of_bodies(goods))
         return [
             lay_slab(belt, solids, candidates & ~solids.mask(solids.of_bodies(riders)))

@@ -1,7 +1,8 @@
 """Which carriers ride which: a deck on a vehicle, one axis on another."""
 
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.devices import Carrier, LinearAxis
+from botrail_usd.cell.devices.base import Carrier
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.mounts import Mount, OnDevice
 from botrail_usd.errors import BotrailError
 
@@ -11,12 +12,12 @@ def carrier_mounts(cell: Cell) -> dict[str, Mount | None]:
     carriers = cell.devices_of(Carrier)
     moved = {c.name: {index for node in c.objects for index in cell.tree.obstacles_under(node)} for c in carriers}
     mounts: dict[str, Mount | None] = {}
-    owner: dict[int, str] = {}
-    for carrier in sorted(carriers, key=lambda c: (c.path in cell.mounts, -len(moved[c.name]), type(c) is LinearAxis)):
+    owner: dict[NodeIndex, str] = {}
+    for carrier in sorted(carriers, key=lambda c: (c.path in cell.mounts, -len(moved[c.name]), c.can_be_mounted)):
         outer = {owner.get(index) for index in moved[carrier.name]}
         mounts[carrier.name] = cell.mounts.get(carrier.path)
         if others := sorted(name for name in outer if name):
-            nested = len(outer) == 1 and type(carrier) is LinearAxis
+            nested = len(outer) == 1 and carrier.can_be_mounted
             if mounts[carrier.name] != OnDevice(others[0]) and (not nested or mounts[carrier.name]):
                 shared = next(i for i in sorted(moved[carrier.name]) if owner.get(i) == others[0])
                 raise BotrailError(

@@ -2,10 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import TypeGuard, assert_never
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.devices import Carrier, Source
+from botrail_usd.cell.devices.base import Carrier
+from botrail_usd.cell.devices.supply import Source
+from botrail_usd.cell.indices import (
+    NodeIndex,
+)
 from botrail_usd.cell.mounts import Mount, OnDevice, OnLink
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.carriers import outermost_first
@@ -25,11 +30,11 @@ class Claims:
     one body. `mounts` says what a node rides at the start.
     """
 
-    rules: dict[int, str] = field(default_factory=dict)
-    occasions: dict[int, list[tuple[object, ...]]] = field(default_factory=lambda: defaultdict(list))
-    grasps: dict[int, list[Grasp]] = field(default_factory=lambda: defaultdict(list))
-    mounts: dict[int, Mount] = field(default_factory=dict)
-    pools: dict[int, str] = field(default_factory=dict)
+    rules: dict[NodeIndex, str] = field(default_factory=dict)
+    occasions: dict[NodeIndex, list[tuple[object, ...]]] = field(default_factory=lambda: defaultdict(list))
+    grasps: dict[NodeIndex, list[Grasp]] = field(default_factory=lambda: defaultdict(list))
+    mounts: dict[NodeIndex, Mount] = field(default_factory=dict)
+    pools: dict[NodeIndex, str] = field(default_factory=dict)
 
 
 def gather_claims(cell: Cell) -> Claims:
@@ -43,11 +48,11 @@ def gather_claims(cell: Cell) -> Claims:
 
 def _claim_mounted(cell: Cell, claims: Claims) -> None:
     tree = cell.tree
-    named: list[tuple[int, Mount]] = [
+    named: list[tuple[NodeIndex, Mount]] = [
         (node, OnDevice(device.name)) for device in outermost_first(cell) for node in device.objects
     ]
     named += [(tree.index_by_path[path], mount) for path, mount in cell.mounts.items() if _is_obstacle(cell, path)]
-    owners: dict[int, tuple[int, Mount]] = {}
+    owners: dict[NodeIndex, tuple[NodeIndex, Mount]] = {}
     for entry, mount in named:
         for node in tree.contents(entry):
             # The inner carrier takes all of what it names from the outer one.
@@ -77,7 +82,7 @@ def _claim_picked(cell: Cell, claims: Claims) -> None:
     tree = cell.tree
     for step in cell.every_step():
         for action in step.actions:
-            if not isinstance(action, terms.Attach | terms.Detach) or action.obj not in tree.index:
+            if not _takes_or_leaves(action) or action.obj not in tree.index:
                 continue
             for node in tree.contents(tree.index[action.obj]):
                 if isinstance(action, terms.Detach):
@@ -86,6 +91,17 @@ def _claim_picked(cell: Cell, claims: Claims) -> None:
                     claims.rules.setdefault(node, "picked by a program")
                     claims.occasions[node].append((step.path, action.robot, action.link))
                     claims.grasps[node].append(Grasp(action.robot, action.link))
+
+
+def _takes_or_leaves(action: terms.Action) -> TypeGuard[terms.Attach | terms.Detach]:
+    """Whether the action changes what an obstacle moves with."""
+    match action:
+        case terms.Attach() | terms.Detach():
+            return True
+        case terms.Motion() | terms.Ramp() | terms.Track() | terms.Untrack() | terms.SetSignal() | terms.DeviceTerm():
+            return False
+        case _:
+            assert_never(action)
 
 
 def _claim_pools(cell: Cell, claims: Claims) -> None:

@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from botrail_usd.cell.indices import (
+    NodeIndex,
+)
 from botrail_usd.cell.joints import FilterSide
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.units import NO_UNIT, Fold, moving_joints
@@ -48,7 +51,7 @@ def _filters(fold: Fold) -> Iterator[tuple[str, Sequence[FilterSide], str]]:
             yield joint.path, sides, "join the whole body, or set the joint's physics:collisionEnabled"
 
 
-def _jointed(fold: Fold, node: int) -> FilterSide:
+def _jointed(fold: Fold, node: NodeIndex) -> FilterSide:
     """A joint holds the whole of a rigid body, but in UsdPhysics each static collider stands for itself."""
     tree = fold.cell.tree
     if fold.unit_of[node] == NO_UNIT:

@@ -4,8 +4,13 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from botrail_usd.cell.cell import Cell, Tree
+from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.indices import (
+    NodeIndex,
+    numbered,
+)
 from botrail_usd.cell.obstacles import NO_PARENT, Node
+from botrail_usd.cell.tree import Tree
 from botrail_usd.folding.claims import Claims
 
 
@@ -13,8 +18,8 @@ from botrail_usd.folding.claims import Claims
 class Component:
     """`roots` are the nodes that started a unit, in path order; `rules` say why they did and what joined them."""
 
-    roots: tuple[int, ...]
-    nodes: tuple[int, ...]
+    roots: tuple[NodeIndex, ...]
+    nodes: tuple[NodeIndex, ...]
     rules: tuple[str, ...]
 
 
@@ -22,9 +27,9 @@ def fold_graph(cell: Cell, claims: Claims) -> nx.Graph:
     """A node that roots a unit has its `rule` too. Folders outside every unit are left out."""
     graph = nx.Graph()
     nodes = cell.tree.nodes
-    root_above: list[int] = []
-    together: dict[tuple[object, ...], int] = {}
-    for index, node in enumerate(nodes):
+    root_above: list[NodeIndex] = []
+    together: dict[tuple[object, ...], NodeIndex] = {}
+    for index, node in numbered(NodeIndex, nodes):
         above = NO_PARENT if node.parent == NO_PARENT else root_above[node.parent]
         if index in claims.rules:
             graph.add_node(index, rule=claims.rules[index])

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.cell.robot import Link, StatedMass
+from botrail_usd.cell.tree import Tree
 from botrail_usd.folding.units import Unit
 from botrail_usd.geometry.mass import combine, shape_inertial, with_mass
 from botrail_usd.geometry.shapes import Collider, Inertial, Sphere

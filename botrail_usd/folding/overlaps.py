@@ -1,6 +1,7 @@
 """What the engine will have to push apart in its first step."""
 
-from botrail_usd.cell.devices import Source
+from botrail_usd.cell.devices.supply import Source
+from botrail_usd.cell.indices import BodyIndex, as_unit, numbered
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.pools import parked_at_start
@@ -15,16 +16,14 @@ def overlap_warnings(physical: PhysicalFold) -> list[tuple[int, str]]:
     parked = {unit for source in fold.cell.devices_of(Source) for unit in parked_at_start(fold, source)}
     in_play = solids.collides & ~solids.mask(solids.of_bodies(sorted(parked)))
     # Each body of the engine's, with the robot whose links it does not meet.
-    movers = {
+    movers: dict[BodyIndex, str | None] = {
         index: unit.mount.robot if isinstance(unit.mount, OnLink) else None
-        for index, unit in enumerate(fold.units)
+        for index, unit in numbered(as_unit, fold.units)
         if physical.held_still[index] is None and index not in parked
     }
     for name, robot in fold.cell.robots.items():
         links = range(len(robot.model.links)) if physical.simulates(robot) else ()
-        movers |= {
-            fold.first_link[name] + link: name for link in links if robot.floating or robot.model.rigid_root(link)
-        }
+        movers |= {fold.link_body(name, link): name for link in links if robot.floating or robot.model.rigid_root(link)}
     pairs: dict[frozenset[int], tuple[int, str]] = {}
     for body, own_robot in movers.items():
         objects = solids.of_bodies([body])

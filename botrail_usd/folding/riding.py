@@ -4,14 +4,16 @@ from functools import cached_property
 
 import networkx as nx
 
-from botrail_usd.cell.devices import Carrier, SuctionCup
+from botrail_usd.cell.devices.base import Carrier
+from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.indices import FrameIndex, UnitIndex, as_unit, numbered
 from botrail_usd.cell.mounts import Mount, OnDevice, OnLink
 from botrail_usd.cell.sensors import Sensor, VisionSensor
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.carriers import carrier_mounts
 from botrail_usd.folding.units import NO_UNIT, Fold
 
-WORLD = -1
+WORLD = FrameIndex(-1)
 
 
 class Riding:
@@ -20,22 +22,22 @@ class Riding:
     def __init__(self, fold: Fold) -> None:
         self._fold, self._cell = fold, fold.cell
         self.carriers = fold.cell.devices_of(Carrier)
-        self.carrier_frame = {c.name: len(fold.body_names) + index for index, c in enumerate(self.carriers)}
+        self.carrier_frame = {c.name: FrameIndex(index) for index, c in enumerate(self.carriers, len(fold.body_names))}
         self.names = [*fold.body_names, *self.carrier_frame]
 
-    def frame_of(self, mount: Mount) -> int:
+    def frame_of(self, mount: Mount) -> FrameIndex:
         if isinstance(mount, OnDevice):
             return self.carrier_frame[mount.device]
-        return self._fold.first_link[mount.robot] + mount.link
+        return self._fold.link_body(mount.robot, mount.link)
 
     @cached_property
-    def parents(self) -> dict[int, int]:
+    def parents(self) -> dict[FrameIndex, FrameIndex]:
         """Links ride their base, and units their device. What a robot holds is left to its grasp."""
         fold = self._fold
-        parents: dict[int, int] = {}
+        parents: dict[FrameIndex, FrameIndex] = {}
         for name, robot in self._cell.robots.items():
             base = fold.first_link[name]
-            parents |= dict.fromkeys(range(base + 1, base + len(robot.model.links)), base)
+            parents |= {fold.link_body(name, link): base for link in range(1, len(robot.model.links))}
             if mount := self._cell.mounts.get(robot.path):
                 if isinstance(mount, OnLink) or robot.floating:
                     raise BotrailError(
@@ -46,13 +48,20 @@ class Riding:
             if mount:
                 parents[self.carrier_frame[name]] = self.frame_of(mount)
         parents |= {
-            i: self.frame_of(unit.mount) for i, unit in enumerate(fold.units) if isinstance(unit.mount, OnDevice)
+            i: self.frame_of(unit.mount)
+            for i, unit in numbered(as_unit, fold.units)
+            if isinstance(unit.mount, OnDevice)
         }
         for cycle in nx.simple_cycles(nx.DiGraph(list(parents.items()))):
             raise BotrailError(f"{' and '.join(sorted(repr(self.names[frame]) for frame in cycle))} ride each other")
         return parents
 
-    def frame_at(self, path: str) -> int:
+    def units_on(self, carrier: FrameIndex) -> list[UnitIndex]:
+        """The units that the carrier moves by name."""
+        units = len(self._fold.units)
+        return [as_unit(rider) for rider, parent in self.parents.items() if parent == carrier and rider < units]
+
+    def frame_at(self, path: str) -> FrameIndex:
         """What a sensor, a camera or a cup rides: its mount, or the link or unit that it is below."""
         while path:
             if path in self._cell.mounts and path not in self._frames_by_path:
@@ -62,7 +71,7 @@ class Riding:
             path = path.rpartition("/")[0]
         return WORLD
 
-    def sensor_frame(self, sensor: Sensor) -> int:
+    def sensor_frame(self, sensor: Sensor) -> FrameIndex:
         return self.frame_at(
             self._cell.cameras[sensor.camera].path if isinstance(sensor, VisionSensor) else sensor.path
         )
@@ -75,12 +84,12 @@ class Riding:
         raise BotrailError(f"{cup.path}: a suction gripper must be below a robot's link, or mounted on one")
 
     @cached_property
-    def _frames_by_path(self) -> dict[str, int]:
+    def _frames_by_path(self) -> dict[str, FrameIndex]:
         fold = self._fold
-        frames = {
+        frames: dict[str, FrameIndex] = {
             node.path: unit for node, unit in zip(self._cell.tree.nodes, fold.unit_of, strict=True) if unit != NO_UNIT
         }
         for name, robot in self._cell.robots.items():
             frames[robot.path] = fold.first_link[name]
-            frames |= {link.path: fold.first_link[name] + index for index, link in enumerate(robot.model.links)}
+            frames |= {link.path: fold.link_body(name, index) for index, link in enumerate(robot.model.links)}
         return frames

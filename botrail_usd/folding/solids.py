@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from botrail_usd.cell.indices import BodyIndex, NodeIndex, ObjectIndex, as_body, numbered
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.collision import CollisionWorld
 from botrail_usd.geometry.shapes import Collider
@@ -22,13 +23,13 @@ class Solids:
         tree = fold.cell.tree
         members = [member for unit in fold.units for member in unit.members]
         self.nodes = [tree.nodes[member] for member in members]
-        self.object_of_node = {member: index for index, member in enumerate(members)}
+        self.object_of_node = {member: index for index, member in numbered(ObjectIndex, members)}
         shapes: list[Sequence[Collider]] = [[node.collider] for node in self.nodes if node.collider]
         poses: list[Pose] = [node.pose for node in self.nodes]
         self._link_counts = {name: len(robot.model.links) for name, robot in fold.cell.robots.items()}
-        self.first_link: dict[str, int] = {}
+        self.first_link: dict[str, ObjectIndex] = {}
         for name, robot in fold.cell.robots.items():
-            self.first_link[name] = len(shapes)
+            self.first_link[name] = ObjectIndex(len(shapes))
             shapes += [link.colliders for link in robot.model.links]
             poses += list(Kinematics(robot.model).link_poses(robot.positions, robot.base_pose))
         link_bodies = range(len(fold.units), len(fold.body_names))
@@ -38,7 +39,7 @@ class Solids:
         self.count = len(shapes) + len(probes)
         self.collides = self.mask([self.object_of_node[member] for unit in fold.units for member in unit.solid])
         self.collides[len(members) : self.first_probe] = True
-        floors = (index for index, node in enumerate(tree.nodes) if node.walkable)
+        floors = (index for index, node in numbered(NodeIndex, tree.nodes) if node.walkable)
         self.walkable = self.mask(
             [self.object_of_node[below] for node in floors for below in tree.obstacles_under(node)]
         )
@@ -46,14 +47,22 @@ class Solids:
         self.world = CollisionWorld([*shapes, *([volume] for volume, _ in probes)], self.start_poses.copy())
         self.starts = np.searchsorted(self.body, np.arange(len(fold.body_names) + 1))
 
-    def mask(self, objects: Sequence[int] | Ints | slice = ()) -> Bools:
+    def mask(self, objects: Sequence[ObjectIndex] | Ints | slice = ()) -> Bools:
         chosen = np.zeros(self.count, dtype=np.bool_)
         chosen[objects if isinstance(objects, slice) else np.array(objects, dtype=np.int64)] = True
         return chosen
 
-    def of_bodies(self, bodies: Sequence[int] | Ints) -> Ints:
+    def of_bodies(self, bodies: Sequence[BodyIndex] | Ints) -> Ints:
         """The objects of these units and links."""
         return np.array([i for body in bodies for i in range(self.starts[body], self.starts[body + 1])], np.int64)
+
+    def body_of(self, index: ObjectIndex) -> BodyIndex:
+        return as_body(int(self.body[index]))
+
+    def colliding(self, objects: Ints) -> Ints:
+        """Those of the objects that are solid."""
+        solid: Ints = objects[self.collides[objects]]
+        return solid
 
     def links_of(self, robot: str) -> Ints:
         return self.first_link[robot] + np.arange(self._link_counts[robot])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.indices import BodyIndex, NodeIndex, UnitIndex, as_body, as_unit, numbered
 from botrail_usd.cell.joints import PropJoint
 from botrail_usd.cell.mounts import Mount
 from botrail_usd.cell.movers import MoverLaw
@@ -13,12 +14,12 @@ from botrail_usd.folding.claims import Grasp
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose, compose, relative
 
-NO_UNIT = -1
+NO_UNIT = as_unit(-1)
 
 
 @dataclass(frozen=True, eq=False)
 class Unit:
-    """`members` are its obstacles, and `solid` those of them that collide.
+    """Obstacles that always move as one rigid body. `members` are the obstacles, and `solid` those that collide.
 
     Three things hold a unit still, each with its reason: the author (`bolted`), its category (`equipment`), and
     UsdPhysics (`not_simulated`). The first two also keep it off belts and trays. `mount` is the device that
@@ -28,10 +29,10 @@ class Unit:
 
     name: str
     pose: Pose
-    roots: tuple[int, ...]
-    nodes: tuple[int, ...]
-    members: tuple[int, ...]
-    solid: tuple[int, ...]
+    roots: tuple[NodeIndex, ...]
+    nodes: tuple[NodeIndex, ...]
+    members: tuple[NodeIndex, ...]
+    solid: tuple[NodeIndex, ...]
     reason: str
     bolted: str | None
     equipment: str | None
@@ -51,24 +52,27 @@ class Unit:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """A cell, with its obstacles folded into rigid units."""
+
     cell: Cell
     units: tuple[Unit, ...]
 
     @cached_property
-    def unit_of(self) -> list[int]:
+    def unit_of(self) -> list[UnitIndex]:
         """By node; `NO_UNIT` for a folder outside every unit."""
         found = [NO_UNIT] * len(self.cell.tree.nodes)
-        for index, unit in enumerate(self.units):
+        for index, unit in numbered(as_unit, self.units):
             for node in unit.nodes:
                 found[node] = index
         return found
 
     @cached_property
-    def first_link(self) -> dict[str, int]:
-        """Bodies are numbered alike everywhere: the units, then each robot's links."""
-        firsts, count = {}, len(self.units)
+    def first_link(self) -> dict[str, BodyIndex]:
+        """The body of each robot's base. Bodies are numbered alike everywhere: the units, then each robot's links."""
+        firsts = {}
+        count = len(self.units)
         for name, robot in self.cell.robots.items():
-            firsts[name] = count
+            firsts[name] = as_body(count)
             count += len(robot.model.links)
         return firsts
 
@@ -77,16 +81,20 @@ class Fold:
         links = [f"{name}/{link}" for name, robot in self.cell.robots.items() for link in robot.model.link_names]
         return [unit.name for unit in self.units] + links
 
-    def unit_at(self, node: int) -> int:
+    def link_body(self, robot: str, link: int) -> BodyIndex:
+        """The body of a link, given by its place among the robot's links."""
+        return as_body(self.first_link[robot] + link)
+
+    def unit_at(self, node: NodeIndex) -> UnitIndex:
         if self.unit_of[node] == NO_UNIT:
             raise BotrailError(f"{self.cell.tree.nodes[node].name!r} is a folder of separate units; name one of them")
         return self.unit_of[node]
 
-    def units_named(self, node: int) -> list[int]:
+    def units_named(self, node: NodeIndex) -> list[UnitIndex]:
         """The units that naming `node` means."""
         return list(dict.fromkeys(self.unit_of[index] for index in self.cell.tree.contents(node)))
 
-    def node_pose(self, node: int, unit_pose: Callable[[int], Pose]) -> Pose:
+    def node_pose(self, node: NodeIndex, unit_pose: Callable[[UnitIndex], Pose]) -> Pose:
         """Where a node is, given where the units are. A folder outside every unit stays where it is."""
         start, unit = self.cell.tree.pose_of(node), self.unit_of[node]
         if unit == NO_UNIT:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.geometry.transforms import Pose, rotate
 from botrail_usd.isaaclab.layout import Layout

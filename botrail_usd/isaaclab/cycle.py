@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from botrail_usd.cell.indices import (
+    as_unit,
+)
 from botrail_usd.geometry.transforms import Floats, relative
 from botrail_usd.isaaclab.layout import Layout
 from botrail_usd.isaaclab.tape import Tape
@@ -13,7 +16,7 @@ from botrail_usd.usd.simulation.gains import drive_gains
 
 
 def cycle_arrays(layout: Layout, tape: Tape) -> dict[str, Any]:
-    recording, world = tape.recording(), layout.world
+    recording, world = tape.rollout.recording(), layout.world
     arrays: dict[str, Any] = {"dt": recording.dt, "ticks": recording.ticks}
     for index, (key, robot) in enumerate(zip(layout.robots, world.articulations, strict=True)):
         driven = list(drive_gains(world, robot, robot.powered))
@@ -28,7 +31,7 @@ def cycle_arrays(layout: Layout, tape: Tape) -> dict[str, Any]:
     for body, key in layout.movers.items():
         arrays[f"move/{key}"] = _moves(layout, tape, body)
     for unit, key in layout.parts.items():
-        stowed = recording.is_stowed(unit, recording.ticks)
+        stowed = recording.is_stowed(as_unit(unit), recording.ticks)
         arrays[f"end/{key}"] = layout.magazine[unit] if stowed else tape.poses[unit]
     arrays["events"] = json.dumps(_events(layout, tape, recording))
     return arrays
@@ -58,7 +61,7 @@ def _events(layout: Layout, tape: Tape, recording: Recording) -> list[dict[str, 
         add(put.tick, "stow" if put.stowed else "feed", put.unit, pose=put.pose.tolist())
     for hold in recording.holds:
         if not hold.by_friction and hold.start != hold.end:
-            link = layout.fold.first_link[hold.robot] + hold.link
+            link = layout.fold.link_body(hold.robot, hold.link)
             offset = relative(recording.frame_pose(link, hold.start), recording.frame_pose(hold.unit, hold.start))
             add(hold.start, "grasp", hold.unit, frame=layout.frame(link), pose=offset.tolist())
             if hold.end is not None:

@@ -20,7 +20,7 @@ from botrail_usd.usd.simulation.export import ExportedStage
 def write_folder(
     folder: Path, physical: PhysicalFold, exported: ExportedStage, tape: Tape, inputs: Iterable[Path]
 ) -> None:
-    """`tape` has been run. The exported stage is changed on the way."""
+    """The rollout of `tape` has been run. The exported stage is changed on the way."""
     layout = Layout(physical, exported, tape)
     sensing = Sensing(layout, tape)
     cloning.stand_alone(exported, layout.low, layout.high)
@@ -28,6 +28,6 @@ def write_folder(
     cloning.free_units(exported, {unit: layout.start_pose(unit) for unit in layout.parked})
     with drafted_folder(folder, inputs) as draft:
         exported.write(draft / "cell.usdc")
-        (draft / "cell_cfg.py").write_text(config_text(layout, sensing, tape.clock.dt), encoding="utf-8")
+        (draft / "cell_cfg.py").write_text(config_text(layout, sensing, tape.rollout.clock.dt), encoding="utf-8")
         np.savez_compressed(draft / "cycle.npz", **cycle_arrays(layout, tape), **sensing.arrays)
         shutil.copyfile(TEMPLATES / "run.py", draft / "run.py")

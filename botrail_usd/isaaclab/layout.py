@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from botrail_usd.cell.devices import Source
+from botrail_usd.cell.devices.supply import Source
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.pools import magazine_slots, parked_at_start

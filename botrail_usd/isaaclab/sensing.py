@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from botrail_usd.cell.indices import (
+    ObjectIndex,
+)
 from botrail_usd.cell.sensors import Sensor, VisionSensor
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.riding import WORLD
@@ -20,7 +23,7 @@ class Sensing:
 
     def __init__(self, layout: Layout, tape: Tape) -> None:
         # The tape's own floor has moved on from the start.
-        self._layout, self._floor = layout, WorldState(layout.fold, tape.clock.dt)
+        self._layout, self._world_state = layout, WorldState(layout.fold, tape.rollout.clock.dt)
         self.volumes: dict[str, dict[str, Any]] = {}
         self.frames: list[Frame] = []
         self.arrays: dict[str, Any] = {}
@@ -30,17 +33,21 @@ class Sensing:
         for index, sensor in enumerate(layout.fold.cell.sensors.values()):
             if not isinstance(sensor, VisionSensor):
                 key = layout.new_key(sensor.name)
-                self._add(key, sensor, self._floor.solids.first_probe + index)
+                self._add(key, sensor, self._world_state.solids.first_probe + index)
                 self.arrays[f"signal/{key}"] = np.array(tape.levels[sensor.name])
         self.arrays["shape_frames"] = np.array(self._shape_frames, dtype=np.int64)
         self.arrays["shape_spheres"] = np.array(self._spheres, dtype=np.float32).reshape(-1, 4)
 
     def _add(self, key: str, sensor: Sensor, probe: int) -> None:
-        solids, watched = self._floor.solids, self._floor.watched(sensor.watch)
+        solids, watched = self._world_state.solids, self._world_state.watched(sensor.watch)
         frame, origin = self._placed(self._carrier(sensor))
         # What moves no more than the sensor does is judged once, here.
         still = solids.mask(
-            [i for i in np.flatnonzero(watched).tolist() if not (frame or self._layout.frame(solids.body[i]))]
+            [
+                ObjectIndex(i)
+                for i in np.flatnonzero(watched).tolist()
+                if not (frame or self._layout.frame(solids.body[i]))
+            ]
         )
         shape = sensor.volume.shape
         assert isinstance(shape, Box | Capsule)
@@ -56,25 +63,27 @@ class Sensing:
 
     def _carrier(self, sensor: Sensor) -> int:
         """A vehicle, an axis or a lift is no body, so a sensor on one follows a body that it moves."""
-        frame, bodies = self._floor.riding.sensor_frame(sensor), len(self._layout.fold.body_names)
+        frame, bodies = self._world_state.riding.sensor_frame(sensor), len(self._layout.fold.body_names)
         if frame < bodies:
             return frame
-        riders = (rider for rider, parent in self._floor.riding.parents.items() if parent == frame and rider < bodies)
+        riders = (
+            rider for rider, parent in self._world_state.riding.parents.items() if parent == frame and rider < bodies
+        )
         if (body := next(riders, None)) is None:
             raise BotrailError(
-                f"{sensor.path}: it rides {self._floor.riding.names[frame]!r}, which moves no obstacle that Isaac Lab "
-                "could follow; give that device a body"
+                f"{sensor.path}: it rides {self._world_state.riding.names[frame]!r}, which moves no obstacle that "
+                "Isaac Lab could follow; give that device a body"
             )
         return body
 
     def _placed(self, body: int) -> tuple[Frame, Pose]:
         """The frame that a body is followed by, and where that starts."""
         frame = None if body == WORLD else self._layout.frame(body)
-        return frame, self._floor.frames.world[body] if frame else IDENTITY
+        return frame, self._world_state.frames.poses[body] if frame else IDENTITY
 
     def _shapes(self, index: int) -> list[int]:
         if index not in self._shapes_of:
-            solids = self._floor.solids
+            solids = self._world_state.solids
             frame, origin = self._placed(int(solids.body[index]))
             if frame not in self.frames:
                 self.frames.append(frame)
@@ -88,7 +97,7 @@ class Sensing:
         return self._shapes_of[index]
 
     def _colliders(self, index: int) -> list[Collider]:
-        solids = self._floor.solids
+        solids = self._world_state.solids
         if index >= len(solids.nodes):
             return list(self._layout.world.bodies[solids.body[index]].colliders)
         return list(filter(None, [solids.nodes[index].collider]))

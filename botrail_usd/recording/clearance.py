@@ -4,6 +4,10 @@ import math
 
 import numpy as np
 
+from botrail_usd.cell.indices import (
+    NodeIndex,
+    as_unit,
+)
 from botrail_usd.folding.solids import Solids
 from botrail_usd.geometry.transforms import compose, relative
 from botrail_usd.recording.recording import Recording
@@ -34,7 +38,7 @@ class Clearance(float):
         return f"Clearance(distance={self.distance!r}, t={self.t!r}, pair={self.pair!r})"
 
 
-def min_clearance(recording: Recording, to: list[int] | None) -> Clearance:
+def min_clearance(recording: Recording, to: list[NodeIndex] | None) -> Clearance:
     """Of the links that move, tick by tick, to the obstacles under the nodes `to`.
 
     Without `to`: to every obstacle that the robot does not itself grasp in this run, and to the other robots.
@@ -54,7 +58,7 @@ def min_clearance(recording: Recording, to: list[int] | None) -> Clearance:
     best = Clearance(math.inf)
     for tick in sorted({0, *changes, *(tick for track in recording.joints.values() for tick in track.ticks)}):
         for unit in changes.get(tick, ()):
-            objects, pose = solids.of_bodies([unit]), recording.tracks.at(unit, tick)
+            objects, pose = solids.of_bodies([as_unit(unit)]), recording.tracks.at(unit, tick)
             offsets = (relative(fold.units[unit].pose, start) for start in solids.start_poses[objects])
             solids.world.move(objects, np.array([compose(pose, offset) for offset in offsets]))
         for name in movers:

@@ -1,13 +1,14 @@
 """Contacts as episodes."""
 
 import math
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
-from botrail_usd.geometry.vector_kernels import kernel
 
 # A pair that presses again within this many seconds never parted; solvers drop a light contact for a step or two.
 _GAP = 0.035
@@ -15,7 +16,16 @@ _FIRST, _SECOND, _START, _LAST, _PEAK, _POINT, _FORCE, _COLUMNS = 0, 1, 2, 3, 4,
 
 
 class ContactEpisode(TypedDict):
-    """One touch between two things, from its start to its end."""
+    """One touch between two things, from its start to its end.
+
+    Attributes:
+        a: One of the two: a unit, `robot/link`, a conveyor or `ground`.
+        b: The other.
+        start: When the touch began, in seconds.
+        end: When it ended, in seconds.
+        position: The world point at which it began, in metres.
+        peak_force: The greatest force between the two, in N.
+    """
 
     a: str
     b: str
@@ -25,58 +35,82 @@ class ContactEpisode(TypedDict):
     peak_force: float
 
 
-class ContactLog:
-    """Open episodes are rows of one table, sorted by pair, so a tick is one pass over it."""
+class EndedContacts(NamedTuple):
+    """Rows of episodes that have ended, and how many units the world had then."""
 
-    def __init__(self, names: Sequence[str], dt: float) -> None:
-        # The ground is body -1.
-        self._names = [*names, "ground"]
-        self._dt = dt
-        self._open: Floats = np.empty((0, _COLUMNS))
-        self._closed: list[Floats] = []
-        self._gone: list[int] = []
+    units: int
+    rows: Floats
 
-    def add(self, tick: int, bodies: Ints, forces: Floats, points: Floats, awake: Bools) -> None:
-        """`bodies` is sorted. A pair that touched when both its bodies came to sleep goes on touching."""
-        if self._gone:
+
+@dataclass
+class OpenContacts:
+    """The episodes that have not ended.
+
+    Attributes:
+        rows: (pairs, 11), sorted by pair, so that a tick is one pass: the two bodies, the first and the last tick,
+            the peak force, the first point and the last force. The ground is body -1.
+        taken_out: Bodies that have left the world since the last tick. Their contacts would otherwise look asleep.
+    """
+
+    rows: Floats = field(default_factory=lambda: np.empty((0, _COLUMNS)))
+    taken_out: list[int] = field(default_factory=list)
+
+    def add(self, tick: int, dt: float, bodies: Ints, forces: Floats, points: Floats, awake: Bools) -> Floats | None:
+        """Takes in one tick's contacts, whose `bodies` are sorted. Returns the rows of the episodes that end.
+
+        A pair that touched when both its bodies came to sleep goes on touching.
+        """
+        if self.taken_out:
             awake = awake.copy()
-            awake[self._gone], self._gone = True, []
-        known, forgotten = np.empty(len(bodies), dtype=np.bool_), tick - _GAP / self._dt
-        if _carry_on(self._open, tick, forgotten, bodies, forces, awake, known):
-            return
-        ticks, ended = np.full(len(bodies), tick), self._open[:, _LAST] < forgotten
+            awake[self.taken_out] = True
+            self.taken_out = []
+        known = np.empty(len(bodies), dtype=np.bool_)
+        forgotten = tick - _GAP / dt
+        if _carry_on(self.rows, tick, forgotten, bodies, forces, awake, known):
+            return None
+        ticks = np.full(len(bodies), tick)
         begun = np.column_stack((bodies, ticks, ticks, np.linalg.norm(forces, axis=1), points, forces))[~known]
-        self._closed.append(self._open[ended])
-        table = np.vstack((self._open[~ended], begun))
-        self._open = table[np.argsort(table[:, _FIRST] * len(awake) + table[:, _SECOND], kind="stable")]
+        has_ended = self.rows[:, _LAST] < forgotten
+        ended: Floats = self.rows[has_ended]
+        table = np.vstack((self.rows[~has_ended], begun))
+        self.rows = table[np.argsort(table[:, _FIRST] * len(awake) + table[:, _SECOND], kind="stable")]
+        return ended if len(ended) else None
 
     def touching(self, tick: int) -> tuple[Ints, Floats]:
         """The pairs that touch in the latest `tick`, asleep or awake, and the last force on the first of each."""
-        now = self._open[self._open[:, _LAST] == tick]
+        now = self.rows[self.rows[:, _LAST] == tick]
         return now[:, :_START].astype(np.int64), now[:, _FORCE:]
 
-    def end_all_of(self, body: int) -> None:
-        """For a body that is taken out of the world, whose contacts would otherwise look asleep."""
-        self._gone.append(body)
+    def add_units(self, known: int, added: int) -> None:
+        """Renumbers the bodies, after `added` units have gone in behind the `known` ones."""
+        self.rows = _renumbered(self.rows, known, added)
+        self.taken_out = [body + added if body >= known else body for body in self.taken_out]
 
-    def widen(self, at: int, names: Sequence[str]) -> None:
-        """Makes room for new bodies before body `at`."""
-        self._names[at:at] = names
-        for table in (self._open, *self._closed):
-            table[:, :_START] += len(names) * (table[:, :_START] >= at)
 
-    def forget(self) -> None:
-        self._closed = []
+def episodes(tables: Iterable[EndedContacts], names: Sequence[str], units: int, dt: float) -> list[ContactEpisode]:
+    """By start time. `names` has every body of the world, of which the first `units` are units."""
+    table = np.vstack([_renumbered(each.rows, each.units, units - each.units) for each in tables])
+    names = [*names, "ground"]
+    order = np.lexsort((table[:, _SECOND], table[:, _FIRST], table[:, _START]))
+    return [
+        ContactEpisode(
+            a=names[int(first)],
+            b=names[int(second)],
+            start=start * dt,
+            end=last * dt,
+            position=(x, y, z),
+            peak_force=peak,
+        )
+        for first, second, start, last, peak, x, y, z in table[order, :_FORCE].tolist()
+    ]
 
-    def episodes(self) -> list[ContactEpisode]:
-        table = np.vstack([*self._closed, self._open])
-        episodes = []
-        order = np.lexsort((table[:, _SECOND], table[:, _FIRST], table[:, _START]))
-        for first, second, start, last, peak, x, y, z in table[order, :_FORCE].tolist():
-            a, b = self._names[int(first)], self._names[int(second)]
-            begins, ends = start * self._dt, last * self._dt
-            episodes.append(ContactEpisode(a=a, b=b, start=begins, end=ends, position=(x, y, z), peak_force=peak))
-        return episodes
+
+def _renumbered(rows: Floats, known: int, added: int) -> Floats:
+    if not added:
+        return rows
+    rows = rows.copy()
+    rows[:, :_START] += added * (rows[:, :_START] >= known)
+    return rows
 
 
 @kernel

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from botrail_usd.cell.indices import FrameIndex, UnitIndex
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import Fold
@@ -20,9 +21,17 @@ from botrail_usd.sharing import Shared
 
 @dataclass(frozen=True)
 class Hold:
-    """A robot's grasp of a unit; `end` is None if it lasts."""
+    """A robot's grasp of a unit.
 
-    unit: int
+    Attributes:
+        link: The link that holds the unit, as its place among the robot's links.
+        touch_links: The links that may touch the unit in a planned motion.
+        by_friction: Whether only a gripper drive holds it, with no weld.
+        start: The tick in which it began.
+        end: The tick in which it ended, or None if it lasts.
+    """
+
+    unit: UnitIndex
     robot: str
     link: int
     touch_links: frozenset[int]
@@ -33,7 +42,14 @@ class Hold:
 
 @dataclass(frozen=True, eq=False)
 class Recording(Shared):
-    """Times are in ticks. `tracks` has the units, the carriers and each robot's base link, but not its other links."""
+    """What happened in one run, frozen. Times are in ticks, except in spans, lanes and contacts.
+
+    Attributes:
+        tracks: The poses of the units, the carriers and each robot's base link. Other links follow from `joints`.
+        busy: For each robot, the start and the end of each time that it moved.
+        stowed_ticks: For each unit, the ticks in which it left play and came into play, in turn.
+        contacts: Works out the contact episodes, which many bakes never ask for.
+    """
 
     fold: Fold
     dt: float
@@ -43,7 +59,7 @@ class Recording(Shared):
     tracks: PoseTracks
     joints: dict[str, JointTrack]
     busy: dict[str, list[tuple[int, int]]]
-    stowed_ticks: dict[int, list[int]]
+    stowed_ticks: dict[UnitIndex, list[int]]
     holds: list[Hold]
     engine: str | None
     options: Physics | None
@@ -80,10 +96,10 @@ class Recording(Shared):
     def riding(self) -> Riding:
         return Riding(self.fold)
 
-    def is_stowed(self, unit: int, time_in_ticks: float) -> bool:
+    def is_stowed(self, unit: UnitIndex, time_in_ticks: float) -> bool:
         return bisect_right(self.stowed_ticks.get(unit, ()), time_in_ticks + TICK_TOLERANCE) % 2 == 1
 
-    def frame_pose(self, frame: int, time_in_ticks: float) -> Pose:
+    def frame_pose(self, frame: FrameIndex, time_in_ticks: float) -> Pose:
         for name, first in self.fold.first_link.items():
             if 0 < frame - first < len(self.fold.cell.robots[name].model.links):
                 return self.link_poses(name, time_in_ticks)[frame - first]

@@ -2,13 +2,16 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.pose_kernels import load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, interpolate
-from botrail_usd.geometry.vector_kernels import kernel
+from botrail_usd.recording.history import History
 
 TICK_TOLERANCE = 1e-7
 # A row of the log is a pose, and then these.
@@ -22,53 +25,67 @@ def split_tick(ticks: float) -> tuple[int, float]:
     return tick, 1.0 if tick - ticks < TICK_TOLERANCE else ticks - (tick - 1)
 
 
-class PoseLog:
-    """Collects the poses that changed in each tick, as rows in pages. A page that has been turned never changes."""
+class _Page(NamedTuple):
+    """Rows of the log that never change again, and how many units the world had when they were written."""
 
-    def __init__(self, start: Floats) -> None:
-        self._start = start.copy()
-        self._pages: list[Floats] = []
-        self._page, self._count = np.empty((0, _COLUMNS)), 0
+    units: int
+    rows: Floats
+
+
+class PoseLog:
+    """Collects the poses that changed in each tick. Neither a copy nor an added unit costs more as the log grows."""
+
+    def __init__(self, start: Floats, units: int, pages: History[_Page] | None = None) -> None:
+        """`start` is (frames, 7), and its first `units` rows are the units."""
+        self._start = start
+        self._units = units
+        self._pages = History[_Page]() if pages is None else pages
+        self._room = np.empty((0, _COLUMNS))
+        self._count = 0
+        self._next_rows = _FIRST_PAGE_ROWS
 
     def add(self, tick: int, jump: bool, poses: Floats, stamps: Ints, since: int, among: Bools) -> None:
         """Logs the frames `among` those whose stamp is later than `since`.
 
         A jump happens at the tick's end, where a move is spread over the tick.
         """
-        if self._count + len(poses) > len(self._page):
-            # A full page is kept as it is, and the next one is larger: fresh memory comes faster in large pieces.
-            if self._count > len(self._page) // 2:
-                self._pages.append(self._page[: self._count])
-            else:
-                self._turn()
-            rows = min(4 * len(self._page), _MOST_PAGE_ROWS) or _FIRST_PAGE_ROWS
-            self._page, self._count = np.empty((2 * len(poses) + rows, _COLUMNS)), 0
-        self._count = _log_rows(self._page, self._count, tick, jump, poses, stamps, since, among)
+        if self._count + len(poses) > len(self._room):
+            self._turn_page()
+            self._room = np.empty((2 * len(poses) + self._next_rows, _COLUMNS))
+            # Fresh memory comes faster in large pieces.
+            self._next_rows = min(4 * self._next_rows, _MOST_PAGE_ROWS)
+        self._count = _log_rows(self._room, self._count, tick, jump, poses, stamps, since, among)
 
-    def widen(self, at: int, poses: Floats) -> None:
-        """Makes room for new frames before frame `at`."""
-        self._start = np.insert(self._start, at, poses, axis=0)
-        self._pages = [page.copy() for page in self._turn()]
-        for page in self._pages:
-            page[page[:, _FRAME] >= at, _FRAME] += len(poses)
-        self._page = np.empty((0, _COLUMNS))
+    def add_units(self, poses: Floats) -> None:
+        """Takes in new units at these poses. Earlier rows are renumbered only when they are read."""
+        self._turn_page()
+        self._start = np.insert(self._start, self._units, poses, axis=0)
+        self._units += len(poses)
 
-    def forget(self) -> None:
-        self._pages, self._count = [], 0
+    def clear(self) -> None:
+        self._pages.clear()
+        self._count = 0
 
     def __deepcopy__(self, _memo: object) -> "PoseLog":
-        copy = PoseLog(self._start)
-        copy._pages = list(self._turn())
-        return copy
+        self._turn_page()
+        return PoseLog(self._start, self._units, self._pages.copy())
 
     def tracks(self) -> "PoseTracks":
-        return PoseTracks(self._start, list(self._turn()))
+        self._turn_page()
+        return PoseTracks(self._start, [self._renumbered(page) for page in self._pages])
 
-    def _turn(self) -> list[Floats]:
+    def _renumbered(self, page: _Page) -> Floats:
+        if page.units == self._units:
+            return page.rows
+        rows = page.rows.copy()
+        rows[rows[:, _FRAME] >= page.units, _FRAME] += self._units - page.units
+        return rows
+
+    def _turn_page(self) -> None:
         if self._count:
-            self._pages.append(self._page[: self._count].copy())
+            self._pages.append(_Page(self._units, self._room[: self._count]))
+            self._room = self._room[self._count :]
             self._count = 0
-        return self._pages
 
 
 @kernel
@@ -87,7 +104,8 @@ class PoseTracks:
     """Each frame's samples, in time order. They are sorted on first use, since many bakes never ask."""
 
     def __init__(self, start: Floats, pages: list[Floats]) -> None:
-        self.start, self._pages = start, pages
+        self.start = start
+        self._pages = pages
 
     @cached_property
     def _sorted(self) -> tuple[Ints, Ints, Floats, Bools]:
@@ -118,21 +136,19 @@ class PoseTracks:
         return interpolate(poses[first - 1], poses[moves[-1]], fraction) if len(moves) else poses[first - 1].copy()
 
 
+# A tick, and a joint vector. There is one for most ticks, so they are plain tuples.
+JointSample = tuple[int, Floats]
+
+
 class JointTrack:
-    """A robot's joint vector at each tick in which it changed."""
+    """A robot's joint vector at the start, and at each tick in which it changed."""
 
-    def __init__(self, start: Floats) -> None:
-        self.ticks, self.positions = [0], [start]
-
-    def add(self, tick: int, positions: Floats) -> None:
-        self.ticks.append(tick)
-        self.positions.append(positions)
-
-    def __deepcopy__(self, _memo: object) -> "JointTrack":
-        """Entries never change, so a copy shares them."""
-        copy = JointTrack(self.positions[0])
-        copy.ticks, copy.positions = list(self.ticks), list(self.positions)
-        return copy
+    def __init__(self, samples: Iterable[JointSample]) -> None:
+        self.ticks: list[int] = []
+        self.positions: list[Floats] = []
+        for tick, positions in samples:
+            self.ticks.append(tick)
+            self.positions.append(positions)
 
     def at(self, time_in_ticks: float) -> Floats:
         tick, fraction = split_tick(time_in_ticks)

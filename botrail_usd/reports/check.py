@@ -38,11 +38,12 @@ def _cell_findings(cell: Cell, left_out: set[str]) -> Iterator[Finding]:
     yield from unset_signals(cell)
     try:
         fold = fold_units(cell)
-        plant = Plant(fold, _ANY_DT, None, ())
+        # Making a plant finds the faults in how things are mounted and pooled.
+        Plant(fold, _ANY_DT, None, ())
     except BotrailError as error:
         yield finding_of("bad-value", prim_named_by(error) or "/", error)
         return
-    for finding in program_findings(cell.programs.values(), plant):
+    for finding in program_findings(cell.programs.values(), cell):
         unknown = re.search(r"named (['\"])(.*)\1$", finding.message)
         missing = unknown and any(f"{unknown[2]}/".startswith(f"{name}/") for name in left_out)
         if not (missing or (left_out and "the cell has no robot" in finding.message)):

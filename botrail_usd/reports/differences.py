@@ -7,6 +7,10 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 from botrail_usd.cell import values
+from botrail_usd.cell.indices import (
+    as_unit,
+    numbered,
+)
 from botrail_usd.geometry.transforms import Floats, angle_between
 from botrail_usd.recording.grasps import grasp_rows
 from botrail_usd.recording.recording import Recording
@@ -95,7 +99,7 @@ def _parts(engine: str, plan: Recording, bake: Recording, limits: Tolerances, fi
     """Places are compared when the programs end, as belts run on in the settle tail; falls, after it."""
     ends = plan.cycle_ticks if finished else min(bake.ticks, plan.ticks)
     moved = {*plan.tracks.moving().tolist(), *bake.tracks.moving().tolist()}
-    for index, unit in enumerate(plan.fold.units):
+    for index, unit in numbered(as_unit, plan.fold.units):
         if index not in moved or (plan.is_stowed(index, ends) and bake.is_stowed(index, bake.cycle_ticks)):
             continue
         expected, found = plan.tracks.at(index, ends), bake.tracks.at(index, bake.cycle_ticks)

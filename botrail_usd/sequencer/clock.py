@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 from botrail_usd.errors import TooLarge
 from botrail_usd.limits import MAX_TICKS
@@ -13,13 +12,17 @@ NEVER = 2**62
 
 @dataclass
 class Clock:
-    """`events` counts what a program could be waiting for, so that a program with nothing new is not scanned."""
+    """The time of a run. It is its own state.
+
+    Attributes:
+        dt: The scan period, in seconds.
+        tick: How many ticks have begun.
+        events: Counts whatever a program could be waiting for, so that a scan with nothing new is skipped.
+    """
 
     dt: float
     tick: int = 0
     events: int = 0
-
-    STATE: ClassVar[tuple[str, ...]] = ("tick", "events")
 
     @property
     def t(self) -> float:

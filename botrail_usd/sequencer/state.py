@@ -1,23 +1,26 @@
-"""Running state as plain data. Each class that has some lists its attributes as `STATE`."""
+"""Saves and loads running state.
+
+Each part of a run keeps all that changes in one dataclass, its `state`. Whatever else it has is constant, or is a cache
+that can be made again from the states. `tests/sequencer/test_snapshots.py` holds the parts to that.
+"""
 
 from collections.abc import Mapping
-from copy import deepcopy
+from dataclasses import fields
 from typing import Any, ClassVar, Protocol
 
-State = dict[str, dict[str, Any]]
+
+class State(Protocol):
+    """Any dataclass."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
 
-class Stateful(Protocol):
-    STATE: ClassVar[tuple[str, ...]]
+# The state of each part of a run, by the part's name.
+States = Mapping[str, State]
 
 
-def save(parts: Mapping[str, Stateful]) -> State:
-    """One copy of all parts, so that what two of them share stays shared."""
-    return deepcopy({key: {name: getattr(part, name) for name in part.STATE} for key, part in parts.items()})
-
-
-def load(parts: Mapping[str, Stateful], state: State) -> None:
-    """Takes `state` over; it is not to be used again."""
-    for key, values in state.items():
-        for name, value in values.items():
-            setattr(parts[key], name, value)
+def load(running: States, saved: States) -> None:
+    """Fills the `running` states in place. They take over what `saved` holds, so it is not to be used again."""
+    for name, state in running.items():
+        for field in fields(state):
+            setattr(state, field.name, getattr(saved[name], field.name))

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.live import LiveRollout
 from botrail_usd.api.plugins.message import Message
 from botrail_usd.api.plugins.plugin import Plugin
 from botrail_usd.cell import values

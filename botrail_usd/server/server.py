@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.live import LiveRollout, parts_of
 from botrail_usd.api.plugins.host import PluginHost
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError, unknown_name
@@ -23,13 +23,15 @@ _MAX_LAG_SECONDS = 0.25
 
 class Server:
     def __init__(self, live: LiveRollout, port: int, *, stepped: bool) -> None:
-        self._live, self._host, self._stepped = live, live._plugin_host, stepped
+        self._live = live
+        self._host = parts_of(live).plugin_host
+        self._stepped = stepped
         self._owners = _endpoint_owners(self._host)
         self._clients = Clients(port)
         self.address = self._clients.address
         self._stopping = False
         # No one will ask for a timeline, and a server's would grow for ever.
-        live._rollout.recorded_ticks = 0
+        parts_of(live).rollout.recorded_ticks = 0
 
     def run(self) -> None:
         """Serves until `stop`, or until the cell or a plugin raises."""

@@ -1,6 +1,6 @@
 """The `signals` plugin."""
 
-from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.live import LiveRollout
 from botrail_usd.api.plugins.plugin import Plugin
 from botrail_usd.cell import values
 

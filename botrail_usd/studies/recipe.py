@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from botrail_usd.api.plugins.plugin import Plugin
+from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.running import PhysicsChoice
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.engines.registry import choose_engine, engine_problems, installed_engines
@@ -33,7 +34,7 @@ def chosen_programs(scene: Scene, programs: tuple[str, ...] | None) -> list[str]
     if not (names := scene.sequence_names if programs is None else list(programs)):
         raise BotrailError("there is no program to bake; the stage needs a prim with BotrailProgramAPI")
     for name in names:
-        scene._document.name_index.find("program", name)
+        document_of(scene).name_index.find("program", name)
     return names
 
 

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
-from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.live import LiveRollout, parts_of
+from botrail_usd.cell.indices import (
+    UnitIndex,
+)
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.recording.recording import Recording
 
@@ -13,7 +16,7 @@ class Moment:
 
     t: float
     poses: Floats
-    hidden: set[int]
+    hidden: set[UnitIndex]
     high: set[str]
     steps: list[str]
 
@@ -31,8 +34,6 @@ def recorded_moment(recording: Recording, t: float) -> Moment:
 
 
 def live_moment(live: LiveRollout) -> Moment:
-    world_state = live._world_state
-    poses = world_state.frames.world.copy()
-    poses[live._rows] = live.body_poses()
-    hidden = {unit for unit in world_state.stowed_ticks if world_state.is_stowed(unit)}
-    return Moment(live.t, poses, hidden, {name for name, lane in world_state.lanes.items() if lane.value}, [])
+    world = parts_of(live).rollout.current.world
+    high = {name for name, lane in world.lanes.items() if lane.state.value}
+    return Moment(live.t, world.frames.poses.copy(), set(world.stowed_units()), high, [])

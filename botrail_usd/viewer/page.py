@@ -2,7 +2,7 @@
 
 import math
 
-from botrail_usd.api.timeline import Timeline
+from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path
@@ -22,8 +22,8 @@ def check_page(path: PathLike) -> None:
 
 
 def write_page(timeline: Timeline, path: PathLike) -> None:
-    recording = timeline._recording
-    render_meshes = read_render_meshes(timeline._source, recording.fold)
+    recording = bake_of(timeline).recording
+    render_meshes = read_render_meshes(bake_of(timeline).source, recording.fold)
     # Viser records a scene only through a server.
     server = start_server(0)
     try:

@@ -2,7 +2,8 @@
 
 import time
 
-from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.live import LiveRollout, parts_of
+from botrail_usd.cell.indices import as_body
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Vector, invert, transform_points
 from botrail_usd.viewer.moment import Moment, live_moment, recorded_moment
@@ -19,7 +20,8 @@ class Player:
     """
 
     def __init__(self, rollout: LiveRollout) -> None:
-        self._world, self._scan_loop = rollout, rollout._rollout
+        self._world = rollout
+        self._scan_loop = parts_of(rollout).rollout
         self.recording = self._scan_loop.recording()
         self.baking, self.playing, self.t = True, False, 0.0
         self.error: str | None = None
@@ -69,7 +71,7 @@ class Player:
         """The bodies that the mouse can take just now."""
         if not self.live or (physics := self._scan_loop.plant.physics) is None:
             return set()
-        return {body for body in range(len(self.recording.fold.body_names)) if physics.can_pull(body)}
+        return {body for body in range(len(self.recording.fold.body_names)) if physics.can_pull(as_body(body))}
 
     def pull(self, body: int, grabbed: Vector, target: Vector) -> None:
         """Both points are in the world. The first call fixes the point on the body."""
@@ -77,7 +79,7 @@ class Player:
             return
         name = self.recording.fold.body_names[body]
         if self._grip is None or self._grip[0] != name:
-            self._grip = name, transform_points(invert(self._world._body(name)[1]), grabbed)
+            self._grip = name, transform_points(invert(parts_of(self._world).editor.body(name).pose), grabbed)
         if self._world.drag(*self._grip, target):
             self.playing = True
         else:

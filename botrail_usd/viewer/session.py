@@ -6,6 +6,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from botrail_usd.api.live import parts_of
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.capture.render import Renderer
 from botrail_usd.errors import BotrailError
@@ -97,8 +98,8 @@ class Session:
     def _load(self, scene: Scene, programs: list[str], replaced: Drawing | None = None) -> None:
         """Changes nothing unless the cell can be read and `programs` can start."""
         with scene.open_rollout(programs) as trial:
-            recording = trial._rollout.recording()
-            render_meshes = read_render_meshes(trial._source, recording.fold)
+            recording = parts_of(trial).rollout.recording()
+            render_meshes = read_render_meshes(parts_of(trial).source, recording.fold)
         if replaced:
             replaced.remove()
         self._scene, self._cell, self._renderer = scene, recording.fold.cell, Renderer(render_meshes)

@@ -10,6 +10,7 @@ from pxr import Usd, UsdGeom
 
 import botrail_usd as bt
 from botrail_usd import seq
+from botrail_usd.api.live import parts_of
 from botrail_usd.files import bundled
 
 G = 9.81
@@ -192,11 +193,11 @@ def test_the_world_runs_on_unrecorded_after_max_duration():
     scene.add_sink("end", (0.2, 0, 0.55), (0.1, 1, 1), "feeder")
     live = scene.open_rollout([], max_duration=2.0)
     live.tick(20_010)
-    world_state = live._world_state
+    recorder = parts_of(live).rollout.plant.world.recorder
     assert (live.t, live.finish().duration) == pytest.approx((200.1, 2.0))
     assert 0 < live.object_pose("box")[0][0] < 0.15
-    logged = sum(len(page) for page in world_state.log._turn())
-    assert max(len(world_state.lanes["end"].edges), len(world_state.stowed_ticks.get(1, ())), logged) < 20
+    ticks, _, _ = recorder.poses.tracks().samples(1)
+    assert max(len(recorder.lane_changes), len(recorder.play_changes), len(ticks)) < 20
 
 
 @pytest.mark.parametrize(

@@ -3,28 +3,36 @@
 import weakref
 from collections.abc import Sequence
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from botrail_usd.api.plugins.message import Message
-from botrail_usd.api.plugins.plugin import Plugin
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError, PluginError
+from botrail_usd.sequencer.hooks import TickHook
+from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.rollout import Rollout
 
-if TYPE_CHECKING:
-    from botrail_usd.api.live.base import LiveBase
+
+class Listener(Protocol):
+    """What the host needs of a `Plugin`, besides its hooks."""
+
+    @property
+    def endpoints(self) -> tuple[str, ...]: ...
 
 
-class PluginHost:
-    """An observer of the rollout. `inbox` has the messages of this tick."""
+class PluginHost(TickHook):
+    """The tick hook that runs a rollout's plugins. `inbox` has the messages of this tick."""
 
-    def __init__(self, live: "LiveBase", plugins: Sequence[tuple[str, Plugin]]) -> None:
+    def __init__(self, live: object, rollout: Rollout, plugins: Sequence[tuple[str, Listener]]) -> None:
+        """`live` is what each hook is given. Each plugin comes with the name that messages call it by."""
         # Weak, since a live rollout frees its engine when the last reference to it goes.
         self._live = weakref.ref(live)
+        self._rollout = rollout
         self.plugins = plugins
         self.inbox: Sequence[Message] = ()
         self._in_hook = False
 
-    def messages(self, plugin: Plugin) -> list[Message]:
+    def messages(self, plugin: Listener) -> list[Message]:
         if not self.inbox:
             return []
         endpoints = values.names("endpoints", plugin.endpoints)
@@ -34,10 +42,10 @@ class PluginHost:
         if self._in_hook:
             raise BotrailError(f"a plugin's hook cannot {what} the rollout that is calling it")
 
-    def before_tick(self) -> None:
+    def before_tick(self, plant: Plant) -> None:
         self._call("io_handler", "on_before_physics")
 
-    def after_tick(self) -> None:
+    def after_tick(self, plant: Plant) -> None:
         self._call("on_after_physics", "responses_handler")
 
     def exchange(self) -> None:
@@ -46,13 +54,12 @@ class PluginHost:
 
     def _call(self, *hooks: str) -> None:
         live = self._live()
-        assert live is not None
         for hook, (name, plugin) in product(hooks, self.plugins):
             self._in_hook = True
             try:
                 getattr(plugin, hook)(live)
             except Exception as error:
-                where = f"plugin {name!r} failed in {hook} {live._rollout.clock.when}"
+                where = f"plugin {name!r} failed in {hook} {self._rollout.clock.when}"
                 raise PluginError(f"{where}: {type(error).__name__}: {error}") from error
             finally:
                 self._in_hook = False

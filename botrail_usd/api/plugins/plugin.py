@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from botrail_usd.api.live.rollout import LiveRollout
+    from botrail_usd.api.live import LiveRollout
 
 
 class Plugin:

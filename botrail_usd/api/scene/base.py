@@ -56,3 +56,8 @@ class SceneBase:
             return link_frame(*self._link(link, robot, what))
         placed = None if robot is None else self._robot(robot, what)
         return link_frame(placed, placed.model.tool_link) if placed else MountFrame()
+
+
+def document_of(scene: SceneBase) -> Document:
+    """What is behind a `Scene`, for the toolkit's own packages. It is no part of the public API."""
+    return scene._document  # noqa: SLF001

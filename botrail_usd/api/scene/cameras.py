@@ -7,8 +7,7 @@ from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import aimed_mount, rated_optics
-from botrail_usd.cell.cell import look_up
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.geometry.transforms import IDENTITY, Vector, compose
 from botrail_usd.usd.authoring import cameras, identity, mounts
 from botrail_usd.usd.catalog import find_entry

@@ -7,7 +7,7 @@ import numpy as np
 
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
-from botrail_usd.cell.devices import check_travel
+from botrail_usd.cell.devices.axes import check_travel
 from botrail_usd.cell.routes import Route
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Vector, compose, invert, make_pose, rotate, transform_points

@@ -6,7 +6,8 @@ import numpy as np
 
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
-from botrail_usd.cell.devices import check_arc
+from botrail_usd.cell.devices.conveyor import check_arc
+from botrail_usd.cell.devices.supply import Source
 from botrail_usd.cell.routes import UP
 from botrail_usd.cell.zones import Arc
 from botrail_usd.errors import BotrailError
@@ -107,7 +108,7 @@ class DeviceAuthoring(SceneBase):
         what = f"sink {name!r}"
         pose, sides = values.pose(what, zone_position, zone_quaternion), values.size(f"{what}: zone_size", zone_size)
         with self._editing() as editor:
-            feeder = equipment.device_with(editor, source, ("Source",), what)
+            feeder = equipment.device_with(editor, source, [Source], what)
             specs.set_ours(equipment.define_zone(editor, "device", name, "Sink", pose, sides), "sink", source=[feeder])
 
     def add_suction_gripper(

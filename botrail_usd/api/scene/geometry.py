@@ -7,8 +7,7 @@ import numpy as np
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
-from botrail_usd.cell.cell import look_up
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Pose, Vector

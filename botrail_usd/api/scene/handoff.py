@@ -10,6 +10,7 @@ from botrail_usd.files import PathLike, as_path
 from botrail_usd.folding.options import Physics
 from botrail_usd.isaaclab.folder import write_folder
 from botrail_usd.isaaclab.tape import Tape
+from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.simulation.export import export_stage
 from botrail_usd.usd.stage.stage_copy import StageCopy
 
@@ -42,6 +43,7 @@ class Handoff(Running):
         physical = self._physical_fold(options)
         exported = export_stage(StageCopy(self._document.stage), physical)
         powered = replace(options, powered={robot.name: robot.powered for robot in exported.world.articulations})
-        with closing(Tape(physical.fold, chosen, dt, max_duration, powered)) as tape:
-            tape.run()
+        with closing(Rollout(physical.fold, chosen, dt, max_duration, powered)) as rollout:
+            tape = Tape(rollout)
+            rollout.run()
         write_folder(folder, physical, exported, tape, self._inputs())

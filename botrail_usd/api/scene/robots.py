@@ -1,7 +1,7 @@
 """Robots in a cell, and their motions."""
 
 from botrail_usd.api.poses import PosePair, as_pair
-from botrail_usd.api.robot import JointValues, Robot, joint_vector
+from botrail_usd.api.robot import JointValues, Robot, asset_of, joint_vector
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
 from botrail_usd.cell.robot import PlacedRobot
@@ -30,7 +30,7 @@ class RobotAuthoring(SceneBase):
         position = (0.0, 0.0, 0.0) if base_position is None else base_position
         base = values.pose(f"the base of robot {name!r}", position, base_quaternion)
         with self._editing() as editor:
-            robots.add_robot(editor, robot._asset, name, base)
+            robots.add_robot(editor, asset_of(robot), name, base)
         return name
 
     @property

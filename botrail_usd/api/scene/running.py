@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from botrail_usd.api.batch import LiveBatch
 from botrail_usd.api.comparison import Comparison
-from botrail_usd.api.live.rollout import LiveRollout
+from botrail_usd.api.live import LiveRollout, parts_of
 from botrail_usd.api.plugins.registry import PluginChoice, load_plugins
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.api.sequence import Sequence
-from botrail_usd.api.timeline import Timeline
+from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.cell import values
 from botrail_usd.cell.programs import Program
 from botrail_usd.engines.registry import choose_engine, installed_engines
@@ -83,7 +83,7 @@ class Running(SceneBase):
         """Bakes `duration` seconds with no program, by default in the world scope."""
         duration = values.not_negative("simulate_physics: duration", duration)
         with self.open_rollout([], dt, duration or 1.0, physics=required_physics(physics), plugins=plugins) as live:
-            clock = live._rollout.clock
+            clock = parts_of(live).rollout.clock
             live.tick(clock.refuse_too_long(clock.ticks_in(duration), "a duration"))
             return live.finish()
 
@@ -161,7 +161,9 @@ class Running(SceneBase):
                 finished = False
                 found.append(Difference(engine, "error", type(error).__name__, 0.0, " ".join(str(error).split())))
             timelines[engine] = live.finish()
-            found += differences(plan._recording, timelines[engine]._recording, limits, finished=finished)
+            found += differences(
+                bake_of(plan).recording, bake_of(timelines[engine]).recording, limits, finished=finished
+            )
         return Comparison(timelines, found)
 
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:

@@ -63,11 +63,14 @@ class Scene(
     def open(cls, source: PathLike | opening.Stage) -> "Scene":
         """Opens a private copy of a USD file and its sublayers, which only `save` writes; or shares a `Usd.Stage`."""
         scene = cls.__new__(cls)
-        if isinstance(source, opening.Stage):
-            scene._document = Document(source)
-        else:
-            scene._document = Document(opening.open_private(source), just_read=True)
+        Scene._hold(scene, source)
         return scene
+
+    def _hold(self, source: PathLike | opening.Stage) -> None:
+        if isinstance(source, opening.Stage):
+            self._document = Document(source)
+        else:
+            self._document = Document(opening.open_private(source), just_read=True)
 
     @property
     def stage(self) -> opening.Stage:

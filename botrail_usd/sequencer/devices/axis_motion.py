@@ -1,58 +1,85 @@
-"""Moves all linear axes at once."""
+"""Works out the positions of all axes at once, and slides the frames of the linear ones."""
 
 import math
-from typing import ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 
-from botrail_usd.cell.devices import LinearAxis
+from botrail_usd.cell.devices.axes import Axis, LinearAxis
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, invert, rotate
-from botrail_usd.geometry.vector_kernels import kernel
 from botrail_usd.sequencer.world.world_state import WorldState
 
-# An axis's latest stroke: the ticks at which it starts and ends, from where to where, and where it has got to.
+# The columns of a move.
 _START, _END, _ORIGIN, _TARGET, _POSITION = range(5)
-# What never changes: its speed, and where its frame is at position zero and goes from there.
+# The columns of a line: the speed, the frame's place in its parent at position zero, and its direction there.
 _SPEED, _ZERO, _DIRECTION = 0, 1, 4
+_DOES_NOT_SLIDE = -1
+
+
+@dataclass
+class AxisMotionState:
+    """The state of all axes.
+
+    Attributes:
+        moves: (axes, 5): each axis's latest move. It has the ticks at which the move starts and ends, the positions
+            from which and to which it goes, and the position that the axis has got to.
+        last_end: The last tick in which any axis moves.
+    """
+
+    moves: Floats
+    last_end: int = 0
 
 
 class AxisMotion:
-    STATE: ClassVar[tuple[str, ...]] = ("_strokes", "_last_end")
+    """Moves every axis at its speed towards its target. An axis that does not slide places its own frame."""
 
-    def __init__(self, axes: list[LinearAxis], world_state: WorldState) -> None:
-        self._world_state, self._rows = world_state, {axis.name: row for row, axis in enumerate(axes)}
-        self._frames = np.array([world_state.riding.carrier_frame[axis.name] for axis in axes], dtype=np.int64)
-        self._axis_motion, self._lines = np.zeros((len(axes), 5)), np.zeros((len(axes), 7))
-        for row, (axis, home) in enumerate(zip(axes, world_state.frames.local[self._frames], strict=True)):
+    def __init__(self, world: WorldState) -> None:
+        axes = world.cell.devices_of(Axis)
+        self.state = AxisMotionState(np.zeros((len(axes), 5)))
+        self._world = world
+        self._rows = {axis.name: row for row, axis in enumerate(axes)}
+        self._frames = np.full(len(axes), _DOES_NOT_SLIDE, dtype=np.int64)
+        self._lines = np.zeros((len(axes), 7))
+        for row, axis in enumerate(axes):
+            frame = world.riding.carrier_frame[axis.name]
+            home = world.frames.state.local[frame]
             direction = rotate(home, rotate(invert(axis.pose), axis.direction))
             self._lines[row] = (axis.speed, *(home[:3] - direction * axis.position), *direction)
-            self._axis_motion[row, _POSITION] = axis.position
-        self._last_end = 0
+            self.state.moves[row, _POSITION] = axis.position
+            if isinstance(axis, LinearAxis):
+                self._frames[row] = frame
 
     def position(self, axis: str) -> float:
-        return float(self._axis_motion[self._rows[axis], _POSITION])
+        return float(self.state.moves[self._rows[axis], _POSITION])
 
     def begin(self, axis: str, target: float, end: int) -> None:
-        """From where it is now."""
+        """Starts a move from where the axis is now."""
+        state = self.state
         origin = self.position(axis)
-        self._axis_motion[self._rows[axis]] = (self._world_state.clock.tick, end, origin, target, origin)
-        self._last_end = max(self._last_end, end)
+        state.moves[self._rows[axis]] = (self._world.clock.tick, end, origin, target, origin)
+        state.last_end = max(state.last_end, end)
 
     def advance(self) -> None:
-        clock, frames = self._world_state.clock, self._world_state.frames
-        if clock.tick <= self._last_end:
-            _slide(self._axis_motion, self._lines, self._frames, clock.tick, clock.dt, frames.local, frames.dirty)
+        clock = self._world.clock
+        if clock.tick <= self.state.last_end:
+            frames = self._world.frames
+            _move(self.state.moves, self._lines, self._frames, clock.tick, clock.dt, frames.state.local, frames.dirty)
 
 
 @kernel
-def _slide(axis_motion: Floats, lines: Floats, frames: Ints, tick: int, dt: float, local: Floats, dirty: Bools) -> None:
+def _move(moves: Floats, lines: Floats, frames: Ints, tick: int, dt: float, local: Floats, dirty: Bools) -> None:
     for row in range(len(frames)):
-        if tick <= axis_motion[row, _END]:
-            position, origin = axis_motion[row, _TARGET], axis_motion[row, _ORIGIN]
-            if tick < axis_motion[row, _END]:
-                position = origin + math.copysign(
-                    lines[row, _SPEED] * (tick - axis_motion[row, _START]) * dt, position - origin
-                )
-            axis_motion[row, _POSITION], dirty[frames[row]] = position, True
+        if tick > moves[row, _END]:
+            continue
+        position = moves[row, _TARGET]
+        if tick < moves[row, _END]:
+            origin = moves[row, _ORIGIN]
+            travelled = lines[row, _SPEED] * (tick - moves[row, _START]) * dt
+            position = origin + math.copysign(travelled, position - origin)
+        moves[row, _POSITION] = position
+        frame = frames[row]
+        if frame != _DOES_NOT_SLIDE:
+            dirty[frame] = True
             for k in range(3):
-                local[frames[row], k] = lines[row, _ZERO + k] + lines[row, _DIRECTION + k] * position
+                local[frame, k] = lines[row, _ZERO + k] + lines[row, _DIRECTION + k] * position

@@ -1,50 +1,77 @@
-"""What every running device offers to programs and to the scan."""
+"""What every running device offers to controllers and to the tick."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 from botrail_usd.cell import terms
-from botrail_usd.cell.program_text import word_of
-from botrail_usd.errors import BotrailError
+from botrail_usd.cell.devices.base import Device
+from botrail_usd.sequencer.devices.axis_motion import AxisMotion
+from botrail_usd.sequencer.devices.belt_motion import BeltMotion
+from botrail_usd.sequencer.devices.schedule import Schedule
+from botrail_usd.sequencer.physics.bridge import EngineBridge
+from botrail_usd.sequencer.robots.grasps import Grasps
+from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
 
+D = TypeVar("D", bound=Device)
+Command = TypeVar("Command", bound=terms.DeviceCommand)
 
-class DeviceRun:
-    """Only while a device is active, and from the tick that it is `due`, are its two halves of the tick called."""
 
-    noun = "device"
-    words: tuple[type[terms.DeviceCommand], ...] = ()
-    STATE: ClassVar[tuple[str, ...]] = ("due",)
+@dataclass(frozen=True, eq=False)
+class DeviceContext:
+    """The parts of a run that a device may work with.
 
-    def __init__(self, name: str, world_state: WorldState, running: bool = False) -> None:
-        self.name, self.world_state, self.due = name, world_state, 0
-        self.lane = world_state.add_lane(name, "device", running)
+    Attributes:
+        runs: Every running device by its name. It is filled as they are made.
+        carriers: The carriers among those, by their frames.
+    """
+
+    world: WorldState
+    robots: Mapping[str, RobotRun]
+    grasps: Grasps
+    physics: EngineBridge | None
+    belt_motion: BeltMotion
+    axis_motion: AxisMotion
+    schedule: Schedule = field(default_factory=Schedule)
+    runs: dict[str, "DeviceRun[Any, Any]"] = field(default_factory=dict)
+    carriers: dict[int, Any] = field(default_factory=dict)
+
+
+@dataclass
+class DeviceState:
+    """The state of a device that has none but its lane."""
+
+
+class DeviceRun(Generic[D, Command]):
+    """A device as it runs. A tick calls `advance` and `conclude` only while the device is active and due."""
+
+    def __init__(self, device: D, context: DeviceContext, *, running: bool = False) -> None:
+        self.state = DeviceState()
+        self.device = device
+        self.name = device.name
+        self.context = context
+        self.world = context.world
+        self.lane = context.world.add_lane(device.name, running)
 
     @property
     def done(self) -> bool:
-        return not self.lane.value
+        """What `device_done` tests."""
+        return not self.lane.state.value
 
-    def check(self, command: terms.DeviceCommand) -> None:
-        """Refuses, before the first tick, a command that could never be carried out."""
-        if not isinstance(command, self.words):
-            takes = ", ".join(word_of(word) for word in self.words) or "no command"
-            raise BotrailError(f"{word_of(type(command))}() is not for {self.name!r}: a {self.noun} takes {takes}")
-
-    def command(self, command: terms.DeviceCommand) -> None:
-        """Carries out a command that has passed `check`."""
+    def command(self, command: Command) -> None:
+        """Carries out a command that the device's `check` has passed. If it raises, it has changed nothing."""
+        raise NotImplementedError(f"a {self.device.noun} declares {command}, and its run does not carry it out")
 
     def advance(self) -> None:
-        """Moves, before the robots and the engine do."""
+        """Moves the device, before the robots and the engine move."""
 
     def conclude(self) -> None:
         """Reacts to where everything has got to."""
 
     def set_active(self, active: bool) -> None:
-        self.world_state.clock.events += 1
+        self.world.clock.events += 1
         if active:
-            self.world_state.active[self.name] = self
-            self.wake_at(0)
+            self.context.schedule.wake_at(self.name, 0)
         else:
-            self.world_state.active.pop(self.name, None)
-
-    def wake_at(self, tick: int) -> None:
-        self.due, self.world_state.next_due = tick, min(tick, self.world_state.next_due)
+            self.context.schedule.due.pop(self.name, None)

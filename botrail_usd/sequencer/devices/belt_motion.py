@@ -1,65 +1,87 @@
 """Moves the loads of all belts at once."""
 
-from typing import ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 
-from botrail_usd.cell.devices import Conveyor
-from botrail_usd.geometry.transforms import Floats, rotate
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.geometry.transforms import Floats, Ints, rotate
 from botrail_usd.sequencer.devices.zone_kernels import NO_BELT, ZONE_COLUMNS, carry, zone_row
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.world.world_state import WorldState
 
 
+@dataclass
+class BeltMotionState:
+    """The state of all belts.
+
+    Attributes:
+        steps: (belts,): how far each belt moves in a tick, in metres.
+        belt_of: (units,): the belt that each unit is on, or `NO_BELT`.
+        running: How many belts move.
+    """
+
+    steps: Floats
+    belt_of: Ints
+    running: int = 0
+
+
 class BeltMotion:
-    """A unit rides one belt at a time, and keeps to it for as long as it runs and has the unit in its zone."""
+    """Carries the free units along. A unit keeps to one belt for as long as that runs and has the unit in its zone."""
 
-    STATE: ClassVar[tuple[str, ...]] = ("_steps", "_running", "_belt_of")
-
-    def __init__(self, belts: list[Conveyor], world_state: WorldState, physics: EngineBridge | None) -> None:
-        self._belts, self._world_state, self._physics = belts, world_state, physics
+    def __init__(self, world: WorldState, physics: EngineBridge | None) -> None:
+        belts = world.cell.devices_of(Conveyor)
+        self.state = BeltMotionState(np.zeros(len(belts)), np.full(len(world.fold.units), NO_BELT, dtype=np.int64))
+        self._world = world
+        self._physics = physics
+        self._rows = {belt.name: row for row, belt in enumerate(belts)}
         self._zones = np.array([zone_row(belt.zone, belt.arc) for belt in belts]).reshape(-1, ZONE_COLUMNS)
         self._directions = np.array([rotate(belt.zone.pose, belt.direction) for belt in belts]).reshape(-1, 3)
-        self._steps = np.zeros(len(belts))
-        self._running = 0
-        self._belt_of = np.full(len(world_state.fold.units), NO_BELT, dtype=np.int64)
         self._seen_version = -1
 
     @property
     def speeds(self) -> Floats:
-        """Each belt's speed in this tick."""
-        return self._steps / self._world_state.clock.dt
+        """(belts,): each belt's speed in this tick, in m/s."""
+        return self.state.steps / self._world.clock.dt
 
-    def set_speed(self, index: int, speed: float) -> None:
-        step = speed * self._world_state.clock.dt
-        if step == self._steps[index]:
+    def set_speed(self, belt: Conveyor, speed: float) -> None:
+        steps = self.state.steps
+        row = self._rows[belt.name]
+        step = speed * self._world.clock.dt
+        if step == steps[row]:
             return
-        if not self._steps[index]:
+        if not steps[row]:
+            # A belt that starts has to look at the units that stand still, too.
             self._seen_version = -1
-        self._steps[index] = step
-        self._running = int(np.count_nonzero(self._steps))
+        steps[row] = step
+        self.state.running = int(np.count_nonzero(steps))
         if self._physics:
-            self._physics.set_belt_speed(self._belts[index], speed)
+            self._physics.set_belt_speed(belt, speed)
 
     def resume(self) -> None:
-        added = len(self._world_state.fold.units) - len(self._belt_of)
-        self._belt_of, self._seen_version = np.append(self._belt_of, np.full(added, NO_BELT)), -1
+        """Catches up with a loaded state, to which units may have been added."""
+        state = self.state
+        added = len(self._world.fold.units) - len(state.belt_of)
+        state.belt_of = np.append(state.belt_of, np.full(added, NO_BELT))
+        self._seen_version = -1
 
     def advance(self) -> None:
-        if not self._running:
+        state = self.state
+        if not state.running:
             return
-        world_state, frames = self._world_state, self._world_state.frames
+        world = self._world
+        frames = world.frames
         carry(
             self._zones,
             self._directions,
-            self._steps,
-            world_state.free,
-            world_state.solids.starts,
-            world_state.solids.world.poses,
+            state.steps,
+            world.state.free,
+            world.solids.starts,
+            world.solids.world.poses,
             frames.stamps,
             self._seen_version,
-            self._belt_of,
-            frames.local,
+            state.belt_of,
+            frames.state.local,
             frames.dirty,
         )
         self._seen_version = frames.version

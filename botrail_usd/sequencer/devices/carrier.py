@@ -1,78 +1,99 @@
-"""What axes, lifts and vehicles share: a frame that moves, and a tray that carries while it does."""
+"""What all carriers share: a frame that moves, and a tray that takes loose parts along while it does."""
 
 from collections.abc import Iterable, Mapping
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
-from botrail_usd.cell.devices import Carrier
+from botrail_usd.cell.devices.base import Carrier
+from botrail_usd.cell.indices import FrameIndex, UnitIndex
 from botrail_usd.cell.zones import Zone
 from botrail_usd.geometry.transforms import Bools, compose, relative
-from botrail_usd.sequencer.devices.base import DeviceRun
-from botrail_usd.sequencer.world.world_state import WorldState
+from botrail_usd.sequencer.devices.base import Command, DeviceContext, DeviceRun, DeviceState
+
+C = TypeVar("C", bound=Carrier)
 
 
-class CarrierRun(DeviceRun):
-    """`others` has every carrier of the cell by its frame, this one included."""
+@dataclass
+class CarrierState(DeviceState):
+    """The state of a carrier. `cargo` has the units that its tray has taken."""
 
-    STATE: ClassVar[tuple[str, ...]] = (*DeviceRun.STATE, "_cargo")
+    cargo: list[UnitIndex] = field(default_factory=list)
 
-    def __init__(self, carrier: Carrier, world_state: WorldState, others: dict[int, "CarrierRun"]) -> None:
-        super().__init__(carrier.name, world_state)
-        self.carrier, self.others = carrier, others
-        self.frame = world_state.riding.carrier_frame[carrier.name]
-        others[self.frame] = self
-        self._cargo: list[int] = []
+
+class CarrierRun(DeviceRun[C, Command]):
+    """A carrier as it runs. `others` has every carrier of the cell by its frame, this one included."""
+
+    state: CarrierState
+
+    def __init__(self, carrier: C, context: DeviceContext) -> None:
+        super().__init__(carrier, context)
+        self.state = CarrierState()
+        self.frame = self.world.riding.carrier_frame[carrier.name]
+        self.others: dict[int, AnyCarrierRun] = context.carriers
+        self.others[self.frame] = self
 
     @property
     def tray(self) -> Zone | None:
         """Where the tray is now."""
-        tray = self.carrier.tray
+        tray = self.device.tray
         if tray is None:
             return None
-        return Zone(
-            compose(self.world_state.frames.world[self.frame], relative(self.carrier.pose, tray.pose)), tray.size
-        )
+        in_frame = relative(self.device.pose, tray.pose)
+        return Zone(compose(self.world.frames.pose(self.frame), in_frame), tray.size)
 
     @property
     def under_way(self) -> bool:
-        """Whether it moves, or what it rides does."""
-        return not self.world_state.moving.isdisjoint(self.world_state.frames.chain(self.frame))
+        """Whether it moves, or a carrier that it rides does."""
+        return not self.world.state.moving.isdisjoint(self.world.frames.chain(self.frame))
+
+    def check_way(self) -> None:
+        """The collision check of a carrier that declares `checks_own_way`. It is called in each tick of a move."""
+        raise NotImplementedError(f"a {self.device.noun} declares checks_own_way, and its run has no such check")
 
     def set_moving(self, moving: bool) -> None:
-        world_state = self.world_state
+        """Starts or ends a move. The trays that begin to travel take their loads, and those that stop let go."""
+        world = self.world
         self.lane.set(moving)
         self.set_active(moving)
-        (world_state.moving.add if moving else world_state.moving.discard)(self.frame)
-        world_state.changes += 1
-        riders = [self.others[frame] for frame in world_state.frames.riders_of(self.frame) if frame in self.others]
-        for rider in innermost_first([self, *riders]):
-            if not rider.under_way:
-                rider._unload()
+        if moving:
+            world.state.moving.add(self.frame)
+        else:
+            world.state.moving.discard(self.frame)
+        world.changes += 1
+        riders = [self.others[frame] for frame in world.frames.riders_of(self.frame) if frame in self.others]
+        for carrier in innermost_first([self, *riders]):
+            if not carrier.under_way:
+                carrier.unload()
             elif moving:
-                rider.load(world_state.free)
+                carrier.load(world.state.free)
 
     def load(self, among: Bools) -> None:
         """Takes those of the units `among` that are in the tray."""
         if tray := self.tray:
-            for unit in self.world_state.units_in(tray, among).tolist():
-                self.world_state.take(unit, self.frame)
-                self._cargo.append(unit)
+            for unit in self.world.units_in(tray, among):
+                self.world.take(unit, self.frame)
+                self.state.cargo.append(unit)
 
-    def take_on(self, set_down: Mapping[int, int]) -> None:
+    def take_on(self, set_down: Mapping[UnitIndex, FrameIndex]) -> None:
         """Under way, a tray takes only what is set down in it, and not what its zone happens to sweep over."""
-        among = np.zeros_like(self.world_state.free)
+        free = self.world.state.free
+        among = np.zeros_like(free)
         among[list(set_down)] = True
-        self.load(among & self.world_state.free)
+        self.load(among & free)
 
-    def _unload(self) -> None:
-        """A robot may have taken some of the cargo meanwhile."""
-        for unit in self._cargo:
-            if self.world_state.frames.parent[unit] == self.frame:
-                self.world_state.leave(unit)
-        self._cargo.clear()
+    def unload(self) -> None:
+        for unit in self.state.cargo:
+            # A robot may have taken some of the cargo meanwhile.
+            if self.world.frames.parent_of(unit) == self.frame:
+                self.world.leave(unit)
+        self.state.cargo.clear()
 
 
-def innermost_first(carriers: Iterable[CarrierRun]) -> list[CarrierRun]:
+AnyCarrierRun = CarrierRun[Any, Any]
+
+
+def innermost_first(carriers: Iterable[AnyCarrierRun]) -> list[AnyCarrierRun]:
     """Inner trays choose first, so that a pallet on a lifting deck rides the deck, not the vehicle below it."""
-    return sorted(carriers, key=lambda carrier: -len(carrier.world_state.frames.chain(carrier.frame)))
+    return sorted(carriers, key=lambda carrier: -len(carrier.world.frames.chain(carrier.frame)))

@@ -1,91 +1,112 @@
 """All of a cell's devices, advanced together."""
 
-from collections.abc import Mapping
-from typing import ClassVar
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from botrail_usd.cell import devices
+from botrail_usd.cell.devices.axes import Lift, LinearAxis
+from botrail_usd.cell.devices.base import Device
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.devices.supply import Sink, Source
+from botrail_usd.cell.devices.vehicle import Vehicle
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.axis import AxisRun
 from botrail_usd.sequencer.devices.axis_motion import AxisMotion
-from botrail_usd.sequencer.devices.base import DeviceRun
+from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun
 from botrail_usd.sequencer.devices.belt_motion import BeltMotion
-from botrail_usd.sequencer.devices.carrier import CarrierRun, innermost_first
+from botrail_usd.sequencer.devices.carrier import AnyCarrierRun, innermost_first
 from botrail_usd.sequencer.devices.conveyor import ConveyorRun
 from botrail_usd.sequencer.devices.lift import LiftRun
+from botrail_usd.sequencer.devices.sink import SinkRun, Sinks
+from botrail_usd.sequencer.devices.source import SourceRun
 from botrail_usd.sequencer.devices.suction import SuctionRun
-from botrail_usd.sequencer.devices.supply import Sinks, SourceRun
 from botrail_usd.sequencer.devices.vehicle import VehicleRun
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.robots.grasps import Grasps
 from botrail_usd.sequencer.robots.run import RobotRun
+from botrail_usd.sequencer.state import State
 from botrail_usd.sequencer.world.world_state import WorldState
+
+# What runs each kind of device. Devices are made in this order, which is also that of their lanes.
+RUNS: dict[type[Device], Callable[[Any, DeviceContext], DeviceRun[Any, Any]]] = {
+    Conveyor: ConveyorRun,
+    Source: SourceRun,
+    Sink: SinkRun,
+    LinearAxis: AxisRun,
+    Lift: LiftRun,
+    Vehicle: VehicleRun,
+    SuctionCup: SuctionRun,
+}
 
 
 class DeviceSet:
-    STATE: ClassVar[tuple[str, ...]] = ("active",)
+    """Makes the run of each device, and calls those that are due."""
 
     def __init__(
-        self, world_state: WorldState, robots: Mapping[str, RobotRun], grasps: Grasps, physics: EngineBridge | None
+        self, world: WorldState, robots: Mapping[str, RobotRun], grasps: Grasps, physics: EngineBridge | None
     ) -> None:
-        cell, self._world_state = world_state.cell, world_state
-        belts = cell.devices_of(devices.Conveyor)
-        self.belt_motion = BeltMotion(belts, world_state, physics)
-        runs: list[DeviceRun] = [
-            ConveyorRun(belt, index, self.belt_motion, world_state) for index, belt in enumerate(belts)
-        ]
-        sources = {source.name: SourceRun(source, world_state, physics) for source in cell.devices_of(devices.Source)}
-        self._carriers: dict[int, CarrierRun] = {}
-        self._sinks = Sinks(cell.devices_of(devices.Sink), sources, self._carriers, world_state)
-        axes = cell.devices_of(devices.LinearAxis)
-        self.axis_motion = AxisMotion(axes, world_state)
-        for axis in axes:
-            (LiftRun if isinstance(axis, devices.Lift) else AxisRun)(
-                axis, self.axis_motion, world_state, self._carriers
-            )
-        self._vehicles = [
-            VehicleRun(each, world_state, self._carriers, robots) for each in cell.devices_of(devices.Vehicle)
-        ]
-        first_cup = world_state.solids.first_probe + len(cell.sensors)
-        runs += [
-            SuctionRun(cup, first_cup + i, world_state, grasps)
-            for i, cup in enumerate(cell.devices_of(devices.SuctionCup))
-        ]
-        runs += [*sources.values(), *self._sinks.runs, *self._carriers.values()]
-        self.by_name = {run.name: run for run in runs}
+        self.belt_motion = BeltMotion(world, physics)
+        self._axis_motion = AxisMotion(world)
+        context = DeviceContext(world, robots, grasps, physics, self.belt_motion, self._axis_motion)
+        self.by_name = context.runs
+        for device in sorted(world.cell.devices.values(), key=_place_in_order):
+            self.by_name[device.name] = RUNS[type(device)](device, context)
+        self._world = world
+        self._schedule = context.schedule
+        self._sinks = Sinks(context)
+        self._carriers: list[AnyCarrierRun] = list(context.carriers.values())
+        self._self_checking = [carrier for carrier in self._carriers if carrier.device.checks_own_way]
 
-    @property
-    def active(self) -> list[str]:
-        """In the order in which they act."""
-        return list(self._world_state.active)
+    def states(self) -> dict[str, State]:
+        states: dict[str, State] = {
+            "schedule": self._schedule,
+            "belt motion": self.belt_motion.state,
+            "axis motion": self._axis_motion.state,
+        }
+        for name, run in self.by_name.items():
+            states[f"device {name}"] = run.state
+        return states
 
-    @active.setter
-    def active(self, names: list[str]) -> None:
-        self._world_state.active, self._world_state.next_due = {name: self.by_name[name] for name in names}, 0
+    def resume(self) -> None:
+        self.belt_motion.resume()
 
     def advance(self) -> None:
-        world_state = self._world_state
-        if world_state.set_down:
-            for carrier in innermost_first(self._carriers.values()) if world_state.moving else ():
-                if carrier.under_way:
-                    carrier.take_on(world_state.set_down)
-            world_state.set_down.clear()
-        if (tick := world_state.clock.tick) >= world_state.next_due:
-            for device in world_state.active.values():
-                if tick >= device.due:
-                    device.advance()
-        self.axis_motion.advance()
+        """Moves the axes, the other devices that are due, and then the loads of the belts."""
+        if self._world.state.set_down:
+            self._load_moving_trays()
+        self._axis_motion.advance()
+        tick = self._world.clock.tick
+        if tick >= self._schedule.next_due:
+            for name, due in self._schedule.due.items():
+                if tick >= due:
+                    self.by_name[name].advance()
         self.belt_motion.advance()
 
-    def check_aisles(self) -> None:
-        for vehicle in self._vehicles:
-            if vehicle.lane.value:
-                vehicle.aisle.check()
+    def check_ways(self) -> None:
+        for carrier in self._self_checking:
+            if carrier.lane.state.value:
+                carrier.check_way()
 
     def conclude(self) -> None:
-        world_state = self._world_state
-        if (tick := world_state.clock.tick) >= world_state.next_due:
-            for device in list(world_state.active.values()):
-                if tick >= device.due:
-                    device.conclude()
-            world_state.next_due = min([NEVER, *(device.due for device in world_state.active.values())])
+        schedule = self._schedule
+        tick = self._world.clock.tick
+        if tick >= schedule.next_due:
+            for name, due in list(schedule.due.items()):
+                if tick >= due:
+                    self.by_name[name].conclude()
+            schedule.next_due = min(schedule.due.values(), default=NEVER)
         self._sinks.collect()
+
+    def _load_moving_trays(self) -> None:
+        """A tray that is under way takes the parts that were set down in it since the last tick."""
+        state = self._world.state
+        if state.moving:
+            for carrier in innermost_first(self._carriers):
+                if carrier.under_way:
+                    carrier.take_on(state.set_down)
+        state.set_down.clear()
+
+
+def _place_in_order(device: Device) -> int:
+    """A kind that is derived from another goes with that one, in the stage's order."""
+    return next(place for place, kind in enumerate(RUNS) if isinstance(device, kind))

@@ -1,58 +1,78 @@
-"""Suction grippers."""
+"""A suction gripper as it runs."""
+
+from dataclasses import dataclass
+from typing import assert_never
 
 import numpy as np
 
 from botrail_usd.cell import terms
-from botrail_usd.cell.devices import SuctionCup
-from botrail_usd.sequencer.devices.base import DeviceRun
-from botrail_usd.sequencer.robots.grasps import Grasps
-from botrail_usd.sequencer.world.world_state import WorldState
+from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.indices import ObjectIndex, UnitIndex, as_unit, numbered
+from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun, DeviceState
 
 
-class SuctionRun(DeviceRun):
-    """While it is on and empty, it takes the nearest watched loose unit within reach."""
+@dataclass
+class SuctionState(DeviceState):
+    """The state of a suction gripper. `unit` is the part that it has taken, if any."""
 
-    noun = "suction gripper"
-    words = (terms.Start, terms.Stop)
+    unit: UnitIndex | None = None
 
-    STATE = (*DeviceRun.STATE, "_unit")
 
-    def __init__(self, cup: SuctionCup, probe: int, world_state: WorldState, grasps: Grasps) -> None:
-        super().__init__(cup.name, world_state)
-        self._cup, self._probe, self._grasps = cup, np.array([probe]), grasps
-        self._link = world_state.riding.cup_link(cup)
-        self._holding = world_state.add_lane(f"{cup.name}/holding", "sensor", False)
-        loose = [index for index, unit in enumerate(world_state.fold.units) if unit.can_ride]
-        self._candidates = world_state.watched(cup.watch) & world_state.solids.mask(world_state.solids.of_bodies(loose))
-        self._unit: int | None = None
+class SuctionRun(DeviceRun[SuctionCup, terms.Switch]):
+    """While the cup is on and empty, it takes the nearest watched loose unit within its reach."""
+
+    state: SuctionState
+
+    def __init__(self, cup: SuctionCup, context: DeviceContext) -> None:
+        super().__init__(cup, context)
+        world = self.world
+        self.state = SuctionState()
+        self._probe = np.array([world.probe_of(cup)])
+        self._link = world.riding.cup_link(cup)
+        self._holding = world.add_lane(cup.holding_lane, False)
+        loose = [index for index, unit in numbered(as_unit, world.fold.units) if unit.can_ride]
+        self._candidates = world.watched(cup.watch) & world.solids.mask(world.solids.of_bodies(loose))
 
     @property
     def done(self) -> bool:
         return True
 
-    def command(self, command: terms.DeviceCommand) -> None:
-        on = isinstance(command, terms.Start)
-        self.lane.set(on)
-        self.set_active(on)
-        if not on and self._unit is not None and self._still_held():
-            self._grasps.detach([self._unit])
+    def command(self, command: terms.Switch) -> None:
+        match command:
+            case terms.Start():
+                self._switch(True)
+            case terms.Stop():
+                self._switch(False)
+                if self.state.unit is not None and self._still_holds():
+                    self.context.grasps.detach([self.state.unit])
+            case _:
+                assert_never(command)
         self.conclude()
 
     def conclude(self) -> None:
-        if not self._still_held():
-            self._unit = self._nearest() if self.lane.value else None
-            if self._unit is not None:
-                self._grasps.attach([self._unit], self._link.robot, self._link.link, rigid=True)
-        self._holding.set(self._unit is not None)
+        state = self.state
+        if not self._still_holds():
+            state.unit = self._nearest() if self.lane.state.value else None
+            if state.unit is not None:
+                self.context.grasps.attach([state.unit], self._link.robot, self._link.link, rigid=True)
+        self._holding.set(state.unit is not None)
 
-    def _still_held(self) -> bool:
-        """A program may have detached it by name."""
-        hold = None if self._unit is None else self.world_state.held.get(self._unit)
+    def _switch(self, on: bool) -> None:
+        self.lane.set(on)
+        self.set_active(on)
+
+    def _still_holds(self) -> bool:
+        """A controller may have detached the part by name."""
+        hold = None if self.state.unit is None else self.world.hold_of(self.state.unit)
         return hold is not None and (hold.robot, hold.link) == (self._link.robot, self._link.link)
 
-    def _nearest(self) -> int | None:
-        world_state, solids = self.world_state, self.world_state.solids
-        mask = self._candidates & world_state.present
-        mask[solids.of_bodies(list(world_state.held))] = False
-        found = solids.world.nearest(self._probe, mask, self._cup.reach + 1e-9)
-        return found and int(solids.body[found[2]])
+    def _nearest(self) -> UnitIndex | None:
+        world = self.world
+        solids = world.solids
+        takeable = self._candidates & world.present
+        takeable[solids.of_bodies(list(world.state.held))] = False
+        found = solids.world.nearest(self._probe, takeable, self.device.reach + 1e-9)
+        if found is None:
+            return None
+        _, _, nearest = found
+        return as_unit(solids.body_of(ObjectIndex(nearest)))

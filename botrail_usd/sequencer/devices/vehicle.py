@@ -1,77 +1,86 @@
-"""Vehicles."""
+"""A vehicle as it runs."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 
 from botrail_usd.cell import terms
-from botrail_usd.cell.cell import look_up
-from botrail_usd.cell.devices import Vehicle
+from botrail_usd.cell.devices.vehicle import Vehicle
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.sequencer.devices.aisle import Aisle
-from botrail_usd.sequencer.devices.carrier import CarrierRun
+from botrail_usd.sequencer.devices.base import DeviceContext
+from botrail_usd.sequencer.devices.carrier import CarrierRun, CarrierState
 from botrail_usd.sequencer.devices.vehicle_path import VehiclePath
-from botrail_usd.sequencer.robots.run import RobotRun
-from botrail_usd.sequencer.world.world_state import WorldState
 
 
-class VehicleRun(CarrierRun):
-    noun = "vehicle"
-    words = (terms.Goto,)
+@dataclass(kw_only=True)
+class VehicleState(CarrierState):
+    """The state of a vehicle. It drives its latest `path` from the tick `start` to the tick `end`."""
 
-    STATE = (*CarrierRun.STATE, "_trip", "_start", "_end")
+    path: VehiclePath
+    start: int = 0
+    end: int = 0
 
-    def __init__(
-        self, vehicle: Vehicle, world_state: WorldState, others: dict[int, CarrierRun], robots: Mapping[str, RobotRun]
-    ) -> None:
-        super().__init__(vehicle, world_state, others)
-        self._vehicle, self._route = vehicle, vehicle.route
-        self._robots = [robot for robot in robots.values() if self.frame in world_state.frames.chain(robot.base)]
-        self._path = VehiclePath(vehicle, [self._route.stations[self._route.start]], self._route.start_heading)
-        self._start = self._end = 0
-        self.aisle = Aisle(self)
+
+class VehicleRun(CarrierRun[Vehicle, terms.Goto]):
+    """Drives a vehicle from station to station, and checks it against everything in its way."""
+
+    state: VehicleState
+
+    def __init__(self, vehicle: Vehicle, context: DeviceContext) -> None:
+        super().__init__(vehicle, context)
+        route = vehicle.route
+        self.state = VehicleState(path=VehiclePath(vehicle, [route.stations[route.start]], route.start_heading))
+        chain = self.world.frames.chain
+        self._robots = [robot for robot in context.robots.values() if self.frame in chain(robot.base)]
+        self._aisle = Aisle(self)
 
     @property
     def destination(self) -> Floats:
-        return self._path.destination
+        return self.state.path.destination
 
-    def check(self, command: terms.DeviceCommand) -> None:
-        super().check(command)
-        assert isinstance(command, terms.Goto)
-        look_up(self._route.stations, "station", command.station, self._vehicle.path)
-
-    def command(self, command: terms.DeviceCommand) -> None:
-        assert isinstance(command, terms.Goto)
-        clock = self.world_state.clock
-        self._path = VehiclePath(self._vehicle, self._way_to(command.station), self._path.heading)
-        self._start, self._end = clock.tick, clock.tick + clock.ticks_in(self._path.duration)
-        if self._end > self._start:
-            if robot := next((robot for robot in self._robots if robot.follows_a_plan), None):
+    def command(self, command: terms.Goto) -> None:
+        clock = self.world.clock
+        state = self.state
+        path = VehiclePath(self.device, self._way_to(command.station), state.path.heading)
+        ticks = clock.ticks_in(path.duration)
+        for robot in self._robots:
+            if ticks and robot.follows_a_plan:
                 raise BotrailError(
                     f"{self.name!r} cannot drive while {robot.name!r} runs a planned motion; wait for robot_done"
                 )
+        state.path = path
+        state.start = clock.tick
+        state.end = clock.tick + ticks
+        if ticks:
             self.set_moving(True)
 
     def advance(self) -> None:
-        clock = self.world_state.clock
-        seconds = self._path.duration if clock.tick >= self._end else (clock.tick - self._start) * clock.dt
-        if self.world_state.changes != self.aisle.changes:
-            self.aisle.prepare()
-        self.world_state.frames.set(self.frame, self._path.pose_at(seconds))
+        clock = self.world.clock
+        state = self.state
+        seconds = state.path.duration if clock.tick >= state.end else (clock.tick - state.start) * clock.dt
+        self._aisle.prepare()
+        self.world.frames.set(self.frame, state.path.pose_at(seconds))
+
+    def check_way(self) -> None:
+        self._aisle.check()
 
     def conclude(self) -> None:
-        if self.world_state.clock.tick >= self._end:
+        if self.world.clock.tick >= self.state.end:
             self.set_moving(False)
 
     def _way_to(self, station: str) -> list[int]:
-        world_state, refusal = self.world_state, f"vehicle {self.name!r} cannot go to {station!r}"
+        """The points of the route from where the vehicle stands to the station."""
+        world = self.world
+        route = self.device.route
+        refusal = f"vehicle {self.name!r} cannot go to {station!r}"
         if not self.done:
             raise BotrailError(f"{refusal}: it is still driving; wait for device_done")
-        if (lift := world_state.frames.parent[self.frame]) != WORLD:
-            raise BotrailError(f"{refusal}: it is riding lift {world_state.riding.names[lift]!r}; wait for device_done")
-        position = world_state.frames.world[self.frame, :3]
-        if (here := self._route.point_at(position)) is None:
+        if (lift := world.frames.parent_of(self.frame)) != WORLD:
+            raise BotrailError(f"{refusal}: it is riding lift {world.riding.names[lift]!r}; wait for device_done")
+        position = world.frames.pose(self.frame)[:3]
+        if (here := route.point_at(position)) is None:
             raise BotrailError(f"{refusal}: a lift has left it off its path, at z = {position[2]:.3f}")
-        if (points := self._route.drive(here, self._route.stations[station])) is None:
+        if (points := route.drive(here, route.stations[station])) is None:
             raise BotrailError(f"{refusal}: the way crosses a lift edge; drive into the car, ride the lift, and go on")
         return points

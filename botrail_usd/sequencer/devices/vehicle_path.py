@@ -3,44 +3,75 @@
 import math
 from bisect import bisect_left
 from itertools import pairwise
+from typing import NamedTuple
 
-from botrail_usd.cell.devices import Vehicle
+from botrail_usd.cell.devices.vehicle import Vehicle
 from botrail_usd.cell.routes import vehicle_pose
 from botrail_usd.geometry.transforms import Floats, Pose
+from botrail_usd.sharing import Shared
 
 # Turns that differ by less are equal, so that rounding in a turned station does not decide which way to go.
 _TIE = 1e-6
 
 
-class VehiclePath:
+class _Place(NamedTuple):
+    """A position in metres, and a heading in radians."""
+
+    x: float
+    y: float
+    z: float
+    heading: float
+
+
+class VehiclePath(Shared):
+    """A drive through some `points` of a vehicle's route, with its timing. It never changes.
+
+    Attributes:
+        duration: In seconds.
+        destination: (3,): where it ends.
+        heading: The vehicle's heading there, in radians.
+    """
+
     def __init__(self, vehicle: Vehicle, points: list[int], heading: float) -> None:
         route = vehicle.route
-        self._times, self._states = [0.0], [(*route.points[points[0]].tolist(), heading)]
+        self._times = [0.0]
+        self._places = [_place(route.points[points[0]], heading)]
         for a, b in pairwise(points):
             turn = _shortest(route.heading(a, b) - heading)
             if vehicle.allow_reverse and abs(turn) > math.pi / 2 + _TIE:
                 turn = _shortest(turn + math.pi)
             heading += turn
-            self._then(abs(turn) / vehicle.turn_speed, route.points[a], heading)
-            self._then(math.dist(route.points[a], route.points[b]) / vehicle.speed, route.points[b], heading)
-        self.duration, self.destination, self.heading = self._times[-1], route.points[points[-1]], heading
+            self._then(abs(turn) / vehicle.turn_speed, _place(route.points[a], heading))
+            self._then(math.dist(route.points[a], route.points[b]) / vehicle.speed, _place(route.points[b], heading))
+        self.duration = self._times[-1]
+        self.destination: Floats = route.points[points[-1]]
+        self.heading = heading
 
     def pose_at(self, seconds: float) -> Pose:
         if seconds >= self.duration:
-            return vehicle_pose(*self._states[-1])
+            return vehicle_pose(*self._places[-1])
         phase = max(bisect_left(self._times, seconds), 1)
-        start, end = self._times[phase - 1], self._times[phase]
-        share = (seconds - start) / (end - start)
-        (x, y, z, facing), (to_x, to_y, to_z, turned) = self._states[phase - 1], self._states[phase]
+        start = self._times[phase - 1]
+        share = (seconds - start) / (self._times[phase] - start)
+        a = self._places[phase - 1]
+        b = self._places[phase]
         return vehicle_pose(
-            x + share * (to_x - x), y + share * (to_y - y), z + share * (to_z - z), facing + share * (turned - facing)
+            a.x + share * (b.x - a.x),
+            a.y + share * (b.y - a.y),
+            a.z + share * (b.z - a.z),
+            a.heading + share * (b.heading - a.heading),
         )
 
-    def _then(self, seconds: float, position: Floats, heading: float) -> None:
+    def _then(self, seconds: float, place: _Place) -> None:
         self._times.append(self._times[-1] + seconds)
-        self._states.append((*position.tolist(), heading))
+        self._places.append(place)
+
+
+def _place(position: Floats, heading: float) -> _Place:
+    x, y, z = position.tolist()
+    return _Place(x, y, z, heading)
 
 
 def _shortest(angle: float) -> float:
-    """A half turn goes anticlockwise."""
+    """The same turn, by the shorter way. A half turn goes anticlockwise."""
     return (angle + math.pi - _TIE) % math.tau - math.pi + _TIE

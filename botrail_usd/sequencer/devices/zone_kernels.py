@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from botrail_usd.cell.zones import ON_FACE, Arc, Zone
+from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, store, turn_back
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
-from botrail_usd.geometry.vector_kernels import inner_kernel, kernel
 
 NO_BELT = -1
 ZONE_COLUMNS = 13
@@ -56,7 +56,9 @@ def _origin_inside(zones: Floats, zone: int, origins: Floats, first: int, end: i
 def first_inside(zones: Floats, pairs: Ints, start: int, starts: Ints, origins: Floats, present: Bools) -> int:
     """From `start` on, the first (zone, unit) pair whose unit is present with an origin in the zone, or -1."""
     for index in range(start, len(pairs)):
-        first, end = starts[pairs[index, 1]], starts[pairs[index, 1] + 1]
+        unit = pairs[index, 1]
+        first = starts[unit]
+        end = starts[unit + 1]
         if present[first] and _origin_inside(zones, pairs[index, 0], origins, first, end) >= 0:
             return index
     return -1
@@ -73,9 +75,13 @@ def _turned(pose: Septuple, angle: float, pivot_x: float, pivot_y: float, dx: fl
 def _around_arc(
     zones: Floats, belt: int, step: float, origins: Floats, row: int, pose: Septuple, joins: bool
 ) -> Septuple:
-    """A load turns by exactly the arc's angle, however the ticks divide it: it makes up the turn that it missed in
-    the tick in which it came on, and goes straight on past the end."""
-    radius, angle = zones[belt, _RADIUS], zones[belt, _ANGLE]
+    """The pose of a load after one step along a curved belt.
+
+    A load turns by exactly the arc's angle, however the ticks divide it. It makes up the turn that it missed in the
+    tick in which it came on, and goes straight on past the end.
+    """
+    radius = zones[belt, _RADIUS]
+    angle = zones[belt, _ANGLE]
     x, y, _ = _in_zone_axes(zones, belt, origins, row)
     along = _along_arc(angle, x, y)
     behind, ahead = (along, abs(angle) - along) if step > 0 else (abs(angle) - along, along)
@@ -87,7 +93,8 @@ def _around_arc(
     turn = abs(step) / radius
     if abs(angle) < math.tau - ON_FACE:
         turn = min(turn, max(ahead, 0.0))
-    heading, straight = math.atan2(y, x) + sense * (turn + math.pi / 2), abs(step) - turn * radius
+    heading = math.atan2(y, x) + sense * (turn + math.pi / 2)
+    straight = abs(step) - turn * radius
     return composed(
         zone, _turned(own, sense * turn, 0.0, 0.0, straight * math.cos(heading), straight * math.sin(heading))
     )
@@ -107,7 +114,7 @@ def carry(
     local: Floats,
     dirty: Bools,
 ) -> None:
-    """A unit that is on no belt is looked at again only once it has moved."""
+    """Moves each free unit by its belt's step. A unit that is on no belt is looked at again only once it moves."""
     for unit in range(len(free)):
         before = belt_of[unit]
         if not free[unit]:
@@ -115,18 +122,21 @@ def carry(
             continue
         if before == NO_BELT and stamps[unit] <= seen_version:
             continue
-        belt, row = before, -1
+        belt = before
+        row = -1
         if belt != NO_BELT and steps[belt] != 0.0:
             row = _origin_inside(zones, belt, origins, starts[unit], starts[unit + 1])
         for other in range(len(steps)):
             if row >= 0:
                 break
             if steps[other] != 0.0:
-                belt, row = other, _origin_inside(zones, other, origins, starts[unit], starts[unit + 1])
+                belt = other
+                row = _origin_inside(zones, other, origins, starts[unit], starts[unit + 1])
         if row < 0:
             belt_of[unit] = NO_BELT
             continue
-        belt_of[unit], dirty[unit] = belt, True
+        belt_of[unit] = belt
+        dirty[unit] = True
         if zones[belt, _RADIUS] == 0.0:
             for axis in range(3):
                 local[unit, axis] += directions[belt, axis] * steps[belt]

@@ -1,21 +1,33 @@
 """Arrays that are allocated once, and what fills them in each tick."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
-from botrail_usd.folding.world import GROUND
+from botrail_usd.cell import values
+from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.folding.world import GROUND, Body
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
+from botrail_usd.sequencer.hooks import TickHook
 from botrail_usd.sequencer.measure.wrenches import JointWrenches
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.rollout import Rollout
+from botrail_usd.sequencer.world.body_rows import BodyOrder
 
 KINDS = ("body_parent_f", "contact_f", "body_awake", "compliant_contact_count")
 _NO_ROW = -2
+_ROWS_A_BODY = 8
+_LEAST_ROWS = 64
+_MOST_ROWS = 10_000_000
 
 
 class Observables:
-    """What `live.tick(n, observables=)` fills in place; get it from `live.observables`. A kind not asked for is None.
+    """Arrays of forces and contacts, which `live.tick(n, observables=)` fills in place in each tick.
+
+    Get it from `live.observables`. A kind that was not asked for is None.
 
     Attributes:
         body_names: The bodies of the rows, and of the indices in `contact_bodies`.
@@ -33,7 +45,8 @@ class Observables:
     """
 
     def __init__(self, kinds: Collection[str], body_names: Sequence[str], capacity: int) -> None:
-        self.body_names, bodies = list(body_names), len(body_names)
+        bodies = len(body_names)
+        self.body_names = list(body_names)
         self.body_parent_f: Floats | None = np.zeros((bodies, 6)) if "body_parent_f" in kinds else None
         self.body_awake: Bools | None = np.ones(bodies, dtype=np.bool_) if "body_awake" in kinds else None
         self.contact_f: Floats | None = np.zeros((capacity, 3)) if "contact_f" in kinds else None
@@ -48,63 +61,150 @@ class Observables:
 
     def reset(self) -> None:
         """Clears `overflow`, the count of dropped rows and the high-water marks."""
-        self.contact_dropped = self.contact_high_water = self.contact_kept_high_water = 0
+        self.contact_dropped = 0
+        self.contact_high_water = 0
+        self.contact_kept_high_water = 0
 
 
-class ObservablesWriter:
-    """Fills observables. Call `begin` and `end` around a tick; `rows` has the body of each of their rows."""
+class _Layout(NamedTuple):
+    """How the engine's bodies map to the caller's rows. `row_of` and `compliant` have a last entry for the ground.
 
-    def __init__(self) -> None:
+    Attributes:
+        bodies: The engine's bodies, for which this was made.
+        rows: (rows,): the body of each row.
+        row_of: (bodies + 1,): the row of each body. A belt has that of its bed.
+        compliant: (bodies + 1,): whether the body has a material with a contact stiffness.
+        can_sleep: (bodies,): whether the body is dynamic.
+    """
+
+    bodies: tuple[Body, ...]
+    rows: Ints
+    row_of: Ints
+    compliant: Bools
+    can_sleep: Bools
+
+
+class ObservablesHook(TickHook):
+    """Fills a caller's observables in each tick.
+
+    A plugin may change the bodies within a tick. That tick fills nothing, and `refuse_other_bodies` then raises.
+    """
+
+    def __init__(self, order: BodyOrder) -> None:
+        self._order = order
         self._wrenches = JointWrenches()
-        self._bodies: object = None
+        self._into = Observables((), (), 0)
+        self._layout: _Layout | None = None
+        self._fills = False
 
-    def begin(self, plant: Plant, physics: EngineBridge, rows: Ints, into: Observables) -> None:
-        if physics.world.bodies is not self._bodies or rows is not self._rows:
-            self._lay_out(physics, rows)
-        if into.body_parent_f is not None:
+    def allocate(self, rollout: Rollout, kinds: Collection[str], capacity: int | None) -> Observables:
+        if unknown := sorted(set(kinds).difference(KINDS)):
+            raise unknown_name("observable", unknown[0], KINDS)
+        _engine_of(rollout.plant)
+        names = self._order.rows().names
+        if capacity is None:
+            capacity = max(_ROWS_A_BODY * len(names), _LEAST_ROWS)
+        if values.whole("observables: contact_capacity", capacity) > _MOST_ROWS:
+            raise BotrailError(f"observables: contact_capacity must be at most {_MOST_ROWS:,}, not {capacity!r}")
+        return Observables(kinds, names, capacity)
+
+    @contextmanager
+    def filling(self, into: Observables, rollout: Rollout) -> Iterator[None]:
+        """The ticks inside the block fill `into`."""
+        if not isinstance(into, Observables):
+            raise BotrailError(f"tick: observables must come from live.observables(kinds), not be {into!r}")
+        _engine_of(rollout.plant)
+        self._into = into
+        self.refuse_other_bodies()
+        rollout.hooks.append(self)
+        try:
+            yield
+        finally:
+            rollout.hooks.remove(self)
+
+    def refuse_other_bodies(self) -> None:
+        names = self._order.rows().names
+        if names != self._into.body_names:
+            changed = sorted(set(names).symmetric_difference(self._into.body_names))
+            which = f" ({', '.join(map(repr, changed[:3]))})" if changed else ""
+            raise BotrailError(
+                f"bodies have been added or removed since these observables were made{which}; "
+                "get new ones from live.observables(kinds)"
+            )
+
+    def before_move(self, plant: Plant) -> None:
+        rows = self._order.rows()
+        self._fills = rows.names == self._into.body_names
+        if not self._fills:
+            return
+        physics = _engine_of(plant)
+        layout = self._layout
+        if layout is None or layout.bodies is not physics.engine_world.bodies or layout.rows is not rows.bodies:
+            self._layout = _lay_out(physics, rows.bodies)
+        if self._into.body_parent_f is not None:
             self._wrenches.begin(plant, physics)
 
-    def end(self, plant: Plant, physics: EngineBridge, into: Observables) -> None:
+    def before_scan(self, plant: Plant) -> None:
+        into = self._into
+        layout = self._layout
+        if not self._fills or layout is None:
+            return
+        physics = _engine_of(plant)
         if into.body_parent_f is not None:
             for balance, wrenches in self._wrenches.end(plant, physics):
-                into.body_parent_f[self._row_of[balance.links]] = np.hstack((wrenches.forces, wrenches.about_centres))
+                into.body_parent_f[layout.row_of[balance.links]] = np.hstack((wrenches.forces, wrenches.about_centres))
         if into.body_awake is not None:
-            awake = physics.engine.awake | ~self._sleepers
-            awake[list(plant.world_state.held)] = True
-            np.take(awake, self._rows, out=into.body_awake)
+            awake = physics.engine.awake | ~layout.can_sleep
+            awake[list(plant.world.state.held)] = True
+            np.take(awake, layout.rows, out=into.body_awake)
         if into.contact_f is None and into.compliant_contact_count is None:
             return
-        pairs, forces = physics.contacts.touching(plant.world_state.clock.tick)
+        pairs, forces = physics.state.contacts.touching(plant.world.clock.tick)
         if into.compliant_contact_count is not None:
-            into.compliant_contact_count = int(self._compliant[pairs].any(axis=1).sum())
-        if into.contact_f is not None and into.contact_bodies is not None:
-            pairs, forces = self._by_row(pairs, forces)
-            kept, stale = min(len(pairs), len(into.contact_f)), into.contact_count
-            into.contact_bodies[:kept], into.contact_f[:kept] = pairs[:kept], forces[:kept]
-            into.contact_bodies[kept:stale], into.contact_f[kept:stale] = GROUND, 0.0
-            into.contact_count = kept
-            into.contact_dropped += len(pairs) - kept
-            into.contact_high_water = max(into.contact_high_water, len(pairs))
-            into.contact_kept_high_water = max(into.contact_kept_high_water, kept)
+            into.compliant_contact_count = int(layout.compliant[pairs].any(axis=1).sum())
+        if into.contact_f is not None:
+            _write_contacts(into, *_by_row(layout, pairs, forces))
 
-    def _lay_out(self, physics: EngineBridge, rows: Ints) -> None:
-        self._bodies = bodies = physics.world.bodies
-        self._rows: Ints = rows
-        # These two have a last entry for the ground.
-        self._row_of = np.append(np.full(len(bodies), _NO_ROW), GROUND)
-        self._row_of[rows] = np.arange(len(rows))
-        for slab, bed in physics.belt_beds.items():
-            self._row_of[slab] = max(self._row_of[bed], GROUND)
-        soft = [any(collider.material.stiffness for collider in body.colliders) for body in bodies]
-        self._compliant = np.array([*soft, False])
-        self._sleepers = np.array([body.kind == "dynamic" for body in bodies], dtype=np.bool_)
 
-    def _by_row(self, pairs: Ints, forces: Floats) -> tuple[Ints, Floats]:
-        """Sorted, with one row for a pair even where a part touches both a belt and its bed."""
-        first, second = self._row_of[pairs].T
-        low, high, span = np.minimum(first, second), np.maximum(first, second), len(self._rows)
-        real = (low != _NO_ROW) & (low != high)
-        keys, places = np.unique((low * span + high)[real], return_inverse=True)
-        sums = np.zeros((len(keys), 3))
-        np.add.at(sums, places, (forces * np.sign(second - first)[:, None])[real])
-        return np.column_stack(np.divmod(keys, span)), sums
+def _engine_of(plant: Plant) -> EngineBridge:
+    if plant.physics is None:
+        raise BotrailError("observables need an engine; open the rollout with physics=Physics(world=True)")
+    return plant.physics
+
+
+def _lay_out(physics: EngineBridge, rows: Ints) -> _Layout:
+    bodies = physics.engine_world.bodies
+    row_of = np.append(np.full(len(bodies), _NO_ROW), GROUND)
+    row_of[rows] = np.arange(len(rows))
+    for belt, bed in physics.belt_beds.items():
+        row_of[belt] = max(row_of[bed], GROUND)
+    compliant = [any(collider.material.stiffness for collider in body.colliders) for body in bodies]
+    can_sleep = np.array([body.kind == "dynamic" for body in bodies], dtype=np.bool_)
+    return _Layout(bodies, rows, row_of, np.array([*compliant, False]), can_sleep)
+
+
+def _by_row(layout: _Layout, pairs: Ints, forces: Floats) -> tuple[Ints, Floats]:
+    """The pairs as sorted rows, with their forces. A part that touches both a belt and its bed gives one pair."""
+    first, second = layout.row_of[pairs].T
+    low = np.minimum(first, second)
+    high = np.maximum(first, second)
+    span = len(layout.rows)
+    real = (low != _NO_ROW) & (low != high)
+    keys, places = np.unique((low * span + high)[real], return_inverse=True)
+    sums = np.zeros((len(keys), 3))
+    np.add.at(sums, places, (forces * np.sign(second - first)[:, None])[real])
+    return np.column_stack(np.divmod(keys, span)), sums
+
+
+def _write_contacts(into: Observables, pairs: Ints, forces: Floats) -> None:
+    assert into.contact_f is not None and into.contact_bodies is not None
+    kept = min(len(pairs), len(into.contact_f))
+    stale = into.contact_count
+    into.contact_bodies[:kept] = pairs[:kept]
+    into.contact_f[:kept] = forces[:kept]
+    into.contact_bodies[kept:stale] = GROUND
+    into.contact_f[kept:stale] = 0.0
+    into.contact_count = kept
+    into.contact_dropped += len(pairs) - kept
+    into.contact_high_water = max(into.contact_high_water, len(pairs))
+    into.contact_kept_high_water = max(into.contact_kept_high_water, kept)

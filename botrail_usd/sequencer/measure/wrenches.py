@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats, Ints, invert, rotate
 from botrail_usd.sequencer.physics.bridge import EngineBridge
@@ -18,7 +19,14 @@ _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)[None, :])
 
 
 class _Motion(NamedTuple):
-    """A row for each body: its centre of mass, the origin of its inbound joint, and its momentum about the centre."""
+    """Where the bodies of a balance are and how they move, in world axes. Each array is (bodies, 3).
+
+    Attributes:
+        centres: The centres of mass.
+        pivots: The origin of each link's inbound joint.
+        linear: The momenta, in kg·m/s.
+        angular: The angular momenta about the centres, in kg·m²/s.
+    """
 
     centres: Floats
     pivots: Floats
@@ -27,7 +35,13 @@ class _Motion(NamedTuple):
 
 
 class Wrenches(NamedTuple):
-    """A row for each link, in world axes: the mean force, and its torque about the centre of mass and the joint."""
+    """What each link gets from its parent, as the mean over a tick. Each array is (links, 3), in world axes.
+
+    Attributes:
+        forces: In N.
+        about_centres: The torques about the centres of mass, in N·m.
+        about_pivots: The torques about the joints' origins, in N·m.
+    """
 
     forces: Floats
     about_centres: Floats
@@ -38,7 +52,9 @@ class Balance:
     """The momentum balance of one articulation and the parts that it holds. Call `begin` and `end` around a tick."""
 
     def __init__(self, plant: Plant, physics: EngineBridge, index: int) -> None:
-        self._index, self.articulation = index, (articulation := physics.world.articulations[index])
+        articulation = physics.engine_world.articulations[index]
+        self.articulation = articulation
+        self._index = index
         joints = articulation.model.joints
         self.links: Ints = articulation.first_body + np.arange(len(joints) + 1)
         self._carries = plant.robots[articulation.name].kinematics.carries.astype(np.float64)
@@ -54,13 +70,12 @@ class Balance:
         self._bodies: Ints = self.links[:0]
 
     def begin(self, plant: Plant, physics: EngineBridge) -> None:
-        world_state = plant.world_state
-        self._holds = [
-            h for h in world_state.held.values() if h.robot == self.articulation.name and world_state.simulated[h.unit]
-        ]
+        world = plant.world
+        holds = world.state.held.values()
+        self._holds = [hold for hold in holds if hold.robot == self.articulation.name and world.simulated[hold.unit]]
         bodies = np.array([*self.links, *(hold.unit for hold in self._holds)], dtype=np.int64)
         if not np.array_equal(bodies, self._bodies):
-            inertials = [physics.world.bodies[body].inertial or _BARE for body in bodies]
+            inertials = [physics.engine_world.bodies[body].inertial or _BARE for body in bodies]
             self._bodies = bodies
             self._masses = np.array([[each.mass] for each in inertials])
             self._centres = np.array([each.centre for each in inertials])
@@ -68,14 +83,13 @@ class Balance:
         self._before = self._motion(plant, physics)
 
     def end(self, plant: Plant, physics: EngineBridge) -> Wrenches:
-        before, after, dt, count = (
-            self._before,
-            self._motion(plant, physics),
-            plant.world_state.clock.dt,
-            len(self.links),
-        )
-        centres, pivots = (before.centres + after.centres) / 2, (before.pivots + after.pivots) / 2
-        forces = (after.linear - before.linear) / dt - self._masses * physics.world.gravity
+        before = self._before
+        after = self._motion(plant, physics)
+        dt = plant.world.clock.dt
+        count = len(self.links)
+        centres = (before.centres + after.centres) / 2
+        pivots = (before.pivots + after.pivots) / 2
+        forces = (after.linear - before.linear) / dt - self._masses * physics.engine_world.gravity
         torques = (after.angular - before.angular) / dt + _cross(centres, forces)
         bodies, outside = _outside_wrenches(physics)
         acts_on = (self._bodies[:, None] == bodies).astype(np.float64)
@@ -87,16 +101,18 @@ class Balance:
         passed = self._subtrees @ needed[:count]
         if self.articulation.base == "floating":
             passed[0] = 0.0
-        force, torque = passed[:, :3], passed[:, 3:]
+        force = passed[:, :3]
+        torque = passed[:, 3:]
         return Wrenches(force, torque - _cross(centres[:count], force), torque - _cross(pivots, force))
 
-    def _touches(self, physics: EngineBridge, unit: int) -> bool:
+    def _touches(self, physics: EngineBridge, unit: UnitIndex) -> bool:
         pairs = physics.last_contacts.bodies
         return bool(np.isin(pairs[pairs[:, 0] == unit, 1], self.links).any())
 
     def _motion(self, plant: Plant, physics: EngineBridge) -> _Motion:
-        engine, count = physics.engine, len(self.links)
-        poses = plant.world_state.frames.world[self._bodies]
+        engine = physics.engine
+        count = len(self.links)
+        poses = plant.world.frames.poses[self._bodies]
         rotations = _rotations(poses[:, 3:])
         centres = poses[:, :3] + _times(rotations, self._centres)
         pivots = poses[:count, :3] + _times(rotations[:count], self._pivots)
@@ -125,9 +141,11 @@ class JointWrenches:
         self._balances: list[Balance] = []
 
     def begin(self, plant: Plant, physics: EngineBridge) -> None:
-        if physics.world.bodies is not self._world:
-            self._world = physics.world.bodies
-            self._balances = [Balance(plant, physics, index) for index in range(len(physics.world.articulations))]
+        if physics.engine_world.bodies is not self._world:
+            self._world = physics.engine_world.bodies
+            self._balances = [
+                Balance(plant, physics, index) for index in range(len(physics.engine_world.articulations))
+            ]
         for balance in self._balances:
             balance.begin(plant, physics)
 
@@ -137,7 +155,8 @@ class JointWrenches:
 
 def _outside_wrenches(physics: EngineBridge) -> tuple[Ints, Floats]:
     """The body, and the wrench about the world's origin, of both ends of each contact and of each push."""
-    (pairs, forces, points), applied = physics.last_contacts, physics.forces.applied
+    pairs, forces, points = physics.last_contacts
+    applied = physics.state.forces.applied
     contacts = np.hstack((forces, _cross(points, forces)))
     pushed = np.array([push.body for push in applied], dtype=np.int64)
     pushes = [np.append(force, np.cross(point, force) + torque) for _, force, point, torque in applied]

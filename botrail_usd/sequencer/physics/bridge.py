@@ -1,12 +1,12 @@
-"""Joins the floor to an engine: what the sequencer moves goes in, and what the engine moves comes back."""
+"""Joins a run to an engine: what the sequencer moves goes in, and what the engine moves comes back."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from botrail_usd.cell.devices import Conveyor
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.indices import BodyIndex, UnitIndex, as_unit
 from botrail_usd.engines.interface import NO_CONTACTS, Engine
 from botrail_usd.engines.registry import choose_engine, open_engine
 from botrail_usd.errors import BotrailError
@@ -14,7 +14,7 @@ from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.world import GROUND
 from botrail_usd.geometry.transforms import Floats, Pose
-from botrail_usd.recording.contacts import ContactLog
+from botrail_usd.recording.contacts import EndedContacts, OpenContacts
 from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.sequencer.physics.forces import OutsideForces
@@ -27,254 +27,295 @@ from botrail_usd.sequencer.world.world_state import WorldState
 _JOINT_REST_RATE = 0.005
 
 
-class EngineBridge:
-    """`last_motion` is the last tick in which something that the engine owns was not at rest.
+@dataclass
+class SentCommand:
+    """The joint vector that a robot's servos were last given, and whether it came with a rate."""
 
-    Until `start`, there is no engine, and calls here only note what `start` will have to tell it.
+    positions: Floats
+    was_moving: bool = False
+
+
+@dataclass
+class BridgeState:
+    """All that a fresh engine has to be told in order to go on, and what is kept of the engine's answers.
+
+    Attributes:
+        commands: What each articulation was last sent.
+        belt_speeds: The speed of each belt that has run, in m/s.
+        momentum: The engine's velocities when `note_momentum` was last called.
+        last_motion: The last tick in which something that the engine moves was not at rest.
     """
 
-    STATE: ClassVar[tuple[str, ...]] = (
-        "last_motion",
-        "forces",
-        "servo_logs",
-        "contacts",
-        "momentum",
-        "_commands",
-        "_welds",
-        "_belt_speeds",
-    )
+    commands: list[SentCommand]
+    belt_speeds: dict[str, float] = field(default_factory=dict)
+    welds: Welds = field(default_factory=Welds)
+    forces: OutsideForces = field(default_factory=OutsideForces)
+    contacts: OpenContacts = field(default_factory=OpenContacts)
+    momentum: Momentum | None = None
+    last_motion: int = 0
+
+
+class EngineBridge:
+    """Keeps an engine and the world in step. Until `start` there is no engine, and calls only change the state.
+
+    A body is *owned* if the engine moves it, and *mirrored* if the sequencer moves it and the engine is told.
+
+    Attributes:
+        engine_world: The bodies, articulations and joints that the engine loads. The belts are its last bodies.
+        belt_beds: For the body of each belt, the body that it lies on.
+        last_contacts: The contacts of the latest step.
+    """
 
     def __init__(
         self,
-        world_state: WorldState,
+        world: WorldState,
         robots: Mapping[str, RobotRun],
         options: Physics,
         driven: Collection[str],
-        pinned: Collection[int],
+        pinned: Collection[UnitIndex],
     ) -> None:
-        self.options, self.engine_name = options, choose_engine(options.engine)
-        self.last_motion = 0
-        self.forces = OutsideForces()
-        self.servo_logs: dict[str, ServoLog] = {}
-        self._world_state, self._robots = world_state, robots
-        physical = PhysicalFold(world_state.fold, options, world_state.solids, pinned)
-        self.world = world = physical.world(driven)
-        bodies = len(world_state.fold.body_names)
-        self._belts = {belt.name: (bodies + index, belt) for index, belt in enumerate(physical.belts)}
-        self.belt_beds = {
-            body: int(world_state.solids.body[slab.beds[0]]) if slab.beds else GROUND
-            for body, slab in enumerate(physical.slabs, bodies)
-        }
-        self._belt_speeds: dict[str, float] = {}
+        self.options = options
+        self.engine_name = choose_engine(options.engine)
+        physical = PhysicalFold(world.fold, options, world.solids, pinned)
+        self.engine_world = physical.world(driven)
         self.last_contacts = NO_CONTACTS
-        kinds = np.array([body.kind for body in world.bodies[:bodies]], dtype=str)
-        self._mirrored = (kinds == "kinematic") & np.array(
-            [bool(body.colliders) for body in world.bodies[:bodies]], bool
-        )
-        self._owned = np.append(kinds == "dynamic", np.zeros(len(physical.belts), dtype=np.bool_))
-        self._still_awake = np.zeros_like(self._owned)
-        world_state.simulated[:] = self._owned[: len(world_state.simulated)]
-        world_state.free &= ~world_state.simulated
-        self._servoed = [robots[articulation.name] for articulation in world.articulations]
-        self._commands = [(robot.command, False) for robot in self._servoed]
-        for robot, articulation in zip(self._servoed, world.articulations, strict=True):
-            robot.servoed, robot.powered = True, articulation.powered
-            robot.power_cut = options.power_of(robot.name) is False
-            self._mirrored[robot.base] = articulation.base == "carried"
-            self._owned[robot.base] = articulation.base == "floating"
-        self._sent_version, self._has_mirrors = world_state.frames.version, bool(self._mirrored.any())
-        self._welds = Welds()
-        self.contacts = ContactLog([body.name for body in world.bodies], world_state.clock.dt)
+        self._world = world
+        self._robots = robots
         self._engine: Engine | None = None
-        self._momentum: Momentum | None = None
+        first_belt = len(world.fold.body_names)
+        self._belts = {belt.name: (body, belt) for body, belt in enumerate(physical.belts, first_belt)}
+        self.belt_beds = {
+            body: int(world.solids.body[slab.beds[0]]) if slab.beds else GROUND
+            for body, slab in enumerate(physical.slabs, first_belt)
+        }
+        self._servoed = [robots[articulation.name] for articulation in self.engine_world.articulations]
+        self._share_out_bodies()
+        self._sent_version = world.frames.version
+        self.state = BridgeState([SentCommand(robot.state.command) for robot in self._servoed])
         if options.record_loads:
             self.watch_servos()
+
+    def _share_out_bodies(self) -> None:
+        world = self._world
+        bodies = self.engine_world.bodies
+        self._owned = np.array([body.kind == "dynamic" for body in bodies], dtype=np.bool_)
+        followed = bodies[: len(world.fold.body_names)]
+        self._mirrored = np.array([body.kind == "kinematic" and bool(body.colliders) for body in followed], np.bool_)
+        self._still_awake = np.zeros_like(self._owned)
+        world.simulated[:] = self._owned[: len(world.simulated)]
+        world.state.free &= ~world.simulated
+        for robot, articulation in zip(self._servoed, self.engine_world.articulations, strict=True):
+            robot.servoed = True
+            robot.state.powered = articulation.powered
+            robot.state.power_cut = self.options.power_of(robot.name) is False
+            self._mirrored[robot.base] = articulation.base == "carried"
+            self._owned[robot.base] = articulation.base == "floating"
+        self._has_mirrors = bool(self._mirrored.any())
 
     @property
     def engine(self) -> Engine:
         assert self._engine is not None
         return self._engine
 
-    @property
-    def momentum(self) -> Momentum | None:
-        if self._engine is None:
-            return self._momentum
-        return Momentum.of(self._engine, self.world, len(self._world_state.fold.units))
-
-    @momentum.setter
-    def momentum(self, momentum: Momentum | None) -> None:
-        self._momentum = momentum
+    def note_momentum(self) -> None:
+        """Brings the state up to date with the velocities, which only the engine has."""
+        self.state.momentum = self._momentum()
 
     def start(self) -> None:
-        """Loads the engine with the floor as it stands, which after a restore is in mid-run."""
-        world_state = self._world_state
-        world = world_as_it_stands(self.world, world_state, self._servoed)
-        self._engine = engine = open_engine(self.engine_name, world, world_state.clock.dt, self.options.substeps)
-        self._sent_version = world_state.frames.version
-        for unit in filter(world_state.is_stowed, world_state.stowed_ticks):
+        """Loads the engine with the world as it stands, which after a restore is in mid-run."""
+        world = self._world
+        state = self.state
+        loaded = world_as_it_stands(self.engine_world, world, self._servoed)
+        engine = open_engine(self.engine_name, loaded, world.clock.dt, self.options.substeps)
+        self._engine = engine
+        self._sent_version = world.frames.version
+        for unit in world.stowed_units():
             engine.set_present(unit, False)
-        if self._momentum:
-            self._momentum.give(engine, world, self._owned)
-        for index, (command, _) in enumerate(self._commands):
-            engine.drive(index, command, np.zeros(len(command)))
-        for unit, robot in self._welds.parting:
+        if state.momentum:
+            state.momentum.give(engine, loaded, self._owned)
+        for index, sent in enumerate(state.commands):
+            engine.drive(index, sent.positions, np.zeros(len(sent.positions)))
+        for unit, robot in state.welds.parting:
             engine.set_ignored(unit, robot, True)
-        for hold in world_state.held.values():
+        for hold in world.state.held.values():
             if not hold.by_friction:
                 self.grasp(hold)
-        for name, speed in self._belt_speeds.items():
+        for name, speed in state.belt_speeds.items():
             self.set_belt_speed(self._belts[name][1], speed)
 
     def resume(self, known: int) -> None:
-        """After its state has been loaded from a time when there were `known` units."""
-        added = self._world_state.fold.body_names[known : len(self._world_state.fold.units)]
-        self.contacts.widen(known, added)
-        self.forces.widen(known, len(added))
+        """Catches up with a state that was loaded from a time when there were `known` units."""
+        added = len(self._world.fold.units) - known
+        self.state.contacts.add_units(known, added)
+        self.state.forces.add_units(known, added)
 
     def close(self) -> None:
         if self._engine:
             self._engine.close()
-        self._engine = self._momentum = None
+        self._engine = None
 
     def set_belt_speed(self, belt: Conveyor, speed: float) -> None:
-        self._belt_speeds[belt.name] = speed
+        self.state.belt_speeds[belt.name] = speed
         if self._engine:
             self._engine.set_surface_velocity(self._belts[belt.name][0], *belt.surface_velocity(speed))
 
     def set_gravity(self, gravity: Floats) -> None:
         self.options = replace(self.options, gravity=tuple(gravity.tolist()))
-        self.world = replace(self.world, gravity=self.options.gravity)
+        self.engine_world = replace(self.engine_world, gravity=self.options.gravity)
         self.engine.set_gravity(self.options.gravity)
 
     def set_powered(self, robot: RobotRun, powered: bool) -> None:
-        if powered == robot.powered:
+        if powered == robot.state.powered:
             return
-        index, robot.powered = self._servoed.index(robot), powered
-        self._world_state.changes += 1
+        index = self._servoed.index(robot)
+        robot.state.powered = powered
+        self._world.changes += 1
         self.engine.set_powered(index, powered)
         if powered:
             robot.hold_here()
-            self._commands[index] = (robot.command, True)
+            self.state.commands[index] = SentCommand(robot.state.command, was_moving=True)
 
-    def set_velocity(self, body: int, velocity: Floats) -> None:
-        """`velocity` is that of the body's origin."""
-        self.engine.set_velocity(
-            body, at_centre(self.world.bodies[body], self._world_state.frames.world[body], velocity, 1.0)
-        )
+    def set_velocity(self, body: BodyIndex, velocity: Floats) -> None:
+        """`velocity` is (6,): that of the body's origin, and then the angular one."""
+        pose = self._world.frames.pose(body)
+        self.engine.set_velocity(body, at_centre(self.engine_world.bodies[body], pose, velocity, 1.0))
 
-    def velocities(self) -> dict[int, Floats]:
-        """Of the origins of the units that the engine moves."""
-        if (momentum := self.momentum) is None:
+    def velocities(self) -> dict[UnitIndex, Floats]:
+        """The velocity of the origin of each owned unit that is moving."""
+        momentum = self._momentum()
+        if momentum is None:
             return {}
-        bodies, poses = self.world.bodies, self._world_state.frames.world
-        units = np.flatnonzero(self._owned[: len(momentum.units)] & momentum.units.any(axis=1)).tolist()
+        bodies = self.engine_world.bodies
+        poses = self._world.frames.poses
+        moving = np.flatnonzero(self._owned[: len(momentum.units)] & momentum.units.any(axis=1))
+        units = map(as_unit, moving.tolist())
         return {unit: at_centre(bodies[unit], poses[unit], momentum.units[unit], -1.0) for unit in units}
 
     def step(self) -> None:
-        world_state, engine = self._world_state, self.engine
+        world = self._world
+        clock = world.clock
+        state = self.state
+        engine = self.engine
         if self._has_mirrors:
             self._send_mirrors()
         self._send_commands()
-        self.forces.apply(engine, self.world, world_state.frames.world, world_state.clock.dt, self.can_pull)
+        state.forces.apply(engine, self.engine_world, world.frames.poses, clock.dt, self.can_pull)
         engine.step()
         self._read_bodies()
         for index, robot in enumerate(self._servoed):
-            self._read_joints(robot, engine.joint_positions(index))
-            if log := self.servo_logs.get(robot.name):
-                efforts = engine.joint_efforts(index)
-                if robot.powered:
-                    log.add(world_state.clock.tick, robot.command, robot.positions, efforts)
-        world_state.frames.update()
+            self._read_joints(index, robot)
+        world.frames.update()
         self.last_contacts = engine.contacts()
-        self.contacts.add(world_state.clock.tick, *self.last_contacts, self._still_awake)
-        if self._welds.parting:
-            self._welds.part_ways(engine, world_state)
+        ended = state.contacts.add(clock.tick, clock.dt, *self.last_contacts, self._still_awake)
+        if ended is not None:
+            world.recorder.contacts.append(EndedContacts(len(world.fold.units), ended))
+        if state.welds.parting:
+            state.welds.part_ways(engine, world)
 
     def watch_servos(self) -> None:
         """From now on logs the lag and effort of each robot while it is powered, which costs a read in every tick."""
-        self.servo_logs = {each.name: ServoLog(each.drives) for each in self.world.articulations}
+        self._world.recorder.servos = {each.name: ServoLog(each.drives) for each in self.engine_world.articulations}
 
-    def can_pull(self, body: int) -> bool:
+    def can_pull(self, body: BodyIndex) -> bool:
         """Whether a force on the body would move it."""
-        world_state = self._world_state
         for robot in self._servoed:
-            if body in range(robot.base, robot.links.stop):
-                return bool(self._owned[robot.base] or robot.model.rigid_root(body - robot.base))
-        return bool(self._owned[body]) and body not in world_state.held and not world_state.is_stowed(body)
+            link = body - robot.base
+            if 0 <= link < len(robot.model.links):
+                return bool(self._owned[robot.base] or robot.model.rigid_root(link))
+        world = self._world
+        return bool(self._owned[body]) and world.hold_of(body) is None and not world.is_stowed(as_unit(body))
 
-    def pose_ahead(self, unit: int) -> Pose:
+    def pose_ahead(self, unit: UnitIndex) -> Pose:
         """Where the unit will be after the coming step, if it goes on as it is going."""
-        pose = self._world_state.frames.world[unit].copy()
+        pose = self._world.frames.pose(unit).copy()
         if self._owned[unit] and self.engine.awake[unit]:
-            pose[:3] += self.engine.velocities[unit, :3] * self._world_state.clock.dt
+            pose[:3] += self.engine.velocities[unit, :3] * self._world.clock.dt
         return pose
 
     def grasp(self, hold: Hold) -> None:
         if self._engine is None:
             return
         robot = self._robots[hold.robot]
-        self._welds.begin(self._engine, self._world_state, hold, robot)
-        if self._world_state.simulated[hold.unit] and not robot.servoed:
-            self._owned[hold.unit], self._mirrored[hold.unit], self._has_mirrors = False, True, True
+        self.state.welds.begin(self._engine, self._world, hold, robot)
+        if self._world.simulated[hold.unit] and not robot.servoed:
+            self._owned[hold.unit] = False
+            self._mirrored[hold.unit] = True
+            self._has_mirrors = True
 
     def release(self, hold: Hold) -> None:
-        self._welds.end(self.engine, self._world_state, hold.unit, self._robots[hold.robot])
-        if self._world_state.simulated[hold.unit]:
-            self._owned[hold.unit], self._mirrored[hold.unit] = True, False
+        self.state.welds.end(self.engine, self._world, hold.unit, self._robots[hold.robot])
+        if self._world.simulated[hold.unit]:
+            self._owned[hold.unit] = True
+            self._mirrored[hold.unit] = False
 
-    def put(self, unit: int, pose: Pose, *, stowed: bool) -> None:
+    def put(self, unit: UnitIndex, pose: Pose, *, stowed: bool) -> None:
+        """Places a unit at once and at rest, in play or out of it."""
         if self._engine is None:
             return
-        self.engine.set_present(unit, False)
-        self.engine.place(unit, pose)
-        self.engine.set_present(unit, not stowed)
-        self.contacts.end_all_of(unit)
+        self._engine.set_present(unit, False)
+        self._engine.place(unit, pose)
+        self._engine.set_present(unit, not stowed)
+        self.state.contacts.taken_out.append(unit)
+
+    def _momentum(self) -> Momentum | None:
+        if self._engine is None:
+            return None
+        return Momentum.of(self._engine, self.engine_world, len(self._world.fold.units))
 
     def _send_mirrors(self) -> None:
-        frames = self._world_state.frames
+        frames = self._world.frames
         moved = frames.moved_since(self._sent_version, self._mirrored)
         self._sent_version = frames.version
         if len(moved):
-            self.engine.move(moved, frames.world[moved])
+            self.engine.move(moved, frames.poses[moved])
 
     def _send_commands(self) -> None:
         for index, robot in enumerate(self._servoed):
-            last, was_moving = self._commands[index]
-            moving = robot.command is not last
-            if moving or was_moving:
-                self.engine.drive(index, robot.command, (robot.command - last) / self._world_state.clock.dt)
-                self._commands[index] = (robot.command, moving)
+            sent = self.state.commands[index]
+            command = robot.state.command
+            is_moving = command is not sent.positions
+            if is_moving or sent.was_moving:
+                self.engine.drive(index, command, (command - sent.positions) / self._world.clock.dt)
+                sent.positions = command
+                sent.was_moving = is_moving
 
     def _read_bodies(self) -> None:
-        world_state, engine, frames = self._world_state, self.engine, self._world_state.frames
+        world = self._world
+        engine = self.engine
+        frames = world.frames
         thrown, moving = take_poses(
             engine.poses,
             engine.velocities,
             engine.awake,
             self._owned,
-            world_state.clock.dt,
-            frames.world,
-            frames.local,
+            world.clock.dt,
+            frames.poses,
+            frames.state.local,
             frames.dirty,
             self._still_awake,
         )
         if thrown >= 0:
-            raise self._blown_up(world_state.fold.body_names[thrown])
+            raise self._blown_up(world.fold.body_names[thrown])
         if moving:
-            self.last_motion = world_state.clock.tick
+            self.state.last_motion = world.clock.tick
 
-    def _read_joints(self, robot: RobotRun, positions: Floats) -> None:
-        clock = self._world_state.clock
-        rate = largest_change(robot.positions, positions) / clock.dt
+    def _read_joints(self, articulation: int, robot: RobotRun) -> None:
+        clock = self._world.clock
+        positions = self.engine.joint_positions(articulation)
+        rate = largest_change(robot.state.positions, positions) / clock.dt
         if not rate < BLOWN_UP_SPEED:
             raise self._blown_up(robot.name)
         if rate > _JOINT_REST_RATE:
-            self.last_motion = clock.tick
+            self.state.last_motion = clock.tick
         robot.stand_at(positions)
+        if log := self._world.recorder.servos.get(robot.name):
+            # The engine's efforts hold only if they are read after every step.
+            efforts = self.engine.joint_efforts(articulation)
+            if robot.state.powered:
+                log.add(clock.tick, robot.state.command, robot.state.positions, efforts)
 
     def _blown_up(self, name: str) -> BotrailError:
         return BotrailError(
-            f"{name!r} blew up {self._world_state.clock.when} on {self.engine_name}: "
-            "its motion is no longer finite or sane. "
+            f"{name!r} blew up {self._world.clock.when} on {self.engine_name}: its motion is no longer finite or sane. "
             "Look in physics_plan() for overlapping bodies and extreme masses, or raise Physics(substeps=)"
         )

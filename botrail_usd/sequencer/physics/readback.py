@@ -2,9 +2,9 @@
 
 import math
 
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.pose_kernels import load, store
 from botrail_usd.geometry.transforms import Bools, Floats
-from botrail_usd.geometry.vector_kernels import kernel
 from botrail_usd.recording.rest import REST_SPEED, REST_TURN_RATE
 
 # Nothing in a cell moves this fast, in m/s; a body that does has been thrown by the solver.
@@ -32,7 +32,10 @@ def take_poses(
         still_awake[body] = awake[body] and not owned[body]
         if not (awake[body] and owned[body]):
             continue
-        shift, minus, plus = 0.0, 0.0, 0.0
+        # The squares of the shift, and of the distance to the new quaternion and to its negative.
+        shift = 0.0
+        minus = 0.0
+        plus = 0.0
         for k in range(3):
             shift += (poses[body, k] - world[body, k]) ** 2
             still_awake[body] |= velocities[body, k] != 0.0 or velocities[body, 3 + k] != 0.0

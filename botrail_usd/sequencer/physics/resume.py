@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,37 +14,56 @@ from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
 
 
+class RobotRates(NamedTuple):
+    """How an articulation moves: `base` is a (6,) velocity, and `joints` is (dof,)."""
+
+    base: Floats
+    joints: Floats
+
+
 @dataclass
 class Momentum:
-    """The velocities of the units and, for each articulation, of its base and its joints."""
+    """The velocities that an engine has.
+
+    Attributes:
+        units: (units, 6): the velocity of each centre of mass, and then the angular one.
+        robots: Those of each articulation.
+    """
 
     units: Floats
-    robots: list[tuple[Floats, Floats]]
+    robots: list[RobotRates]
 
     @classmethod
     def of(cls, engine: Engine, world: World, units: int) -> "Momentum":
-        robots = enumerate(world.articulations)
-        rates = [(engine.velocities[robot.first_body].copy(), engine.joint_state(index)[1]) for index, robot in robots]
-        return cls(engine.velocities[:units].copy(), rates)
+        robots = []
+        for index, robot in enumerate(world.articulations):
+            _, joint_rates = engine.joint_state(index)
+            robots.append(RobotRates(engine.velocities[robot.first_body].copy(), joint_rates))
+        return cls(engine.velocities[:units].copy(), robots)
 
     def give(self, engine: Engine, world: World, owned: Bools) -> None:
         for unit in np.flatnonzero(self.units.any(axis=1) & owned[: len(self.units)]).tolist():
             engine.set_velocity(unit, self.units[unit])
-        for index, (robot, (base, rates)) in enumerate(zip(world.articulations, self.robots, strict=True)):
-            if robot.base == "floating" and base.any():
-                engine.set_velocity(robot.first_body, base)
-            if rates.any():
-                engine.set_joint_rates(index, rates)
+        for index, (robot, rates) in enumerate(zip(world.articulations, self.robots, strict=True)):
+            if robot.base == "floating" and rates.base.any():
+                engine.set_velocity(robot.first_body, rates.base)
+            if rates.joints.any():
+                engine.set_joint_rates(index, rates.joints)
 
 
-def world_as_it_stands(world: World, world_state: WorldState, servoed: Sequence[RobotRun]) -> World:
-    bodies, poses, units = list(world.bodies), world_state.frames.world, world_state.fold.units
-    for index in range(len(world_state.fold.body_names)):
+def world_as_it_stands(start: World, world: WorldState, servoed: Sequence[RobotRun]) -> World:
+    """The engine's world `start`, with every body and joint where it is now."""
+    bodies = list(start.bodies)
+    poses = world.frames.poses
+    units = world.fold.units
+    for index in range(len(world.fold.body_names)):
         if index >= len(units) or poses[index].tobytes() != units[index].pose.tobytes():
             bodies[index] = replace(bodies[index], pose=poses[index].copy())
-    robots = zip(world.articulations, servoed, strict=True)
-    articulations = tuple(replace(each, positions=run.positions, powered=run.powered) for each, run in robots)
-    return replace(world, bodies=tuple(bodies), articulations=articulations, joints=joints_at(world, poses))
+    articulations = tuple(
+        replace(articulation, positions=robot.state.positions, powered=robot.state.powered)
+        for articulation, robot in zip(start.articulations, servoed, strict=True)
+    )
+    return replace(start, bodies=tuple(bodies), articulations=articulations, joints=joints_at(start, poses))
 
 
 def at_centre(body: Body, pose: Pose, velocity: Floats, sense: float) -> Floats:

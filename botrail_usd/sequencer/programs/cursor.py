@@ -1,7 +1,6 @@
-"""A program's place among its steps, branches and repeats."""
+"""A program's place among its steps, branches and loops."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from botrail_usd.cell.programs import Repeat, Run, Step
 from botrail_usd.errors import BotrailError
@@ -12,7 +11,17 @@ _MOST_INSTANT_PASSES = 1000
 
 
 @dataclass
-class _Level:
+class Level:
+    """The place in one run of steps: the program's own, a branch's or a loop's.
+
+    Attributes:
+        next: The index of the item that comes next.
+        repeat: The loop, if the run is a loop's.
+        passes: How many passes through the run have ended.
+        instant_passes: How many of the latest passes took no time.
+        pass_began: The tick in which the present pass began.
+    """
+
     run: Run
     next: int = 0
     repeat: Repeat | None = None
@@ -21,48 +30,50 @@ class _Level:
     pass_began: int = 0
 
 
+@dataclass
 class Cursor:
-    STATE: ClassVar[tuple[str, ...]] = ("_levels",)
+    """The runs that a program is inside, the outermost first. There are none once it has ended."""
 
-    def __init__(self, run: Run, clock: Clock) -> None:
-        self._levels, self._clock = [_Level(run)], clock
+    levels: list[Level]
 
     @property
     def progress(self) -> float:
         """From 0 to 1, with each item of a run as an equal share."""
         done = 0.0
-        for level in reversed(self._levels):
+        for level in reversed(self.levels):
             done = (max(level.next - 1, 0) + done) / max(len(level.run), 1)
             if level.repeat:
                 done = (level.passes + done) / level.repeat.times
-        return done if self._levels else 1.0
+        return done if self.levels else 1.0
 
     def branch_into(self, run: Run) -> None:
-        self._levels.append(_Level(run))
+        self.levels.append(Level(run))
 
-    def next_step(self) -> Step | None:
-        while self._levels:
-            level = self._levels[-1]
+    def next_step(self, clock: Clock) -> Step | None:
+        """Moves on, and returns None at the program's end."""
+        while self.levels:
+            level = self.levels[-1]
             if level.next == len(level.run):
-                self._end_pass(level)
+                self._end_pass(level, clock)
                 continue
             item = level.run[level.next]
             level.next += 1
             if isinstance(item, Step):
                 return item
-            self._levels.append(_Level(item.steps, repeat=item, pass_began=self._clock.tick))
+            self.levels.append(Level(item.steps, repeat=item, pass_began=clock.tick))
         return None
 
-    def _end_pass(self, level: _Level) -> None:
-        repeat, tick = level.repeat, self._clock.tick
+    def _end_pass(self, level: Level, clock: Clock) -> None:
+        repeat = level.repeat
         level.passes += 1
-        level.instant_passes = level.instant_passes + 1 if level.pass_began == tick else 0
+        level.instant_passes = level.instant_passes + 1 if level.pass_began == clock.tick else 0
         if repeat and repeat.times > 1 and level.instant_passes == min(repeat.times, _MOST_INSTANT_PASSES):
             raise BotrailError(
-                f"{repeat.path} {self._clock.when}: this loop takes no time, as none of its steps waits for anything; "
+                f"{repeat.path} {clock.when}: this loop takes no time, as none of its steps waits for anything; "
                 "give one of them a transition that does"
             )
         if repeat and level.passes < repeat.times:
-            level.next, level.pass_began = 0, tick
+            level.next = 0
+            level.pass_began = clock.tick
         else:
-            self._levels.pop()
+            self.levels.pop()

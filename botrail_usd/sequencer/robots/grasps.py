@@ -1,9 +1,9 @@
 """What the robots hold."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from botrail_usd.cell.indices import UnitIndex, as_unit, numbered
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import relative
@@ -14,83 +14,96 @@ from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
 
 
-class Grasps:
-    STATE: ClassVar[tuple[str, ...]] = ("_ended", "_let_go_at")
+@dataclass
+class GraspsState:
+    """For each unit that has been held, the tick in which it was last let go. The world has the present holds."""
 
-    def __init__(self, world_state: WorldState, robots: Mapping[str, RobotRun], physics: EngineBridge | None) -> None:
-        self._world_state, self._robots, self._physics = world_state, robots, physics
-        self._ended: list[Hold] = []
-        self._let_go_at: dict[int, int] = {}
-        for index, unit in enumerate(world_state.fold.units):
+    let_go_at: dict[UnitIndex, int] = field(default_factory=dict)
+
+
+class Grasps:
+    """Attaches units to links, and detaches them.
+
+    A step may name several obstacles of one unit, each in an action of its own. The first action takes the whole unit,
+    or lets go of it, and the others do nothing.
+    """
+
+    def __init__(self, world: WorldState, robots: Mapping[str, RobotRun], physics: EngineBridge | None) -> None:
+        self.state = GraspsState()
+        self._world = world
+        self._robots = robots
+        self._physics = physics
+        for index, unit in numbered(as_unit, world.fold.units):
             if isinstance(unit.mount, OnLink):
                 self.attach([index], unit.mount.robot, unit.mount.link, rigid=True)
 
     def attach(
         self,
-        units: Iterable[int],
+        units: Sequence[UnitIndex],
         name: str,
         link: int,
         touch_links: Iterable[str] | None = None,
         *,
         rigid: bool = False,
     ) -> None:
-        """Unless the grasp is `rigid`, a gripper drive holds a simulated part by friction alone.
-
-        A step may name several obstacles of one unit, here and in `detach`; the first takes the whole.
-        """
-        world_state, robot = self._world_state, self._robots[name]
+        """Takes all the units or none. Unless the grasp is `rigid`, a gripper drive holds by friction alone."""
+        world = self._world
+        robot = self._robots[name]
         touching = robot.model.hand_of(link) if touch_links is None else map(robot.model.link_index, touch_links)
         allowed = frozenset((link, *touching))
-        for unit in units:
-            part = world_state.fold.units[unit]
-            if (hold := world_state.held.get(unit)) and (hold.robot, hold.link, hold.start) == (
-                name,
-                link,
-                world_state.clock.tick,
-            ):
-                continue
-            if hold:
-                raise BotrailError(f"{part.name!r} is held by {hold.robot!r} already; detach it first")
-            if world_state.is_stowed(unit):
-                raise BotrailError(f"{part.name!r} cannot be attached, as it is in the magazine of {part.pool!r}")
-            by_friction = bool(robot.gripper and world_state.simulated[unit]) and not rigid
-            world_state.held[unit] = hold = Hold(unit, name, link, allowed, by_friction, world_state.clock.tick)
-            world_state.changes += 1
-            if robot.tracking is not None and robot.tracking.unit == unit:
-                robot.tracking.frozen = True
-            if not (world_state.simulated[unit] and robot.servoed):
-                world_state.take(unit, robot.base + link)
+        for unit in [unit for unit in units if self._is_to_be_taken(unit, name, link)]:
+            by_friction = bool(robot.gripper and world.simulated[unit]) and not rigid
+            hold = Hold(unit, name, link, allowed, by_friction, world.clock.tick)
+            world.state.held[unit] = hold
+            world.changes += 1
+            tracking = robot.state.tracking
+            if tracking is not None and tracking.unit == unit:
+                tracking.frozen = True
+            if not (world.simulated[unit] and robot.servoed):
+                world.take(unit, world.fold.link_body(name, link))
             if self._physics and not by_friction:
                 self._physics.grasp(hold)
 
-    def detach(self, units: Iterable[int]) -> None:
-        world_state = self._world_state
+    def detach(self, units: Sequence[UnitIndex]) -> None:
+        """Lets go of all the units or none."""
+        world = self._world
+        tick = world.clock.tick
+        held = world.state.held
         for unit in units:
-            if unit not in world_state.held:
-                if self._let_go_at.get(unit) == world_state.clock.tick:
-                    continue
-                raise BotrailError(f"{world_state.fold.units[unit].name!r} cannot be detached, as no robot holds it")
-            hold = world_state.held.pop(unit)
-            self._ended.append(replace(hold, end=world_state.clock.tick))
-            self._let_go_at[unit] = world_state.clock.tick
-            world_state.leave(unit)
-            if self._physics and not hold.by_friction:
-                self._physics.release(hold)
+            if unit not in held and self.state.let_go_at.get(unit) != tick:
+                raise BotrailError(f"{world.fold.units[unit].name!r} cannot be detached, as no robot holds it")
+        for unit in units:
+            if hold := held.pop(unit, None):
+                world.recorder.holds.append(replace(hold, end=tick))
+                self.state.let_go_at[unit] = tick
+                world.leave(unit)
+                if self._physics and not hold.by_friction:
+                    self._physics.release(hold)
 
     def carried_by(self, robot: RobotRun) -> tuple[Carried, ...]:
-        solids, world = self._world_state.solids, self._world_state.frames.world
-        return tuple(
-            Carried(
-                index, hold.link, relative(world[robot.base + hold.link], solids.world.poses[index]), hold.touch_links
-            )
-            for hold in self._world_state.held.values()
-            if hold.robot == robot.name
-            for index in solids.of_bodies([hold.unit]).tolist()
-            if solids.collides[index]
-        )
+        """The solid objects that the robot holds, each with its pose in the link."""
+        world = self._world
+        solids = world.solids
+        carried = []
+        for hold in world.state.held.values():
+            if hold.robot != robot.name:
+                continue
+            link = world.frames.pose(world.fold.link_body(hold.robot, hold.link))
+            for index in solids.colliding(solids.of_bodies([hold.unit])).tolist():
+                carried.append(Carried(index, hold.link, relative(link, solids.world.poses[index]), hold.touch_links))
+        return tuple(carried)
 
-    def forget(self) -> None:
-        self._ended.clear()
-
-    def recorded(self) -> list[Hold]:
-        return sorted([*self._ended, *self._world_state.held.values()], key=lambda hold: (hold.start, hold.unit))
+    def _is_to_be_taken(self, unit: UnitIndex, robot: str, link: int) -> bool:
+        """False if this link has taken the unit in this very tick. Raises if the unit cannot be had."""
+        world = self._world
+        part = world.fold.units[unit]
+        hold = world.hold_of(unit)
+        if hold and (hold.robot, hold.link, hold.start) == (robot, link, world.clock.tick):
+            return False
+        if hold:
+            raise BotrailError(f"{part.name!r} is held by {hold.robot!r} already; detach it first")
+        if unit in world.state.removed:
+            raise BotrailError(f"{part.name!r} cannot be attached, as it has been removed")
+        if world.is_stowed(unit):
+            raise BotrailError(f"{part.name!r} cannot be attached, as it is in the magazine of {part.pool!r}")
+        return True

@@ -11,7 +11,14 @@ from botrail_usd.motion.planner import Trajectory
 
 @dataclass(eq=False)
 class Move(ABC):
-    """It drives `joints`, from the tick `start` until the tick `end`. `label` is for messages."""
+    """A move of some of a robot's joints.
+
+    Attributes:
+        label: What messages call it.
+        joints: (dof,): which joints it drives.
+        start: The tick in which it was started.
+        end: The tick in which it ends.
+    """
 
     label: str
     joints: Bools
@@ -20,11 +27,13 @@ class Move(ABC):
 
     @abstractmethod
     def sample(self, seconds: Floats) -> Floats:
-        """A row for each of these times after the start: the whole joint vector, of which only `joints` count."""
+        """(times, dof): the joint vector at each of these times after the start. Only `joints` count."""
 
 
 @dataclass(eq=False)
 class RampMove(Move):
+    """A smooth move from rest to rest, which takes `duration` seconds from `origin` to `goal`."""
+
     origin: Floats
     goal: Floats
     duration: float
@@ -44,6 +53,8 @@ class RampMove(Move):
 
 @dataclass(eq=False)
 class PlannedMove(Move):
+    """A motion that was planned around the obstacles."""
+
     trajectory: Trajectory
 
     def sample(self, seconds: Floats) -> Floats:
@@ -52,7 +63,7 @@ class PlannedMove(Move):
 
 @dataclass(eq=False)
 class JogMove(Move):
-    """Each joint runs at its own rate until it is at its goal."""
+    """A caller's joint command: each joint runs at its own speed until it is at its goal."""
 
     origin: Floats
     goal: Floats

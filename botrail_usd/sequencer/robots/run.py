@@ -1,20 +1,22 @@
 """One robot as it runs: what it is told to do, and where that puts its joints."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from botrail_usd.cell.devices import Vehicle
+from botrail_usd.cell.devices.vehicle import Vehicle
+from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.cell.programs import MotionPlan
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError, PlanningError
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.pose_kernels import load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Pose
-from botrail_usd.geometry.vector_kernels import kernel
 from botrail_usd.motion.kinematics import JointTables, Kinematics, forward
 from botrail_usd.motion.planner import Carried, Segment, Surroundings, plan_motion
-from botrail_usd.recording.tracks import JointTrack
+from botrail_usd.recording.history import History
+from botrail_usd.recording.recorder import BusySpan
 from botrail_usd.sequencer.robots.joint_moves import JogMove, Move, PlannedMove, RampMove
 from botrail_usd.sequencer.robots.tracking import Tracking
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -24,182 +26,244 @@ _STILL = 1e-9
 _TICKS_AHEAD = 128
 
 
+@dataclass
+class RobotState:
+    """The state of one robot. Each joint vector is (dof,), and is replaced and never changed in place.
+
+    Attributes:
+        nominal: The joint vector that the moves give.
+        command: That vector after tracking has offset it.
+        positions: Where the joints are: at the command, or where the servos have got to.
+        previous: Where the joints were before they last moved.
+        moved_in: The tick in which they last moved.
+        moves: The ramps, motions and joint commands that are running.
+        tracking: The part that it follows, if any.
+        busy_from: The tick at which it last began to move or follow; None if it never has.
+        busy_until: The last tick in which it did.
+        powered: Whether its servos have power.
+        power_cut: Whether the power was cut on purpose, so that no command restores it.
+    """
+
+    nominal: Floats
+    command: Floats
+    positions: Floats
+    previous: Floats
+    moved_in: int = -1
+    moves: list[Move] = field(default_factory=list)
+    tracking: Tracking | None = None
+    busy_from: int | None = None
+    busy_until: int = 0
+    powered: bool = True
+    power_cut: bool = False
+
+
 class RobotRun:
-    """Moves set the nominal joint vector, tracking turns that into `command`, and the joints are at `positions`:
-    the command itself, or what the servos made of it."""
+    """Runs one robot's moves.
 
-    STATE: ClassVar[tuple[str, ...]] = (
-        "command",
-        "positions",
-        "_before",
-        "_nominal",
-        "moves",
-        "tracking",
-        "track",
-        "busy",
-        "powered",
-        "power_cut",
-    )
+    Attributes:
+        base: The body of its base link. Its other links follow in order.
+        servoed: Whether an engine moves its joints. Otherwise they are always at the command.
+    """
 
-    def __init__(self, robot: PlacedRobot, world_state: WorldState) -> None:
-        self.name, self.model, self.gripper = robot.name, robot.model, robot.gripper
+    def __init__(self, robot: PlacedRobot, world: WorldState) -> None:
+        start = robot.positions.copy()
+        self.state = RobotState(nominal=start, command=start, positions=start, previous=start)
+        self.name = robot.name
+        self.model = robot.model
+        self.gripper = robot.gripper
         self.kinematics = Kinematics(robot.model)
-        self.base = world_state.fold.first_link[robot.name]
-        self.command: Floats = robot.positions.copy()
-        self.positions: Floats = self.command
-        self.servoed, self.powered = False, True
-        self.power_cut = False
-        self._before = (-1, self.positions)
-        self.busy: list[tuple[int, int]] = []
-        self.moves: list[Move] = []
-        self.tracking: Tracking | None = None
-        self.track = JointTrack(self.positions)
-        self._nominal = self.command
+        self.base = world.fold.first_link[robot.name]
+        self.servoed = False
+        self._world = world
         self._ahead: list[Floats] = []
-        self._world_state = world_state
-        self._link_poses = self.kinematics.link_poses(self.positions)
-
-    @property
-    def links(self) -> slice:
-        return slice(self.base, self.base + len(self.model.links))
+        self._link_poses = self.kinematics.link_poses(start)
+        world.recorder.joints[robot.name] = History()
+        world.recorder.joints[robot.name].append((0, start))
 
     @property
     def rates(self) -> Floats:
-        """Of the joints, over the last tick."""
-        (tick, before), clock = self._before, self._world_state.clock
-        return (self.positions - before) / clock.dt * (tick == clock.tick)
+        """(dof,): how fast the joints moved over the last tick."""
+        state = self.state
+        clock = self._world.clock
+        return (state.positions - state.previous) / clock.dt * (state.moved_in == clock.tick)
 
     @property
     def follows_a_plan(self) -> bool:
-        return any(isinstance(move, PlannedMove) for move in self.moves)
+        return any(isinstance(move, PlannedMove) for move in self.state.moves)
+
+    def link(self, name: str | None) -> int:
+        """A link's place among the robot's links; for None, the tool link's."""
+        return self.model.tool_link if name is None else self.model.link_index(name)
 
     def start_ramp(self, targets: Mapping[str, float], duration: float) -> Move:
-        """It takes its joints over from any earlier ramp."""
-        goal, joints, clock = self._nominal.copy(), np.zeros(self.model.dof, dtype=np.bool_), self._world_state.clock
+        """The ramp takes its joints over from any earlier ramp."""
+        clock = self._world.clock
+        nominal = self.state.nominal
+        goal = nominal.copy()
+        joints = np.zeros(self.model.dof, dtype=np.bool_)
         for name, target in targets.items():
             index = self.model.joint_index(name)
-            goal[index], joints[index] = target, True
+            goal[index] = target
+            joints[index] = True
         self._take_over(joints, "a ramp")
         end = clock.tick + max(clock.ticks_in(duration), 1)
-        return self._begin(RampMove("a ramp", joints, clock.tick, end, self._nominal, goal, duration))
+        return self._begin(RampMove("a ramp", joints, clock.tick, end, nominal, goal, duration))
 
     def jog(self, joints: Bools, goal: Floats, speeds: Floats) -> None:
+        """Runs each of the chosen `joints` at its own speed, until it is at its goal."""
         self._take_over(joints, "a joint command")
-        clock, running = self._world_state.clock, joints & (speeds > 0)
-        seconds = float((np.abs(goal - self._nominal)[running] / speeds[running]).max(initial=0.0))
+        clock = self._world.clock
+        nominal = self.state.nominal
+        running = joints & (speeds > 0)
+        seconds = float((np.abs(goal - nominal)[running] / speeds[running]).max(initial=0.0))
         end = clock.tick + clock.ticks_in(seconds)
-        self._begin(JogMove("a joint command", running, clock.tick, end, self._nominal, goal, speeds))
+        self._begin(JogMove("a joint command", running, clock.tick, end, nominal, goal, speeds))
 
     def hold_here(self) -> None:
-        """An idle robot is commanded to where it is, and not back to where it was last told to be."""
-        if not self.moves and self.tracking is None:
-            self.command = self._nominal = self.positions
-
-    def forget(self) -> None:
-        self.track, self.busy = JointTrack(self.positions), self.busy[-1:]
+        """Commands an idle robot to where it is, and not back to where it was last told to be."""
+        state = self.state
+        if not state.moves and state.tracking is None:
+            state.nominal = state.positions
+            state.command = state.positions
 
     def start_motion(self, motion: MotionPlan, carried: tuple[Carried, ...]) -> Move:
-        world_state, label = self._world_state, f"motion {motion.name!r}"
-        if self.tracking is not None:
-            part = world_state.fold.units[self.tracking.unit].name
-            raise BotrailError(f"{label} cannot be planned while {self.name!r} tracks {part!r}; untrack() first")
-        for frame in world_state.moving.intersection(world_state.frames.chain(self.base)):
-            if isinstance(world_state.cell.devices[vehicle := world_state.riding.names[frame]], Vehicle):
-                raise BotrailError(
-                    f"{label} cannot be planned while {vehicle!r} drives; use a ramp, or wait for device_done"
-                )
-        solids, first = world_state.solids, world_state.solids.first_link[self.name]
-        mask = solids.collides & world_state.present
-        mask[solids.links_of(self.name)] = False
-        mask[[each.object for each in carried]] = False
-        surroundings = Surroundings(
-            solids.world, first, mask, carried, world_state.frames.world[self.base].copy(), solids.names
-        )
+        """Plans around the world as it stands now, with the objects that the robot has `carried`."""
+        label = f"motion {motion.name!r}"
+        self._refuse_unplannable(label)
+        nominal = self.state.nominal
         segments = [
             Segment(point.kind, point.joints, point.target, f"{label} of robot {self.name!r} ({point.path})")
             for point in motion.waypoints
         ]
-        trajectory = plan_motion(self.kinematics, surroundings, self._nominal, segments)
-        probes = trajectory.sample(np.linspace(0.0, trajectory.duration, 8 * len(segments) + 1))
-        joints = np.abs(probes - self._nominal).max(axis=0) > _STILL
-        self._refuse_busy(joints, label, self.moves)
-        tick = world_state.clock.tick
-        return self._begin(
-            PlannedMove(label, joints, tick, tick + world_state.clock.ticks_in(trajectory.duration), trajectory)
-        )
+        trajectory = plan_motion(self.kinematics, self._surroundings(carried), nominal, segments)
+        samples = trajectory.sample(np.linspace(0.0, trajectory.duration, 8 * len(segments) + 1))
+        joints = np.abs(samples - nominal).max(axis=0) > _STILL
+        self._refuse_busy(joints, label, self.state.moves)
+        clock = self._world.clock
+        end = clock.tick + clock.ticks_in(trajectory.duration)
+        return self._begin(PlannedMove(label, joints, clock.tick, end, trajectory))
 
-    def start_tracking(self, unit: int, link: int) -> None:
+    def start_tracking(self, unit: UnitIndex, link: int) -> None:
         if self.follows_a_plan:
             raise BotrailError(f"{self.name!r} cannot start tracking during a planned motion; wait for done() first")
         self.stop_tracking()
-        world = self._world_state.frames.world
-        self.tracking = Tracking(self.kinematics, link, unit, world[self.base], world[unit], self._nominal)
+        frames = self._world.frames
+        tracking = Tracking(self.kinematics, link, unit, frames.pose(self.base), frames.pose(unit), self.state.nominal)
+        # Following a part that is already in the hand would chase its own motion.
+        hold = self._world.hold_of(unit)
+        tracking.frozen = hold is not None and hold.robot == self.name
+        self.state.tracking = tracking
 
     def stop_tracking(self) -> None:
-        if self.tracking is None:
+        """The robot stays where it is, and a ramp that is running goes on from there."""
+        state = self.state
+        if state.tracking is None:
             return
-        self.tracking, self._nominal, self._ahead = None, self.command, []
-        clock = self._world_state.clock
-        for move in self.moves:
+        state.tracking = None
+        state.nominal = state.command
+        self._ahead = []
+        clock = self._world.clock
+        for move in state.moves:
             if isinstance(move, RampMove):
-                move.bend_through((clock.tick - move.start) * clock.dt, self.command)
+                move.bend_through((clock.tick - move.start) * clock.dt, state.command)
 
-    def advance(self, pose_ahead: Callable[[int], Pose]) -> None:
+    def advance(self, pose_ahead: Callable[[UnitIndex], Pose]) -> None:
         """Works out the command for the end of this tick. `pose_ahead` says where a unit will be by then."""
-        if not self.moves and self.tracking is None:
+        state = self.state
+        tracking = state.tracking
+        if not state.moves and tracking is None:
             return
-        clock = self._world_state.clock
-        if self.moves or (self.tracking and not self.tracking.frozen):
-            continues = bool(self.busy) and self.busy[-1][1] == clock.tick - 1
-            self.busy.append((self.busy.pop()[0] if continues else clock.tick - 1, clock.tick))
-        if self.moves:
+        clock = self._world.clock
+        if state.moves or (tracking and not tracking.frozen):
+            if state.busy_from is None or state.busy_until != clock.tick - 1:
+                self._begin_busy_span(clock.tick - 1)
+            state.busy_until = clock.tick
+        if state.moves:
             self._ahead = self._ahead or self._sample_ahead()
-            self._nominal = self._ahead.pop()
-            if not self._ahead and any(move.end <= clock.tick for move in self.moves):
-                self.moves = [move for move in self.moves if move.end > clock.tick]
+            state.nominal = self._ahead.pop()
+            if not self._ahead and any(move.end <= clock.tick for move in state.moves):
+                state.moves = [move for move in state.moves if move.end > clock.tick]
                 clock.events += 1
-        self.command = self._nominal if self.tracking is None else self._tracked(self.tracking, pose_ahead)
+        state.command = state.nominal if tracking is None else self._tracked(tracking, pose_ahead)
         if not self.servoed:
-            self.stand_at(self.command)
+            self.stand_at(state.command)
 
     def stand_at(self, positions: Floats) -> None:
-        if positions.tobytes() != self.positions.tobytes():
-            self._before, self.positions = (self._world_state.clock.tick, self.positions), positions
-            self.track.add(self._world_state.clock.tick, positions)
-            frames = self._world_state.frames
-            _place_links(self.kinematics.tables, positions, self._link_poses, self.base, frames.local, frames.dirty)
+        state = self.state
+        if positions.tobytes() == state.positions.tobytes():
+            return
+        world = self._world
+        state.previous = state.positions
+        state.positions = positions
+        state.moved_in = world.clock.tick
+        world.recorder.joints[self.name].append((state.moved_in, positions))
+        frames = world.frames
+        _place_links(self.kinematics.tables, positions, self._link_poses, self.base, frames.state.local, frames.dirty)
+
+    def _begin_busy_span(self, tick: int) -> None:
+        state = self.state
+        if state.busy_from is not None:
+            self._world.recorder.busy.append(BusySpan(self.name, state.busy_from, state.busy_until))
+        state.busy_from = tick
+
+    def _refuse_unplannable(self, label: str) -> None:
+        world = self._world
+        if self.state.tracking is not None:
+            part = world.fold.units[self.state.tracking.unit].name
+            raise BotrailError(f"{label} cannot be planned while {self.name!r} tracks {part!r}; untrack() first")
+        for frame in world.state.moving.intersection(world.frames.chain(self.base)):
+            carrier = world.riding.names[frame]
+            if isinstance(world.cell.devices[carrier], Vehicle):
+                raise BotrailError(
+                    f"{label} cannot be planned while {carrier!r} drives; use a ramp, or wait for device_done"
+                )
+
+    def _surroundings(self, carried: tuple[Carried, ...]) -> Surroundings:
+        world = self._world
+        solids = world.solids
+        in_the_way = solids.collides & world.present
+        in_the_way[solids.links_of(self.name)] = False
+        in_the_way[[each.object for each in carried]] = False
+        base = world.frames.pose(self.base).copy()
+        return Surroundings(solids.world, solids.first_link[self.name], in_the_way, carried, base, solids.names)
 
     def _sample_ahead(self) -> list[Floats]:
-        """The nominal joint vector for this tick and the next ones, latest first, until a move ends."""
-        clock, nominal = self._world_state.clock, self._nominal
+        """The nominal joint vectors of this tick and the next ones, the latest first, until a move ends."""
+        clock = self._world.clock
+        moves = self.state.moves
         # A joint command is likely to be replaced in the next tick.
-        count = 1 if self.moves[-1].start == clock.tick - 1 and isinstance(self.moves[-1], JogMove) else _TICKS_AHEAD
-        ticks = np.arange(min(clock.tick + count - 1, *(move.end for move in self.moves)), clock.tick - 1, -1.0)
-        for move in self.moves:
+        is_fresh_jog = moves[-1].start == clock.tick - 1 and isinstance(moves[-1], JogMove)
+        count = 1 if is_fresh_jog else _TICKS_AHEAD
+        last = min(clock.tick + count - 1, *(move.end for move in moves))
+        ticks = np.arange(last, clock.tick - 1, -1.0)
+        nominal = self.state.nominal
+        for move in moves:
             nominal = np.where(move.joints, move.sample((ticks - move.start) * clock.dt), nominal)
         return list(nominal)
 
-    def _tracked(self, tracking: Tracking, pose_ahead: Callable[[int], Pose]) -> Floats:
-        world_state = self._world_state
-        world_state.frames.update()
+    def _tracked(self, tracking: Tracking, pose_ahead: Callable[[UnitIndex], Pose]) -> Floats:
+        world = self._world
+        world.frames.update()
         try:
-            return tracking.solve(self._nominal, world_state.frames.world[self.base], pose_ahead(tracking.unit))
+            return tracking.solve(self.state.nominal, world.frames.pose(self.base), pose_ahead(tracking.unit))
         except PlanningError as error:
-            part = world_state.fold.units[tracking.unit].name
-            raise PlanningError(f"robot {self.name!r} lost {part!r} {world_state.clock.when}: {error}") from None
+            part = world.fold.units[tracking.unit].name
+            raise PlanningError(f"robot {self.name!r} lost {part!r} {world.clock.when}: {error}") from None
 
     def _begin(self, move: Move) -> Move:
         self._ahead = []
         if move.end > move.start:
-            self.moves.append(move)
+            self.state.moves.append(move)
         return move
 
     def _take_over(self, joints: Bools, label: str) -> None:
-        self._refuse_busy(joints, label, [move for move in self.moves if isinstance(move, PlannedMove)])
-        for earlier in self.moves:
+        """Takes these joints from the ramps and joint commands that are running. A planned motion keeps its own."""
+        state = self.state
+        self._refuse_busy(joints, label, [move for move in state.moves if isinstance(move, PlannedMove)])
+        for earlier in state.moves:
             earlier.joints = earlier.joints & ~joints
-        self.moves = [move for move in self.moves if move.joints.any() or not isinstance(move, JogMove)]
-        self._world_state.clock.events += 1
+        state.moves = [move for move in state.moves if move.joints.any() or not isinstance(move, JogMove)]
+        self._world.clock.events += 1
 
     def _refuse_busy(self, joints: Bools, label: str, moves: Iterable[Move]) -> None:
         for move in moves:
@@ -212,7 +276,7 @@ class RobotRun:
 
 @kernel
 def _place_links(tables: JointTables, q: Floats, poses: Floats, base: int, local: Floats, dirty: Bools) -> None:
-    """The links ride the base, so `poses`, which is only to work in, starts with the identity."""
+    """Sets the links' poses in the base, which they ride. `poses` is room to work in, and starts with the identity."""
     forward(tables, q, poses)
     for link in range(1, len(poses)):
         store(local, base + link, load(poses, link))

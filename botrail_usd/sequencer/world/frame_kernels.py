@@ -3,18 +3,18 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from botrail_usd.folding.riding import WORLD
+from botrail_usd.geometry.compiling import allocating_kernel, kernel
 from botrail_usd.geometry.packing import PackedSolids
 from botrail_usd.geometry.pose_kernels import composed, inverted, load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
-from botrail_usd.geometry.vector_kernels import kernel
 from botrail_usd.geometry.world_kernels import PlacedParts, place
 
 
-@njit(cache=True)
+@allocating_kernel
 def offsets_in_frames(frame_poses: Floats, object_frames: Ints, object_poses: Floats) -> Floats:
+    """(objects, 7): each object's pose in the frame that it is fixed to."""
     offsets = object_poses.copy()
     for index, frame in enumerate(object_frames):
         if frame != WORLD:
@@ -39,7 +39,7 @@ def propagate(
     leaves: Ints,
     object_poses: Floats,
 ) -> bool:
-    """Carries what is `dirty` to its riders and its objects, and tells whether anything was."""
+    """Moves the riders and the objects of each `dirty` frame with it. Returns whether any frame was dirty."""
     for rider in riders:
         above = parent[rider]
         if dirty[rider] or dirty[above]:
@@ -60,9 +60,11 @@ def propagate(
     return moved
 
 
-@njit(cache=True)
+@allocating_kernel
 def moved_since(stamps: Ints, version: int, among: Bools) -> Ints:
-    moved, count = np.empty(len(among), dtype=np.int64), 0
+    """The frames `among` those whose stamp is later than `version`."""
+    moved = np.empty(len(among), dtype=np.int64)
+    count = 0
     for frame in range(len(among)):
         if stamps[frame] > version and among[frame]:
             moved[count] = frame
@@ -72,13 +74,15 @@ def moved_since(stamps: Ints, version: int, among: Bools) -> Ints:
 
 @kernel
 def remember(stamps: Ints, version: int, world: Floats, previous: Floats) -> None:
+    """Copies the poses of the frames that moved after `version` into `previous`."""
     for frame in range(len(stamps)):
         if stamps[frame] > version:
             store(previous, frame, load(world, frame))
 
 
-@njit(cache=True)
+@allocating_kernel
 def velocities_between(before: Floats, after: Floats, dt: float) -> Floats:
+    """(n, 6): the mean linear and angular velocity from each pose `before` to the one `after`, in world axes."""
     velocities = np.zeros((len(after), 6))
     for row in range(len(after)):
         turn = composed(load(after, row), inverted(load(before, row)))

@@ -1,46 +1,54 @@
-"""The boolean lanes of a run: sensors, signals and devices."""
+"""The lanes of a run: the values, on or off, of its sensors, signals and devices."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
 
-from botrail_usd.recording.lanes import Lane
+from botrail_usd.cell.cell import LaneKind
+from botrail_usd.recording.recorder import Recorder
 from botrail_usd.sequencer.clock import Clock
 
 
-@dataclass(eq=False)
-class LiveLane:
-    """`changed_at` is, for False and for True, the clock's event count when the lane last took that value."""
+@dataclass
+class LaneState:
+    """The state of one lane.
 
-    name: str
-    kind: str
-    clock: Clock
+    Attributes:
+        initial: Its value at the start of the run.
+        value: The value that controllers see.
+        unforced: The value that it would have if it were not forced.
+        forced: The value that it is held at, if any.
+        changed_at: For False and for True, the clock's event count when it last took that value.
+    """
+
+    initial: bool
     value: bool
+    unforced: bool
+    forced: bool | None = None
+    changed_at: list[int] = field(default_factory=lambda: [0, 0])
 
-    STATE: ClassVar[tuple[str, ...]] = ("value", "edges", "changed_at", "_forced", "_unforced")
 
-    def __post_init__(self) -> None:
-        self.edges = [(0, self.value)]
-        self.changed_at = [0, 0]
-        self._forced: bool | None = None
-        self._unforced = self.value
+class LiveLane:
+    """One lane as it runs. Each change is an event, and goes to the recorder."""
+
+    def __init__(self, name: str, kind: LaneKind, value: bool, clock: Clock, recorder: Recorder) -> None:
+        self.name = name
+        self.kind = kind
+        self.state = LaneState(initial=value, value=value, unforced=value)
+        self._clock = clock
+        self._recorder = recorder
 
     def force(self, value: bool | None) -> None:
-        self._forced = value
-        self.set(self._unforced)
+        self.state.forced = value
+        self.set(self.state.unforced)
 
     def set(self, value: bool) -> None:
-        self._unforced = value
-        value = value if self._forced is None else self._forced
-        if value == self.value:
+        state = self.state
+        state.unforced = value
+        if state.forced is not None:
+            value = state.forced
+        if value == state.value:
             return
-        self.value = value
-        self.clock.events += 1
-        self.changed_at[value] = self.clock.events
-        # Off and on again within one boundary takes no time, and leaves nothing to draw.
-        if len(self.edges) > 1 and self.edges[-1][0] == self.clock.tick:
-            self.edges.pop()
-        else:
-            self.edges.append((self.clock.tick, value))
-
-    def recorded(self) -> Lane:
-        return Lane(self.name, self.kind, [(tick * self.clock.dt, value) for tick, value in self.edges], self.clock.t)
+        clock = self._clock
+        clock.events += 1
+        state.value = value
+        state.changed_at[value] = clock.events
+        self._recorder.lane_changes.append((self.name, clock.tick, value))

@@ -1,23 +1,35 @@
 """A moment of a rollout."""
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 
+from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.units import Fold
-from botrail_usd.sequencer.state import State
+from botrail_usd.recording.recorder import Recorder
+from botrail_usd.sequencer.state import States
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """What `live.restore` takes. It can be restored any number of times, into any rollout opened as its own was.
+    """The whole state of a rollout at one time, with its history. `live.restore` takes it.
+
+    It can be restored any number of times, into any rollout that was opened with the same stage, programs, `dt` and
+    physics.
 
     Attributes:
-        t: The time at which it was taken.
+        t: The time at which it was taken, in seconds.
     """
 
     t: float
     origin: object = field(repr=False)
     fold: Fold = field(repr=False)
     options: Physics | None = field(repr=False)
-    pinned: frozenset[int] = field(repr=False)
-    state: State = field(repr=False)
+    pinned: frozenset[UnitIndex] = field(repr=False)
+    states: States = field(repr=False)
+    recorder: Recorder = field(repr=False)
+
+
+def detached(snapshot: Snapshot) -> Snapshot:
+    """A copy that shares nothing that can change. The states are copied together, so what two share stays shared."""
+    return replace(snapshot, states=deepcopy(snapshot.states), recorder=deepcopy(snapshot.recorder))

@@ -18,8 +18,9 @@ _MESH_THICKNESS = 0.005
 
 
 def stepped(pose: Pose, step: Floats) -> Pose:
-    """`step` is a shift and a rotation vector about the pose's own origin, in world axes."""
-    result, angle = pose.copy(), math.hypot(*step[3:])
+    """The pose after a (6,) `step`: a shift, and a rotation vector about the pose's own origin, in world axes."""
+    result = pose.copy()
+    angle = math.hypot(*step[3:])
     if angle:
         result = compose(about_axis(step[3:] / angle, angle), pose)
         result[3:] /= math.hypot(*result[3:])
@@ -28,14 +29,20 @@ def stepped(pose: Pose, step: Floats) -> Pose:
 
 
 class SweptMove:
-    """`objects` go with the frame at `pose`, and are stopped by those `among` and by the plane at the height `ground`.
+    """One move of a rigid group of objects, which stops where the group would run into something.
 
-    What they are inside at the start they may leave or slide along, but go little deeper into.
-    The objects are left wherever they were last tried.
+    If the group starts inside an obstacle, it may leave that or slide along it, but may go little deeper. The objects
+    are left wherever they were last tried, so the caller has to put them back.
+
+    Attributes:
+        pose: (7,): where the group's frame has got to.
     """
 
     def __init__(self, world: CollisionWorld, objects: Ints, pose: Pose, among: Bools, ground: float | None) -> None:
-        self.pose, self._world, self._objects = pose, world, objects
+        """`objects` go with the frame at `pose`. The objects `among` stop them, as does a plane at `ground`."""
+        self.pose = pose
+        self._world = world
+        self._objects = objects
         self._offsets = [relative(pose, world.poses[index]) for index in objects]
         parts = [(at, part) for at, index in zip(self._offsets, objects, strict=True) for part in world.objects[index]]
         self._parts = [Collider(part.shape, compose(at, part.pose)) for at, part in parts]
@@ -51,7 +58,7 @@ class SweptMove:
         return self._length(step) / self._stride
 
     def go(self, step: Floats) -> Bools:
-        """Goes up to what is in the way, then along each axis that is still open. Says which of the six were not."""
+        """Moves until something is in the way, then along each axis that is still open. Returns the blocked axes."""
         blocked = np.zeros(6, dtype=np.bool_)
         rest = step * (1.0 - self._advance(step))
         for axis in np.flatnonzero(rest):
@@ -60,7 +67,8 @@ class SweptMove:
 
     def _advance(self, step: Floats) -> float:
         """Returns the fraction of the step that was made."""
-        count, clear = max(math.ceil(self.strides(step)), 1), 0.0
+        count = max(math.ceil(self.strides(step)), 1)
+        clear = 0.0
         for index in range(1, count + 1):
             pose = self._try(step * (index / count))
             hit = [(self._hits(mask, depth), depth / 2) for mask, depth in self._barriers if self._is_in(mask, depth)]
@@ -72,7 +80,10 @@ class SweptMove:
         return clear
 
     def _last_clear(self, step: Floats, low: float, high: float, hit: Sequence[tuple[Bools, float]]) -> float:
-        """`hit` allows only half the depth, so that rounding cannot make a later slide along the surface a hit."""
+        """Bisects for the last clear fraction of the step.
+
+        `hit` allows only half the depth, so that rounding cannot make a later slide along the surface a hit.
+        """
         precision = _PRECISION / self._length(step)
         middle = min(low + precision, high)
         while high - low > precision:

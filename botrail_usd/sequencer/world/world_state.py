@@ -1,10 +1,11 @@
-"""The running state that devices, robots and sensors share."""
+"""The part of a run that its devices, robots and sensors share."""
 
-from typing import ClassVar, Protocol
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from botrail_usd.cell.devices import SuctionCup
+from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.indices import FrameIndex, ObjectIndex, UnitIndex, as_unit
 from botrail_usd.cell.sensors import Watch
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError
@@ -13,180 +14,215 @@ from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.shapes import Collider, Sphere
 from botrail_usd.geometry.transforms import Bools, Ints, Pose
+from botrail_usd.recording.recorder import PlayChange, Recorder
 from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.tracks import PoseLog
 from botrail_usd.sequencer.clock import Clock
 from botrail_usd.sequencer.world.frames import Frames
 from botrail_usd.sequencer.world.lanes import LiveLane
 
-_FEELER = np.array([0.0, 0.0, 0.005, 0.0, 0.0, 0.0, 0.0])
+# The shift by which `resting` finds what an object stands on, or carries.
+_NUDGE_UP = np.array([0.0, 0.0, 0.005, 0.0, 0.0, 0.0, 0.0])
 _CUP = Collider(Sphere(0.0))
 
 
-class ActiveDevice(Protocol):
-    due: int
+@dataclass
+class Occupancy:
+    """Who has which unit, and which carriers are moving.
 
-    def advance(self) -> None: ...
+    Attributes:
+        free: (units,): whether a belt or a tray may take the unit. It must be loose, in play and nobody's.
+        held: The units that robots hold.
+        set_down: The units that were let go since the devices last moved, each with the frame that it rode.
+        stowed: For each unit that has ever been out of play, whether it is now.
+        removed: The units that the caller has removed. They stay stowed.
+        anchored: The units that no belt or tray takes any more, because they have been movers.
+        moving: The frames of the carriers that are moving.
+    """
 
-    def conclude(self) -> None: ...
+    free: Bools
+    held: dict[UnitIndex, Hold] = field(default_factory=dict)
+    set_down: dict[UnitIndex, FrameIndex] = field(default_factory=dict)
+    stowed: dict[UnitIndex, bool] = field(default_factory=dict)
+    removed: set[UnitIndex] = field(default_factory=set)
+    anchored: set[UnitIndex] = field(default_factory=set)
+    moving: set[FrameIndex] = field(default_factory=set)
 
 
 class WorldState:
-    """The shop floor.
+    """Where everything is, who has it, and the lanes.
 
-    By unit, `free` says which a zone may take: those that are loose, in play and nobody's just now; and `simulated`
-    which are an engine's. By object, `present` says which are not stowed in a magazine. `changes` counts the times
-    that any of this, what rides what, or which carriers are `moving` has changed.
-    `set_down` has the units let go since the devices last moved, each with the frame that it rode.
-    No `active` device is due before the tick `next_due`. The probes are the sensors' volumes, then the suction cups.
+    Attributes:
+        solids: The collision world. Its probes are the sensors' volumes, and then the suction cups.
+        simulated: (units,): whether an engine moves the unit.
+        present: (objects,): False for the objects of a unit that is stowed.
+        changes: Counts the changes to `state` and to what rides what, so that a cache of them knows when it is stale.
     """
 
-    STATE: ClassVar[tuple[str, ...]] = (
-        "free",
-        "held",
-        "set_down",
-        "moving",
-        "stowed_ticks",
-        "removed",
-        "anchored",
-        "log",
-    )
-
     def __init__(self, fold: Fold, dt: float) -> None:
-        self.fold, self.cell, self.clock = fold, fold.cell, Clock(dt)
-        self.riding = riding = Riding(fold)
+        self.fold = fold
+        self.cell = fold.cell
+        self.clock = Clock(dt)
+        self.riding = Riding(fold)
         self.lanes: dict[str, LiveLane] = {}
-        sensors, cups = list(fold.cell.sensors.values()), fold.cell.devices_of(SuctionCup)
-        probes = [(sensor.volume, sensor.pose) for sensor in sensors] + [(_CUP, cup.pose) for cup in cups]
-        probe_frames = [*map(riding.sensor_frame, sensors), *(riding.frame_at(cup.path) for cup in cups)]
-        self.solids = solids = Solids(fold, probes)
-        links = solids.start_poses[len(solids.nodes) : solids.first_probe]
-        poses = np.vstack([*(unit.pose for unit in fold.units), links, *(carrier.pose for carrier in riding.carriers)])
-        self.frames = Frames(poses, solids, np.array([*solids.body.tolist(), *probe_frames], dtype=np.int64))
-        self.frames.ride_all(riding.parents)
-        self.free: Bools = np.array([unit.can_ride for unit in fold.units], dtype=np.bool_)
-        self.simulated: Bools = np.zeros(len(fold.units), dtype=np.bool_)
-        self.present: Bools = np.ones(solids.count, dtype=np.bool_)
-        self.held: dict[int, Hold] = {}
-        self.set_down: dict[int, int] = {}
-        self.moving: set[int] = set()
-        self.active: dict[str, ActiveDevice] = {}
-        self.next_due = 0
-        self.removed: set[int] = set()
-        self.anchored: set[int] = set()
+        self.state = Occupancy(free=np.array([unit.can_ride for unit in fold.units], dtype=np.bool_))
         self.changes = 0
-        self.stowed_ticks: dict[int, list[int]] = {}
-        self.log = PoseLog(poses)
-        self._logged: Bools = np.ones(len(poses), dtype=np.bool_)
-        self._logged_version = 0
+        self._lay_out_frames()
+        self.simulated: Bools = np.zeros(len(fold.units), dtype=np.bool_)
+        self.present: Bools = np.ones(self.solids.count, dtype=np.bool_)
+        # A robot's joint vector gives the poses of all its links but the base.
+        self._logged: Bools = np.ones(len(self.frames.poses), dtype=np.bool_)
         for name, robot in fold.cell.robots.items():
             base = fold.first_link[name]
             self._logged[base + 1 : base + len(robot.model.links)] = False
+        self._logged_version = 0
+
+    def _lay_out_frames(self) -> None:
+        fold = self.fold
+        riding = self.riding
+        sensors = list(fold.cell.sensors.values())
+        cups = fold.cell.devices_of(SuctionCup)
+        probes = [(sensor.volume, sensor.pose) for sensor in sensors] + [(_CUP, cup.pose) for cup in cups]
+        probe_frames = [*map(riding.sensor_frame, sensors), *(riding.frame_at(cup.path) for cup in cups)]
+        solids = Solids(fold, probes)
+        links = solids.start_poses[len(solids.nodes) : solids.first_probe]
+        poses = np.vstack([*(unit.pose for unit in fold.units), links, *(carrier.pose for carrier in riding.carriers)])
+        self.solids = solids
+        self.frames = Frames(poses, solids, np.array([*solids.body.tolist(), *probe_frames], dtype=np.int64))
+        self.frames.ride_all(riding.parents)
+        self.recorder = Recorder(PoseLog(poses, len(fold.units)))
+
+    def probe_of(self, cup: SuctionCup) -> ObjectIndex:
+        cups = self.cell.devices_of(SuctionCup)
+        return ObjectIndex(self.solids.first_probe + len(self.cell.sensors) + cups.index(cup))
 
     def resume(self, known: int) -> None:
-        """After its state has been loaded from a time when there were `known` units."""
+        """Catches up with a state that was loaded from a time when there were `known` units."""
+        state = self.state
         added = self.fold.units[known:]
         poses = np.array([unit.pose for unit in added]).reshape(-1, 7)
         self.frames.resume(known, poses)
         self._logged_version = self.frames.version
+
+        def renumbered(frame: FrameIndex) -> FrameIndex:
+            return FrameIndex(frame + len(added)) if frame >= known else frame
+
+        state.moving = set(map(renumbered, state.moving))
+        state.set_down = {unit: renumbered(frame) for unit, frame in state.set_down.items()}
+        state.free = np.append(state.free, np.array([unit.can_ride for unit in added], dtype=np.bool_))
+        state.free &= ~self.simulated
         if added:
-            self.log.widen(known, poses)
-        self.moving = {frame + len(added) for frame in self.moving}
-        self.set_down = {unit: frame + len(added) * (frame >= known) for unit, frame in self.set_down.items()}
-        self.stowed_ticks |= {unit: [0, self.clock.tick] for unit in range(known, len(self.fold.units))}
-        self.free = np.append(self.free, np.array([unit.can_ride for unit in added], dtype=np.bool_)) & ~self.simulated
+            self.recorder.poses.add_units(poses)
+        for unit in map(as_unit, range(known, len(self.fold.units))):
+            # The recording shows it as out of play from the start until now.
+            state.stowed[unit] = False
+            self.recorder.play_changes.append(PlayChange(unit, 0))
+            self.recorder.play_changes.append(PlayChange(unit, self.clock.tick))
         self.present[:] = True
-        self.present[self.solids.of_bodies([unit for unit in self.stowed_ticks if self.is_stowed(unit)])] = False
+        self.present[self.solids.of_bodies(self.stowed_units())] = False
         self.changes += 1
 
-    def forget(self) -> None:
-        self.log.forget()
-        self.stowed_ticks = {unit: ticks[-1:] for unit, ticks in self.stowed_ticks.items() if self.is_stowed(unit)}
-        for lane in self.lanes.values():
-            del lane.edges[1:-1]
-
-    def add_lane(self, name: str, kind: str, value: bool) -> LiveLane:
+    def add_lane(self, name: str, value: bool) -> LiveLane:
         if name in self.lanes:
             raise BotrailError(f"two lanes are named {name!r}, one of them a device's own input; rename one")
-        self.lanes[name] = LiveLane(name, kind, self.clock, value)
+        self.lanes[name] = LiveLane(name, self.cell.lanes[name], value, self.clock, self.recorder)
         return self.lanes[name]
 
-    def take(self, unit: int, carrier: int) -> None:
-        """The unit rides the frame `carrier` until it is left."""
+    def take(self, unit: UnitIndex, carrier: FrameIndex) -> None:
+        """Has the unit ride the frame `carrier`, until `leave`."""
         self.frames.ride(unit, carrier)
-        self.free[unit] = False
+        self.state.free[unit] = False
         self.changes += 1
 
-    def leave(self, unit: int) -> None:
-        """It stays where it is, or with the device that moves it by name."""
-        self.set_down[unit] = int(self.frames.parent[unit])
+    def leave(self, unit: UnitIndex) -> None:
+        """Lets go of the unit. It stays where it is, or with the device that moves it by name."""
+        state = self.state
+        state.set_down[unit] = self.frames.parent_of(unit)
         self.frames.ride(unit, self.riding.parents.get(unit, WORLD))
         self.frames.touch(unit)
-        loose = self.fold.units[unit].can_ride and unit not in self.anchored
-        self.free[unit] = loose and not (self.simulated[unit] or self.is_stowed(unit))
+        is_loose = self.fold.units[unit].can_ride and unit not in state.anchored
+        state.free[unit] = is_loose and not (self.simulated[unit] or self.is_stowed(unit))
         self.changes += 1
 
-    def anchor(self, unit: int) -> None:
-        """From now on no zone takes the unit."""
-        self.anchored.add(unit)
-        self.free[unit] = False
+    def anchor(self, unit: UnitIndex) -> None:
+        """From now on no belt or tray takes the unit."""
+        self.state.anchored.add(unit)
+        self.state.free[unit] = False
         self.changes += 1
 
-    def is_stowed(self, unit: int) -> bool:
-        """A unit's `stowed_ticks` are when it went into a magazine and when it came out, in turn."""
-        return len(self.stowed_ticks.get(unit, ())) % 2 == 1
+    def is_stowed(self, unit: UnitIndex) -> bool:
+        """Whether the unit is out of play: in a source's magazine, or removed."""
+        return self.state.stowed.get(unit, False)
 
-    def put(self, unit: int, pose: Pose, *, stowed: bool) -> None:
-        """Takes a unit into or out of its magazine."""
-        self.stowed_ticks.setdefault(unit, []).append(self.clock.tick)
+    def stowed_units(self) -> list[UnitIndex]:
+        return [unit for unit, is_stowed in self.state.stowed.items() if is_stowed]
+
+    def put(self, unit: UnitIndex, pose: Pose, *, stowed: bool) -> None:
+        """Takes a unit out of play, or brings it into play, at `pose`."""
+        self.state.stowed[unit] = stowed
+        self.recorder.play_changes.append(PlayChange(unit, self.clock.tick))
         self.present[self.solids.starts[unit] : self.solids.starts[unit + 1]] = not stowed
         self.frames.ride(unit, WORLD)
         self.frames.jump(unit, pose)
         self.leave(unit)
 
-    def units_in(self, zone: Zone, among: Bools) -> Ints:
+    def units_in(self, zone: Zone, among: Bools) -> list[UnitIndex]:
         """Those of the units `among` that have an obstacle's origin in the zone."""
         obstacles = self.solids.obstacles
         units = self.solids.body[obstacles]
-        return np.unique(units[among[units] & zone.contains(self.solids.world.poses[obstacles, :3])])
+        inside = among[units] & zone.contains(self.solids.world.poses[obstacles, :3])
+        found: list[UnitIndex] = np.unique(units[inside]).tolist()
+        return found
 
-    def carrier_of(self, frame: int) -> int:
-        """What the frame rides, or the link that holds it."""
-        hold = self.held.get(frame)
-        return self.fold.first_link[hold.robot] + hold.link if hold else int(self.frames.parent[frame])
+    def hold_of(self, frame: FrameIndex) -> Hold | None:
+        """The grasp in which a robot has the frame, which can only be so for a unit."""
+        return self.state.held.get(as_unit(frame))
 
-    def objects_riding(self, frame: int) -> Bools:
-        """The obstacles and links that move with a frame, and what the robots among them hold."""
-        carried = np.zeros(len(self.frames.parent), dtype=np.bool_)
+    def carrier_of(self, frame: FrameIndex) -> FrameIndex:
+        """The link that holds the frame, or else the frame that it rides."""
+        if hold := self.hold_of(frame):
+            return self.fold.link_body(hold.robot, hold.link)
+        return self.frames.parent_of(frame)
+
+    def objects_riding(self, frame: FrameIndex) -> Bools:
+        """(objects,): the obstacles and links that move with a frame, and the parts that those links hold."""
+        carried = np.zeros(len(self.frames.poses), dtype=np.bool_)
         carried[[frame, *self.frames.riders_of(frame)]] = True
-        for unit in self.held:
+        for unit in self.state.held:
             carried[unit] |= carried[self.carrier_of(unit)]
         return self.solids.mask(np.flatnonzero(carried[self.solids.body]))
 
     def resting(self, objects: Ints, among: Bools, *, above: bool) -> Ints:
-        """Those of `among` that rest on `objects` (`above`), or on which they rest.
+        """The objects of `among` that rest on `objects` (`above`), or on which `objects` rest.
 
-        Shifted up or down a little, the objects run into just those, and into nothing that stands beside them.
+        Shifted up or down a little, `objects` run into just those, and into nothing that stands beside them.
         """
-        world, poses = self.solids.world, self.solids.world.poses[objects]
-        world.move(objects, poses + (_FEELER if above else -_FEELER))
-        found = [other for index in objects.tolist() for other in world.overlaps(index, among).tolist()]
-        world.move(objects, poses)
+        collisions = self.solids.world
+        poses = collisions.poses[objects]
+        collisions.move(objects, poses + (_NUDGE_UP if above else -_NUDGE_UP))
+        found = [other for index in objects.tolist() for other in collisions.overlaps(index, among).tolist()]
+        collisions.move(objects, poses)
         return np.array(found, dtype=np.int64)
 
     def watched(self, watch: Watch) -> Bools:
-        """What does not collide is seen only where it is named itself, or is all that a named group has."""
-        solids, cell = self.solids, self.cell
+        """(objects,): what a sensor responds to.
+
+        An obstacle that does not collide is seen only if it is named itself, or if its named group has no other kind.
+        """
+        solids = self.solids
         mask = solids.collides & solids.mask(solids.obstacles if watch.nodes is None else ())
         for node in watch.nodes or ():
-            objects = [solids.object_of_node[index] for index in cell.tree.obstacles_under(node)]
-            mask[[index for index in objects if solids.collides[index]] or objects] = True
+            objects = [solids.object_of_node[index] for index in self.cell.tree.obstacles_under(node)]
+            colliding = [index for index in objects if solids.collides[index]]
+            mask[colliding or objects] = True
         for robot in watch.robots:
             mask[solids.links_of(robot)] = True
         return mask
 
     def record(self, *, jump: bool = False) -> None:
+        """Logs the poses that changed since the last call. A `jump` happens at the tick's end, and not over it."""
         frames = self.frames
         if frames.version != self._logged_version:
-            self.log.add(self.clock.tick, jump, frames.world, frames.stamps, self._logged_version, self._logged)
+            log = self.recorder.poses
+            log.add(self.clock.tick, jump, frames.poses, frames.stamps, self._logged_version, self._logged)
             self._logged_version = frames.version

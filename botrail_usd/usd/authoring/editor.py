@@ -7,8 +7,7 @@ import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.cell import values
-from botrail_usd.cell.cell import look_up
-from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.errors import BotrailError, look_up, unknown_name
 from botrail_usd.geometry.transforms import Floats, Pose, Vector
 from botrail_usd.usd.core import specs
 from botrail_usd.usd.core.name_index import SCOPES, Kind, NameIndex, walk

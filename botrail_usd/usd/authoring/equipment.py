@@ -1,10 +1,12 @@
 """Writes sensors, signals and devices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from pxr import Sdf
 
+from botrail_usd.cell.devices.base import Device
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose
 from botrail_usd.usd.authoring.editor import Editor
@@ -58,11 +60,12 @@ def define_point(editor: Editor, name: str, api: str, pose: Pose) -> Sdf.PrimSpe
     return spec
 
 
-def device_with(editor: Editor, name: str, apis: tuple[str, ...], where: str) -> Sdf.Path:
-    """A device that has one of these schemas."""
+def device_with(editor: Editor, name: str, kinds: Sequence[type[Device]], where: str) -> Sdf.Path:
+    """The prim of a device, which must be of one of these kinds."""
     path = editor.name_index.find("device", name, where)
-    if not any(f"Botrail{api}API" in applied_schemas(editor.prim(path)) for api in apis):
-        raise BotrailError(f"{where}: {name!r} is no {' or '.join(apis)}")
+    if not any(kind.schema in applied_schemas(editor.prim(path)) for kind in kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise BotrailError(f"{where}: {name!r} is no {wanted}")
     return path
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from pxr import Sdf
 
-from botrail_usd.cell.cell import Tree
+from botrail_usd.cell.devices import DEVICE_KINDS
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.cell.tree import Tree
 from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, relative
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.authoring import obstacles
@@ -15,7 +16,7 @@ from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.equipment import device_with
 from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.core.units import StageSpace
-from botrail_usd.usd.reading.devices import read_route
+from botrail_usd.usd.reading.devices import read_frame
 from botrail_usd.usd.reading.source import PrimSource
 
 
@@ -32,13 +33,10 @@ def link_frame(robot: PlacedRobot, link: int) -> MountFrame:
 
 
 def device_frame(editor: Editor, device: str, where: str) -> MountFrame:
-    path = device_with(editor, device, ("Vehicle", "LinearAxis", "Lift"), where)
-    source = PrimSource(
-        device, editor.prim(path), editor.name_index, Tree(()), StageSpace(editor.document.stage).placement
-    )
-    if source.has("Vehicle"):
-        return MountFrame(path, read_route(source).start_pose)
-    return MountFrame(path, source.zone().pose if source.has("Lift") else source.placement.pose)
+    path = device_with(editor, device, [kind for kind in DEVICE_KINDS if kind.takes_mounts], where)
+    space = StageSpace(editor.document.stage)
+    source = PrimSource(device, editor.prim(path), editor.name_index, Tree(()), space.placement)
+    return MountFrame(path, read_frame(source))
 
 
 def set_mount(editor: Editor, path: Sdf.Path, frame: MountFrame) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.cell.cameras import Camera
-from botrail_usd.cell.devices import Lift, SuctionCup
+from botrail_usd.cell.devices.base import Carrier, Device
 from botrail_usd.cell.sensors import Sensor
 from botrail_usd.folding.additions import ADDED
 from botrail_usd.folding.plan import PhysicsPlan
@@ -75,19 +75,16 @@ def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[
             matrices = shift(unit.pose, (recording.tracks.at(index, time) for time in times))
             shifts |= {Sdf.Path(tree.nodes[root].path): matrices for root in unit.roots}
     cell = fold.cell
-    riders: list[Sensor | Camera | SuctionCup] = [
-        *cell.sensors.values(),
-        *cell.cameras.values(),
-        *cell.devices_of(SuctionCup),
-    ]
+    riders: list[Sensor | Camera | Device] = [*cell.sensors.values(), *cell.cameras.values()]
+    riders += [device for device in cell.devices.values() if not isinstance(device, Carrier)]
     for rider in riders:
         if rider.path in cell.mounts and UsdGeom.Xformable(prim := stage.GetPrimAtPath(rider.path)):
             shifts[prim.GetPath()] = shift(
                 rider.pose, (recording.riding_pose(rider.path, rider.pose, t) for t in times)
             )
-    for lift in cell.devices_of(Lift):
-        frame = recording.riding.carrier_frame[lift.name]
-        shifts[Sdf.Path(lift.path)] = shift(lift.pose, (recording.tracks.at(frame, time) for time in times))
+    for carrier in (each for each in cell.devices_of(Carrier) if each.is_zone):
+        frame = recording.riding.carrier_frame[carrier.name]
+        shifts[Sdf.Path(carrier.path)] = shift(carrier.pose, (recording.tracks.at(frame, time) for time in times))
     # A unit that stays behind, below a prim that moves, has to undo that motion.
     for unit in fold.units:
         for path in (Sdf.Path(tree.nodes[root].path) for root in unit.roots):
@@ -95,8 +92,8 @@ def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[
                 shifts[path] = np.eye(4)
     # What resets the transform stack does not follow the prim above it by itself.
     for path in (prim.GetPath() for prim in walk(stage.GetPseudoRoot()) if resets_stack(prim)):
-        if carrier := next((above for above in path.GetAncestorsRange() if above in shifts), None):
-            shifts[path] = shifts[carrier]
+        if moved := next((above for above in path.GetAncestorsRange() if above in shifts), None):
+            shifts[path] = shifts[moved]
     return shifts
 
 

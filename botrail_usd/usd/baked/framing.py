@@ -6,6 +6,10 @@ import numpy as np
 from pxr import Gf, Sdf, Usd, UsdLux
 
 from botrail_usd.cell.cameras import looking_at
+from botrail_usd.cell.indices import (
+    as_unit,
+    numbered,
+)
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Floats, invert, rotate
 from botrail_usd.recording.recording import Recording
@@ -52,7 +56,7 @@ def frame_and_light(layer: Sdf.Layer, stage: Usd.Stage, recording: Recording) ->
 def _extremes(recording: Recording) -> Floats:
     """Parts in a magazine are out of sight, and a floor may run out of the picture."""
     fold, points = recording.fold, []
-    for index, unit in enumerate(fold.units):
+    for index, unit in numbered(as_unit, fold.units):
         unframed = recording.is_stowed(index, 0) or unit.bolted == "walkable"
         for node in () if unframed else (fold.cell.tree.nodes[member] for member in unit.members):
             low, high = bounds([node.collider] if node.collider else [], node.pose)

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from pxr import Sdf, Usd
 
+from botrail_usd.cell import devices
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.usd.core.names import GEOMETRY_CHILD, from_identifier, to_identifier
 from botrail_usd.usd.core.schema import applied_schemas
@@ -32,13 +33,7 @@ KIND_OF_SCHEMA: dict[str, Kind] = {
     "BotrailBeamSensorAPI": "sensor",
     "BotrailVisionSensorAPI": "sensor",
     "BotrailSignalAPI": "signal",
-    "BotrailConveyorAPI": "device",
-    "BotrailSourceAPI": "device",
-    "BotrailSinkAPI": "device",
-    "BotrailLinearAxisAPI": "device",
-    "BotrailVehicleAPI": "device",
-    "BotrailLiftAPI": "device",
-    "BotrailSuctionGripperAPI": "device",
+    **dict.fromkeys(devices.KIND_OF_SCHEMA, "device"),
     "BotrailRobotAPI": "robot",
     "PhysicsArticulationRootAPI": "robot",
     "BotrailMotionAPI": "motion",

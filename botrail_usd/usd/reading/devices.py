@@ -1,11 +1,19 @@
 """Reads devices."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from pxr import Usd
 
-from botrail_usd.cell import devices, values
+from botrail_usd.cell import values
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.devices.axes import Lift, LinearAxis, check_travel
+from botrail_usd.cell.devices.base import Device
+from botrail_usd.cell.devices.conveyor import Conveyor, check_arc
+from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.devices.supply import Sink, Source
+from botrail_usd.cell.devices.vehicle import Vehicle
 from botrail_usd.cell.routes import SAME_PLACE, Route
 from botrail_usd.cell.zones import Arc, Zone
 from botrail_usd.errors import BotrailError, unknown_name
@@ -15,9 +23,24 @@ from botrail_usd.usd.reading.sensors import read_watch
 from botrail_usd.usd.reading.source import PrimSource
 
 
-def read_device(source: PrimSource) -> devices.Device:
-    applied = applied_schemas(source.prim)
-    return next(read for api, read in _READERS.items() if f"Botrail{api}API" in applied)(source)
+def device_kind(prim: Usd.Prim) -> type[Device] | None:
+    """The kind of device that a prim's schemas make it, if any."""
+    applied = applied_schemas(prim)
+    return next((kind for kind in READERS if kind.schema in applied), None)
+
+
+def read_device(source: PrimSource) -> Device:
+    kind = device_kind(source.prim)
+    assert kind is not None, f"{source.path}: its kind of device has no reader"
+    return READERS[kind](source)
+
+
+def read_frame(source: PrimSource) -> Pose:
+    """The frame of a device at the start, which needs nothing else of the cell."""
+    kind = device_kind(source.prim)
+    if kind is Vehicle:
+        return read_route(source).start_pose
+    return source.zone().pose if kind and kind.is_zone else source.placement.pose
 
 
 def read_route(source: PrimSource) -> Route:
@@ -31,8 +54,8 @@ def read_route(source: PrimSource) -> Route:
 
 
 def check_lift_edges(cell: Cell) -> None:
-    lifts = cell.devices_of(devices.Lift)
-    for vehicle in cell.devices_of(devices.Vehicle):
+    lifts = cell.devices_of(Lift)
+    for vehicle in cell.devices_of(Vehicle):
         for edge in vehicle.route.lift_edges:
             low, high = vehicle.route.points[list(edge)]
             if not any(_serves(lift, low, high) for lift in lifts):
@@ -42,7 +65,7 @@ def check_lift_edges(cell: Cell) -> None:
                 )
 
 
-def _serves(lift: devices.Lift, a: Floats, b: Floats) -> bool:
+def _serves(lift: Lift, a: Floats, b: Floats) -> bool:
     assert lift.tray is not None
     shifts = [lift.direction * (stop - lift.position) for stop in lift.stops.values()]
     return any(
@@ -52,53 +75,51 @@ def _serves(lift: devices.Lift, a: Floats, b: Floats) -> bool:
     )
 
 
-def _conveyor(source: PrimSource) -> devices.Device:
+def _conveyor(source: PrimSource) -> Device:
     zone, running = source.zone(), bool(source.get("conveyor:running"))
     if source.checked(values.not_negative, "conveyor:curveRadius"):
         arc = Arc(*(source.checked(values.number, f"conveyor:curve{key}") for key in ("Radius", "Width", "Angle")))
-        devices.check_arc(source.path, arc)
+        check_arc(source.path, arc)
         if not (speed := source.checked(values.number, "conveyor:curveSpeed")):
             raise source.error("botrail:conveyor:curveSpeed must not be zero")
-        return devices.Conveyor(source.name, source.path, zone.pose, zone, np.zeros(3), speed, running, arc)
+        return Conveyor(source.name, source.path, zone.pose, zone, np.zeros(3), speed, running, arc)
     velocity = rotate(invert(zone.pose), source.world_vector("conveyor:velocity", values.nonzero))
     speed = math.hypot(*velocity)
-    return devices.Conveyor(source.name, source.path, zone.pose, zone, velocity / speed, speed, running)
+    return Conveyor(source.name, source.path, zone.pose, zone, velocity / speed, speed, running)
 
 
-def _source(source: PrimSource) -> devices.Device:
+def _source(source: PrimSource) -> Device:
     pose, pool = source.placement.pose, source.nodes("source:pool")
     if not pool:
         raise source.error("botrail:source:pool is empty")
     park, pitch = pose[:3] + source.world_vector("source:park"), source.world_vector("source:pitch")
     interval, running = source.checked(values.not_negative, "source:interval"), bool(source.get("source:running"))
-    return devices.Source(source.name, source.path, pose, pool, park, pitch, interval, running)
+    return Source(source.name, source.path, pose, pool, park, pitch, interval, running)
 
 
-def _sink(source: PrimSource) -> devices.Device:
+def _sink(source: PrimSource) -> Device:
     zone, feeder = source.zone(), source.one_thing("sink:source", "device")
     if not source.at(source.targets("sink:source")[0]).has("Source"):
         raise source.error(f"botrail:sink:source names {feeder!r}, which is no source")
-    return devices.Sink(source.name, source.path, zone.pose, zone, feeder)
+    return Sink(source.name, source.path, zone.pose, zone, feeder)
 
 
-def _suction_cup(source: PrimSource) -> devices.Device:
+def _suction_cup(source: PrimSource) -> Device:
     reach = source.checked(values.positive, "suction:reach")
-    return devices.SuctionCup(source.name, source.path, source.placement.pose, reach, read_watch(source))
+    return SuctionCup(source.name, source.path, source.placement.pose, reach, read_watch(source))
 
 
-def _axis(source: PrimSource) -> devices.Device:
+def _axis(source: PrimSource) -> Device:
     pose, stops = source.placement.pose, _stops(source, "axis")
     low, high = values.vector(f"{source.path}: botrail:axis:range", source.get("axis:range"), 2).tolist()
     position = source.checked(values.number, "axis:position")
-    devices.check_travel(source.path, (low, high), position, stops)
+    check_travel(source.path, (low, high), position, stops)
     objects, speed = source.nodes("axis:objects"), source.checked(values.positive, "axis:speed")
     tray, direction = _tray(source, "axis", pose), _direction(source, "axis")
-    return devices.LinearAxis(
-        source.name, source.path, pose, objects, speed, tray, direction, (low, high), position, stops
-    )
+    return LinearAxis(source.name, source.path, pose, objects, speed, tray, direction, (low, high), position, stops)
 
 
-def _lift(source: PrimSource) -> devices.Device:
+def _lift(source: PrimSource) -> Device:
     zone, stops = source.zone(), _stops(source, "lift")
     travel = (min(stops.values(), default=0.0), max(stops.values(), default=0.0))
     if travel[0] == travel[1]:
@@ -108,13 +129,13 @@ def _lift(source: PrimSource) -> devices.Device:
         raise unknown_name("stop", start, stops, source.path)
     car, speed = source.nodes("lift:car"), source.checked(values.positive, "lift:speed")
     direction = _direction(source, "lift")
-    return devices.Lift(source.name, source.path, zone.pose, car, speed, zone, direction, travel, stops[start], stops)
+    return Lift(source.name, source.path, zone.pose, car, speed, zone, direction, travel, stops[start], stops)
 
 
-def _vehicle(source: PrimSource) -> devices.Device:
+def _vehicle(source: PrimSource) -> Device:
     route = read_route(source)
     turn = source.get("vehicle:trayOrientation")
-    return devices.Vehicle(
+    return Vehicle(
         source.name,
         source.path,
         route.start_pose,
@@ -146,12 +167,12 @@ def _tray(source: PrimSource, group: str, frame: Pose, turn: tuple[float, ...] |
     )
 
 
-_READERS = {
-    "Conveyor": _conveyor,
-    "Source": _source,
-    "Sink": _sink,
-    "SuctionGripper": _suction_cup,
-    "LinearAxis": _axis,
-    "Lift": _lift,
-    "Vehicle": _vehicle,
+READERS: dict[type[Device], Callable[[PrimSource], Device]] = {
+    Conveyor: _conveyor,
+    Source: _source,
+    Sink: _sink,
+    SuctionCup: _suction_cup,
+    LinearAxis: _axis,
+    Lift: _lift,
+    Vehicle: _vehicle,
 }

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from pxr import Sdf, Usd
 
-from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.joints import CollisionFilter, FilterSide
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.cell.tree import Tree
 from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.names import GEOMETRY_CHILD
 from botrail_usd.usd.reading.prim_scan import PrimScan

@@ -7,8 +7,11 @@ from dataclasses import replace
 import numpy as np
 from pxr import Sdf, Usd
 
-from botrail_usd.cell.cell import Tree
+from botrail_usd.cell.indices import (
+    NodeIndex,
+)
 from botrail_usd.cell.joints import Freedom, FreedomKind, PropJoint, Spring
+from botrail_usd.cell.tree import Tree
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, angle_between, compose, make_pose, relative
 from botrail_usd.usd.core import schema
@@ -32,7 +35,7 @@ def read_prop_joints(
     for prim in prims:
         ends = [_owner(prim, path, tree, links) for end in (0, 1) for path in _target(prim, end)]
         # A side that is a cell's root or a folder is the world; a joint with no side here is a robot's own.
-        nodes = tuple(end for end in ends if isinstance(end, int))
+        nodes = tuple(NodeIndex(end) for end in ends if isinstance(end, int))
         if not nodes or schema.authored(prim, "physics:jointEnabled") is False:
             continue
         joint = PropJoint(str(prim.GetPath()), nodes, bool(schema.authored(prim, "physics:collisionEnabled")))

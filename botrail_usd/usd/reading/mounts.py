@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pxr import Sdf, Usd
 
+from botrail_usd.cell.devices import DEVICE_KINDS
 from botrail_usd.cell.mounts import Mount, OnDevice, OnLink
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
@@ -12,9 +13,7 @@ from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import NameIndex
 from botrail_usd.usd.core.units import Placement, StageSpace
-
-CARRIER_SCHEMAS = frozenset({"BotrailVehicleAPI", "BotrailLinearAxisAPI", "BotrailLiftAPI"})
-_STANDING_SCHEMAS = frozenset(f"Botrail{name}API" for name in ("Conveyor", "Source", "Sink", "Vehicle", "Lift"))
+from botrail_usd.usd.reading.devices import device_kind
 
 
 class Mounts:
@@ -47,19 +46,19 @@ class Mounts:
 
     def _read(self, path: Sdf.Path) -> Mount:
         prim = self._stage.GetPrimAtPath(path)
-        if not _STANDING_SCHEMAS.isdisjoint(schema.applied_schemas(prim)):
-            raise BotrailError(f"{path}: a conveyor, source, sink, vehicle or lift cannot be mounted")
+        kind = device_kind(prim)
+        if kind and not kind.can_be_mounted:
+            *others, last = (each.noun for each in DEVICE_KINDS if not each.can_be_mounted)
+            raise BotrailError(f"{path}: a {', '.join(others)} or {last} cannot be mounted")
         targets = schema.targets(prim, "botrail:mount:target")
-        if len(targets) == 1:
-            if str(targets[0]) in self._links:
-                return self._links[str(targets[0])]
-            if targets[0] in self._name_index.paths["device"].values() and is_carrier(
-                self._stage.GetPrimAtPath(targets[0])
-            ):
+        if len(targets) == 1 and str(targets[0]) in self._links:
+            return self._links[str(targets[0])]
+        if len(targets) == 1 and targets[0] in self._name_index.paths["device"].values():
+            carrier = device_kind(self._stage.GetPrimAtPath(targets[0]))
+            if carrier and carrier.takes_mounts:
                 return OnDevice(self._name_index.thing_name(targets[0]))
         named = ", ".join(map(str, targets)) or "nothing"
-        raise BotrailError(f"{path}: botrail:mount:target names {named}; name one link, vehicle, linear axis or lift")
-
-
-def is_carrier(prim: Usd.Prim) -> bool:
-    return not CARRIER_SCHEMAS.isdisjoint(schema.applied_schemas(prim))
+        raise BotrailError(
+            f"{path}: botrail:mount:target names {named}; "
+            "name one link, vehicle, linear axis or lift, or another device that takes mounts"
+        )

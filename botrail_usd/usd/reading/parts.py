@@ -3,8 +3,8 @@
 from pxr import Usd
 
 from botrail_usd.cell import values
-from botrail_usd.cell.cell import Tree
 from botrail_usd.cell.obstacles import Part
+from botrail_usd.cell.tree import Tree
 from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import NameIndex, walk
 from botrail_usd.usd.core.names import from_identifier

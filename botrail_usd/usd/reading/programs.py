@@ -1,13 +1,12 @@
 """Reads programs and motions."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pxr import Sdf, Usd
 
 from botrail_usd.cell import terms, values
-from botrail_usd.cell.program_text import from_text
+from botrail_usd.cell.program_text import expect_action, expect_condition, from_text
 from botrail_usd.cell.programs import Branch, MotionPlan, Program, Repeat, Run, Step, Waypoint
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
@@ -23,19 +22,21 @@ class _Terms:
     """Reads the texts of one program, each only once."""
 
     def __init__(self, program: PrimSource) -> None:
-        self._name_index, self._cell = program.name_index, program.name_index.cell_of(program.prim.GetPath())
-        self._read: dict[tuple[str, type], Any] = {}
+        self._name_index = program.name_index
+        self._cell = program.name_index.cell_of(program.prim.GetPath())
+        self._read: dict[tuple[str, object], Any] = {}
 
-    def term(self, source: PrimSource, text: str, kind: type[T]) -> T:
-        if (text, kind) not in self._read:
-            self._read[text, kind] = self._with_full_names(from_text(text, kind, source.path))
-        return self._read[text, kind]
+    def term(self, source: PrimSource, text: str, expect: Callable[[object], T]) -> T:
+        if (text, expect) not in self._read:
+            self._read[text, expect] = self._with_full_names(from_text(text, expect, source.path))
+        term: T = self._read[text, expect]
+        return term
 
     def _with_full_names(self, term: T) -> T:
         term = terms.renamed(term, lambda _, name: self._name_index.from_cell(self._cell, name))
-        if isinstance(term, terms.Ramp | terms.Attach | terms.Track | terms.Untrack) and term.robot is None:
+        if terms.lacks_robot(term):
             # Where no single robot is meant, the bake says so; other programs of the stage still run.
-            return replace(term, robot=only_robot_or_none(self._name_index, self._cell))
+            return terms.with_robot(term, only_robot_or_none(self._name_index, self._cell))
         return term
 
 
@@ -102,10 +103,10 @@ def _run(source: PrimSource, read: _Terms, depth: int) -> Run:
 
 
 def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
-    actions = tuple(read.term(source, text, terms.Action) for text in source.get("step:actions"))
+    actions = tuple(read.term(source, text, expect_action) for text in source.get("step:actions"))
     text = source.get("step:transition").strip()
     branches = tuple(
-        Branch(read.term(child, child.get("branch:condition"), terms.Condition), _run(child, read, depth + 1))
+        Branch(read.term(child, child.get("branch:condition"), expect_condition), _run(child, read, depth + 1))
         for child in _children(source, "Branch")
     )
     transition: terms.Condition
@@ -116,9 +117,9 @@ def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
             raise source.error("a branch after otherwise() could never be taken")
         transition = terms.AnyOf(tuple(branch.condition for branch in branches))
     elif text:
-        transition = read.term(source, text, terms.Condition)
+        transition = read.term(source, text, expect_condition)
     else:
-        moves = any(isinstance(action, terms.Motion | terms.Ramp) for action in actions)
+        moves = any(map(terms.starts_a_move, actions))
         transition = terms.Done() if moves else terms.Immediately()
     return Step(source.name, source.path, actions, transition, branches)
 

@@ -8,7 +8,10 @@ import numpy as np
 from pxr import Sdf, Usd
 
 from botrail_usd.cell import values
-from botrail_usd.cell.cell import Tree
+from botrail_usd.cell.indices import (
+    NodeIndex,
+)
+from botrail_usd.cell.tree import Tree
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError, UnknownName
 from botrail_usd.geometry.transforms import Floats, compose, rotate, rotation_matrix, turning_z_to
@@ -65,7 +68,7 @@ class PrimSource:
     def targets(self, name: str) -> list[Sdf.Path]:
         return schema.targets(self.prim, f"botrail:{name}")
 
-    def nodes(self, name: str, *, empty_groups_allowed: bool = False) -> tuple[int, ...]:
+    def nodes(self, name: str, *, empty_groups_allowed: bool = False) -> tuple[NodeIndex, ...]:
         found = []
         for path in self.targets(name):
             if (node := node_at(self.tree, path)) is not None:

@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 from pxr import Gf, Sdf, Usd
 
 from botrail_usd.cell import values
-from botrail_usd.cell.cell import Tree
+from botrail_usd.cell.devices import DEVICE_KINDS
+from botrail_usd.cell.indices import (
+    NodeIndex,
+)
 from botrail_usd.cell.joints import PropJoint
 from botrail_usd.cell.movers import MoverLaw, six
 from botrail_usd.cell.obstacles import NO_PARENT, Node
+from botrail_usd.cell.tree import Tree
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose, compose, relative
@@ -26,7 +30,7 @@ from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.reading.sizes import check_instancer_size
 
-_ZONES = frozenset({"BotrailConveyorAPI", "BotrailSinkAPI", "BotrailLiftAPI", "BotrailZoneSensorAPI"})
+_ZONES = frozenset({"BotrailZoneSensorAPI", *(kind.schema for kind in DEVICE_KINDS if kind.is_zone)})
 _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
 _EQUIPMENT = _ZONES | _NOT_GEOMETRY | {"BotrailBeamSensorAPI", "BotrailSignalAPI"}
 _CHILDREN = Usd.TraverseInstanceProxies()
@@ -47,7 +51,7 @@ class _Copy(NamedTuple):
 
 class _Inherited(NamedTuple):
     prefix: str = ""
-    parent: int = NO_PARENT
+    parent: NodeIndex = NO_PARENT
     guide: bool = False
     enabled: bool = True
     collision_api: bool | None = None
@@ -90,7 +94,7 @@ class _Walk:
             collider, collision_api = self._geometry_child(children[GEOMETRY_CHILD], placement.pose, own)
         is_instance = own.copy is not None and prim.GetPath() == own.copy.prototype
         placed = bool(collider or is_instance or schema.authored(prim, "xformOpOrder"))
-        index = len(self.nodes)
+        index = NodeIndex(len(self.nodes))
         node = Node(name, path, above.parent, placement.pose, placed, collider, collision_api, own.enabled, is_root)
         self.nodes.append(self._described(node, prim, schemas, placement) if schemas or children else node)
         if kind == "Plane" and collider and not self.nodes[index].rigid_body:
@@ -199,7 +203,7 @@ def is_equipment(prim: Usd.Prim) -> bool:
     return not _EQUIPMENT.isdisjoint(schema.applied_schemas(prim))
 
 
-def node_at(tree: Tree, path: Sdf.Path) -> int | None:
+def node_at(tree: Tree, path: Sdf.Path) -> NodeIndex | None:
     return tree.index_by_path.get((path.GetParentPath() if path.name == GEOMETRY_CHILD else path).pathString)
 
 

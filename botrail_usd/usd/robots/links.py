@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from pxr import Usd
 
+from botrail_usd.cell.devices import DEVICE_KINDS
+from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.robot import Link
 from botrail_usd.geometry.meshes import convex_hull
 from botrail_usd.geometry.shapes import Collider, Mesh
@@ -19,8 +21,9 @@ from botrail_usd.usd.robots.tree import LinkTree
 from botrail_usd.usd.robots.units import RobotUnits
 
 _SENSORS = ("Sensor", "ZoneSensor", "BeamSensor", "VisionSensor")
-_DEVICES = ("Conveyor", "Sink", "Lift", "Source", "LinearAxis", "Vehicle")
-_NOT_GEOMETRY = frozenset(f"Botrail{name}API" for name in (*_SENSORS, *_DEVICES))
+# A cup's own shapes are part of the link that it is below.
+_DEVICES = (kind.schema for kind in DEVICE_KINDS if kind is not SuctionCup)
+_NOT_GEOMETRY = frozenset({*_DEVICES, *(f"Botrail{name}API" for name in _SENSORS)})
 
 
 class _Solid(NamedTuple):

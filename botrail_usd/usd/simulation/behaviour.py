@@ -1,12 +1,11 @@
 """Carries our schemas over to the simulation stage, so that it is still a cell: parts, devices, sensors, programs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.cell import terms
-from botrail_usd.cell.program_text import from_text, to_text
+from botrail_usd.cell.program_text import expect_term, from_text, to_text
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import NO_UNIT, Fold
 from botrail_usd.folding.world import World
@@ -31,7 +30,6 @@ _DESCRIBING = (
     "botrail:robot:",
     "botrail:gripper:",
 )
-_ROBOT_ACTIONS = (terms.Ramp, terms.Attach, terms.Track, terms.Untrack)
 
 
 class BehaviourWriter:
@@ -108,14 +106,7 @@ class BehaviourWriter:
             return None
         frame = self._riding.frame_at(str(path))
         if frame >= len(self._fold.body_names):
-            frame = next(
-                (
-                    rider
-                    for rider, parent in self._riding.parents.items()
-                    if parent == frame and rider < len(self._fold.units)
-                ),
-                WORLD,
-            )
+            frame = next(iter(self._riding.units_on(frame)), WORLD)
         if frame == WORLD or self._world.bodies[frame].kind == "static":
             return None
         return self._layer.GetPrimAtPath(self._simulation.bodies[frame]), pose_matrix(self._world.bodies[frame].pose)
@@ -152,13 +143,9 @@ class BehaviourWriter:
             return from_identifier(robot.name) if robot else full
 
         def restated(text: str) -> str:
-            term = from_text(text, terms.Term, prim.GetPath())
-            if (
-                isinstance(term, _ROBOT_ACTIONS)
-                and not term.robot
-                and (robot := only_robot_or_none(self._name_index, cell))
-            ):
-                term = replace(term, robot=self._name_index.to_cell(cell, robot))
+            term = from_text(text, expect_term, prim.GetPath())
+            if terms.lacks_robot(term) and (robot := only_robot_or_none(self._name_index, cell)):
+                term = terms.with_robot(term, self._name_index.to_cell(cell, robot))
             return to_text(terms.renamed(term, rename))
 
         for attribute in filter(None, map(spec.attributes.get, _TEXTS)):

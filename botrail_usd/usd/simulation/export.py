@@ -7,7 +7,11 @@ from pathlib import Path
 import numpy as np
 from pxr import Gf, Sdf, Usd
 
-from botrail_usd.cell.devices import Source
+from botrail_usd.cell.devices.supply import Source
+from botrail_usd.cell.indices import (
+    as_unit,
+    numbered,
+)
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.drafts import Drafts
 from botrail_usd.files import PathLike, as_path
@@ -79,7 +83,7 @@ def _start_units(physical: PhysicalFold, world: World, simulation: SimulationSta
             spec = layer.GetPrimAtPath(simulation.bodies[index])
             set_attribute(spec, "physics:kinematicEnabled", Types.Bool, True)
             set_attribute(spec, "visibility", Types.Token, "invisible")
-    for index, unit in enumerate(fold.units):
+    for index, unit in numbered(as_unit, fold.units):
         if not isinstance(unit.mount, OnLink) or world.bodies[index].kind != "dynamic":
             continue
         first = fold.first_link[unit.mount.robot]

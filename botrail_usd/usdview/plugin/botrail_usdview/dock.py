@@ -113,7 +113,8 @@ class BakeDock(QtWidgets.QDockWidget):
 
     def _seek(self, seconds: float) -> None:
         # The plugin API cannot seek, and setting the data model's frame leaves the slider and the picture behind.
-        self._api._UsdviewApi__appController.setFrame(seconds * self._api.stage.GetTimeCodesPerSecond())
+        controller = self._api._UsdviewApi__appController  # noqa: SLF001
+        controller.setFrame(seconds * self._api.stage.GetTimeCodesPerSecond())
 
     def _select(self, rows: list[PlanEntry]) -> None:
         selection = self._api.dataModel.selection

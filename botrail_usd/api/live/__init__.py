@@ -1,1 +1,0 @@
-"""`LiveRollout`, in one part for each thing that it does."""

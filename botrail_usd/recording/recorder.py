@@ -1,0 +1,77 @@
+"""The history of a run. It is kept apart from the running state, and no tick ever reads it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from botrail_usd.cell.indices import UnitIndex
+from botrail_usd.recording.contacts import EndedContacts
+from botrail_usd.recording.history import History
+from botrail_usd.recording.recording import Hold, Recording
+from botrail_usd.recording.servos import ServoLog
+from botrail_usd.recording.tracks import JointSample, PoseLog
+
+# A lane's name, the tick, and its new value. There are many, so they are plain tuples.
+LaneChange = tuple[str, int, bool]
+# A program's name, a step's name, and the ticks in which the step was entered and left.
+StepRun = tuple[str, str, int, int]
+
+
+class BusySpan(NamedTuple):
+    robot: str
+    start: int
+    end: int
+
+
+class PlayChange(NamedTuple):
+    """A unit left play, or came into play. The changes of one unit alternate, and the first is a leaving."""
+
+    unit: UnitIndex
+    tick: int
+
+
+@dataclass
+class Recorder:
+    """What has happened so far. What is still going on, such as the present step, is in the running state.
+
+    A deep copy shares the entries, so it costs the same at any time.
+
+    Attributes:
+        final: The recording at the end of the recorded time. Once there is one, later entries are thrown away.
+    """
+
+    poses: PoseLog
+    joints: dict[str, History[JointSample]] = field(default_factory=dict)
+    lane_changes: History[LaneChange] = field(default_factory=History)
+    steps: History[StepRun] = field(default_factory=History)
+    busy: History[BusySpan] = field(default_factory=History)
+    play_changes: History[PlayChange] = field(default_factory=History)
+    holds: History[Hold] = field(default_factory=History)
+    contacts: History[EndedContacts] = field(default_factory=History)
+    servos: dict[str, ServoLog] = field(default_factory=dict)
+    final: Recording | None = None
+
+    def clear(self) -> None:
+        """Drops all that grows with time."""
+        self.poses.clear()
+        for history in (*vars(self).values(), *self.joints.values()):
+            if isinstance(history, History):
+                history.clear()
+
+    def lane_edges(self, initial: Mapping[str, bool]) -> dict[str, list[tuple[int, bool]]]:
+        """For each lane, its value at the start and then the tick and the value of each change."""
+        edges = {name: [(0, value)] for name, value in initial.items()}
+        for name, tick, value in self.lane_changes:
+            own = edges[name]
+            # Off and on again within one tick takes no time, and leaves nothing to draw.
+            if len(own) > 1 and own[-1][0] == tick:
+                own.pop()
+            else:
+                own.append((tick, value))
+        return edges
+
+    def stowed_ticks(self) -> dict[UnitIndex, list[int]]:
+        ticks: dict[UnitIndex, list[int]] = {}
+        for unit, tick in self.play_changes:
+            ticks.setdefault(unit, []).append(tick)
+        return ticks

@@ -1,0 +1,88 @@
+"""Controllers: what commands the plant and waits for it. A program is one kind, and Python code is another."""
+
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from botrail_usd.cell import terms
+from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.robots.joint_moves import Move
+
+
+@dataclass
+class ControllerState:
+    """What the conditions of one controller depend on, besides the plant.
+
+    Attributes:
+        fired_at: The tick in which it last fired. `elapsed` counts from there.
+        moves: The motions and ramps that it has started, and that may still be running.
+        awaited: Those that `done()` waits for; if it is empty, all of `moves`.
+        seen_events: The clock's event count when it last looked. An edge is a change after that.
+        edges_taken: For a lane and a level, the event count at which that edge was used up.
+        timer: The tick in which the earliest `elapsed` that it has tested comes true.
+    """
+
+    fired_at: int = 0
+    moves: list[Move] = field(default_factory=list)
+    awaited: list[Move] = field(default_factory=list)
+    seen_events: int = 0
+    edges_taken: dict[tuple[str, bool], int] = field(default_factory=dict)
+    timer: int = 0
+
+
+class Controller:
+    """Writes the plant's outputs by firing actions, and reads its inputs by testing conditions.
+
+    The terms must have passed `validation.check_term`.
+    """
+
+    state: ControllerState
+
+    def __init__(self, plant: Plant) -> None:
+        self._plant = plant
+        self._clock = plant.world.clock
+        self._lanes = plant.world.lanes
+
+    def _fire(self, actions: tuple[terms.Action, ...]) -> list[Move]:
+        """Returns the moves that the actions start."""
+        state = self.state
+        started = []
+        for action in actions:
+            if move := self._plant.fire(action):
+                started.append(move)
+        state.fired_at = self._clock.tick
+        if started or state.moves:
+            state.moves = [move for move in state.moves if move.end > state.fired_at] + started
+        return started
+
+    def _holds(self, condition: terms.Condition) -> bool:
+        state = self.state
+        match condition:
+            case terms.Signal():
+                return self._lanes[condition.name].state.value == condition.value
+            case terms.DeviceDone():
+                return self._plant.devices.by_name[condition.device].done
+            case terms.RobotDone():
+                return not self._plant.robots[condition.robot].state.moves
+            case terms.Rising():
+                return self._has_edge(condition.name, True)
+            case terms.Falling():
+                return self._has_edge(condition.name, False)
+            case terms.Elapsed():
+                due = state.fired_at + self._clock.ticks_in(condition.seconds)
+                if due > self._clock.tick:
+                    state.timer = min(state.timer, due)
+                return due <= self._clock.tick
+            case terms.Done():
+                return all(move.end <= self._clock.tick for move in state.awaited or state.moves)
+            case terms.AllOf():
+                return all(self._holds(part) for part in condition.conditions)
+            case terms.AnyOf():
+                return any(self._holds(part) for part in condition.conditions)
+            case terms.Immediately() | terms.Otherwise():
+                return True
+            case _:
+                assert_never(condition)
+
+    def _has_edge(self, lane: str, level: bool) -> bool:
+        seen = max(self.state.seen_events, self.state.edges_taken.get((lane, level), 0))
+        return self._lanes[lane].state.changed_at[level] > seen
