@@ -132,7 +132,7 @@ def test_a_dae_file_may_be_in_a_windows_encoding_but_may_not_declare_entities(tm
 
 
 def test_too_many_triangles_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("botrail_usd.usd.mesh_files.MAX_TRIANGLES", 11)
+    monkeypatch.setattr("botrail_usd.usd.reading.mesh_files.MAX_TRIANGLES", 11)
     BOX.export(tmp_path / "a.obj")
     with pytest.raises(BotrailError, match="12 triangles is past the limit of 11"):
         load_mesh(tmp_path / "a.obj")

@@ -19,6 +19,7 @@ from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.robots.read import read_robot
 from botrail_usd.usd.urdf.convert import convert_urdf
+from botrail_usd.usd.urdf.elements import read_text
 
 PANDA = Path(pybullet_data.getDataPath()) / "franka_panda" / "panda.urdf"
 CUBE = '<geometry><box size=".1 .2 .3"/></geometry>'
@@ -156,6 +157,31 @@ def test_any_name_round_trips(tmp_path, name):
 )
 def test_a_file_as_people_save_it(tmp_path, content):
     assert convert(tmp_path, content).ExportToString() == convert(tmp_path, ARM).ExportToString()
+
+
+@pytest.mark.parametrize(
+    ("name", "saved_as", "declared"),
+    [
+        ("braço", "cp1252", None),
+        ("cœur", "cp1252", "UTF-8"),
+        ("più", "cp1252", "UTF-16"),
+        ("kæbe", "cp1252", "UTF-16"),
+        ("Träger", "utf-8", "ISO-8859-1"),
+        ("Träger", "utf-8", "no-such-encoding"),
+        ("Träger", "utf-16-le", None),
+        ("arm", "utf-16-be", "UTF-16"),
+        ("腕", "utf-16", "UTF-8"),
+        ("腕", "utf-32", None),
+        ("腕", "shift_jis", "Shift_JIS"),
+        ("ramię", "iso-8859-2", "ISO-8859-2"),
+        ("плечо", "cp1251", "windows-1251"),
+    ],
+)
+def test_a_name_is_read_as_it_was_typed(tmp_path, name, saved_as, declared):
+    declaration = f'<?xml version="1.0" encoding="{declared}"?>' if declared else ""
+    file = tmp_path / "robot.urdf"
+    file.write_bytes(f'{declaration}<robot name="{name}"/>'.encode(saved_as))
+    assert read_text(file) == f'<robot name="{name}"/>'
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, existing_file
 from botrail_usd.geometry.transforms import Floats, Ints
 from botrail_usd.limits import MAX_MESH_BYTES, MAX_TRIANGLES
-from botrail_usd.usd.urdf.xml_text import xml_text
+from botrail_usd.usd.urdf.xml_text import decoded, xml_text
 
 FORMATS = ("stl", "obj", "dae")
 
@@ -118,10 +118,7 @@ def _color(visual: Any) -> tuple[float, ...] | None:
 def _as_utf8(kind: str, content: bytes) -> bytes:
     """trimesh needs a further package for text in any other encoding, and loses a line to a byte-order mark."""
     is_binary = kind == "stl" and len(content) == 84 + 50 * int.from_bytes(content[80:84], "little")
-    if is_binary:
-        return content
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return content.decode(encoding, errors="replace").encode()
+    return content if is_binary else decoded(content).encode()
 
 
 def _plain_dae(text: str) -> tuple[bytes, float]:
