@@ -14,8 +14,9 @@ from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.reports.chart import chart_format
+from botrail_usd.studies.formatting import shown
 from botrail_usd.studies.sweep import sweep
-from botrail_usd.studies.table import ERROR, Study, for_json, shown
+from botrail_usd.studies.table import ERROR, Study, for_json
 from botrail_usd.usd.stage.dependencies import SourceFiles
 from botrail_usd.usd.stage.overrides import is_variant_key
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from botrail_usd.reports.chart_figure import ChartFigure, chart_style, font_families, printable, shortened
-from botrail_usd.studies.table import shown
+from botrail_usd.studies.formatting import shown
 
 _WIDTH, _PANEL_HEIGHT = 7.0, 2.4
 _MOST_IN_LEGEND, _MOST_TICKS = 20, 24

@@ -109,10 +109,3 @@ def for_json(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [for_json(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def shown(value: Any) -> str:
-    """A value for a person to read."""
-    if isinstance(value, list | tuple):
-        return f"({', '.join(map(shown, value))})"
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
