@@ -48,9 +48,10 @@ def chart_image(
     # The canvas rounds its size down.
     figure = draw_chart(recording, *_window(recording, None, None), (width_px + 1e-6) / dpi, dpi, finished=finished)
     canvas = FigureCanvasAgg(figure)
-    canvas.draw()
+    pixels, (width, height) = canvas.print_to_buffer()  # type: ignore[no-untyped-call]  # matplotlib leaves it untyped.
+    rgba = np.frombuffer(pixels, np.uint8).reshape(height, width, 4)
     box = figure.axes[0].bbox
-    return np.asarray(canvas.buffer_rgba())[..., :3].copy(), float(box.x0), float(box.x1)
+    return rgba[..., :3].copy(), float(box.x0), float(box.x1)
 
 
 def _window(recording: Recording, start: float | None, end: float | None) -> tuple[float, float]:

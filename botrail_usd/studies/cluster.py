@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from itertools import islice
 from types import ModuleType
 from typing import Any
@@ -107,10 +108,9 @@ def _connected(scheduler: Any) -> Iterator[Any]:
 
 def _distributed() -> ModuleType:
     try:
-        import distributed
+        return import_module("distributed")
     except ImportError:
         raise BotrailError("a scheduler needs Dask. Install it with: pip install 'botrail-usd[cluster]'") from None
-    return distributed
 
 
 class _Sealed:

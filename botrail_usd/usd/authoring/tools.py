@@ -54,6 +54,9 @@ def attach_tool(
     place = whole.root.AppendChild(name)
     Sdf.CopySpec(part.layer, part.root, whole.layer, place)
 
+    def arm_in_whole(path: str | Sdf.Path) -> Sdf.Path:
+        return whole.spec(Sdf.Path(path)).path
+
     def in_whole(path: str | Sdf.Path) -> Sdf.Path:
         return part.spec(Sdf.Path(path)).path.ReplacePrefix(part.root, place)
 
@@ -72,7 +75,7 @@ def attach_tool(
     # What is stated joint by joint is restated in the new order.
     was = {
         str(moved(joint.path)): (robot, joint, position)
-        for robot, moved in ((arm.robot, lambda path: whole.spec(Sdf.Path(path)).path), (tool.robot, in_whole))
+        for robot, moved in ((arm.robot, arm_in_whole), (tool.robot, in_whole))
         for joint, position in zip(robot.model.actuated, robot.positions.tolist(), strict=True)
     }
     _unmark(root, "BotrailGripperDriveAPI")

@@ -62,7 +62,9 @@ def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[
     into_world, into_stage = np.array(space.world_from_stage), np.array(space.world_from_stage.GetInverse())
 
     def shift(start: Pose, poses: Iterable[Pose]) -> Floats:
-        return into_world @ np.array(pose_matrix(start).GetInverse()) @ _matrices(np.array(list(poses))) @ into_stage
+        into_start: Floats = into_world @ np.array(pose_matrix(start).GetInverse())
+        matrices: Floats = into_start @ _matrices(np.array(list(poses))) @ into_stage
+        return matrices
 
     shifts: dict[Sdf.Path, Floats] = {}
     for name, robot in fold.cell.robots.items():

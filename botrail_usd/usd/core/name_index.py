@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Literal, get_args
+from typing import Literal, Protocol, cast, get_args
 
 from pxr import Sdf, Usd
 
@@ -41,9 +41,16 @@ KIND_OF_SCHEMA: dict[str, Kind] = {
 }
 
 
-def walk(root: Usd.Prim) -> Iterator[Usd.Prim]:
-    """`root` and all below it, instances included. The iterator has `PruneChildren`."""
-    return iter(Usd.PrimRange(root, Usd.TraverseInstanceProxies()))
+class PrimWalk(Iterator[Usd.Prim], Protocol):
+    """The iterator of a `Usd.PrimRange`."""
+
+    def PruneChildren(self) -> None:
+        """Skips what is below the prim that was given last."""
+
+
+def walk(root: Usd.Prim) -> PrimWalk:
+    """`root` and all below it, instances included."""
+    return cast(PrimWalk, iter(Usd.PrimRange(root, Usd.TraverseInstanceProxies())))
 
 
 def cell_root(stage: Usd.Stage) -> Usd.Prim:

@@ -21,7 +21,8 @@ _has_value, _get = Usd.Attribute.HasAuthoredValue, Usd.Attribute.Get
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:
     """Every API schema listed on the prim, registered or not."""
-    return _type_info(prim).GetAppliedAPISchemas()
+    schemas: list[str] = _type_info(prim).GetAppliedAPISchemas()
+    return schemas
 
 
 def declaration(name: str) -> Sdf.PropertySpec:

@@ -73,7 +73,8 @@ def _surface(prim: Usd.Prim, points: Floats) -> Ints:
     _check_agreement(prim, points, tetrahedra, True)
     sides = tetrahedra[:, _TETRAHEDRON_SIDES].reshape(-1, 3)
     _, first, uses = np.unique(np.sort(sides, axis=1), axis=0, return_index=True, return_counts=True)
-    return sides[first[uses == 1]]
+    surface: Ints = sides[first[uses == 1]]
+    return surface
 
 
 def _array(prim: Usd.Prim, name: str) -> Floats:

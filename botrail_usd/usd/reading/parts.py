@@ -45,7 +45,7 @@ def read_parts(stage: Usd.Stage, name_index: NameIndex, tree: Tree) -> dict[str,
             if "BotrailPartAPI" in schema.applied_schemas(prim) and str(path) not in name_index.left_out:
                 parts[str(path)] = things.get(path) or name_index.obstacle_name(path), read_part(prim)
             if prim.GetTypeName() == INSTANCER:
-                prims.PruneChildren()  # type: ignore[attr-defined]
+                prims.PruneChildren()
     return parts
 
 

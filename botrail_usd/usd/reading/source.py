@@ -117,7 +117,7 @@ class PrimSource:
         """A curve's points, in metres and in the frame `placement.pose`."""
         self._require_type("BasisCurves")
         stored = np.asarray(schema.authored(self.prim, "points") or [], dtype=np.float64)
-        points = np.array([[as_written(x) for x in point] for point in stored.tolist()])
+        points: Floats = np.array([[as_written(x) for x in point] for point in stored.tolist()])
         if len(points) < 2 or not np.isfinite(points).all():
             raise self.error("the curve needs at least two points, all finite")
         return points @ self.placement.stretch.T

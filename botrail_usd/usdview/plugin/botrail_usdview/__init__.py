@@ -8,7 +8,7 @@ from pxr.Usdviewq.plugin import PluginContainer
 from botrail_usdview.dock import BakeDock
 
 
-class BakePlugin(PluginContainer):
+class BakePlugin(PluginContainer):  # type: ignore[misc]  # The base exists only inside usdview.
     def registerPlugins(self, registry: Any, api: Any) -> None:
         dock = BakeDock(api)
         self._toggle = registry.registerCommandPlugin(

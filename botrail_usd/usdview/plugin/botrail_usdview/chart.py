@@ -22,7 +22,7 @@ def plain_tooltip(text: str) -> str:
     return f"<qt>{html.escape(text)}</qt>"
 
 
-class TimingChart(QtWidgets.QAbstractScrollArea):
+class TimingChart(QtWidgets.QAbstractScrollArea):  # type: ignore[misc]  # Qt exists only inside usdview.
     sought = QtCore.Signal(float)
 
     def __init__(self, tracks: list[ChartTrack], start: float, end: float) -> None:
@@ -43,7 +43,7 @@ class TimingChart(QtWidgets.QAbstractScrollArea):
 
     @property
     def _row(self) -> int:
-        return self.fontMetrics().height() + 4
+        return int(self.fontMetrics().height()) + 4
 
     @property
     def _left(self) -> int:
@@ -69,7 +69,7 @@ class TimingChart(QtWidgets.QAbstractScrollArea):
 
     def viewportEvent(self, event: Any) -> bool:
         if event.type() != QtCore.QEvent.ToolTip:
-            return super().viewportEvent(event)
+            return bool(super().viewportEvent(event))
         row, seconds = event.pos().y() // self._row - 1, self._seconds_at(event.pos().x())
         tracks = self._tracks[self.verticalScrollBar().value() :]
         if 0 <= row < len(tracks):

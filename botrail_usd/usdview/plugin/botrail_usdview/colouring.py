@@ -61,7 +61,7 @@ def _surfaces(stage: Usd.Stage, member: Sdf.Path, members: set[Sdf.Path]) -> Ite
 
 
 def _changes_colour(prim: Usd.Prim) -> bool:
-    return UsdGeom.Gprim(prim).GetDisplayColorAttr().ValueMightBeTimeVarying()
+    return bool(UsdGeom.Gprim(prim).GetDisplayColorAttr().ValueMightBeTimeVarying())
 
 
 def _material(stage: Usd.Stage, path: str, colour: Colour) -> UsdShade.Material:

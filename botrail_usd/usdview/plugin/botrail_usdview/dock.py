@@ -16,7 +16,7 @@ _NO_BAKE = "This stage holds no bake. To see its plan, timing and contacts here,
 _COLOURINGS = {"Own colours": "", "Colour by unit": "unit", "Colour by kind": "kind"}
 
 
-class BakeDock(QtWidgets.QDockWidget):
+class BakeDock(QtWidgets.QDockWidget):  # type: ignore[misc]  # Qt exists only inside usdview.
     def __init__(self, api: Any) -> None:
         super().__init__("Bake", api.qMainWindow, objectName="bakeDock")
         self._api = api
