@@ -1,6 +1,8 @@
 import os
+from pathlib import Path
 
 import pytest
+from kernel_caches import delete_stale_caches
 
 import botrail_usd as bt
 from botrail_usd.engines.registry import installed_engines
@@ -10,6 +12,12 @@ ENGINES = os.environ["CELL_ENGINES"].split(",") if os.environ.get("CELL_ENGINES"
 
 # These need usdview and a browser; `make test-viewers` installs them and names the folder.
 collect_ignore = ["viewers"]
+
+
+def pytest_configure(config):
+    # Under xdist only the controller does this, before it starts the workers.
+    if not hasattr(config, "workerinput"):
+        delete_stale_caches(Path(bt.__file__).parent)
 
 
 @pytest.fixture(params=ENGINES)
