@@ -6,12 +6,14 @@ from typing import Any
 from numba.core import event
 
 
-class _Notice(event.Listener):  # type: ignore[misc]  # numba has no types.
+class _Notice(event.Listener):  # type: ignore[misc]  # numba is untyped.
     def __init__(self) -> None:
         self._said = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self._said and compiling.data["dispatcher"].py_func.__module__.startswith("botrail_usd."):
+        # numba tells of every compilation in the process, and a function made by `exec` may have no module.
+        module = compiling.data["dispatcher"].py_func.__module__ or ""
+        if not self._said and module.startswith("botrail_usd."):
             self._said = True
             logging.getLogger("botrail_usd").warning("Compiling kernels; later runs start faster.")
 

@@ -60,7 +60,11 @@ def _cut(mesh: Mesh) -> list[Floats]:
     import coacd
 
     coacd.set_log_level("off")
-    pieces = coacd.run_coacd(coacd.Mesh(mesh.vertices, mesh.faces), **_COACD)
+    try:
+        pieces = coacd.run_coacd(coacd.Mesh(mesh.vertices, mesh.faces), **_COACD)
+    finally:
+        # CoACD cannot tell what its level was, so it goes back to its default.
+        coacd.set_log_level("info")
     # CoACD mends an open surface by inflating it, which would leave the body hovering.
     low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
     clouds = [np.clip(points, low, high) for points, _ in pieces]

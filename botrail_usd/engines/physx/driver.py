@@ -1,6 +1,7 @@
 """ovphysx, ovstage and Warp as a `Driver`."""
 
 import atexit
+import threading
 import warnings
 from contextlib import ExitStack
 from functools import cache
@@ -18,21 +19,55 @@ _QUERIES_KEPT = 64
 _stage_numbers = count()
 
 
+class _GlobalSettings:
+    """The settings that ovphysx has only for the whole process. The first world sets them; the last restores them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._worlds = 0
+        self._saved: dict[int, object] = {}
+
+    def __enter__(self) -> None:
+        import ovphysx
+        from ovphysx.types import GlobalConfigKey
+
+        wanted = {
+            GlobalConfigKey.DEFAULT_LOG_OUTPUT: False,
+            GlobalConfigKey.NUM_THREADS: 0,
+            GlobalConfigKey.COLLISION_CYLINDER_CUSTOM_GEOMETRY: True,
+        }
+        with self._lock:
+            if self._worlds == 0:
+                self._saved = {key: ovphysx.get_global_config(key) for key in wanted}
+                for key, value in wanted.items():
+                    ovphysx.set_global_config(key, value)
+            self._worlds += 1
+
+    def __exit__(self, *_: object) -> None:
+        import ovphysx
+
+        with self._lock:
+            self._worlds -= 1
+            if self._worlds == 0:
+                for key, value in self._saved.items():
+                    ovphysx.set_global_config(key, value)
+
+
+_GLOBAL_SETTINGS = _GlobalSettings()
+
+
 @cache
 def _start_runtime() -> Any:
     """Sets up the process. The idle instance that it returns keeps the runtime loaded between worlds."""
     import ovphysx
     import ovstage
     import warp
-    from ovphysx.types import GlobalConfigKey
 
-    warp.config.log_level = warp.LOG_ERROR
-    warp.init()
+    with warp.ScopedLogLevel(warp.LOG_ERROR):
+        warp.init()
+    # ovphysx cannot undo this.
     if not ovphysx.PhysX.get_cpu_mode():
         ovphysx.PhysX.set_cpu_mode(True)
-    ovphysx.set_global_config(GlobalConfigKey.DEFAULT_LOG_OUTPUT, False)
-    ovphysx.set_global_config(GlobalConfigKey.NUM_THREADS, 0)
-    ovphysx.set_global_config(GlobalConfigKey.COLLISION_CYLINDER_CUSTOM_GEOMETRY, True)
     # Importing the schemas' package would register them with the wrong USD.
     schemas = metadata.distribution("physx-usd-schemas")
     families = ("PhysxSchema", "OmniUsdPhysicsDeformableSchema")
@@ -48,6 +83,7 @@ class OvphysxDriver:
         self._queries: dict[tuple[str, ...], tuple[Any, dict[int, int]]] = {}
         self._bindings: list[Any] = []
         with quietly(), ExitStack() as cleanup:
+            cleanup.enter_context(_GLOBAL_SETTINGS)
             _start_runtime()
             import ovphysx
             import ovstage
