@@ -11,23 +11,29 @@ _NAMES_SHOWN = 8
 
 
 class BotrailError(ValueError):
-    """Something in the cell, a file or an argument is wrong; the message says what and where."""
+    """The base of every error that a cell, a file or an argument can cause.
+
+    The message says what is wrong and where.
+    """
 
 
 class BotrailWarning(UserWarning):
-    """A call went ahead, but not as it may seem: a save flattened or displaced a file, or an edit has no effect."""
+    """A call went ahead, but with a result that may surprise.
+
+    For example, a save flattened the stage or kept a backup, or a stronger layer hides an edit.
+    """
 
 
 class UnknownName(BotrailError):
-    """Something is named that is not there."""
+    """A name was given that nothing of the wanted kind has. The message suggests names that exist."""
 
 
 class BadProgramText(BotrailError):
-    """A step's text is not a call of the vocabulary."""
+    """The text of an action or a condition on the stage is not a valid call of a `bt.seq` function."""
 
 
 class TooLarge(BotrailError):
-    """One of the limits in `limits` is passed."""
+    """A stage, a file or a request is larger than one of the limits in `botrail_usd.limits`."""
 
 
 class PlanningError(BotrailError):
@@ -35,17 +41,23 @@ class PlanningError(BotrailError):
 
 
 class SequenceTimeout(BotrailError):
-    """The programs had not ended at `max_duration`."""
+    """The programs had not ended after `max_duration` seconds. The message names each step that was still waiting."""
 
 
 class PluginError(BotrailError):
-    """A plugin raised, or could not be loaded. `__cause__` is its own exception."""
+    """A plugin could not be loaded, or raised an exception. `__cause__` is the plugin's own exception."""
 
 
 class DeviceCollision(BotrailError):
-    """What a device moves hit a robot or, for a vehicle, anything, at the time `t`.
+    """Something that a device moves hit a robot, or a vehicle hit anything.
 
-    `robot` and `link` are None if none took part.
+    Attributes:
+        device: The name of the device.
+        obstacle: The name of the obstacle: the one that the device moved if a robot was hit, and otherwise the one that
+            was hit.
+        robot: The name of the robot that was hit, or whose load was. It is None if no robot took part.
+        link: The name of the link that was hit, or that held the load. It is None if no robot took part.
+        t: The time of the collision, in simulated seconds.
     """
 
     device: str
@@ -56,7 +68,12 @@ class DeviceCollision(BotrailError):
 
 
 class RobotCollision(BotrailError):
-    """Two robots, or what they hold, hit each other at the time `t`. `pair` names the two things."""
+    """Two robots, or the things that they hold, hit each other.
+
+    Attributes:
+        pair: The names of the two things that collided, each a `robot/link` or a held obstacle.
+        t: The time of the collision, in simulated seconds.
+    """
 
     pair: tuple[str, str]
     t: float

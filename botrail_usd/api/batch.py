@@ -13,9 +13,10 @@ from botrail_usd.sequencer.world.snapshot import Snapshot
 
 
 class LiveBatch:
-    """Independent copies of a cell; get one from `scene.open_batch`. Arrays have a leading axis for the copy.
+    """Several independent runs of one cell, which are ticked together. Get a batch from `scene.open_batch`.
 
-    `batch[i]` is copy `i` as a `LiveRollout`, to edit or command on its own.
+    Each run is called a copy, and the first axis of every array is the copy. `batch[i]` is copy `i` as a `LiveRollout`,
+    to edit or command on its own. As a context manager, a batch closes at the end of the block.
     """
 
     def __init__(self, copies: list[LiveRollout]) -> None:
@@ -30,24 +31,34 @@ class LiveBatch:
 
     @property
     def t(self) -> Floats:
-        """Each copy's time, which a reset takes back."""
+        """The simulated time of each copy in seconds, shape (copies,). A reset takes a copy's time back."""
         return np.array([copy.t for copy in self._copies])
 
     @property
     def finished(self) -> Bools:
-        """For each copy, whether every program has ended."""
+        """Whether every program of each copy has ended, shape (copies,)."""
         return np.array([copy.finished for copy in self._copies])
 
     @property
     def body_names(self) -> list[str]:
-        """The rows of each copy's arrays. It is an error if the copies no longer have the same bodies."""
+        """The names of the bodies, in the order of the rows of `body_poses` and `body_velocities`.
+
+        It is an error if edits have left the copies with different bodies.
+        """
         names = self._copies[0].body_names
         if odd := [index for index, copy in enumerate(self._copies) if copy.body_names != names]:
             raise BotrailError(f"copy {odd[0]} has other bodies than copy 0, so their arrays do not stack")
         return names
 
     def tick(self, n: int = 1) -> None:
-        """Runs `n` scans of every copy. If one meets an error, the others still get there; `reset` revives it."""
+        """Advances every copy.
+
+        If a copy meets an error, the other copies still advance, and then the first error is raised. `reset` makes the
+        failed copy usable again.
+
+        Args:
+            n: The number of ticks, each `dt` seconds long.
+        """
         n, first = values.whole("tick: n", n), None
         for index, copy in enumerate(self._copies):
             try:
@@ -59,36 +70,60 @@ class LiveBatch:
             raise first
 
     def body_poses(self) -> Floats:
-        """(copies, bodies, 7)."""
+        """Returns the world pose of every body, shape (copies, bodies, 7): position in m, then the xyzw quaternion."""
         return np.array([copy.body_poses() for copy in self._alike()])
 
     def body_velocities(self) -> Floats:
-        """(copies, bodies, 6)."""
+        """Returns every body's velocity in world axes, shape (copies, bodies, 6).
+
+        A row is the linear velocity of the body's origin in m/s, then the angular velocity in rad/s.
+        """
         return np.array([copy.body_velocities() for copy in self._alike()])
 
     def joint_positions(self, robot: str | None = None) -> Floats:
-        """(copies, joints)."""
+        """Returns a robot's joint positions in each copy, shape (copies, joints), in radians or metres.
+
+        Args:
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
         return np.array([copy.joint_positions(robot) for copy in self._copies])
 
     def joint_velocities(self, robot: str | None = None) -> Floats:
-        """(copies, joints)."""
+        """Returns a robot's joint velocities in each copy, shape (copies, joints), in rad/s or m/s.
+
+        Args:
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
         return np.array([copy.joint_velocities(robot) for copy in self._copies])
 
     def signal(self, name: str) -> Bools:
-        """The present value of a lane in each copy."""
+        """Returns whether a sensor, a signal or a device is now on in each copy, shape (copies,).
+
+        Args:
+            name: The name of the sensor, signal or device.
+        """
         return np.array([copy.signal(name) for copy in self._copies])
 
     def snapshot(self, index: int = 0) -> Snapshot:
-        """The state of one copy, to which any copy can be reset."""
+        """Returns the present state of one copy, to which `reset` can take any copy.
+
+        Args:
+            index: The copy's number, from 0.
+        """
         return self._copies[self._checked([index])[0]].snapshot()
 
     def reset(self, ids: Iterable[int] | None = None, snapshot: Snapshot | None = None) -> None:
-        """Returns these copies, by default all, to a snapshot, by default the start. The others are not touched."""
+        """Takes some copies back to an earlier state, and leaves the others as they are.
+
+        Args:
+            ids: The numbers of the copies, from 0; by default, all.
+            snapshot: The state to go back to, from `snapshot()`; by default the start.
+        """
         for index in range(len(self)) if ids is None else self._checked(ids):
             self._copies[index].restore(snapshot or self._start)
 
     def close(self) -> None:
-        """Frees the engines."""
+        """Closes every copy, which frees its physics engine."""
         for copy in self._copies:
             copy.close()
 

@@ -9,11 +9,13 @@ from botrail_usd.tables import html, markdown
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `scene.compare` found.
+    """The result of `scene.compare`: a kinematic bake, a bake on each engine, and where they differ.
 
     Attributes:
-        timelines: The `kinematic` one, then each engine's; one that met an error is there as far as it got.
-        differences: Everything past a tolerance, and each joint that reached its cap.
+        timelines: The bakes by name: `kinematic`, then each engine. A bake that met an error is recorded up to the
+            error.
+        differences: Each difference that is past its tolerance, and a note for each joint that reached its effort
+            limit.
     """
 
     timelines: dict[str, Timeline]
@@ -25,7 +27,7 @@ class Comparison:
         return not any(difference.fails for difference in self.differences)
 
     def to_markdown(self) -> str:
-        """Two tables: when each step ran in each bake, and the differences."""
+        """Returns two Markdown tables: when each step ran in each bake, and the differences."""
         steps = markdown.table(("step", *self.timelines), step_rows(self.timelines))
         found = markdown.table(DIFFERENCE_COLUMNS, difference_rows(self.differences)) if self.differences else ""
         return f"{steps}\n{found or 'No difference is past its tolerance.'}"

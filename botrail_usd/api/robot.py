@@ -32,10 +32,10 @@ def joint_vector(model: RobotModel, what: str, given: JointValues, others: Float
 
 
 class Robot:
-    """A robot's links and joints, with its kinematics in its own base frame.
+    """A robot model: its links and joints, with forward and inverse kinematics in the frame of its own base.
 
-    Get one from `Robot.from_urdf`, `Robot.from_usd` or `scene.robot`. Joint vectors follow `joint_names`, which
-    leaves out fixed and mimic joints.
+    Get one from `Robot.from_urdf`, `Robot.from_usd` or `scene.robot`. A joint vector has one position for each of
+    `joint_names`, in radians, or in metres for a prismatic joint.
     """
 
     def __init__(self, asset: RobotAsset) -> None:
@@ -44,26 +44,36 @@ class Robot:
 
     @classmethod
     def from_urdf(cls, path: PathLike) -> "Robot":
-        """Converts a URDF, with its STL, OBJ and DAE meshes, to a UsdPhysics articulation.
+        """Loads a robot from a URDF file, with its STL, OBJ and DAE meshes, as a UsdPhysics articulation.
 
-        A file named `.xacro` is read as by `from_xacro`.
+        Args:
+            path: The URDF file. A file whose name ends in `.xacro` is read as by `from_xacro`.
         """
         return cls(RobotAsset.of_layer(convert_urdf(path)))
 
     @classmethod
     def from_xacro(cls, path: PathLike, mappings: Mapping[str, object] | None = None) -> "Robot":
-        """Expands a xacro file, with `mappings` as its arguments, and converts the URDF. Needs the extra `xacro`.
+        """Loads a robot from a xacro file. This needs the extra `botrail-usd[xacro]`.
 
         xacro evaluates the Python expressions in the file, so load only files that you trust.
+
+        Args:
+            path: The xacro file.
+            mappings: Values for the file's arguments, as `{name: value}`. Those left out take the file's defaults.
         """
         return cls(RobotAsset.of_layer(convert_xacro(path, mappings)))
 
     @classmethod
     def from_usd(cls, path: PathLike, articulation_root: str | None = None) -> "Robot":
-        """Takes the robot out of a USD file: an articulation or, where there is none, bodies with joints.
+        """Loads a robot from a USD file: an articulation or, if the file has none, rigid bodies with joints.
 
-        Where the file has several, `articulation_root` is the prim path or the name of one. The base is bolted down
-        unless the file sets `botrail:robot:floatingBase`; `scene.set_robot_physics(floating=True)` frees it.
+        The base is bolted down, unless the file sets `botrail:robot:floatingBase` or
+        `scene.set_robot_physics(floating=True)` frees it.
+
+        Args:
+            path: The USD file.
+            articulation_root: The prim path or the name of the robot to take. It is needed only if the file has
+                several.
         """
         wanted = None if articulation_root is None else values.name("articulation_root", str(articulation_root))
         return cls(load_robot(path, wanted))
@@ -78,11 +88,17 @@ class Robot:
         tcp: str | None = None,
         prefix: str | None = None,
     ) -> "Robot":
-        """A new robot: this one, with `tool` welded on as part of the same articulation.
+        """Returns a new robot: this one with a tool, such as a gripper, welded on as part of the same articulation.
 
-        The tool's link `mount`, by default its base, sits at the offset from `flange`, by default this robot's tool
-        link. The tool's link `tcp`, by default its own tool link, becomes the tool link. `prefix` goes before the
-        names of the tool's links and joints; without it, only a name that both have is changed, to `<tool>_<name>`.
+        Args:
+            tool: The tool's model, loaded as a robot is.
+            flange: This robot's link that carries the tool; by default its tool link.
+            mount: The tool's link that sits on the flange; by default the tool's base.
+            offset_position: Where `mount` sits, (x, y, z) in m, in the flange's frame; by default at its origin.
+            offset_quaternion: The orientation of `mount`, (x, y, z, w), in the flange's frame; by default not turned.
+            tcp: The tool's link that becomes the new robot's tool link; by default the tool's own tool link.
+            prefix: Text to put before the names of the tool's links and joints. By default only a name that both models
+                have is changed, to `<tool>_<name>`.
         """
         if not isinstance(tool, Robot):
             raise BotrailError(f"attach_tool: expected a Robot, such as Robot.from_usd(path), not {tool!r}")
@@ -101,17 +117,17 @@ class Robot:
 
     @property
     def dof(self) -> int:
-        """The length of a joint vector."""
+        """The number of joints in a joint vector."""
         return self._model.dof
 
     @property
     def joint_names(self) -> list[str]:
-        """The joints of a joint vector, in its order."""
+        """The names of the joints in a joint vector, in its order. Fixed and mimic joints are left out."""
         return list(self._model.joint_names)
 
     @property
     def joint_limits(self) -> list[tuple[float, float]]:
-        """`(lower, upper)` for each joint; infinite for a continuous one."""
+        """`(lower, upper)` for each of `joint_names`, in radians or metres. A continuous joint has infinite limits."""
         return [(joint.lower, joint.upper) for joint in self._model.actuated]
 
     @property
@@ -121,11 +137,17 @@ class Robot:
 
     @property
     def tcp_link(self) -> str:
-        """The tool link, which goals and grasps mean unless they name another."""
+        """The name of the tool link: the link that goals and grasps refer to, unless they name another."""
         return self._model.link_names[self._model.tool_link]
 
     def fk(self, q: JointValues, link: str | None = None) -> PosePair:
-        """The pose of `link`, by default the tool link, at the joint values `q`."""
+        """Forward kinematics: returns a link's pose in the base's frame, as `((x, y, z), (qx, qy, qz, qw))`.
+
+        Args:
+            q: Joint positions in radians, or metres for a prismatic joint: either one for each of the robot's
+                `joint_names`, or `{joint: position}`, which leaves the other joints where they stand.
+            link: The link's name; by default the tool link.
+        """
         positions = joint_vector(self._model, "fk: q", q, self._asset.robot.positions)
         return as_pair(self._kinematics.link_pose(positions, self._link(link)))
 
@@ -136,10 +158,17 @@ class Robot:
         link: str | None = None,
         seed: JointValues | None = None,
     ) -> IkResult:
-        """Joint values, within the limits, that put `link` at a pose. Check the result's `converged`.
+        """Inverse kinematics: finds joint positions, within the limits, that put a link at a pose.
 
-        Without `quaternion`, any orientation will do. The search starts at `seed`, by default where the joints
-        stand, and restarts elsewhere if it has to; the same call always gives the same answer.
+        A pose that is out of reach is no error, so check the result's `converged`. Collisions are not considered. The
+        same call always gives the same answer.
+
+        Args:
+            position: Where the link is to be, (x, y, z) in m, in the base's frame.
+            quaternion: The link's orientation, (x, y, z, w), in the base's frame. By default any orientation will do.
+            link: The link's name; by default the tool link.
+            seed: The joint positions to search from, as a joint vector or as `{joint: position}`; by default where the
+                joints stand. The search restarts elsewhere if it has to.
         """
         target, now = values.pose("ik", position, quaternion), self._asset.robot.positions
         start = np.array(now) if seed is None else joint_vector(self._model, "ik: seed", seed, now)

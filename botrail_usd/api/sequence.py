@@ -13,15 +13,22 @@ from botrail_usd.usd.stage.document import Document
 
 
 class Sequence:
-    """A run of steps on the stage; get one from `scene.sequence(name)`."""
+    """A list of steps that run one after another: a program, a loop's body or a branch.
+
+    Get a program from `scene.sequence(name)`. Each method writes its step to the stage at once.
+    """
 
     def __init__(self, document: Document, path: Any) -> None:
         self._document, self._path = document, path
 
     def step(self, name: str, actions: Iterable[Action] = (), transition: Condition | None = None) -> Self:
-        """Appends a step, which fires `actions` on entry and ends when `transition` holds.
+        """Appends a step, and returns this sequence so that calls can be chained.
 
-        Without a transition it waits for the motions and ramps that it starts, or passes at once.
+        Args:
+            name: The step's name, by which the timeline reports it.
+            actions: What the step does when it is entered, in order, such as `[seq.start("belt")]`; by default nothing.
+            transition: The condition that ends the step, such as `seq.signal("eye")`. By default the step waits for the
+                motions and ramps that it starts, or ends at once if it starts none.
         """
         values.name("the step's name", name)
         try:
@@ -35,13 +42,26 @@ class Sequence:
         return self
 
     def select(self, name: str) -> "Selection":
-        """Appends a step that waits until one of its branches can be taken. The program goes on after the branch."""
+        """Appends a step that chooses between branches, and returns a `Selection` to add the branches to.
+
+        The step waits until the condition of one branch holds. When that branch has run, this sequence goes on.
+
+        Args:
+            name: The step's name.
+        """
         with self._document.editing(only_programs=True):
             path = programs.add_step(Editor(self._document), self._path, values.name("the step's name", name), (), None)
         return Selection(self._document, path)
 
     def repeat(self, times: int, name: str | None = None) -> "Sequence":
-        """Appends a loop, and returns it to add its steps to. Passes that take no time are an error of the bake."""
+        """Appends a loop, and returns the loop's body to add steps to.
+
+        It is an error of the bake if the loop's passes take no simulated time.
+
+        Args:
+            times: How many times the body runs, at least 1.
+            name: The loop's name on the stage; by default the first of `repeat_0`, `repeat_1` and so on that is free.
+        """
         times = values.whole(f"{self._path}: repeat: times", times, 1)
         name = None if name is None else values.name("the loop's name", name)
         with self._document.editing(only_programs=True):
@@ -49,17 +69,21 @@ class Sequence:
 
 
 class Selection:
-    """The branches of a selection; the first whose condition holds is taken."""
+    """The branches of a step made by `Sequence.select`. The first branch whose condition holds is taken."""
 
     def __init__(self, document: Document, path: Any) -> None:
         self._document, self._path = document, path
 
     def when(self, condition: Condition) -> Sequence:
-        """Appends a branch, and returns it to add its steps to."""
+        """Appends a branch, and returns it to add steps to.
+
+        Args:
+            condition: The condition under which the branch is taken, such as `seq.signal("eye")`.
+        """
         with self._document.editing(only_programs=True):
             path = programs.add_branch(Editor(self._document), self._path, expect_condition(condition))
         return Sequence(self._document, path)
 
     def otherwise(self) -> Sequence:
-        """The last branch, which is taken when no other holds."""
+        """Appends the last branch, which is taken when no other condition holds, and returns it to add steps to."""
         return self.when(Otherwise())

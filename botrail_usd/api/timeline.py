@@ -34,7 +34,10 @@ if TYPE_CHECKING:
 
 
 class Timeline:
-    """A baked cycle. Times are in seconds, and are clamped to the bake. Later edits to the stage do not reach it."""
+    """The record of a bake: where everything was, and what each signal and step did, at every moment of the run.
+
+    Times are simulated seconds from the start. Later edits to the stage do not change a timeline.
+    """
 
     def __init__(self, recording: Recording, source: StageCopy) -> None:
         self._recording, self._source = recording, source
@@ -42,31 +45,43 @@ class Timeline:
 
     @property
     def duration(self) -> float:
-        """From the start to the end of the last program, or of the settle tail."""
+        """The length of the bake in seconds, including any time in which the world settled after the programs ended."""
         return self._recording.duration
 
     @property
     def cycle_time(self) -> float:
-        """When the last step ended: the duration without the settle tail."""
+        """The time in seconds at which the last step ended. Unlike `duration`, it leaves out the time to settle."""
         return self._recording.cycle_ticks * self._recording.dt
 
     @property
     def physics(self) -> str | None:
-        """The engine that ran it, or None for a kinematic bake."""
+        """The name of the engine that ran the bake, or None for a kinematic bake."""
         return self._recording.engine
 
     @property
     def physics_scope(self) -> str | None:
-        """`world` or `declared`, or None for a kinematic bake."""
+        """What the engine simulated, or None for a kinematic bake.
+
+        It is `world` for the whole cell, or `declared` for only what is declared dynamic.
+        """
         return self._recording.options.scope if self._recording.options else None
 
     @property
     def step_spans(self) -> list[Span]:
-        """`(name, start, end)` of each step, program by program. With several programs, names are `program/step`."""
+        """When each step ran, as `(name, start, end)` in seconds, program by program.
+
+        If several programs ran, the names are `program/step`. A step in a loop has a span for each pass.
+        """
         return list(self._recording.spans)
 
     def step_span(self, name: str) -> Span:
-        """The span of a step, by `step` or `program/step`; the first, if it ran more than once."""
+        """Returns when a step ran, as `(name, start, end)` in seconds.
+
+        If it ran more than once, this is the first time.
+
+        Args:
+            name: The step, as `program/step`. If only one program ran, the step's name alone will do.
+        """
         spans = {span.name: span for span in reversed(self._recording.spans)}
         if isinstance(name, str) and name not in spans and len(programs := self._recording.spans_by_program) == 1:
             name = name.removeprefix(f"{next(iter(programs))}/")
@@ -74,11 +89,15 @@ class Timeline:
 
     @property
     def signal_names(self) -> list[str]:
-        """The names of all lanes."""
+        """The names of all lanes: the on/off records of the sensors, signals and devices."""
         return list(self._recording.lanes)
 
     def signal(self, name: str) -> Lane:
-        """The lane of a sensor, a signal or a device."""
+        """Returns a lane: the record of when a sensor, a signal or a device was on.
+
+        Args:
+            name: One of `signal_names`.
+        """
         return look_up(self._recording.lanes, "sensor, signal or device", name)
 
     @property
@@ -87,61 +106,115 @@ class Timeline:
         return list(self._cell.robots)
 
     def sample(self, t: float, robot: str | None = None) -> list[float]:
-        """The joint vector at `t`; under physics, where the joints really were."""
+        """Returns a robot's joint positions at a time, in radians or metres, in the order of `joint_names`.
+
+        For a robot that an engine simulated, these are the positions that the joints reached, not those commanded.
+
+        Args:
+            t: The time in seconds. A time outside the bake is taken as its start or its end.
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
         return list(self._recording.joints[self._cell.robot(robot).name].at(self._ticks(t)).tolist())
 
     def link_pose(self, link: str, t: float, robot: str | None = None) -> PosePair:
-        """The world pose of a robot's link, `link` or `robot/link`, at `t`."""
+        """Returns a link's world pose at a time, as `((x, y, z), (qx, qy, qz, qw))`.
+
+        Args:
+            link: The link, as `link` or `robot/link`.
+            t: The time in seconds. A time outside the bake is taken as its start or its end.
+            robot: The robot's name. It may be left out if the link is given as `robot/link`, or the cell has only one
+                robot.
+        """
         robot, link = split_link_name(self._cell.robots, link, robot)
         name = self._cell.robot(robot).name
         return as_pair(self._recording.link_poses(name, self._ticks(t))[self._cell.robots[name].model.link_index(link)])
 
     def object_pose(self, name: str, t: float) -> PosePair:
-        """The world pose, `(position, quaternion)`, of an obstacle or a unit at `t`."""
+        """Returns an obstacle's world pose at a time, as `((x, y, z), (qx, qy, qz, qw))`.
+
+        Args:
+            name: The name of the obstacle or group.
+            t: The time in seconds. A time outside the bake is taken as its start or its end.
+        """
         tracks, ticks = self._recording.tracks, self._ticks(t)
         return as_pair(self._recording.fold.node_pose(self._cell.tree.find(name), lambda unit: tracks.at(unit, ticks)))
 
     def object_visible(self, name: str, t: float) -> bool:
-        """Whether an obstacle or a unit is in play at `t`, and not waiting in a source's magazine."""
+        """Returns whether an obstacle is in play at a time. It is not while it waits in a source's magazine.
+
+        Args:
+            name: The name of an obstacle, or of a group that moves as one rigid body.
+            t: The time in seconds. A time outside the bake is taken as its start or its end.
+        """
         return not self._recording.is_stowed(self._recording.fold.unit_of[self._cell.tree.find(name)], self._ticks(t))
 
     def camera_pose(self, name: str, t: float) -> PosePair:
-        """The world pose of a camera at `t`; a mounted one rides its machine."""
+        """Returns a camera's world pose at a time, as `((x, y, z), (qx, qy, qz, qw))`.
+
+        Args:
+            name: The camera's name. A mounted camera moves with the device or link that it rides.
+            t: The time in seconds. A time outside the bake is taken as its start or its end.
+        """
         camera = look_up(self._cell.cameras, "camera", name)
         return as_pair(self._recording.riding_pose(camera.path, camera.pose, self._ticks(t)))
 
     def robot_busy(self, robot: str | None = None) -> list[tuple[float, float]]:
-        """`(start, end)` of each time that the robot ran a motion or a ramp, or followed a part."""
+        """Returns `(start, end)`, in seconds, of each period in which a robot was busy.
+
+        A robot is busy while it runs a motion or a ramp, or tracks a part.
+
+        Args:
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
         dt = self._recording.dt
         return [(start * dt, end * dt) for start, end in self._recording.busy[self._cell.robot(robot).name]]
 
     def busy_seconds(self, robot: str | None = None) -> float:
-        """How long the robot was busy in all."""
+        """Returns the total length of the periods in `robot_busy`, in seconds.
+
+        Args:
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
         return sum((end - start for start, end in self.robot_busy(robot)), 0.0)
 
     def utilization(self, robot: str | None = None) -> float:
-        """The share of the cycle in which the robot was busy, from 0 to 1."""
+        """Returns the share of `cycle_time` in which a robot was busy, from 0 to 1.
+
+        Args:
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
         spans, cycle = self.robot_busy(robot), self.cycle_time
         return sum(min(end, cycle) - min(start, cycle) for start, end in spans) / cycle if cycle else 0.0
 
     def min_clearance(self, *, to: str | Iterable[str] | None = None) -> Clearance:
-        """How close a moving link of any robot came to the obstacles or groups `to`, and when.
+        """Returns the least distance in metres that any robot's moving links kept from other things during the bake.
 
-        By default, to the other robots and to every obstacle that the robot does not itself grasp.
+        The result is a number that also has the time, `t`, and the names of the two things, `pair`.
+
+        Args:
+            to: The names of the obstacles or groups to measure to, or one name. By default it is the other robots, and
+                every obstacle that the robot does not itself grasp in this bake.
         """
         nodes = None if to is None else [self._cell.tree.find(name) for name in values.names("min_clearance: to", to)]
         return min_clearance(self._recording, nodes)
 
     @cached_property
     def contacts(self) -> list[ContactEpisode]:
-        """Each touch under physics, by start time: `a`, `b`, `start`, `end`, `position` and `peak_force` in N.
+        """Each touch between two things in a physics bake, in the order in which they began.
 
-        `a` and `b` are units, `robot/link`, a conveyor or `ground`. `position` is where the touch began.
+        A touch has `a` and `b`, each a rigid body, a `robot/link`, a conveyor or `ground`. It has a `start` and an
+        `end` in seconds, the world `position` in m at which it began, and its `peak_force` in N.
         """
         return self._recording.contacts()
 
     def settled_at(self, name: str) -> float | None:
-        """When an obstacle or a unit came to rest for good: 0 if it never moved, None if it was moving at the end."""
+        """Returns the time in seconds at which an obstacle came to rest for good.
+
+        That is 0 if it never moved, and None if it was still moving at the end.
+
+        Args:
+            name: The name of an obstacle, or of a group that moves as one rigid body.
+        """
         recording = self._recording
         unit = recording.fold.unit_at(self._cell.tree.find(name))
         ticks, poses, _ = recording.tracks.samples(unit)
@@ -149,28 +222,31 @@ class Timeline:
         return None if tick is None else tick * recording.dt
 
     def grasp_report(self) -> list[GraspRow]:
-        """Each grasp in turn: `object`, `robot`, `link`, `start`, `end`, `held_by`, `slip_m` and `slip_rad`.
-
-        The slip is the farthest that the part got from where it was in the link's frame when it was attached.
-        `held_by` is `friction` under a gripper drive, and otherwise `attachment`.
-        """
+        """Returns a row for each grasp in turn: what was held, when, and how far it slipped in the hand."""
         return grasp_rows(self._recording)
 
     def joint_loads(self, robot: str | None = None) -> list[JointLoad]:
-        """A row for each `joint` of the joint vector, from a bake with `Physics(record_loads=True)`.
+        """Returns a row for each of a robot's `joint_names`, with the greatest loads that the joint bore.
 
-        `peak` is the servo's greatest effort, reached at `time`, and `cap` its limit, in N·m or N. `utilization` is
-        their ratio, and `capped_s` the seconds spent at the cap. `peak_force` and `peak_torque` are the greatest
-        force and torque through the joint in any direction, which its bearing must stand.
+        The bake must have simulated the robot, with `Physics(record_loads=True)`.
+
+        Args:
+            robot: The robot's name. It may be left out if the cell has only one robot.
         """
         return joint_loads(self._recording, self._cell.robot(robot).name)
 
     def export_usd(
         self, path: PathLike, fps: float = 60.0, start: float | None = None, end: float | None = None
     ) -> None:
-        """Writes the cell with its motion as one file, which keeps the prim paths and plays with USD alone.
+        """Writes the cell and its motion as one animated USD file, which plays without this package.
 
-        Lanes, steps, contacts and the physics plan go below `/Bake`. `start` and `end` clip it to those seconds.
+        The prims keep their paths. The lanes, steps, contacts and physics plan go below `/Bake`.
+
+        Args:
+            path: The file to write: `.usda`, `.usdc`, `.usd` or `.usdz`.
+            fps: The animation's frames per second.
+            start: The first time to write, in seconds; by default the start of the bake.
+            end: The last time to write, in seconds; by default the end of the bake.
         """
         check_writable(path, self._source.source_files())
         fps = values.positive("export_usd: fps", fps)
@@ -191,7 +267,13 @@ class Timeline:
             return None
 
     def plot(self, path: PathLike | None = None, *, start: float | None = None, end: float | None = None) -> "Figure":
-        """The timing chart from `start` to `end`, as a matplotlib figure. Writes it to `path`, an .svg or a .png."""
+        """Draws the timing chart of the steps, robots and signals, and returns it as a matplotlib figure.
+
+        Args:
+            path: An `.svg` or `.png` file to write the chart to. By default no file is written.
+            start: The first time to show, in seconds; by default the start of the bake.
+            end: The last time to show, in seconds; by default the end of the bake.
+        """
         if path is not None:
             refuse_input(path, self._source.source_files())
         return chart.plot(self._recording, path, start, end)

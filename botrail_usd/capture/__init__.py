@@ -1,4 +1,4 @@
-"""Video from the cameras of a baked cell: `record_camera`."""
+"""Video of a bake, as a camera in the cell sees it. The one function is `record_camera`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

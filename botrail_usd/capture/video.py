@@ -33,9 +33,17 @@ def record_camera(
     start: float | None = None,
     end: float | None = None,
 ) -> None:
-    """Writes what the camera sees as `.mp4`, `.webm` or `.gif`. Frame `k` shows the time `start + k / fps`.
+    """Renders what a camera sees during a bake, and writes it as a video. Frame `k` shows the time `start + k / fps`.
 
-    The default is the whole bake at the camera's own resolution. Another keeps the horizontal field of view.
+    Args:
+        timeline: The bake.
+        camera: The name of a camera in the baked cell.
+        path: The file to write, whose suffix sets the format: `.mp4`, `.webm` or `.gif`.
+        fps: The frames per second, at most 50 for a GIF.
+        resolution: The (width, height) in pixels, at most 8192 each; by default the camera's own. Any resolution keeps
+            the camera's horizontal field of view.
+        start: The time of the first frame, in seconds; by default the start of the bake.
+        end: The time after which there are no more frames, in seconds; by default the end of the bake.
     """
     if not isinstance(timeline, Timeline):
         raise BotrailError(f"record_camera needs the Timeline of a bake, not {timeline!r}")

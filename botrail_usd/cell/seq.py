@@ -1,6 +1,10 @@
-"""The vocabulary of programs: actions, which a step fires on entry, and conditions, which end it.
+"""The actions and conditions that the steps of a program are made of.
 
-The same words, as text, are what a stage holds. Names are relative to the program's own cell.
+A step carries out its actions when it is entered, and ends when its condition holds. Conditions are tested once in each
+tick, in a pass over the programs that is called a scan. These functions only describe an action or a condition; pass
+their results to `Sequence.step`.
+
+A stage holds the same calls as text. Names are relative to the cell that the program belongs to.
 """
 
 from collections.abc import Iterable, Mapping
@@ -37,12 +41,26 @@ __all__ = [
 
 
 def motion(name: str) -> terms.Action:
-    """Plans the motion around the world as it now stands, with what the robot carries, and runs it."""
+    """Action: plans a motion and starts it.
+
+    The path avoids the world as it stands when the step is entered, and allows for what the robot carries.
+
+    Args:
+        name: The name of a motion made with `scene.add_segment`.
+    """
     return terms.Motion(values.name("motion: name", name))
 
 
 def ramp(targets: Mapping[str, float], duration: float, robot: str | None = None) -> terms.Action:
-    """Moves the named joints to `targets` in `duration` seconds, from rest to rest. Collisions are not checked."""
+    """Action: moves some of a robot's joints smoothly to new positions, from rest to rest.
+
+    Neither collisions nor velocity limits are checked.
+
+    Args:
+        targets: Where to move, as `{joint: position}`, in radians, or in metres for a prismatic joint.
+        duration: How long the move takes, in seconds.
+        robot: The robot's name. It may be left out if the program's cell has only one robot.
+    """
     joints = values.named_numbers("ramp: targets", targets)
     if not joints:
         raise BotrailError("ramp: targets names no joint")
@@ -52,9 +70,14 @@ def ramp(targets: Mapping[str, float], duration: float, robot: str | None = None
 def attach(
     obj: str, link: str | None = None, touch_links: str | Iterable[str] | None = None, robot: str | None = None
 ) -> terms.Action:
-    """Grasps `obj` where it is with `link`, by default the tool link.
+    """Action: makes a robot grasp an obstacle where that obstacle is, and carry it until `detach`.
 
-    `touch_links` may touch it in a planned motion; by default they are the hand that `link` is part of.
+    Args:
+        obj: The name of the obstacle or group.
+        link: The name of the link that holds it; by default the robot's tool link.
+        touch_links: The names of the links that may touch it during a planned motion. By default they are the links of
+            the hand that `link` is part of.
+        robot: The robot's name. It may be left out if the program's cell has only one robot.
     """
     touching = None if touch_links is None else values.names("attach: touch_links", touch_links)
     return terms.Attach(
@@ -63,108 +86,199 @@ def attach(
 
 
 def detach(obj: str) -> terms.Action:
-    """Lets go of `obj`."""
+    """Action: makes the robot that holds an obstacle let go of it.
+
+    Args:
+        obj: The name of the obstacle or group.
+    """
     return terms.Detach(values.name("detach: obj", obj))
 
 
 def track(obj: str, link: str | None = None, robot: str | None = None) -> terms.Action:
-    """From now on, offsets the commanded pose of `link` by the motion of `obj`. Grasping `obj` freezes the offset."""
+    """Action: makes a robot follow a moving part, as for picking from a running belt.
+
+    From now until `untrack`, the link's commanded pose is offset by as much as the part has moved. Grasping the part
+    freezes the offset. Ramps may run meanwhile, and planned motions may not.
+
+    Args:
+        obj: The name of the obstacle or group to follow.
+        link: The name of the link that follows it; by default the robot's tool link.
+        robot: The robot's name. It may be left out if the program's cell has only one robot.
+    """
     return terms.Track(values.name("track: obj", obj), _optional("track: link", link), _optional("track: robot", robot))
 
 
 def untrack(robot: str | None = None) -> terms.Action:
-    """Drops the tracking offset; the robot stays where it is."""
+    """Action: ends `track`. The robot stays where it is.
+
+    Args:
+        robot: The robot's name. It may be left out if the program's cell has only one robot.
+    """
     return terms.Untrack(_optional("untrack: robot", robot))
 
 
 def start(device: str) -> terms.Action:
-    """Starts a conveyor, a source or a suction gripper."""
+    """Action: starts a conveyor, makes a source feed, or switches a suction gripper on.
+
+    Args:
+        device: The device's name.
+    """
     return terms.Start(values.name("start: device", device))
 
 
 def stop(device: str) -> terms.Action:
-    """Stops a conveyor, a source or a suction gripper."""
+    """Action: stops a conveyor or a source, or switches a suction gripper off.
+
+    Args:
+        device: The device's name.
+    """
     return terms.Stop(values.name("stop: device", device))
 
 
 def set_speed(device: str, speed: float) -> terms.Action:
-    """Sets a conveyor's speed, in m/s along its own direction; a negative one runs backwards. It does not start it."""
+    """Action: sets a conveyor's speed. A stopped conveyor stays stopped.
+
+    Args:
+        device: The conveyor's name.
+        speed: The speed in m/s along the conveyor's own direction. A negative speed runs it backwards.
+    """
     return terms.SetSpeed(values.name("set_speed: device", device), values.number("set_speed: speed", speed))
 
 
 def advance(device: str, distance: float) -> terms.Action:
-    """Runs a stopped conveyor for exactly `distance` metres; `device_done` waits for it."""
+    """Action: runs a stopped conveyor for an exact distance, and stops it again. `device_done` waits for that.
+
+    Args:
+        device: The conveyor's name.
+        distance: How far the belt moves, in m. It must not be negative.
+    """
     return terms.Advance(values.name("advance: device", device), values.not_negative("advance: distance", distance))
 
 
 def move_to(device: str, position: float | str) -> terms.Action:
-    """Sends a linear axis or a lift to a named stop, or to a position, which is clamped to its range."""
+    """Action: sends an axis to a stop or a position. `device_done` waits until the axis is there.
+
+    Args:
+        device: The name of the axis: a linear axis, a lift or a rotary table.
+        position: The name of one of the axis's stops, or a position, which is clamped to the axis's range. A position
+            is in m, or in radians for a rotary table.
+    """
     check = values.name if isinstance(position, str) else values.number
     return terms.MoveTo(values.name("move_to: device", device), check("move_to: position", position))
 
 
 def goto(device: str, station: str) -> terms.Action:
-    """Drives a vehicle along its path to a station."""
+    """Action: drives a vehicle to a station, by the shortest way along its path. `device_done` waits until it is there.
+
+    Args:
+        device: The vehicle's name.
+        station: The name of one of the vehicle's stations.
+    """
     return terms.Goto(values.name("goto: device", device), values.name("goto: station", station))
 
 
 def set_signal(name: str, value: bool = True) -> terms.Action:
-    """Writes an internal signal."""
+    """Action: switches an internal signal on or off.
+
+    Args:
+        name: The name of a signal made with `scene.define_signal`.
+        value: True for on, and False for off.
+    """
     return terms.SetSignal(values.name("set_signal: name", name), values.flag("set_signal: value", value))
 
 
 def signal(name: str, value: bool = True) -> terms.Condition:
-    """Holds while the lane of a sensor, signal or device has `value`."""
+    """Condition: holds while a sensor, a signal or a device is on or, with `value=False`, off.
+
+    Args:
+        name: The name of a lane: the on/off value of a sensor, a signal or a device, or of a stop such as `door/open`.
+        value: True to wait for on, and False to wait for off.
+    """
     return terms.Signal(values.name("signal: name", name), values.flag("signal: value", value))
 
 
 def rising(name: str) -> terms.Condition:
-    """Holds in the scan in which the program first sees the lane go on. One edge ends one step of a program."""
+    """Condition: holds in the one scan in which the program first sees a lane go from off to on.
+
+    One such edge ends only one step of a program.
+
+    Args:
+        name: The name of a lane: the on/off value of a sensor, a signal or a device, or of a stop such as `door/open`.
+    """
     return terms.Rising(values.name("rising: name", name))
 
 
 def falling(name: str) -> terms.Condition:
-    """Holds in the scan in which the program first sees the lane go off."""
+    """Condition: holds in the one scan in which the program first sees a lane go from on to off.
+
+    One such edge ends only one step of a program.
+
+    Args:
+        name: The name of a lane: the on/off value of a sensor, a signal or a device, or of a stop such as `door/open`.
+    """
     return terms.Falling(values.name("falling: name", name))
 
 
 def device_done(device: str) -> terms.Condition:
-    """Holds while the device has no move, advance or feed outstanding."""
+    """Condition: holds while a device has no move, advance or feed left to finish.
+
+    Args:
+        device: The device's name.
+    """
     return terms.DeviceDone(values.name("device_done: device", device))
 
 
 def robot_done(robot: str) -> terms.Condition:
-    """Holds while the robot runs no motion or ramp, whichever program started it."""
+    """Condition: holds while a robot runs no motion or ramp, whichever program started them.
+
+    Args:
+        robot: The robot's name.
+    """
     return terms.RobotDone(values.name("robot_done: robot", robot))
 
 
 def otherwise() -> terms.Condition:
-    """The last branch of a selection, which is taken when no other holds."""
+    """Condition: marks the last branch of a selection, which is taken when no other branch's condition holds."""
     return terms.Otherwise()
 
 
 def elapsed(seconds: float) -> terms.Condition:
-    """Holds once the step has lasted `seconds`."""
+    """Condition: holds once the step has lasted a given time.
+
+    Args:
+        seconds: The simulated time since the step was entered, in seconds.
+    """
     return terms.Elapsed(values.not_negative("elapsed: seconds", seconds))
 
 
 def done() -> terms.Condition:
-    """Holds once the step's motions and ramps have ended; in a step that starts none, those of its program."""
+    """Condition: holds once the motions and ramps that the step started have ended.
+
+    In a step that starts none, it waits for those that earlier steps of the program started.
+    """
     return terms.Done()
 
 
 def immediately() -> terms.Condition:
-    """Always holds, so the step takes no time."""
+    """Condition: always holds, so the step takes no simulated time."""
     return terms.Immediately()
 
 
 def all_of(*conditions: terms.Condition) -> terms.Condition:
-    """Holds while every one of `conditions` does."""
+    """Condition: holds while every one of several conditions holds.
+
+    Args:
+        conditions: One or more conditions.
+    """
     return terms.AllOf(_conditions("all_of", conditions))
 
 
 def any_of(*conditions: terms.Condition) -> terms.Condition:
-    """Holds while at least one of `conditions` does."""
+    """Condition: holds while at least one of several conditions holds.
+
+    Args:
+        conditions: One or more conditions.
+    """
     return terms.AnyOf(_conditions("any_of", conditions))
 
 

@@ -43,12 +43,12 @@ CODES: dict[str, tuple[Severity, str]] = {
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that is wrong, or likely to be.
+    """One problem that `scene.check` found in a stage.
 
     Attributes:
-        code: A stable name for its kind, such as `dangling-name`.
-        severity: `error` or `warning`.
-        prim: The path of the prim.
+        code: A stable name for the kind of problem, such as `dangling-name`.
+        severity: `error`, or `warning` for something that is only likely to be wrong.
+        prim: The path of the prim that has the problem.
         message: What is wrong.
         cure: What to do about it.
     """
@@ -62,18 +62,24 @@ class Finding:
 
 @dataclass(frozen=True)
 class CheckReport:
-    """Every finding about a stage, errors first, and the `status` of each of the cell's `requirements`."""
+    """The result of `scene.check`.
+
+    Attributes:
+        findings: Every problem that was found, errors first.
+        requirements: What the cell demands of its equipment, and whether each demand is met, as in
+            `scene.requirements`.
+    """
 
     findings: list[Finding]
     requirements: list[Requirement] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
-        """Whether there is no error; there may be warnings."""
+        """Whether no finding is an error. There may still be warnings."""
         return all(finding.severity != "error" for finding in self.findings)
 
     def to_markdown(self) -> str:
-        """The findings as a table."""
+        """Returns the findings as a Markdown table."""
         return markdown.table(COLUMNS, map(as_row, self.findings)) if self.findings else "No findings.\n"
 
     def _repr_html_(self) -> str:

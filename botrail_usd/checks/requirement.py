@@ -6,7 +6,18 @@ from typing import Literal, TypedDict
 
 
 class Requirement(TypedDict):
-    """The part's spec `key`, whose value is `stated`, must be `op` (`>=` or `<=`) `required`; `basis` says why."""
+    """One demand that the cell makes of a piece of equipment, compared with that equipment's spec.
+
+    Attributes:
+        name: The name of the robot, device, sensor or camera.
+        category: Its category, as on the bill of materials.
+        key: The spec's name, which ends in its unit, such as `payload_kg`.
+        op: `>=` if the spec must be at least `required`, or `<=` if at most.
+        required: The figure that the cell needs.
+        stated: The figure that `set_part` or a catalog stated, or None if there is none.
+        status: `ok`, `spec_short` if the stated figure falls short, or `spec_unknown` if none is stated.
+        basis: Where the demand comes from, in words.
+    """
 
     name: str
     category: str

@@ -9,20 +9,23 @@ from botrail_usd.cell import values
 
 @dataclass(frozen=True)
 class Physics:
-    """Options of a physics bake.
+    """The options of a physics bake, in which an engine moves the cell's bodies under gravity and contact.
 
     Attributes:
-        engine: `bullet`, `physx`, `isaacsim` (inside Isaac Sim), or `auto` for the best one installed.
-        world: Whether the engine gets the whole cell, or only what is declared dynamic.
-        ground: Height of the ground plane, or False for none. By default the world scope has one at z = 0, and
-            the declared scope has none.
-        anchored: Whether equipment is bolted down by its category.
-        gravity: In m/s², Z up.
-        powered: Whether the servos are on, for all robots or by name. By default a robot is powered if a running
-            program drives it.
-        settle: How many seconds the world may run on after the programs, until it is at rest.
-        substeps: Engine steps in a tick; by default the engine's own choice.
-        record_loads: Whether each joint's effort and wrench are logged, for `timeline.joint_loads`.
+        engine: `bullet`, `physx`, or `isaacsim` (only inside Isaac Sim). `auto` takes the best one that is installed.
+        world: True has the engine simulate the whole cell, which is called the world scope. False is the declared
+            scope: the engine simulates only what `set_physics`, `set_robot_physics` or the stage declares dynamic, and
+            the rest moves as commanded.
+        ground: The height of the ground plane in m, or False for no ground. By default the world scope has a ground at
+            z = 0, and the declared scope has none.
+        anchored: Whether parts of an equipment category, such as `conveyor` or `rack`, are bolted down.
+        gravity: The acceleration of gravity, (x, y, z) in m/s², in world axes.
+        powered: Whether the robots' servos are on: one value for all, or `{robot: value}`. A robot without power folds
+            under gravity. By default a robot is powered if a running program drives it.
+        settle: The most seconds that the bake runs on after the programs have ended. It ends sooner once all is at
+            rest.
+        substeps: The number of engine steps in each tick; by default the engine's own choice.
+        record_loads: Whether the load on each joint is recorded, for `timeline.joint_loads`.
     """
 
     engine: str = "auto"
@@ -52,18 +55,22 @@ class Physics:
             values.whole("Physics: substeps", self.substeps, 1)
 
     def power_of(self, robot: str) -> bool | None:
-        """What `powered` says of one robot."""
+        """Returns whether `powered` has a robot's servos on, or None if it leaves that to the programs.
+
+        Args:
+            robot: The robot's name.
+        """
         state = self.powered.get(robot) if isinstance(self.powered, Mapping) else self.powered
         return None if state is None else bool(state)
 
     @property
     def scope(self) -> str:
-        """`world` or `declared`."""
+        """`world` if the engine simulates the whole cell, or `declared` if only what is declared dynamic."""
         return "world" if self.world else "declared"
 
     @property
     def ground_height(self) -> float | None:
-        """Where the ground plane is once the scope's default is applied, or None for no ground."""
+        """The height of the ground plane in m, with the scope's default applied, or None if there is no ground."""
         if self.ground is None:
             return 0.0 if self.world else None
         return None if self.ground is False else float(self.ground)

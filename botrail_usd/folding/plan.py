@@ -9,7 +9,17 @@ COLUMNS = ("body", "kind", "members", "mass kg", "reason")
 
 
 class PlanRow(TypedDict):
-    """What physics makes of the ground, a unit or a robot, and why."""
+    """One row of a physics plan: how a physics bake treats the ground, a robot or a unit.
+
+    A unit is a set of obstacles that move as one rigid body.
+
+    Attributes:
+        name: The name of the unit or robot, or `ground`.
+        kind: `ground`, `robot`, `dynamic` for a unit that the engine moves, or `fixed` for one that it does not.
+        members: The names of the unit's obstacles, or of the robot's links.
+        reason: Why it is treated so, in words.
+        mass_kg: The mass in kg. It is None only for the ground.
+    """
 
     name: str
     kind: Literal["ground", "fixed", "dynamic", "robot"]
@@ -20,13 +30,13 @@ class PlanRow(TypedDict):
 
 @dataclass(frozen=True)
 class PhysicsPlan:
-    """One row for the ground, for each rigid unit and for each robot.
+    """A table of how a physics bake treats each part of a cell. Get it from `scene.physics_plan`.
 
     Attributes:
-        scope: `world` or `declared`.
-        rows: Mappings with `name`, `kind` (`ground`, `fixed`, `dynamic` or `robot`), `members` (obstacles or
-            links), `reason` and `mass_kg` (None only for the ground).
-        warnings: What the bake will do that its author may not expect.
+        scope: `world` if the engine simulates the whole cell, or `declared` if only what is declared dynamic.
+        rows: A row for the ground, for each rigid body and for each robot. Each is a dictionary with `name`, `kind`,
+            `members`, `reason` and `mass_kg`.
+        warnings: What the bake will do that the cell's author may not expect, in words.
     """
 
     scope: str
@@ -34,7 +44,7 @@ class PhysicsPlan:
     warnings: list[str]
 
     def to_markdown(self) -> str:
-        """The rows as a table, and then the warnings."""
+        """Returns the rows as a Markdown table, followed by the warnings."""
         warnings = "".join(f"- Warning: {markdown.escaped(warning)}\n" for warning in self.warnings)
         return markdown.table(COLUMNS, map(row_texts, self.rows)) + (warnings and f"\n{warnings}")
 

@@ -23,7 +23,15 @@ _SOLUTIONS_COMPARED = 8
 
 @dataclass(frozen=True)
 class IkResult:
-    """The best joint values found, and by how many metres and radians they miss."""
+    """The result of inverse kinematics: the best joint positions that were found, and how far they miss the target.
+
+    Attributes:
+        q: The joint positions, in radians or metres, in the order of `joint_names`.
+        converged: Whether they reach the target, to within 1e-5 m and 1e-5 radians.
+        pos_error: The distance from the target position, in m.
+        rot_error: The angle from the target orientation, in radians. It is 0 if no orientation was asked for.
+        iters: The number of solver iterations, summed over all restarts.
+    """
 
     q: list[float]
     converged: bool

@@ -14,12 +14,14 @@ from botrail_usd.recording.recording import Recording
 
 
 class Clearance(float):
-    """The least distance in metres, which compares as a number.
+    """The least distance between a robot and something else during a bake, in metres. It is a float with attributes.
 
     Attributes:
-        distance: The same, as a plain float; 0 where they touch, and infinite where there is nothing to come near.
-        t: When it was first reached.
-        pair: The robot's link (`robot/link`) or load, and the obstacle or other robot's link; or None.
+        distance: The distance as a plain float. It is 0 if they touched, and infinite if there was nothing to measure
+            to.
+        t: The time in seconds at which that distance was first reached.
+        pair: The names of the robot's link, as `robot/link`, and of the obstacle or other robot's link that it came
+            nearest to. It is None if there was nothing to measure to.
     """
 
     t: float

@@ -8,7 +8,18 @@ from botrail_usd.recording.recording import Hold, Recording
 
 
 class GraspRow(TypedDict):
-    """One grasp, and how far the part slipped in it."""
+    """One grasp in a bake, and how far the part slipped during it.
+
+    Attributes:
+        object: The name of the part.
+        robot: The name of the robot that held the part.
+        link: The name of the link that held the part.
+        start: When the part was grasped, in seconds.
+        end: When the part was let go, in seconds, or the end of the bake if it never was.
+        held_by: `friction` if the fingers of a gripper drive held the part, and otherwise `attachment`.
+        slip_m: The farthest that the part moved in the link's frame from where it was grasped, in m.
+        slip_rad: The most that the part turned in the link's frame, in radians.
+    """
 
     object: str
     robot: str

@@ -7,7 +7,18 @@ from botrail_usd.recording.recording import Recording
 
 
 class JointLoad(TypedDict):
-    """The peak loads of one joint."""
+    """The greatest loads on one joint during a physics bake.
+
+    Attributes:
+        joint: The joint's name.
+        peak: The greatest effort that the servo gave, in N·m, or N for a prismatic joint.
+        cap: The most that the servo can give, in the same unit.
+        utilization: `peak` divided by `cap`.
+        time: When `peak` was reached, in seconds.
+        capped_s: How many seconds the servo spent at its cap.
+        peak_force: The greatest force through the joint in any direction, in N, which its bearing must stand.
+        peak_torque: The greatest torque through the joint about any axis, in N·m.
+    """
 
     joint: str
     peak: float

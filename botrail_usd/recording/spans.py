@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 
 class Span(NamedTuple):
-    """A step's name, and when it was entered and left."""
+    """The period in which one step of a program ran.
+
+    Attributes:
+        name: The step's name, or `program/step` if several programs ran.
+        start: When the step was entered, in seconds.
+        end: When the step was left, in seconds.
+    """
 
     name: str
     start: float
@@ -12,5 +18,5 @@ class Span(NamedTuple):
 
     @property
     def duration(self) -> float:
-        """How long the step lasted."""
+        """How long the step lasted, in seconds."""
         return self.end - self.start

@@ -41,15 +41,17 @@ class Tolerances:
 
 @dataclass(frozen=True)
 class Difference:
-    """One way in which an engine's bake is not the plan.
+    """One way in which a bake on a physics engine differs from the kinematic bake.
 
     Attributes:
-        engine: Where it happened.
-        kind: `error`, `steps`, `time`, `fell`, `moved`, `turned`, `slipped`, `lagged` or `capped`.
-        name: The step, unit or `robot/joint`.
-        amount: How much, in seconds, metres or radians.
-        message: The same in words.
-        fails: False for a joint that reached its cap, which is only a note unless it lagged too.
+        engine: The engine's name.
+        kind: `error` (the bake failed), `steps` (it took another branch), `time` (a step or the cycle took another
+            time), `fell`, `moved` or `turned` (a part ended elsewhere), `slipped` (a part slipped in the hand),
+            `lagged` (a joint fell behind its command) or `capped` (a joint reached its effort limit).
+        name: The step, the part or the `robot/joint` that differs. For an error, it is the name of the error's class.
+        amount: The size of the difference, in seconds, metres or radians. It is 0 for `error` and `steps`.
+        message: The difference in words.
+        fails: Whether it makes the comparison not `ok`. It is False for `capped`, which is only a note.
     """
 
     engine: str

@@ -44,27 +44,33 @@ def sweep(
     store: PathLike | bool | None = None,
     progress: ProgressChoice = True,
 ) -> Study:
-    """Bakes a cell at every point of a grid, and returns a table with a row for each, the last key changing fastest.
+    """Bakes a cell once for every combination of some settings, and returns a table of what was measured.
 
-    Each point is an override layer on a copy of the stage. One that fails is a row with its `error`.
+    Each combination is called a point, and has a row; the last key of the grid changes fastest. A point is baked on a
+    copy of the stage, so the stage is not changed. A point that fails has its `error` in its row, and the sweep goes
+    on.
 
     Args:
-        stage: A file, a `Scene`, a `Usd.Stage`, or a function that builds a `Scene` from the keys that are its
-            parameters.
-        grid: A list of values for each key: `prim.attribute`, `prim{variant set}` or a parameter of the builder.
-            A prim is given by its path or its name.
-        metrics: `{column: metric}`, a list of metrics, or one; by default the cycle time. A metric is a function of
-            the `Timeline` that returns a value or a mapping, or a name such as `utilization` or `count:eye`.
-        physics: None for kinematic bakes, True for the declared scope, or a `Physics`.
-        programs: By default, all.
-        dt: The scan period.
-        max_duration: The programs' cap.
-        plugins: Each point gets a fresh copy of them.
-        processes: How many bake at once on this machine; by default, one for each core.
-        scheduler: The address of a Dask scheduler, or a `Client`, to bake on its workers instead.
-        store: A file that keeps finished rows, so that no sweep bakes them again. By default they are kept only
-            until this sweep has run to its end; False keeps none.
-        progress: Whether it shows on the error stream; or a function to call with `(done, total)`.
+        stage: The cell: a USD file, a `Scene`, a `Usd.Stage`, or a function that builds a `Scene`. The function is
+            called with those keys of the grid that are its parameters.
+        grid: The values to try, as `{key: list of values}`. A key is `prim.attribute`, `prim{variant set}`, or a
+            parameter of the function. A prim is given by its path or by its name in the cell.
+        metrics: What to measure: `{column: metric}`, a list of metrics, or one; by default the cycle time. A metric is
+            a name, such as `utilization` or `count:eye`, or a function of the `Timeline` that returns a value or a
+            mapping of values.
+        physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine simulate
+            what is declared dynamic, and a `Physics` gives the engine's options in full.
+        programs: The names of the programs to run, or one name; by default, all.
+        dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
+        max_duration: How long the programs may take at each point, in simulated seconds.
+        plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered plugins. By
+            default there is none. Each point gets a fresh copy of them.
+        processes: How many points are baked at once on this machine; by default, one for each core.
+        scheduler: The address of a Dask scheduler, or a `Client`, whose workers then do the baking. By default it is
+            done on this machine.
+        store: A file that keeps finished rows, so that a later sweep need not bake them again. By default, rows are
+            kept only until this sweep has run to its end, so that an interrupted sweep can resume. False keeps none.
+        progress: Whether progress is shown on the error stream, or a function to call with `(done, total)`.
     """
     axes = Grid(grid, stage if callable(stage) else None)
     if ERROR in axes.given:

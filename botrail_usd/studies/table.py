@@ -20,14 +20,15 @@ ERROR = "error"
 
 
 class Study(Sheet[dict[str, Any]]):
-    """A row for each point in grid order: the grid's keys, the metrics, and `error`, which is None if all went well.
+    """The result of `bt.sweep`: a table with a row for each point of the grid, in the grid's order.
 
-    It iterates and indexes as a `Sheet` does.
+    A row is a dictionary of the grid's keys, the metrics, and `error`, which is None if all went well. The table
+    iterates and indexes as a list of its rows.
 
     Attributes:
-        parameters: The columns that are the grid's keys.
-        metrics: The columns that were measured. One that could not be is None in that row.
-        reused: How many rows came from the store.
+        parameters: The names of the columns that are the grid's keys.
+        metrics: The names of the columns that were measured. A value that could not be measured is None.
+        reused: How many rows were taken from the store, and not baked again.
     """
 
     def __init__(
@@ -46,17 +47,26 @@ class Study(Sheet[dict[str, Any]]):
 
     @property
     def failed(self) -> list[dict[str, Any]]:
-        """The rows that have an error."""
+        """The rows whose `error` is not None."""
         return [row for row in self.rows if row[ERROR] is not None]
 
     def column(self, name: str) -> list[Any]:
-        """One value for each row."""
+        """Returns one column's values, in the order of the rows.
+
+        Args:
+            name: The column's name: a key of the grid, a metric, or `error`.
+        """
         if name not in self.columns:
             raise unknown_name("column", name, self.columns)
         return [row[name] for row in self.rows]
 
     def save(self, path: PathLike) -> Path:
-        """Writes a `.csv`, `.json` or `.md` file. No CSV cell starts a formula."""
+        """Writes the table to a file, and returns the file's path.
+
+        Args:
+            path: The file to write, whose suffix sets the format: `.csv`, `.json` or `.md`. In CSV, text that a
+                spreadsheet would take for a formula gets a leading `'`. In JSON, infinities and NaN become null.
+        """
         refuse_input(path, self._inputs)
         rows = for_json(self.rows) if as_path(path).suffix.lower() == ".json" else self.rows
         return Sheet(self.title, self.columns, rows).save(path)
@@ -64,10 +74,15 @@ class Study(Sheet[dict[str, Any]]):
     def plot(
         self, path: PathLike | None = None, *, x: str | None = None, y: str | Iterable[str] | None = None
     ) -> "Figure":
-        """A matplotlib figure of the metrics `y` over the key `x`. Writes it to `path`, an .svg or a .png.
+        """Draws the metrics against one key of the grid, and returns the matplotlib figure.
 
-        By default `y` is every metric that is a number, and `x` the key with the most values. There is a line for
-        each combination of the other keys.
+        There is a panel for each metric, and a line for each combination of the other keys.
+
+        Args:
+            path: An `.svg` or `.png` file to write the figure to. By default no file is written.
+            x: The key for the horizontal axis. By default it is the key with the most values, and a numeric one if any
+                varies.
+            y: The names of the metrics to draw, or one name; by default every metric that is a number.
         """
         from botrail_usd.studies.plot import draw_study, is_number
 

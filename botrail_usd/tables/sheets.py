@@ -16,7 +16,13 @@ _ITEMS_SHOWN = 6
 
 
 class Sheet(Generic[Row]):
-    """A table that iterates and indexes as its `rows`, which are dictionaries with the keys `columns`."""
+    """A table, such as a bill of materials. It iterates and indexes as a list of its rows, and prints as Markdown.
+
+    Attributes:
+        title: The table's heading.
+        columns: The names of the columns, in order.
+        rows: The rows, each a dictionary whose keys are `columns`.
+    """
 
     def __init__(self, title: str, columns: Iterable[str], rows: Iterable[Row]) -> None:
         self.title, self.columns, self.rows = title, tuple(columns), list(rows)
@@ -34,11 +40,16 @@ class Sheet(Generic[Row]):
         return self.rows == (other.rows if isinstance(other, Sheet) else other)
 
     def to_markdown(self) -> str:
-        """The table as Markdown. Long lists in a cell are cut short."""
+        """Returns the table as Markdown. A long list in a cell is cut short."""
         return markdown.table(self.columns, self._texts())
 
     def save(self, path: PathLike) -> Path:
-        """Writes a `.csv`, `.json` or `.md` file. No CSV cell starts a formula."""
+        """Writes the table to a file, and returns the file's path.
+
+        Args:
+            path: The file to write, whose suffix sets the format: `.csv`, `.json` or `.md`. In CSV, text that a
+                spreadsheet would take for a formula gets a leading `'`.
+        """
         suffix = as_path(path).suffix.lower()
         if suffix == ".csv":
             return write_csv(path, self.columns, ([_cell(row[key]) for key in self.columns] for row in self.rows))

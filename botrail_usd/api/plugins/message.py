@@ -9,9 +9,15 @@ from botrail_usd.errors import BotrailError, unknown_name
 
 
 class Message:
-    """A client's request to an `endpoint`, with its fields as `data`.
+    """A request that a client of `botrail-usd serve` sent to a plugin.
 
-    The first answer stands. In `with message:`, a `BotrailError` becomes the answer and the cell runs on.
+    Answer it with `reply` or `fail`; only the first answer counts. Inside `with message:`, a `BotrailError` becomes the
+    answer, and the cell keeps running.
+
+    Attributes:
+        endpoint: The name of the request, which is one of the plugin's `endpoints`.
+        data: The request's fields, by name.
+        answer: The answer, or None while there is none.
     """
 
     def __init__(self, endpoint: str, data: dict[str, Any]) -> None:
@@ -19,7 +25,12 @@ class Message:
         self.answer: dict[str, Any] | None = None
 
     def expect(self, *required: str, optional: tuple[str, ...] = ()) -> None:
-        """Refuses a message that lacks a field, or has one that is not listed."""
+        """Checks the request's fields. It raises a `BotrailError` if one is missing, or is not listed here.
+
+        Args:
+            required: The names of the fields that the request must have.
+            optional: The names of the other fields that it may have.
+        """
         for key in self.data:
             if key not in required + optional:
                 raise unknown_name("field", key, required + optional, self.endpoint)
@@ -28,12 +39,20 @@ class Message:
                 raise BotrailError(f"{self.endpoint}: the field {key!r} is missing")
 
     def reply(self, result: Any = None) -> None:
-        """Answers with a copy of anything that JSON can hold; numpy arrays become lists."""
+        """Answers the request with success.
+
+        Args:
+            result: The value to send, which is copied: anything that JSON can hold. numpy arrays become lists.
+        """
         if self.answer is None:
             self.answer = {"ok": True, "result": json.loads(json.dumps(result, allow_nan=False, default=_plain))}
 
     def fail(self, reason: str) -> None:
-        """Answers with an error."""
+        """Answers the request with an error.
+
+        Args:
+            reason: The text that tells the client what went wrong.
+        """
         if self.answer is None:
             self.answer = {"ok": False, "error": str(reason)}
 

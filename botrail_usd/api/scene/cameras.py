@@ -32,13 +32,31 @@ class CameraAuthoring(SceneBase):
         *,
         from_catalog: str | None = None,
     ) -> None:
-        """Adds a `UsdGeom.Camera`, which looks along its -Z with +Y up. It changes nothing in a bake.
+        """Adds a camera, as a `UsdGeom.Camera` that looks along its own -Z with +Y up.
 
-        `fov` is horizontal and in degrees, by default 60. The resolution is by default 1280 by 720, and the range
-        0.05 to 30 m. On a device (`mount`) or a link, `position`, `quaternion` and `look_at` are in that frame.
+        A camera alone changes nothing in a bake. A vision sensor looks through it, and `bt.capture` records video from
+        it.
 
-        `from_catalog` is an entry's id, or `id@revision`. Its specs are the optics that are not given, the pose places
-        its mount face, and its identity is copied to the stage.
+        Args:
+            name: The camera's name.
+            position: Where the camera is, (x, y, z) in m, in the world or, if it rides a device or a link, in the frame
+                of what it rides.
+            quaternion: The camera's orientation, (x, y, z, w), in the same frame as `position`. By default it is not
+                turned, and so looks along that frame's -Z.
+            look_at: A point to aim at in place of `quaternion`, (x, y, z) in m, in the same frame as `position`. That
+                frame's Z is then up in the picture.
+            fov: The horizontal field of view in degrees, under 180; by default 60.
+            resolution: The picture's (width, height) in pixels; by default (1280, 720).
+            near: The least depth that the camera sees, in m; by default 0.05.
+            far: The greatest depth that the camera sees, in m; by default 30.
+            mount: What the camera rides: the name of a device that takes mounts, such as a vehicle, an axis or a lift.
+                Without `mount`, `robot` or `link`, the camera is fixed in the world.
+            robot: The name of a robot for the camera to ride, in place of `mount`.
+            link: The link that the camera rides, as `link` or `robot/link`. With `robot` alone, it is that robot's tool
+                link.
+            from_catalog: The id of a real camera in a catalog, or `id@revision`. Its specs replace the defaults of
+                `fov`, `resolution`, `near` and `far`. The pose then places its mounting face, and its maker and model
+                are copied to the stage.
         """
         what = f"camera {name!r}"
         offset = values.pose(what, position, quaternion)
@@ -72,9 +90,17 @@ class CameraAuthoring(SceneBase):
         return self._names("camera")
 
     def camera_pose(self, name: str) -> PosePair:
-        """The camera's world pose at the start."""
+        """Returns a camera's world pose at the start of a bake, as `((x, y, z), (qx, qy, qz, qw))`.
+
+        Args:
+            name: The camera's name.
+        """
         return as_pair(look_up(self._document.reader.cameras, "camera", name).pose)
 
     def remove_camera(self, name: str) -> None:
-        """Removes a camera, unless a vision sensor looks through it."""
+        """Removes a camera. It is an error if a vision sensor looks through the camera.
+
+        Args:
+            name: The camera's name.
+        """
         self._remove("camera", name)

@@ -16,7 +16,7 @@ from botrail_usd.usd.core import specs
 
 
 class CarrierAuthoring(SceneBase):
-    """Naming a group among what a device moves means everything in it."""
+    """These devices move the obstacles that they name. Naming a group means every obstacle in the group."""
 
     def add_linear_axis(
         self,
@@ -32,11 +32,27 @@ class CarrierAuthoring(SceneBase):
         tray_position: Vector | None = None,
         tray_size: Vector | None = None,
     ) -> None:
-        """Adds an axis that moves `objects` along `axis`. They stand at `position` as they are now.
+        """Adds a linear axis: a device that slides obstacles along a straight line, as a door or a gantry does.
 
-        Each of `stops` is a lane `<name>/<stop>`. A tray is a zone that moves with the axis and carries the loose
-        parts in it. With `mount`, the axis rides that vehicle, axis or lift, in whose frame `axis` and the tray are
-        then given. The axis's own frame starts at its first object.
+        A program moves it with `seq.move_to`. The axis's own frame, in which things are mounted on it, has its origin
+        at the first of `objects`.
+
+        Args:
+            name: The axis's name. A lane (an on/off signal) of this name is on while the axis moves.
+            objects: The names of the obstacles or groups that the axis moves.
+            axis: The direction of positive travel, (x, y, z) of any length, in world axes or, with `mount`, in that
+                device's axes.
+            speed: The speed of travel in m/s. The axis starts and stops at once.
+            range: The (lowest, highest) position that the axis can reach, in m.
+            position: The axis's position at the start, in m. The objects are at this position as they now stand.
+            stops: Named positions within `range`, as `{stop: position in m}`. Each stop has a lane, `<name>/<stop>`,
+                that is on while the axis stands there. By default there are none.
+            mount: What the axis rides: the name of a device that takes mounts, such as a vehicle, an axis or a lift. By
+                default the axis rides the device that also moves all its objects, if there is one.
+            tray_position: The centre of the tray, (x, y, z) in m, in the world or, with `mount`, in that device's
+                frame. The tray is a box that moves with the axis and carries the loose parts inside it. By default
+                there is no tray.
+            tray_size: The tray's side lengths, (x, y, z) in m. Give it together with `tray_position`.
         """
         what = f"linear axis {name!r}"
         low, high = values.vector(f"{what}: range", range, 2).tolist()
@@ -70,11 +86,24 @@ class CarrierAuthoring(SceneBase):
         tray_size: Vector | None = None,
         tray_quaternion: Vector | None = None,
     ) -> None:
-        """Adds a vehicle that drives `body` along `path`, whose points are (x, y) or (x, y, z).
+        """Adds a vehicle: a device that drives obstacles along a fixed path, as an AGV does.
 
-        `stations` names points of the path by index. The body stands at `start`, by default the first station. The
-        vehicle's frame is at that point, with +X along its first leg; the tray, which carries the loose parts in
-        it, is given in that frame. With `allow_reverse` it backs along a leg when that is the shorter turn.
+        A program sends it to a station with `seq.goto`. It drives straight from point to point, and pivots at the
+        corners. The vehicle's own frame has its origin at the start station, and +X along the first leg of its path.
+
+        Args:
+            name: The vehicle's name. A lane (an on/off signal) of this name is on while the vehicle moves.
+            body: The names of the obstacles or groups that make up the vehicle. As they now stand, they are at `start`.
+            path: Two or more points in the world, each (x, y, z) in m, or (x, y) for z = 0.
+            stations: The places to drive to, as `{station: index of its point in the path}`.
+            speed: The driving speed in m/s. The vehicle starts and stops at once.
+            turn_speed: The speed of a pivot in rad/s.
+            start: The station at which the vehicle starts; by default the first of `stations`.
+            allow_reverse: Whether the vehicle backs along a leg when that needs the shorter turn.
+            tray_position: The centre of the tray, (x, y, z) in m, in the vehicle's frame. The tray is a box that moves
+                with the vehicle and carries the loose parts inside it. By default there is no tray.
+            tray_size: The tray's side lengths, (x, y, z) in m. Give it together with `tray_position`.
+            tray_quaternion: The tray's orientation, (x, y, z, w), in the vehicle's frame; by default not turned.
         """
         what = f"vehicle {name!r}"
         named = values.named_numbers(f"{what}: stations", stations)
@@ -107,9 +136,22 @@ class CarrierAuthoring(SceneBase):
         zone_quaternion: Vector | None = None,
         start: str | None = None,
     ) -> None:
-        """Adds an elevator that moves `car` between `stops`, with what its zone holds when the ride is commanded.
+        """Adds a lift: an elevator whose car travels between named stops.
 
-        The car and the zone are now at the stop `start`: by default the one at 0, or else the first.
+        A program moves it with `seq.move_to`. The lift carries the loose parts and the vehicles that are in its zone
+        when that command is given. The lift's own frame, in which things are mounted on it, is the zone's.
+
+        Args:
+            name: The lift's name. A lane (an on/off signal) of this name is on while the lift moves.
+            car: The names of the obstacles or groups that make up the car.
+            zone_position: The centre of the box that holds the cargo, (x, y, z) in m, in the world. It moves with the
+                car.
+            zone_size: The side lengths of the zone along its own axes, (x, y, z) in m.
+            stops: The floors, as `{stop: position along the axis in m}`. At least two must differ.
+            speed: The speed of travel in m/s. The lift starts and stops at once.
+            axis: The direction of positive travel, (x, y, z) of any length, in world axes.
+            zone_quaternion: The zone's orientation, (x, y, z, w), in the world; by default not turned.
+            start: The stop at which the car and the zone now stand. By default it is the stop at 0, or else the first.
         """
         what = f"lift {name!r}"
         pose, sides = values.pose(what, zone_position, zone_quaternion), values.size(f"{what}: zone_size", zone_size)
@@ -132,9 +174,17 @@ class CarrierAuthoring(SceneBase):
         offset_quaternion: Vector | None = None,
         robot: str | None = None,
     ) -> None:
-        """Makes a robot ride a vehicle, a linear axis or a lift.
+        """Makes a robot ride a device, such as a rail or a vehicle.
 
-        With an offset, its base is put there in the device's frame. Without, it rides from where it stands.
+        With either offset, the robot's base is first moved to that pose. With neither, it rides from where it stands.
+
+        Args:
+            device: The name of a device that takes mounts, such as a vehicle, an axis or a lift.
+            offset_position: Where to put the base, (x, y, z) in m, in the device's frame. It is the frame's origin if
+                only `offset_quaternion` is given.
+            offset_quaternion: The base's orientation, (x, y, z, w), in the device's frame. The base is not turned in
+                that frame if only `offset_position` is given.
+            robot: The robot's name. It may be left out if the cell has only one robot.
         """
         placed, carrier = (
             self._robot(robot, "mount_robot"),

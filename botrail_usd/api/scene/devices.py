@@ -17,7 +17,7 @@ from botrail_usd.usd.core import specs
 
 
 class DeviceAuthoring(SceneBase):
-    """A device's name is a lane, which is on while it runs or moves."""
+    """Each device has a lane (an on/off signal) of the same name, which is on while the device runs or moves."""
 
     def add_conveyor(
         self,
@@ -28,7 +28,20 @@ class DeviceAuthoring(SceneBase):
         zone_quaternion: Vector | None = None,
         running: bool = True,
     ) -> None:
-        """Adds a transport zone: while it runs, whatever loose has its origin inside moves at the world `velocity`."""
+        """Adds a conveyor. While it runs, each loose part whose origin is in the zone moves at `velocity`.
+
+        The zone is a box with no geometry of its own; add the belt's bed as an obstacle. Under physics, a moving
+        surface at the top of that bed carries the parts by friction.
+
+        Args:
+            name: The conveyor's name. A lane (an on/off signal) of this name is on while the conveyor runs.
+            zone_position: The centre of the zone, (x, y, z) in m, in the world.
+            zone_size: The side lengths of the zone along its own axes, (x, y, z) in m.
+            velocity: The belt's velocity, (x, y, z) in m/s, in world axes. It must not be zero.
+            zone_quaternion: The zone's orientation, (x, y, z, w), in the world; by default not turned.
+            running: Whether the conveyor runs when the bake starts. A program switches it with `seq.start` and
+                `seq.stop`.
+        """
         what = f"conveyor {name!r}"
         pose, sides = values.pose(what, zone_position, zone_quaternion), values.size(f"{what}: zone_size", zone_size)
         own_velocity = rotate(invert(pose), values.nonzero(f"{what}: velocity", velocity))
@@ -50,10 +63,21 @@ class DeviceAuthoring(SceneBase):
         start_angle: float = 0.0,
         running: bool = True,
     ) -> None:
-        """Adds a transport zone that is an arc about `center`, and turns its load as it goes.
+        """Adds a conveyor whose zone is a level arc.
 
-        The arc starts at `start_angle` from +X and sweeps `angle`, anticlockwise if that is positive. `radius` and
-        `speed` are those of its centre line, and `center` is halfway up the zone's `height`.
+        While it runs, each loose part in the zone travels and turns with it.
+
+        Args:
+            name: The conveyor's name. A lane (an on/off signal) of this name is on while the conveyor runs.
+            center: The centre of the arc's circle, (x, y, z) in m, in the world. Its z is halfway up the zone.
+            radius: The radius of the belt's centre line, in m.
+            angle: The angle that the arc sweeps, in radians, up to a full turn. Positive is anticlockwise from above.
+            speed: The speed on the centre line in m/s, from the arc's start towards its end. Negative runs backwards.
+            width: The belt's width in m, under twice the radius.
+            height: The zone's height in m.
+            start_angle: Where the arc starts, in radians anticlockwise from the world's +X.
+            running: Whether the conveyor runs when the bake starts. A program switches it with `seq.start` and
+                `seq.stop`.
         """
         what = f"conveyor {name!r}"
         pose = values.pose(what, center, about_axis(UP, values.number(f"{what}: start_angle", start_angle))[3:])
@@ -83,9 +107,21 @@ class DeviceAuthoring(SceneBase):
         interval: float = 0.0,
         running: bool = False,
     ) -> None:
-        """Adds a feeder that puts the members of `pool` at `position`: one for each `start`, or one every `interval`.
+        """Adds a source: a feeder that puts parts into the cell one at a time.
 
-        Member `i` waits, out of play, at `park + pitch * i`. One that does not start there starts out on the line.
+        The parts are existing obstacles, called the pool. They wait in a magazine, where they are hidden and touch
+        nothing. A member that does not stand on its slot in the magazine starts in play. A sink returns members to the
+        magazine.
+
+        Args:
+            name: The source's name, for `seq.start` and `seq.stop`.
+            pool: The names of the obstacles or groups to feed, in order. A group is one member.
+            park: The first slot of the magazine, (x, y, z) in m, in the world. Member `i` waits at `park + pitch * i`.
+            position: Where a member is put when it is fed, (x, y, z) in m, in the world.
+            pitch: The step from one slot to the next, (x, y, z) in m, in world axes. By default all slots are at
+                `park`.
+            interval: The seconds between feeds while the source runs. With 0, each `seq.start` feeds one member.
+            running: Whether the source is started when the bake starts.
         """
         what = f"source {name!r}"
         pose, members = values.pose(what, position), values.names(f"{what}: pool", pool)
@@ -104,7 +140,17 @@ class DeviceAuthoring(SceneBase):
     def add_sink(
         self, name: str, zone_position: Vector, zone_size: Vector, source: str, zone_quaternion: Vector | None = None
     ) -> None:
-        """Adds a zone that returns the members of `source` to its magazine."""
+        """Adds a sink: a zone that takes a source's parts out of play, and returns them to its magazine.
+
+        A part is taken when its origin is in the zone, unless a robot holds it or a moving tray carries it.
+
+        Args:
+            name: The sink's name.
+            zone_position: The centre of the zone, (x, y, z) in m, in the world.
+            zone_size: The side lengths of the zone along its own axes, (x, y, z) in m.
+            source: The name of the source whose parts the sink takes.
+            zone_quaternion: The zone's orientation, (x, y, z, w), in the world; by default not turned.
+        """
         what = f"sink {name!r}"
         pose, sides = values.pose(what, zone_position, zone_quaternion), values.size(f"{what}: zone_size", zone_size)
         with self._editing() as editor:
@@ -121,10 +167,17 @@ class DeviceAuthoring(SceneBase):
         position: Vector = (0.0, 0.0, 0.0),
         watch: Iterable[str] | None = None,
     ) -> None:
-        """Adds a cup at `position` in the frame of `link`, by default the tool link.
+        """Adds a suction cup to a robot's link.
 
-        From `start(name)` to `stop(name)` it holds the nearest loose part, of those in `watch`, whose surface comes
-        within `reach`. The lane `<name>/holding` is on while it has one.
+        From `seq.start(name)` to `seq.stop(name)`, the cup holds the nearest loose part that comes within reach.
+
+        Args:
+            name: The cup's name. The lane (on/off signal) `<name>/holding` is on while the cup has a part.
+            link: The link that carries the cup, as `link` or `robot/link`; by default the robot's tool link.
+            robot: The robot's name. It may be left out if the cell has only one robot.
+            reach: How near to the cup a part's surface must come, in m.
+            position: Where the cup is, (x, y, z) in m, in the link's frame.
+            watch: The names of the obstacles or groups that the cup may pick up; by default any loose part.
         """
         what = f"suction gripper {name!r}"
         offset, reach = values.pose(what, position), values.positive(f"{what}: reach", reach)
@@ -142,5 +195,11 @@ class DeviceAuthoring(SceneBase):
         return self._names("device")
 
     def remove_device(self, name: str) -> None:
-        """Removes a device, and leaves what it moves."""
+        """Removes a device, and leaves the obstacles that it moves.
+
+        It is an error if something is mounted on the device.
+
+        Args:
+            name: The device's name.
+        """
         self._remove("device", name)

@@ -13,46 +13,53 @@ from botrail_usd.tables.sheets import Sheet
 
 
 class Documents(SceneBase):
-    """None of these bakes."""
+    """These documents are derived from the stage alone, with no bake."""
 
     def check(self) -> CheckReport:
-        """Everything that is wrong with the stage, at once: `ok`, `findings` and `to_markdown()`.
+        """Checks the whole stage without baking it, and returns a report of every problem found.
 
-        Its `requirements` are the rows of `requirements()`, each `ok`, `spec_short` or `spec_unknown`.
+        The report has `ok`, `findings` and `to_markdown()`. Its `requirements` are the rows of `requirements()`.
         """
         self._document.recompose()
         return check_stage(self._document.stage)
 
     def bom(self) -> Sheet[BomLine]:
-        """The bill of materials, with like parts merged and counted.
+        """Returns the bill of materials, in which like parts are merged into one line and counted.
 
-        A line has `category`, `manufacturer`, `model`, `description`, `qty`, `catalog_id`, `revision`, `specs`, the
-        hardest `requirements` of any of its things, and their `names`.
+        A line has `category`, `manufacturer`, `model`, `description`, `qty`, `catalog_id`, `revision` and `specs`. It
+        also has the `names` of the things that it counts, and the hardest `requirements` on any of them.
         """
         return bill_of_materials(self._review())
 
     def export_bom(self, path: PathLike) -> None:
-        """Writes `bom()` as `.csv`, `.json` or `.md`."""
+        """Writes the bill of materials, `bom()`, to a file.
+
+        Args:
+            path: The file to write, whose suffix sets the format: `.csv`, `.json` or `.md`.
+        """
         self.bom().save(path)
 
     def requirements(self) -> Sheet[Requirement]:
-        """What the cell asks of its robots, belts, axes, vehicles, beams and cameras.
+        """Returns a table of what the cell demands of its robots, belts, axes, vehicles, beams and cameras.
 
-        In a row, the spec `key` of the thing `name` must be `op` (`>=` or `<=`) `required`, for the reason `basis`.
-        `stated` is what its part says, and `status` is `ok`, `spec_short` or `spec_unknown`.
+        Each row compares one demand, such as a payload, with the spec that `set_part` stated for that equipment.
         """
         return Sheet("Requirements", Requirement.__annotations__, self._review().requirements)
 
     def io_list(self) -> Sheet[IoPoint]:
-        """Every sensor and axis stop as an input, and every command as an output.
+        """Returns the I/O list: the inputs and outputs that a PLC would need to run the cell.
 
-        A row has `name`, `direction`, `type` (`DI`, `DO`, `AO`, or `M` for an internal signal), `equipment`,
-        `description`, and the `steps` that use it.
+        Sensors and axis stops are inputs, and commands are outputs. A row has `name`, `direction`, `type` (`DI`, `DO`,
+        `AO`, or `M` for an internal signal), `equipment`, `description`, and the `steps` that use the point.
         """
         return io_list(self._document.reader.cell)
 
     def export_io_list(self, path: PathLike) -> None:
-        """Writes `io_list()` as `.csv`, `.json` or `.md`."""
+        """Writes the I/O list, `io_list()`, to a file.
+
+        Args:
+            path: The file to write, whose suffix sets the format: `.csv`, `.json` or `.md`.
+        """
         self.io_list().save(path)
 
     def _review(self) -> EquipmentReview:

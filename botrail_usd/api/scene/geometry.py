@@ -17,7 +17,10 @@ ORIGIN = (0.0, 0.0, 0.0)
 
 
 class GeometryAuthoring(SceneBase):
-    """An obstacle's name is its path, such as `pallet/deck`. Poses are in the world, whatever the name."""
+    """An obstacle is any solid that is not part of a robot: a fixture, a fence or a workpiece.
+
+    Its name is a path, such as `pallet/deck`, in which `pallet` is a group. Poses are in the world, whatever the name.
+    """
 
     def add_box(
         self,
@@ -27,7 +30,15 @@ class GeometryAuthoring(SceneBase):
         quaternion: Vector | None = None,
         color: Vector | None = None,
     ) -> str:
-        """Adds a box centred on `position`, and returns its name. `color` is RGB, each from 0 to 1."""
+        """Adds a box as an obstacle, and returns its name.
+
+        Args:
+            name: The obstacle's name. A path, such as `pallet/deck`, puts it in the group `pallet`.
+            size: The side lengths along the box's own axes, (x, y, z) in m.
+            position: The box's centre, (x, y, z) in m, in the world.
+            quaternion: The box's orientation, (x, y, z, w), in the world; by default not turned.
+            color: (red, green, blue), each from 0 to 1. By default the obstacle has no colour of its own.
+        """
         x, y, z = values.size(f"box {name!r}: size", size).tolist()
         return self._add_primitive(name, Box((x, y, z)), position, quaternion, color)
 
@@ -39,7 +50,15 @@ class GeometryAuthoring(SceneBase):
         quaternion: Vector | None = None,
         color: Vector | None = None,
     ) -> str:
-        """Adds a sphere, and returns its name."""
+        """Adds a sphere as an obstacle, and returns its name.
+
+        Args:
+            name: The obstacle's name. A path, such as `pallet/deck`, puts it in the group `pallet`.
+            radius: The radius in m.
+            position: The sphere's centre, (x, y, z) in m, in the world.
+            quaternion: The sphere's orientation, (x, y, z, w), in the world; by default not turned.
+            color: (red, green, blue), each from 0 to 1. By default the obstacle has no colour of its own.
+        """
         shape = Sphere(values.positive(f"sphere {name!r}: radius", radius))
         return self._add_primitive(name, shape, position, quaternion, color)
 
@@ -52,7 +71,16 @@ class GeometryAuthoring(SceneBase):
         quaternion: Vector | None = None,
         color: Vector | None = None,
     ) -> str:
-        """Adds a cylinder along its own Z and centred on `position`, and returns its name."""
+        """Adds a cylinder as an obstacle, and returns its name. Its axis is its own Z.
+
+        Args:
+            name: The obstacle's name. A path, such as `pallet/deck`, puts it in the group `pallet`.
+            radius: The radius in m.
+            length: The whole length along the axis, in m.
+            position: The cylinder's centre, (x, y, z) in m, in the world.
+            quaternion: The cylinder's orientation, (x, y, z, w), in the world. By default it stands upright.
+            color: (red, green, blue), each from 0 to 1. By default the obstacle has no colour of its own.
+        """
         what = f"cylinder {name!r}"
         shape = Cylinder(values.positive(f"{what}: radius", radius), values.positive(f"{what}: length", length))
         return self._add_primitive(name, shape, position, quaternion, color)
@@ -66,7 +94,17 @@ class GeometryAuthoring(SceneBase):
         quaternion: Vector | None = None,
         color: Vector | None = None,
     ) -> str:
-        """Copies an STL, OBJ or DAE file into the stage, and returns its name. `scale` takes it to metres."""
+        """Adds a mesh file as an obstacle, and returns its name. The triangles are copied into the stage.
+
+        Args:
+            name: The obstacle's name. A path, such as `pallet/deck`, puts it in the group `pallet`.
+            path: An STL, OBJ or DAE file.
+            position: Where the mesh's origin goes, (x, y, z) in m, in the world.
+            scale: The factor that takes the file's lengths to metres, such as 0.001 for millimetres: one number, or
+                (x, y, z) along the mesh's own axes. By default it is 1. A DAE file's own unit is applied first.
+            quaternion: The mesh's orientation, (x, y, z, w), in the world; by default not turned.
+            color: (red, green, blue), each from 0 to 1. By default the mesh keeps the colours of the file.
+        """
         pose, rgb = _placed(name, position, quaternion, color)
         given = 1.0 if scale is None else scale
         factors = values.vector(f"mesh {name!r}: scale", [given] * 3 if isinstance(given, Real) else given)
@@ -77,16 +115,28 @@ class GeometryAuthoring(SceneBase):
         return name
 
     def load_usd(self, path: PathLike, prefix: str | None = None) -> list[str]:
-        """References a USD file as the group `prefix`, by default the file's name, and returns its obstacles' names.
+        """Adds a USD file to the cell by reference, and returns the names of its obstacles.
 
-        Its units of length and mass and its up axis are corrected. Its robots, devices and programs come with it.
+        The file's units of length and mass and its up axis are converted to the cell's. Its robots, devices and
+        programs come with it.
+
+        Args:
+            path: The USD file.
+            prefix: The name of the group that holds the file's contents, which starts each of their names. By default
+                it is the file's name without its suffix.
         """
         name = as_path(path).stem if prefix is None else values.name("load_usd: prefix", prefix).removesuffix("/")
         with self._editing() as editor:
             return assets.load_asset(editor, path, name)
 
     def add_frame(self, name: str, position: Vector = ORIGIN, quaternion: Vector | None = None) -> str:
-        """Adds a named pose with no geometry, and returns its name."""
+        """Adds a frame, which is a named pose with no geometry, and returns its name.
+
+        Args:
+            name: The frame's name. A path, such as `pallet/corner`, puts it in that group.
+            position: The frame's origin, (x, y, z) in m, in the world.
+            quaternion: The frame's orientation, (x, y, z, w), in the world; by default not turned.
+        """
         pose, _ = _placed(name, position, quaternion, None)
         with self._editing() as editor:
             obstacles.add_frame(editor, name, pose)
@@ -104,18 +154,33 @@ class GeometryAuthoring(SceneBase):
         return list(self._document.reader.geometry.frames)
 
     def frame(self, name: str) -> PosePair:
-        """The frame's world pose: `(position, quaternion)`. It keeps it when obstacles are added below it."""
+        """Returns a frame's world pose, as `((x, y, z), (qx, qy, qz, qw))`.
+
+        Args:
+            name: The frame's name. A frame can still be looked up after obstacles have been added below it.
+        """
         geometry = self._document.reader.geometry
         groups = {node.name: node.pose for node in geometry.tree.nodes if node.placed and not node.collider}
         return as_pair(look_up(groups | geometry.frames, "frame", name))
 
     def obstacle_pose(self, name: str) -> PosePair:
-        """The world pose of an obstacle. A group with no transform of its own stands at the middle of its members."""
+        """Returns an obstacle's world pose at the start of a bake, as `((x, y, z), (qx, qy, qz, qw))`.
+
+        Args:
+            name: The name of the obstacle or group. A group with no transform of its own stands at the middle of its
+                members.
+        """
         tree = self._document.reader.geometry.tree
         return as_pair(tree.pose_of(tree.find(name)))
 
     def set_obstacle_pose(self, name: str, position: Vector, quaternion: Vector | None = None) -> None:
-        """Moves an obstacle or a group, with all below it. Without `quaternion` it keeps its orientation."""
+        """Moves an obstacle or a group, together with everything below it.
+
+        Args:
+            name: The name of the obstacle or group.
+            position: The new position, (x, y, z) in m, in the world.
+            quaternion: The new orientation, (x, y, z, w), in the world. By default the orientation is kept.
+        """
         tree = self._document.reader.geometry.tree
         now = tree.pose_of(tree.find(name))
         wanted = values.pose(f"obstacle {name!r}", position, now[3:] if quaternion is None else quaternion)
@@ -123,13 +188,23 @@ class GeometryAuthoring(SceneBase):
             obstacles.set_pose(editor, editor.obstacle(name), now, wanted)
 
     def remove_obstacle(self, name: str) -> None:
-        """Removes an obstacle or a group, with all below it. Sensors stop watching it."""
+        """Removes an obstacle or a group, together with everything below it.
+
+        Sensors stop watching it. It is an error if something else, such as an axis that moves it, still refers to it.
+
+        Args:
+            name: The name of the obstacle or group.
+        """
         self._document.reader.geometry.tree.find(name)
         with self._editing() as editor:
             obstacles.remove_obstacle(editor, editor.obstacle(name))
 
     def remove_frame(self, name: str) -> None:
-        """Removes a frame."""
+        """Removes a frame.
+
+        Args:
+            name: The frame's name.
+        """
         look_up(self._document.reader.geometry.frames, "frame", name)
         with self._editing() as editor:
             obstacles.remove(editor, editor.obstacle(name))

@@ -25,16 +25,19 @@ class Handoff(Running):
         dt: float = 0.01,
         max_duration: float = 120.0,
     ) -> None:
-        """Bakes the programs, and writes `cell.usdc`, `cell_cfg.py`, `cycle.npz` and `run.py` for Isaac Lab.
+        """Bakes the programs, and writes a folder from which Isaac Lab can load the cell and replay the cycle.
 
-        The files are written all or none, and do not need this package.
+        The files are `cell.usdc`, `cell_cfg.py`, `cycle.npz` and `run.py`. Either all are written or none is, and they
+        do not need this package.
 
         Args:
             out_dir: The folder, which is made if it is new. Other files in it are kept.
-            programs: Those of the cycle; by default, all.
-            physics: By default the world scope, with a second to settle. Robots are powered unless it says otherwise.
-            dt: The scan period, which is also Isaac Lab's step.
-            max_duration: The programs' cap.
+            programs: The names of the programs that make up the cycle; by default, all.
+            physics: A `Physics` with the engine's options, or True to simulate only what is declared dynamic. By
+                default the whole cell is simulated, with a second to settle. Robots are powered unless the options say
+                otherwise.
+            dt: The scan period in seconds, which is also Isaac Lab's time step.
+            max_duration: How long the programs may take, in simulated seconds. Past that, `SequenceTimeout` is raised.
         """
         folder = as_path(out_dir)
         refuse_input(folder / "cell.usdc", self._inputs())

@@ -22,7 +22,7 @@ def restitution_of(what: str, value: object) -> float | None:
 
 
 class IdentityAuthoring(SceneBase):
-    """An argument left at None keeps what the stage says."""
+    """An argument that is left at None keeps the value that the stage has."""
 
     def set_part(
         self,
@@ -35,10 +35,21 @@ class IdentityAuthoring(SceneBase):
         qty: int | None = None,
         **specs: float | str | bool,
     ) -> None:
-        """Says what an obstacle, a group, a robot, a device, a sensor or a camera is.
+        """Marks a thing as a part: an article with a category, a maker and specs, which the bill of materials lists.
 
-        A group that is a part is one rigid unit. `category` decides whether it is loose (`carton`, `pallet`) or
-        bolted down (`conveyor`, `structure.fence`). Other keywords are its specs; `mass_kg` is its whole mass.
+        A group that is a part moves as one rigid body. An argument that is left at None keeps the value that the stage
+        has.
+
+        Args:
+            name: The name of an obstacle, a group, a robot, a device, a sensor or a camera.
+            category: The kind of article. It decides whether an obstacle is loose, as a `carton` or a `pallet` is, or
+                bolted down, as a `conveyor` or a `structure.fence` is.
+            manufacturer: Who makes the article.
+            model: The maker's name or number for the article.
+            description: Free text for the bill of materials.
+            qty: How many articles this one thing stands for; 1 unless stated.
+            specs: Figures from the data sheet, such as `payload_kg=3`, which `requirements()` checks the cell against.
+                Each is a number, text or a bool. `mass_kg` also sets the part's whole mass.
         """
         what = f"part {name!r}"
         texts = {"category": category, "manufacturer": manufacturer, "model": model, "description": description}
@@ -55,7 +66,11 @@ class IdentityAuthoring(SceneBase):
             identity.set_part(editor, editor.part_path(name), stated, figures)
 
     def remove_part(self, name: str) -> None:
-        """Takes the part's identity away, and leaves the thing itself."""
+        """Undoes `set_part`. The thing itself stays in the cell.
+
+        Args:
+            name: The name of the obstacle, group, robot, device, sensor or camera.
+        """
         with self._editing() as editor:
             identity.remove_part(editor, editor.part_path(name))
 
@@ -72,11 +87,22 @@ class IdentityAuthoring(SceneBase):
         contact_stiffness: float | None = None,
         contact_damping: float | None = None,
     ) -> None:
-        """Overrides what the physics plan would make of an obstacle or a group.
+        """Sets the physical properties of an obstacle or a group, in place of those that `physics_plan` would derive.
 
-        `dynamic=True` makes it a unit of the engine's in either scope, and `dynamic=False` bolts it down. `mass` is
-        in kg, for it and all that is joined below it. Damping is a decay rate in 1/s. `contact_stiffness` (N/m) and
-        `contact_damping` (N·s/m) make each contact point a spring and a damper; a stiffness of 0 is rigid again.
+        An argument that is left at None keeps the value that the stage has.
+
+        Args:
+            name: The name of the obstacle or group.
+            dynamic: True has the engine move it as one rigid body in every physics bake, and False bolts it down.
+            mass: The mass in kg, in total with everything that is joined below it. Unless stated, it comes from the
+                shapes, at 1000 kg/m³.
+            friction: The coefficient of friction; 0.5 unless stated.
+            restitution: How much it bounces, from 0 (not at all) to 1 (with no loss).
+            linear_damping: The rate at which its velocity decays, in 1/s.
+            angular_damping: The rate at which its spin decays, in 1/s.
+            contact_stiffness: Makes the surface soft: each contact point is a spring of this stiffness, in N/m. 0 makes
+                the surface rigid again.
+            contact_damping: The damping of that spring, in N·s/m.
         """
         what = f"set_physics({name!r})"
         dynamic = optional(values.flag, f"{what}: dynamic", dynamic)
@@ -98,13 +124,27 @@ class IdentityAuthoring(SceneBase):
             identity.set_body(editor, path, linearDamping=linear, angularDamping=angular)
 
     def set_obstacle_enabled(self, name: str, enabled: bool) -> None:
-        """Switches the collisions of an obstacle or a group. A disabled one is still drawn, and still rides belts."""
+        """Switches the collisions of an obstacle or a group on or off.
+
+        With them off, it is still drawn and rides belts.
+
+        Args:
+            name: The name of the obstacle or group.
+            enabled: Whether it collides.
+        """
         enabled = values.flag(f"set_obstacle_enabled({name!r}): enabled", enabled)
         with self._editing() as editor:
             identity.set_body(editor, editor.obstacle(name, "set_obstacle_enabled"), enabled=enabled)
 
     def set_obstacle_walkable(self, name: str, walkable: bool = True) -> None:
-        """Marks a floor: it is bolted down, and vehicles drive on it."""
+        """Marks an obstacle or a group as a floor.
+
+        A floor is bolted down, and a vehicle drives on it without colliding.
+
+        Args:
+            name: The name of the obstacle or group.
+            walkable: Whether it is a floor.
+        """
         walkable = values.flag(f"set_obstacle_walkable({name!r}): walkable", walkable)
         with self._editing() as editor:
             identity.set_body(editor, editor.obstacle(name, "set_obstacle_walkable"), walkable=walkable)

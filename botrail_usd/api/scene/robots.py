@@ -14,7 +14,7 @@ _SEGMENT_KINDS = ("joint", "cartesian_line")
 
 
 class RobotAuthoring(SceneBase):
-    """`robot=` may be left out wherever the cell has only one."""
+    """The argument `robot` may be left out if the cell has only one robot."""
 
     def add_robot(
         self,
@@ -23,7 +23,14 @@ class RobotAuthoring(SceneBase):
         base_position: Vector | None = None,
         base_quaternion: Vector | None = None,
     ) -> str:
-        """Copies a robot into the cell, and returns its name there, by default the model's."""
+        """Copies a robot into the cell, and returns its name there.
+
+        Args:
+            robot: The model, such as `Robot.from_urdf(path)`.
+            name: The robot's name in the cell; by default the model's name.
+            base_position: Where the base stands, (x, y, z) in m, in the world; by default at the origin.
+            base_quaternion: The base's orientation, (x, y, z, w), in the world; by default not turned.
+        """
         if not isinstance(robot, Robot):
             raise BotrailError(f"expected a Robot, such as Robot.from_urdf(path), not {robot!r}")
         name = robot.name if name is None else name
@@ -40,35 +47,65 @@ class RobotAuthoring(SceneBase):
 
     @property
     def robot(self) -> Robot:
-        """The cell's one robot."""
+        """The model of the cell's only robot. It is an error if the cell has none or several; see `robot_of`."""
         return self.robot_of(None)
 
     def robot_of(self, name: str | None) -> Robot:
-        """The robot of this name."""
+        """Returns the model of one of the cell's robots, for its joints, links and kinematics.
+
+        Args:
+            name: The robot's name, or None if the cell has only one robot.
+        """
         return Robot(robots.RobotAsset(self._robot(name, "scene.robot_of(name)"), self._document.stage))
 
     def remove_robot(self, name: str) -> None:
-        """Removes a robot, unless something else refers to it, as its motions do."""
+        """Removes a robot. It is an error if something else, such as one of its motions, still refers to the robot.
+
+        Args:
+            name: The robot's name.
+        """
         self._remove("robot", name)
 
     @property
     def joint_positions(self) -> list[float]:
-        """Where the joints of the cell's one robot stand at the start."""
+        """The joint positions of the cell's only robot at the start of a bake.
+
+        They are in radians or metres, in the order of `joint_names`.
+        """
         return self.joint_positions_of(None)
 
     def joint_positions_of(self, name: str | None) -> list[float]:
-        """Where the joints of the robot of this name stand at the start."""
+        """Returns a robot's joint positions at the start of a bake.
+
+        They are in radians or metres, in the order of `joint_names`.
+
+        Args:
+            name: The robot's name, or None if the cell has only one robot.
+        """
         return list(self._robot(name, "scene.joint_positions_of(name)").positions.tolist())
 
     def set_joint_positions(self, positions: JointValues, robot: str | None = None) -> None:
-        """Sets where the joints stand at the start: a whole joint vector, or some joints by name."""
+        """Sets where a robot's joints stand at the start of a bake.
+
+        Args:
+            positions: Joint positions in radians, or metres for a prismatic joint: either one for each of the robot's
+                `joint_names`, or `{joint: position}`, which leaves the other joints as they are. They must be within
+                the joints' limits.
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
         placed = self._robot(robot, "set_joint_positions")
         vector = _within_limits(placed, "set_joint_positions", positions)
         with self._editing() as editor:
             robots.set_joint_positions(editor, placed, vector)
 
     def set_robot_base_pose(self, position: Vector, quaternion: Vector | None = None, robot: str | None = None) -> None:
-        """Moves the robot. Without `quaternion` it keeps its orientation."""
+        """Moves a robot's base.
+
+        Args:
+            position: The new position, (x, y, z) in m, in the world.
+            quaternion: The new orientation, (x, y, z, w), in the world. By default the orientation is kept.
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
         placed = self._robot(robot, "set_robot_base_pose")
         wanted = values.pose(
             "set_robot_base_pose", position, placed.base_pose[3:] if quaternion is None else quaternion
@@ -77,18 +114,37 @@ class RobotAuthoring(SceneBase):
             robots.set_base_pose(editor, placed, wanted)
 
     def link_pose(self, link_name: str, robot: str | None = None) -> PosePair:
-        """The world pose, at the start, of a link given as `link` or as `robot/link`."""
+        """Returns a link's world pose at the start of a bake, as `((x, y, z), (qx, qy, qz, qw))`.
+
+        Args:
+            link_name: The link, as `link` or `robot/link`.
+            robot: The robot's name. It may be left out if the link is given as `robot/link`, or the cell has only one
+                robot.
+        """
         placed, link = self._link(link_name, robot, "link_pose")
         return as_pair(Kinematics(placed.model).link_pose(placed.positions, link, placed.base_pose))
 
     def attach(self, name: str, link: str | None = None, robot: str | None = None) -> None:
-        """Has `link`, by default the tool link, hold an obstacle or a group from the start, where it now is."""
+        """Makes a robot hold an obstacle or a group from the start of a bake, where that obstacle now stands.
+
+        To grasp something during a program, use `seq.attach`.
+
+        Args:
+            name: The name of the obstacle or group.
+            link: The link that holds it, as `link` or `robot/link`; by default the robot's tool link.
+            robot: The robot's name. It may be left out if the link is given as `robot/link`, or the cell has only one
+                robot.
+        """
         frame = self._mount("attach", None, self._robot(robot, "attach").name if link is None else robot, link)
         with self._editing() as editor:
             mounts.set_mount(editor, editor.obstacle(name, "attach"), frame)
 
     def detach(self, name: str) -> None:
-        """Undoes `attach`."""
+        """Undoes `attach`, so that no robot holds the obstacle at the start of a bake.
+
+        Args:
+            name: The name of the obstacle or group that was attached.
+        """
         with self._editing() as editor:
             path = editor.obstacle(name, "detach")
             if path not in editor.name_index.mounted:
@@ -105,11 +161,21 @@ class RobotAuthoring(SceneBase):
         position: Vector | None = None,
         quaternion: Vector | None = None,
     ) -> None:
-        """Appends a goal to a motion, which is made if it is new. The path is planned when a step starts it.
+        """Appends a goal to a motion. A motion is a named list of goals, which a program runs with `seq.motion`.
 
-        The goal is the joint values `goal`, by default those at the start; or else the world pose of the tool link,
-        `position` and `quaternion`. `kind="joint"` takes any collision-free path there, and `"cartesian_line"`
-        moves the tool link in a straight line.
+        The path is planned when a step starts the motion, and the robot comes to rest at each goal. Give the goal
+        either as `goal`, or as both `position` and `quaternion`. With none of them, it is the robot's start posture.
+
+        Args:
+            motion: The motion's name. The motion is made if it is new.
+            goal: Joint positions in radians, or metres for a prismatic joint: either one for each of the robot's
+                `joint_names`, or `{joint: position}`. Joints that are left out take their positions at the start of the
+                bake.
+            kind: `"joint"` takes any collision-free path to the goal. `"cartesian_line"` moves the tool link there in a
+                straight line.
+            robot: The robot's name. It may be left out if the motion exists already, or the cell has only one robot.
+            position: Where the tool link is to be, (x, y, z) in m, in the world.
+            quaternion: The tool link's orientation there, (x, y, z, w), in the world.
         """
         what = f"motion {values.name('the motion', motion)!r}"
         if kind not in _SEGMENT_KINDS:
@@ -134,7 +200,11 @@ class RobotAuthoring(SceneBase):
         return self._names("motion")
 
     def remove_motion(self, motion: str) -> None:
-        """Removes a motion with all its goals."""
+        """Removes a motion with all its goals.
+
+        Args:
+            motion: The motion's name.
+        """
         self._remove("motion", motion)
 
 

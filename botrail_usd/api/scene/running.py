@@ -33,13 +33,17 @@ PhysicsChoice = Physics | bool | None
 
 
 class Running(SceneBase):
-    """`physics` is None for a kinematic run, True for the declared scope, or a `Physics`.
+    """To bake is to run the cell from its start, and record all that happens as a `Timeline`.
 
-    `plugins` are instances of `Plugin`, or registered names, in the order in which they run.
+    A kinematic bake moves everything exactly as it is commanded. A physics bake hands the cell to an engine.
     """
 
     def sequence(self, name: str) -> Sequence:
-        """The program `name`, to append steps to. It is made if it is new."""
+        """Returns a program, to append steps to.
+
+        Args:
+            name: The program's name. The program is made if it is new.
+        """
         with self._editing(only_programs=True) as editor:
             return Sequence(self._document, programs.program_path(editor, values.name("the program's name", name)))
 
@@ -49,7 +53,11 @@ class Running(SceneBase):
         return self._names("program")
 
     def remove_sequence(self, name: str) -> None:
-        """Removes a program with all its steps."""
+        """Removes a program with all its steps.
+
+        Args:
+            name: The program's name.
+        """
         self._remove("program", name)
 
     def simulate_sequence(
@@ -61,7 +69,17 @@ class Running(SceneBase):
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
     ) -> Timeline:
-        """Bakes one program. If it has not ended after `max_duration` seconds, that is a `SequenceTimeout`."""
+        """Bakes one program: runs it to its end, and returns the `Timeline` of what happened. The stage is not changed.
+
+        Args:
+            name: The program's name.
+            dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
+            max_duration: How long the programs may take, in simulated seconds. Past that, `SequenceTimeout` is raised.
+            physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine
+                simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
+            plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
+                plugins. By default there is none.
+        """
         return self.simulate_sequences([name], dt, max_duration, physics=physics, plugins=plugins)
 
     def simulate_sequences(
@@ -73,14 +91,33 @@ class Running(SceneBase):
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
     ) -> Timeline:
-        """Bakes programs side by side; in each scan they take their turns in this order."""
+        """Bakes several programs side by side until all have ended, and returns the `Timeline` of what happened.
+
+        Args:
+            names: The programs' names. In each scan, the programs take their turns in this order.
+            dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
+            max_duration: How long the programs may take, in simulated seconds. Past that, `SequenceTimeout` is raised.
+            physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine
+                simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
+            plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
+                plugins. By default there is none.
+        """
         with seldom_collected(), self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins) as live:
             return live.run()
 
     def simulate_physics(
         self, duration: float, dt: float = 0.01, *, physics: PhysicsChoice = None, plugins: PluginChoice = None
     ) -> Timeline:
-        """Bakes `duration` seconds with no program, by default in the world scope."""
+        """Runs the cell under physics with no program, and returns the `Timeline` of what happened.
+
+        Args:
+            duration: How long to run, in simulated seconds.
+            dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
+            physics: A `Physics` with the engine's options, or True to simulate only what is declared dynamic. By
+                default the whole cell is simulated.
+            plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
+                plugins. By default there is none.
+        """
         duration = values.not_negative("simulate_physics: duration", duration)
         with self.open_rollout([], dt, duration or 1.0, physics=required_physics(physics), plugins=plugins) as live:
             clock = parts_of(live).rollout.clock
@@ -96,7 +133,17 @@ class Running(SceneBase):
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
     ) -> LiveRollout:
-        """Starts the programs `names`, or none, and leaves the ticking to the caller."""
+        """Starts a run of the cell, and returns it as a `LiveRollout` for the caller to tick, inspect and edit.
+
+        Args:
+            names: The names of the programs to run, in the order in which they take their turns. It may be empty.
+            dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
+            max_duration: How many simulated seconds are recorded, and how long the programs may take to end.
+            physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine
+                simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
+            plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
+                plugins. By default there is none.
+        """
         return self._open(names, dt, max_duration, _options(physics), plugins=plugins)
 
     def open_batch(
@@ -108,7 +155,16 @@ class Running(SceneBase):
         *,
         physics: PhysicsChoice = None,
     ) -> LiveBatch:
-        """Opens `n` independent rollouts of the programs `names`, to tick together and read as stacked arrays."""
+        """Starts several independent runs of the cell, to tick together and to read as stacked arrays.
+
+        Args:
+            n: The number of copies, at least 1.
+            names: The names of the programs that each copy runs; by default none.
+            dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
+            max_duration: How many simulated seconds each copy records, and how long its programs may take to end.
+            physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine
+                simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
+        """
         programs, count = values.names("the programs", names), values.whole("open_batch: n", n, 1)
         return LiveBatch([self._open(programs, dt, max_duration, _options(physics)) for _ in range(count)])
 
@@ -126,21 +182,23 @@ class Running(SceneBase):
         slip_tolerance: float = 0.005,
         lag_tolerance: float = 0.0175,
     ) -> Comparison:
-        """Bakes the programs kinematically and on each engine, and reports where they part.
+        """Bakes the programs kinematically and on each physics engine, and reports where the results differ.
 
-        An error under physics, such as a timeout, is one of the differences.
+        An error under physics, such as a timeout, is reported as a difference and is not raised.
 
         Args:
-            names: The programs; by default, all.
-            engines: By default the one that `physics` names, or else all that are installed.
-            physics: By default the world scope, with a second to settle.
-            dt: The scan period.
-            max_duration: The programs' cap.
-            time_tolerance: Seconds by which a step or the cycle may differ, on top of 1% of itself.
-            position_tolerance: Metres that a part may end from its place, or a prismatic joint lag.
-            angle_tolerance: Radians by which a part may end turned.
-            slip_tolerance: Metres that a part may slip in the hand.
-            lag_tolerance: Radians that a revolute joint may lag.
+            names: The programs' names; by default, all.
+            engines: The engines' names, such as `bullet` and `physx`. By default it is the engine that `physics` names,
+                or else every engine that is installed.
+            physics: The options of the physics bakes. By default the whole cell is simulated, with a second to settle.
+            dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
+            max_duration: How long the programs may take in each bake, in simulated seconds.
+            time_tolerance: The seconds by which a step or the cycle may differ, on top of 1% of its duration.
+            position_tolerance: The metres by which a part may end away from its planned place, or a prismatic joint may
+                lag behind its command.
+            angle_tolerance: The radians by which a part may end turned from its planned orientation.
+            slip_tolerance: The metres by which a part may slip in the hand.
+            lag_tolerance: The radians by which a revolute joint may lag behind its command.
         """
         limits = Tolerances(time_tolerance, position_tolerance, angle_tolerance, slip_tolerance, lag_tolerance)
         options = _options(physics) or Physics(world=True, settle=1.0)
@@ -167,13 +225,24 @@ class Running(SceneBase):
         return Comparison(timelines, found)
 
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
-        """What a bake with these options, by default the world scope, will make of each unit and robot."""
+        """Returns a table of how a physics bake would treat each body and robot: fixed or moving, how heavy, and why.
+
+        Args:
+            physics: A `Physics` with the engine's options, or True to simulate only what is declared dynamic. By
+                default the whole cell is simulated.
+        """
         return tabulate(self._physical_fold(physics))
 
     def export_usd(self, path: PathLike, *, physics: PhysicsChoice = None) -> None:
-        """Writes the world that `physics_plan` tabulates, by default the world scope, as a stage for another engine.
+        """Writes the cell as a stage for another physics engine, with the bodies that `physics_plan` lists.
 
-        It is plain UsdPhysics in metres with Z up, needs no other USD file, and keeps the looks and our schemas.
+        The file is plain UsdPhysics, in metres with Z up, and needs no other USD file. It keeps the cell's appearance,
+        sensors, devices and programs. To write the motion of a bake, use `Timeline.export_usd`.
+
+        Args:
+            path: The file to write: `.usda`, `.usdc`, `.usd` or `.usdz`.
+            physics: A `Physics` with the engine's options, or True to simulate only what is declared dynamic. By
+                default the whole cell is simulated.
         """
         inputs = self._inputs()
         check_writable(path, inputs)

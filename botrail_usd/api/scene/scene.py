@@ -35,15 +35,16 @@ class Scene(
     Documents,
     Handoff,
 ):
-    """A robot work cell. Its methods write prims to the stage's edit target, and every bake reads the stage.
+    """A robot work cell: its obstacles, robots, sensors, devices and programs, held in one USD stage.
 
+    The methods write prims to the stage's edit target, and every bake (a recorded run of the cell) reads the stage.
     Everything is in metres, kilograms, seconds and radians, with Z up and quaternions in xyzw order.
 
     Args:
-        robot: A first robot, if any.
-        base_position: Where its base stands.
-        base_quaternion: How its base is turned.
-        name: Its name in the cell; by default the model's.
+        robot: A first robot, such as `Robot.from_urdf(path)`. By default the cell starts empty.
+        base_position: Where that robot's base stands, (x, y, z) in m, in the world; by default at the origin.
+        base_quaternion: The base's orientation, (x, y, z, w), in the world; by default not turned.
+        name: That robot's name in the cell; by default the model's name.
     """
 
     def __init__(
@@ -61,7 +62,12 @@ class Scene(
 
     @classmethod
     def open(cls, source: PathLike | opening.Stage) -> "Scene":
-        """Opens a private copy of a USD file and its sublayers, which only `save` writes; or shares a `Usd.Stage`."""
+        """Opens an existing cell.
+
+        Args:
+            source: A USD file, or a `Usd.Stage`. A file and its sublayers are opened as a private copy, and change on
+                disk only with `save`. A stage is shared, so the scene's edits show in it at once.
+        """
         scene = cls.__new__(cls)
         Scene._hold(scene, source)
         return scene
@@ -74,52 +80,58 @@ class Scene(
 
     @property
     def stage(self) -> opening.Stage:
-        """The `Usd.Stage`. An edit to it reaches the next bake."""
+        """The cell's `Usd.Stage`. An edit that is made to it directly takes effect in the next bake."""
         self._document.recompose()
         self._document.files.copy_unedited_files()
         return self._document.stage
 
     def prim(self, name: str, kind: str | None = None) -> opening.Prim:
-        """The `Usd.Prim` of anything that has a name.
+        """Returns the `Usd.Prim` of anything in the cell that has a name.
 
-        Where things share the name, `kind` tells them apart: `obstacle`, `sensor`, `signal`, `device`, `robot`,
-        `camera`, `motion`, `program` or `link`.
+        Args:
+            name: The thing's name.
+            kind: Which thing is meant, if several share the name: `obstacle`, `sensor`, `signal`, `device`, `robot`,
+                `camera`, `motion`, `program` or `link`. By default every kind is searched.
         """
         return Editor(self._document).named_prim(values.name("the name", name), kind)
 
     def edit(self, layer: opening.Layer | PathLike | None = None) -> AbstractContextManager[None]:
-        """Makes many edits one change to the stage, which is much faster for thousands of obstacles.
+        """Returns a context manager that makes all the edits in its `with` block one change to the stage.
 
-        An edit that a stronger layer hides gives a `BotrailWarning` when the block ends.
+        That is much faster for thousands of obstacles. An edit that a stronger layer hides gives a `BotrailWarning`
+        when the block ends.
 
         Args:
-            layer: The layer that takes the block's edits: a sublayer's path, file name or stem, `"root"`,
-                `"session"`, or an `Sdf.Layer`. By default, the stage's edit target.
+            layer: The layer that takes the block's edits: a sublayer's path, file name or stem, `"root"`, `"session"`,
+                or an `Sdf.Layer`. By default it is the stage's edit target.
         """
         return self._document.batch(layer)
 
     def save(self, path: PathLike | None = None, *, flatten: bool | None = None) -> SaveReport:
-        """Saves the stage with the session layer's edits, and returns which files it wrote.
+        """Saves the stage, with the session layer's edits, and returns a report of the files that were written.
 
-        In place, each edited layer goes to its own file, all or none, and no other file is touched. If a file has
-        comments, or was changed by someone else, its old version is kept beside it as `<name>.backup<n>`.
+        A save in place writes each edited layer to its own file, and touches no other file. Either all are written or
+        none is. If a file has comments, or was changed by someone else, its old version is kept beside it as
+        `<name>.backup<n>`.
 
         Args:
-            path: A `.usda`, `.usdc`, `.usd` or `.usdz` file. Without it, or with the opened file, the save is in place.
-            flatten: Whether to write the composed stage as one layer. By default a save in place never does, and a
-                save elsewhere does, with a `BotrailWarning`, if the new file would not find all that the stage has.
+            path: A `.usda`, `.usdc`, `.usd` or `.usdz` file. Without a path, or with the path that was opened, the save
+                is in place.
+            flatten: Whether to write the composed stage as one layer. By default a save in place never flattens. A save
+                elsewhere flattens, with a `BotrailWarning`, if the new file could not find all that the stage refers
+                to.
         """
         self._document.recompose()
         return self._document.saver.save(path, None if flatten is None else bool(flatten))
 
     def collect(self, path: PathLike) -> SaveReport:
-        """Copies the cell whole to `path`: with its edits, and with every layer and texture that it refers to.
+        """Copies the cell, with its edits and every layer and texture that it refers to, into one folder.
 
-        Layers stay layers, and all paths become relative, so the new folder can be moved or sent. The scene goes on
-        saving to its own files.
+        Layers stay layers, and all paths become relative, so the folder can be moved or sent. The scene goes on saving
+        to its own files. The result is a report of the files that were written.
 
         Args:
-            path: The new root layer; the other files go into its folder. A `.usdz` holds them all.
+            path: The new root layer. The other files go into its folder or, for a `.usdz`, into the file itself.
         """
         self._document.recompose()
         return self._document.saver.collect(path)

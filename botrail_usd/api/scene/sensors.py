@@ -15,12 +15,7 @@ Names = Iterable[str] | None
 
 
 class SensorAuthoring(SceneBase):
-    """A sensor's name is a read-only lane.
-
-    `watch` lists the obstacles or groups that trip it, by default every obstacle. `watch_robot=True` adds the links
-    of every robot, and `watch_robots` those of the robots that it names. A sensor that rides a device (`mount`) or a
-    link (`robot`, `link`) is given in that frame.
-    """
+    """Each sensor and signal has a lane of the same name: an on/off value that programs read and timelines record."""
 
     def add_zone_sensor(
         self,
@@ -36,7 +31,24 @@ class SensorAuthoring(SceneBase):
         robot: str | None = None,
         link: str | None = None,
     ) -> None:
-        """Adds a box that is on while a watched body overlaps it."""
+        """Adds a zone sensor: a box that is on while a watched body overlaps it.
+
+        Args:
+            name: The sensor's name, by which a program reads it with `seq.signal` and a timeline with `signal`.
+            position: The box's centre, (x, y, z) in m, in the world or, if it rides a device or a link, in the frame of
+                what it rides.
+            size: The side lengths along the box's own axes, (x, y, z) in m.
+            quaternion: The box's orientation, (x, y, z, w), in the same frame as `position`; by default not turned.
+            watch: The names of the obstacles or groups that trip the sensor. By default every obstacle that collides
+                does, and with `[]` none does.
+            watch_robot: Whether the links of every robot trip the sensor too.
+            watch_robots: The names of the robots whose links trip the sensor too; by default none.
+            mount: What the sensor rides: the name of a device that takes mounts, such as a vehicle, an axis or a lift.
+                Without `mount`, `robot` or `link`, the sensor is fixed in the world.
+            robot: The name of a robot for the sensor to ride, in place of `mount`.
+            link: The link that the sensor rides, as `link` or `robot/link`. With `robot` alone, it is that robot's tool
+                link.
+        """
         what = f"zone sensor {name!r}"
         pose, sides = values.pose(what, position, quaternion), values.size(f"{what}: size", size)
         carrier = self._mount(what, mount, robot, link)
@@ -60,7 +72,24 @@ class SensorAuthoring(SceneBase):
         robot: str | None = None,
         link: str | None = None,
     ) -> None:
-        """Adds a photoelectric beam that is on while a watched body interrupts it."""
+        """Adds a photoelectric beam: a sensor that is on while a watched body interrupts the line between two points.
+
+        Args:
+            name: The sensor's name, by which a program reads it with `seq.signal` and a timeline with `signal`.
+            frm: One end of the beam, (x, y, z) in m, in the world or, if it rides a device or a link, in the frame of
+                what it rides.
+            to: The other end, (x, y, z) in m, in the same frame as `frm`.
+            radius: The beam's radius in m.
+            watch: The names of the obstacles or groups that trip the sensor. By default every obstacle that collides
+                does, and with `[]` none does.
+            watch_robot: Whether the links of every robot trip the sensor too.
+            watch_robots: The names of the robots whose links trip the sensor too; by default none.
+            mount: What the sensor rides: the name of a device that takes mounts, such as a vehicle, an axis or a lift.
+                Without `mount`, `robot` or `link`, the sensor is fixed in the world.
+            robot: The name of a robot for the sensor to ride, in place of `mount`.
+            link: The link that the sensor rides, as `link` or `robot/link`. With `robot` alone, it is that robot's tool
+                link.
+        """
         what = f"beam sensor {name!r}"
         ends = np.array([values.vector(f"{what}: frm", frm), values.vector(f"{what}: to", to)])
         values.nonzero(f"{what}: the distance between frm and to", ends[1] - ends[0])
@@ -82,10 +111,21 @@ class SensorAuthoring(SceneBase):
         detect_range: tuple[float, float] | None = None,
         occlusion: bool = True,
     ) -> None:
-        """Adds an input that is on while a watched body overlaps the camera's view, within `detect_range` of depth.
+        """Adds a vision sensor, which is on while a watched body overlaps a camera's field of view.
 
-        With `occlusion`, a body is hidden by any obstacle on the line from the camera to its origin. Links neither
-        hide nor are hidden. Nothing is rendered.
+        The test is geometric: no picture is rendered.
+
+        Args:
+            name: The sensor's name, by which a program reads it with `seq.signal` and a timeline with `signal`.
+            camera: The name of the camera to look through; see `add_camera`.
+            watch: The names of the obstacles or groups that trip the sensor. By default every obstacle that collides
+                does, and with `[]` none does.
+            watch_robot: Whether the links of every robot trip the sensor too.
+            watch_robots: The names of the robots whose links trip the sensor too; by default none.
+            detect_range: The (nearest, farthest) depth at which a body counts, in m along the camera's line of sight.
+                By default it is the camera's `near` and `far`.
+            occlusion: Whether an obstacle on the line from the camera to a body's origin hides that body. Robot links
+                hide nothing, and are never hidden.
         """
         what = f"vision sensor {name!r}"
         depths = None if detect_range is None else values.depths(f"{what}: detect_range", detect_range)
@@ -98,7 +138,12 @@ class SensorAuthoring(SceneBase):
             equipment.set_watch(spec, watched)
 
     def define_signal(self, name: str, initial: bool = False) -> None:
-        """Adds an internal signal, which a program sets with `set_signal`."""
+        """Adds an internal signal: an on/off flag that programs write with `seq.set_signal` and read with `seq.signal`.
+
+        Args:
+            name: The signal's name.
+            initial: The signal's value at the start of a bake.
+        """
         initial = values.flag(f"signal {name!r}: initial", initial)
         with self._editing() as editor:
             equipment.define_signal(editor, name, initial)
@@ -114,11 +159,19 @@ class SensorAuthoring(SceneBase):
         return self._names("signal")
 
     def remove_sensor(self, name: str) -> None:
-        """Removes a sensor."""
+        """Removes a zone, beam or vision sensor.
+
+        Args:
+            name: The sensor's name.
+        """
         self._remove("sensor", name)
 
     def remove_signal(self, name: str) -> None:
-        """Removes an internal signal."""
+        """Removes an internal signal.
+
+        Args:
+            name: The signal's name.
+        """
         self._remove("signal", name)
 
 

@@ -10,7 +10,7 @@ from botrail_usd.usd.authoring import robots
 
 
 class ServoAuthoring(SceneBase):
-    """An argument left at None keeps what the stage says."""
+    """A figure that is left at None keeps the value that the stage has."""
 
     def set_robot_physics(
         self,
@@ -22,15 +22,20 @@ class ServoAuthoring(SceneBase):
         mass_floor: float | None = None,
         floating: bool | None = None,
     ) -> None:
-        """Makes the robot a servoed articulation in either scope or, with `dynamic=False`, follow its plan in both.
+        """Sets whether and how a physics engine simulates a robot.
+
+        A simulated robot has a servo on each joint, so it can lag, sag and stall. An argument that is left at None
+        keeps the value that the stage has.
 
         Args:
-            robot: Its name.
-            dynamic: Whether an engine simulates it.
-            max_force: The cap on every servo, in N·m or N; by default each joint's effort limit.
-            armature: The reflected inertia of each drive; by default 0.05 kg·m², or 0.1 kg.
-            mass_floor: The least mass of a link that has geometry and states none; by default 0.2 kg.
-            floating: Whether the base is free, as a walking machine's is.
+            robot: The robot's name. It may be left out if the cell has only one robot.
+            dynamic: True simulates the robot in every physics bake. False has it follow its plan exactly in every one.
+            max_force: The most that each servo can give, in N·m, or N for a prismatic joint. Unless stated, it is each
+                joint's effort limit.
+            armature: The inertia of each drive as the joint feels it, in kg·m², or kg for a prismatic joint. Unless
+                stated, it is 0.05 kg·m² or 0.1 kg.
+            mass_floor: The least mass, in kg, of a link that has geometry and states no mass; 0.2 unless stated.
+            floating: Whether the base is free to move, as a walking machine's is. Unless stated, it is bolted down.
         """
         placed = self._robot(robot, what := "set_robot_physics")
         settings = {
@@ -46,10 +51,15 @@ class ServoAuthoring(SceneBase):
     def set_gripper_drive(
         self, joints: Iterable[str] | None = None, max_force: float | None = None, *, robot: str | None = None
     ) -> None:
-        """Makes the robot's grasps real under physics: the fingers' force and friction hold the part, or drop it.
+        """Makes a robot grasp by friction in a physics bake, so that a part can slip or be dropped.
 
-        `joints` are the driven finger joints, by default those of the hand. `max_force` is what each finger presses
-        with, by default its effort limit. To press, a finger must be sent past the part's face.
+        Without this, `seq.attach` fixes the part to the hand. For a finger to press, send it past the part's face.
+
+        Args:
+            joints: The names of the driven finger joints; by default the joints of the hand that has the tool link.
+            max_force: What each finger presses with, in N, or N·m for a revolute joint. Unless stated, it is the
+                joint's effort limit.
+            robot: The robot's name. It may be left out if the cell has only one robot.
         """
         placed = self._robot(robot, what := "set_gripper_drive")
         model, force = placed.model, optional(values.positive, f"{what}: max_force", max_force)
@@ -70,7 +80,17 @@ class ServoAuthoring(SceneBase):
     def set_link_material(
         self, link: str, friction: float | None = None, restitution: float | None = None, robot: str | None = None
     ) -> None:
-        """Sets the surface of a link, such as a finger's pad."""
+        """Sets the surface that a link, such as a finger's pad, has in a physics bake.
+
+        An argument that is left at None keeps the value that the stage has.
+
+        Args:
+            link: The link, as `link` or `robot/link`.
+            friction: The coefficient of friction; 0.5 unless stated.
+            restitution: How much it bounces, from 0 (not at all) to 1 (with no loss).
+            robot: The robot's name. It may be left out if the link is given as `robot/link`, or the cell has only one
+                robot.
+        """
         placed, index = self._link(link, robot, what := "set_link_material")
         friction, restitution = (
             optional(values.not_negative, f"{what}: friction", friction),

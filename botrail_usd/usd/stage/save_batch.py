@@ -24,13 +24,13 @@ _TOKENS = re.compile(
 
 @dataclass(frozen=True)
 class SaveReport:
-    """What a save did. It prints as one line for each file and note.
+    """The result of `scene.save` or `scene.collect`. It prints as one line for each file and each note.
 
     Attributes:
-        written: The files that were written. It is empty if every file held its layer already.
-        kept: For each file whose old version was worth keeping, the copy of that version.
+        written: The files that were written. It is empty if every file was up to date already.
+        kept: The backups that were made, as `{file: copy of its old version}`.
         flattened: Whether the stage was flattened into one layer.
-        notes: What the save had to say; each was also issued as a `BotrailWarning`.
+        notes: What the user should know about the save. Each note was also issued as a `BotrailWarning`.
     """
 
     written: list[Path]
