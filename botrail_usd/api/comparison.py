@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from botrail_usd.api.timeline import Timeline
-from botrail_usd.reports.differences import Difference, numbered
+from botrail_usd.reports.differences import Difference, spans_by_name
 from botrail_usd.tables import html, markdown
 
 
@@ -49,7 +49,7 @@ def difference_rows(differences: list[Difference]) -> list[tuple[str, ...]]:
 
 def step_rows(timelines: dict[str, Timeline]) -> list[tuple[str, ...]]:
     """When each step ran in each bake, and the cycle times."""
-    spans = [numbered(timeline.step_spans) for timeline in timelines.values()]
+    spans = [spans_by_name(timeline.step_spans) for timeline in timelines.values()]
     rows = [
         (name, *(f"{each[name].start:5.2f} - {each[name].end:5.2f}" if name in each else "" for each in spans))
         for name in dict.fromkeys(name for each in spans for name in each)

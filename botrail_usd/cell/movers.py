@@ -42,8 +42,9 @@ class MoverLaw:
     def velocity_after(self, velocity: Floats, motion_input: Floats, dt: float) -> Floats:
         throttle = np.clip(motion_input, -1.0, 1.0)
         if self.law == "velocity":
-            return throttle * np.array(self.max_velocities)
-        return velocity + dt * (throttle * np.array(self.max_accelerations) - velocity * np.array(self.drag))
+            return np.asarray(throttle * np.array(self.max_velocities))
+        acceleration: Floats = throttle * np.array(self.max_accelerations) - velocity * np.array(self.drag)
+        return velocity + dt * acceleration
 
     def check_step(self, what: str, dt: float) -> None:
         if self.law == "acceleration" and max(self.drag) * dt > 1:

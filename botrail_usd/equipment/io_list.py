@@ -32,7 +32,10 @@ class IoPoint(TypedDict):
 
 
 def io_list(cell: Cell) -> Sheet[IoPoint]:
-    """First the sensors, the signals and the ports that steps use; then the other ports. Each part is by direction."""
+    """The sensors, the signals and the ports that steps use, and then every port of equipment that no step commands.
+
+    Such equipment is left to a controller outside the cell, which may use any of its ports.
+    """
     wired = list(_wired(cell))
     lanes = {port.name: port for port in wired} | {name: device.running_port for name, device in cell.devices.items()}
     users: dict[Port, dict[str, None]] = {port: {} for port in wired}
@@ -41,7 +44,8 @@ def io_list(cell: Cell) -> Sheet[IoPoint]:
             for term in (*step.actions, *terms.leaves(step.transition)):
                 for port in _ports_used(cell, lanes, program, step, term):
                     users.setdefault(port, {})[f"{program.name}/{step.name}"] = None
-    unused = [port for port in cell.ports if port not in users]
+    commanded = {port.equipment for port in users if DIRECTIONS[port.type] == "output"}
+    unused = [port for port in cell.ports if port not in users and port.equipment not in commanded]
     rows = [
         IoPoint(
             name=port.name,

@@ -2,9 +2,7 @@
 
 import math
 
-from botrail_usd.geometry.compiling import allocating_kernel as allocating_kernel
-from botrail_usd.geometry.compiling import inner_kernel as inner_kernel
-from botrail_usd.geometry.compiling import kernel as kernel
+from botrail_usd.geometry.compiling import inner_kernel
 from botrail_usd.geometry.pose_kernels import Triple
 from botrail_usd.geometry.transforms import Floats
 

@@ -102,7 +102,8 @@ class Recording(Shared):
     def frame_pose(self, frame: FrameIndex, time_in_ticks: float) -> Pose:
         for name, first in self.fold.first_link.items():
             if 0 < frame - first < len(self.fold.cell.robots[name].model.links):
-                return self.link_poses(name, time_in_ticks)[frame - first]
+                pose: Pose = self.link_poses(name, time_in_ticks)[frame - first]
+                return pose
         return IDENTITY if frame == WORLD else self.tracks.at(frame, time_in_ticks)
 
     def riding_pose(self, path: str, start: Pose, time_in_ticks: float) -> Pose:

@@ -17,7 +17,9 @@ def differs(a: Floats, b: Floats, distance: float, angle: float) -> Bools:
     """Whether rows of poses are further apart than `distance`, or turned by more than a small `angle`."""
     shift = b[..., :3] - a[..., :3]
     turn = b[..., 3:] - a[..., 3:] * np.sign((b[..., 3:] * a[..., 3:]).sum(axis=-1, keepdims=True))
-    return ((shift * shift).sum(axis=-1) > distance**2) | ((turn * turn).sum(axis=-1) > (angle / 2) ** 2)
+    moved: Bools = (shift * shift).sum(axis=-1) > distance**2
+    turned: Bools = (turn * turn).sum(axis=-1) > (angle / 2) ** 2
+    return moved | turned
 
 
 def is_moving(before: Floats, after: Floats, dt: float) -> Bools:

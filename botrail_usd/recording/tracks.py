@@ -130,7 +130,7 @@ class PoseTracks:
         tick, fraction = split_tick(time_in_ticks)
         end = int(np.searchsorted(ticks, tick, side="right"))
         if fraction == 1.0:
-            return poses[end - 1].copy()
+            return np.array(poses[end - 1])
         first = int(np.searchsorted(ticks, tick))
         moves = first + np.flatnonzero(~jumps[first:end])
         return interpolate(poses[first - 1], poses[moves[-1]], fraction) if len(moves) else poses[first - 1].copy()

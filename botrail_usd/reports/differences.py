@@ -62,7 +62,7 @@ class Difference:
     fails: bool = True
 
 
-def numbered(spans: list[Span]) -> dict[str, Span]:
+def spans_by_name(spans: list[Span]) -> dict[str, Span]:
     """By name; a step's later passes are `name #2` and so on."""
     seen: Counter[str] = Counter()
     found = {}
@@ -85,7 +85,7 @@ def differences(plan: Recording, bake: Recording, limits: Tolerances, *, finishe
 
 
 def _times(engine: str, plan: Recording, bake: Recording, limits: Tolerances, finished: bool) -> Iterator[Difference]:
-    planned, baked = numbered(plan.spans), numbered(bake.spans)
+    planned, baked = spans_by_name(plan.spans), spans_by_name(bake.spans)
     if finished and list(planned) != list(baked):
         name = next((a or b for a, b in zip([*planned, ""], [*baked, ""], strict=False) if a != b), "")
         yield Difference(engine, "steps", name, 0.0, "the programs take another branch here")

@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 import botrail_usd as bt
+from botrail_usd.cell import terms
 
 DOCS = Path(__file__).resolve().parents[1]
 INTRODUCTION = """\
@@ -27,6 +28,11 @@ hand. Everything is in metres, kilograms, seconds and radians, with Z up and qua
 FIRST = ("Scene", "Robot", "seq", "Physics", "Timeline", "LiveRollout", "Plugin", "sweep", "studio", "capture")
 # The other classes are made by the toolkit, so their constructors are not public.
 CONSTRUCTED = (bt.Scene, bt.Physics)
+# Unions of classes that users only pass along.
+WORDS = {
+    "Action": "What a step fires on entry. The functions of `bt.seq` make them.",
+    "Condition": "What ends a step or chooses a branch. The functions of `bt.seq` make them.",
+}
 
 
 def entries() -> dict[str, Any]:
@@ -65,6 +71,7 @@ def page() -> str:
     contents = ", ".join(f"[{title}](#{title.replace('.', '').lower()})" for title in titled)
     blocks = [block for title, entry in titled.items() for block in _section(title, entry, aliases)]
     rows = "".join(f"\n| `{name}` | `{_cell(meaning)}` |" for name, meaning in sorted(aliases.items()))
+    rows += "".join(f"\n| `{name}` | {meaning} |" for name, meaning in WORDS.items())
     blocks += ["## Names in signatures", f"| Name | Stands for |\n|---|---|{rows}"]
     return "\n\n".join([INTRODUCTION.strip(), contents, *filter(None, blocks)]) + "\n"
 
@@ -122,7 +129,8 @@ def _handed_back(entry: Any) -> Iterator[type]:
         kind = (
             getattr(inspect.getmodule(entry), hint, None) if isinstance(hint, str) else typing.get_origin(hint) or hint
         )
-        hints += typing.get_args(hint)
+        if hint not in (terms.Action, terms.Condition):
+            hints += typing.get_args(hint)
         if inspect.isclass(kind) and kind in _owners(kind):
             yield kind
 
@@ -190,6 +198,8 @@ def _annotation(node: ast.expr, module: ModuleType, aliases: dict[str, str]) -> 
 
 
 def _note_alias(name: str, module: ModuleType, aliases: dict[str, str]) -> None:
+    if name in WORDS:
+        return
     for line in _syntax(module).body:
         match line:
             case ast.ImportFrom(module=str(home), names=names) if home.startswith("botrail_usd."):

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from botrail_usd import BotrailError, seq
-from botrail_usd.cell.program_text import from_text, to_text
-from botrail_usd.cell.terms import Action, Condition, Term
+from botrail_usd.cell.program_text import expect_action, expect_condition, from_text, to_text
+from botrail_usd.cell.terms import Action, Term
 
 quick = settings(derandomize=True, deadline=None, max_examples=150)
 names = st.text(min_size=1, max_size=8)
@@ -25,7 +25,8 @@ actions = st.one_of(
 @quick
 @given(actions | conditions)
 def test_any_term_survives_as_text(term):
-    assert from_text(to_text(term), Term, "/step") == term
+    expect = expect_action if isinstance(term, Action) else expect_condition
+    assert from_text(to_text(term), expect, "/step") == term
 
 
 def test_text_reads_as_python_does():
@@ -51,12 +52,12 @@ def test_text_reads_as_python_does():
 )
 def test_bad_text_names_the_prim_and_the_cause(text, cause):
     with pytest.raises(BotrailError, match=f"/cell/step.*{cause}"):
-        from_text(text, Condition, "/cell/step")
+        from_text(text, expect_condition, "/cell/step")
 
 
 def test_text_is_never_evaluated(tmp_path):
     with pytest.raises(BotrailError):
-        from_text(f"start(open({str(tmp_path / 'made')!r}, 'w'))", Action, "/step")
+        from_text(f"start(open({str(tmp_path / 'made')!r}, 'w'))", expect_action, "/step")
     assert not list(tmp_path.iterdir())
 
 
@@ -64,7 +65,7 @@ def test_text_is_never_evaluated(tmp_path):
 @given(st.lists(st.sampled_from([*seq.__all__, *"(),[]{}:*=-\\\0 ", '"a"', "1", "None", "1j", "9" * 400]), max_size=9))
 def test_malformed_text_gives_only_our_error(pieces):
     try:
-        term = from_text("".join(pieces), Term, "/step")
+        term = from_text("".join(pieces), lambda term: term, "/step")
     except BotrailError as error:
         assert "/step" in str(error)
     else:

@@ -170,6 +170,8 @@ def test_a_file_as_people_save_it(tmp_path, content):
         ("Träger", "utf-8", "no-such-encoding"),
         ("Träger", "utf-16-le", None),
         ("arm", "utf-16-be", "UTF-16"),
+        ("腕", "utf-16-le", None),
+        ("плечо", "utf-16-be", "UTF-16"),
         ("腕", "utf-16", "UTF-8"),
         ("腕", "utf-32", None),
         ("腕", "shift_jis", "Shift_JIS"),

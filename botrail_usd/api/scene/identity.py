@@ -15,7 +15,7 @@ def optional(check: Callable[[str, Any], Any], what: str, value: object) -> Any:
 
 
 def restitution_of(what: str, value: object) -> float | None:
-    restitution = optional(values.not_negative, f"{what}: restitution", value)
+    restitution: float | None = optional(values.not_negative, f"{what}: restitution", value)
     if restitution is not None and restitution > 1:
         raise BotrailError(f"{what}: restitution must be from 0 to 1, not {value!r}")
     return restitution

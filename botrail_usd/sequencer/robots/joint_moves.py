@@ -47,7 +47,7 @@ class RampMove(Move):
             self.origin = self.goal - (self.goal - positions) / remaining
 
     def _remaining(self, seconds: Floats) -> Floats:
-        x = np.minimum(seconds / self.duration, 1.0)
+        x: Floats = np.minimum(seconds / self.duration, 1.0)
         return 1.0 - x * x * (3.0 - 2.0 * x)
 
 

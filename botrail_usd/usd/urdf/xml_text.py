@@ -1,6 +1,7 @@
 """The text of an XML file, however it was saved."""
 
 import re
+from json import detect_encoding
 from pathlib import Path
 
 from botrail_usd.errors import BotrailError
@@ -12,7 +13,7 @@ _ENTITY = re.compile(r"<!ENTITY\s+(?:%\s+)?([^\s>]*)")
 
 def xml_text(file: Path, content: bytes) -> str:
     """Without comments or declaration, and with every line where it was. A file that declares entities is refused."""
-    text = re.sub(r"\r\n?", "\n", decoded(content)).rstrip("\x1a")
+    text = re.sub(r"\r\n?", "\n", decoded(content))
     text = _IGNORED.sub(lambda match: "\n" * match[0].count("\n"), text)
     if entity := _ENTITY.search(text):
         line = text.count("\n", 0, entity.start()) + 1
@@ -21,11 +22,11 @@ def xml_text(file: Path, content: bytes) -> str:
 
 
 def decoded(content: bytes) -> str:
-    """The text of a file, without NUL characters, which no text format that we read allows."""
+    """The text of a file, without the NUL and Ctrl-Z characters that some tools pad its end with."""
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
-    # Editors change the encoding and leave the declaration, and other text is hardly ever valid UTF-8. Latin-1 takes
-    # any bytes, so nothing is left to a statistical guess, which misreads names and depends on what is installed.
-    preferred = ["utf-8", EncodingDetector.find_declared_encoding(content) or "utf-8", "windows-1252", "latin-1"]
-    text = UnicodeDammit(content, user_encodings=preferred, exclude_encodings=["utf-16"]).unicode_markup
-    return (text or "").replace("\0", "")
+    # The order is fixed because a statistical guess misreads short names, and depends on what is installed. Unicode
+    # comes before the declaration because editors change the encoding and leave the declaration.
+    order = [detect_encoding(content), EncodingDetector.find_declared_encoding(content) or "utf-8", "cp1252", "latin-1"]
+    text = UnicodeDammit(content, user_encodings=order, exclude_encodings=["utf-16"]).unicode_markup
+    return (text or "").rstrip("\0\x1a")
