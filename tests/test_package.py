@@ -2,8 +2,11 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
+import grimp
+import networkx as nx
 import pytest
 
 import botrail_usd as bt
@@ -31,6 +34,18 @@ def test_the_public_names():
         "sweep",
     ]
     assert all(getattr(bt, name).__doc__ for name in bt.__all__)
+
+
+def test_no_modules_import_each_other_even_for_types():
+    imports = grimp.build_graph("botrail_usd", cache_dir=None)
+    graph = nx.DiGraph({module: imports.find_modules_directly_imported_by(module) for module in imports.modules})
+    assert [cycle for cycle in nx.strongly_connected_components(graph) if len(cycle) > 1] == []
+
+
+def test_no_class_name_has_two_meanings():
+    sources = (file.read_text(encoding="utf-8") for file in (ROOT / "botrail_usd").rglob("*.py"))
+    names = Counter(name for source in sources for name in re.findall(r"^class (\w+)", source, re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_importing_loads_no_heavy_library():

@@ -1,6 +1,7 @@
 """Programs, and running them."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 
 from botrail_usd.api.batch import LiveBatch
@@ -102,7 +103,9 @@ class Running(SceneBase):
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
         """
-        with seldom_collected(), self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins) as live:
+        # A plugin is the user's code, and runs under the user's settings.
+        collector = nullcontext() if plugins else seldom_collected()
+        with collector, self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins) as live:
             return live.run()
 
     def simulate_physics(
