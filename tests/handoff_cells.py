@@ -82,6 +82,24 @@ def devices():
     return scene
 
 
+def turntable():
+    """A dial on a slide turns a loose blank past a sensor, and then the slide takes both away."""
+    scene = bt.Scene()
+    scene.add_box("carriage", (0.4, 0.4, 0.1), (0, 0, 0.1))
+    scene.add_cylinder("dial", 0.5, 0.05, (0, 0, 0.2))
+    cube(scene, "blank", (0.3, 0, 0.275), dynamic=True, mass=0.5)
+    scene.add_linear_axis("slide", ["carriage", "dial"], (1, 0, 0), 0.1, (0, 1))
+    tray = {"tray_position": (0, 0, 0.3), "tray_size": (1, 1, 0.15)}
+    scene.add_rotary_table("table", ["dial"], (0, 0, 0.2), 0.5, {"load": 0, "work": math.pi / 2}, **tray)
+    scene.add_zone_sensor("at_work", (0, 0.3, 0.3), (0.05, 0.05, 0.05), watch=["blank"])
+    write(
+        scene,
+        ([seq.move_to("table", "work")], seq.signal("table/work")),
+        ([seq.move_to("slide", 0.2)], seq.device_done("slide")),
+    )
+    return scene
+
+
 def short_belt():
     scene = belt_scene(speed=0.2, running=False)
     scene.add_beam_sensor("eye", (0.1, -0.3, 0.55), (0.1, 0.3, 0.55))

@@ -1,4 +1,4 @@
-"""Linear axes, vehicles and lifts, and the robots that ride them."""
+"""Linear axes, rotary tables, vehicles and lifts, and the robots that ride them."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,7 @@ import numpy as np
 
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
-from botrail_usd.cell.devices.axes import check_travel
+from botrail_usd.cell.devices.axes import check_travel, turning_range
 from botrail_usd.cell.routes import Route
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Vector, compose, invert, make_pose, rotate, transform_points
@@ -69,6 +69,63 @@ class CarrierAuthoring(SceneBase):
             if tray:
                 centre = transform_points(compose(invert(pose), carrier.pose), tray[0])
                 specs.set_ours(spec, "axis", trayPosition=centre, traySize=tray[1])
+            mounts.set_mount(editor, editor.name_index.find("device", name), carrier)
+
+    def add_rotary_table(
+        self,
+        name: str,
+        objects: Iterable[str],
+        center: Vector,
+        speed: float,
+        stops: Mapping[str, float] | None = None,
+        axis: Vector = (0.0, 0.0, 1.0),
+        range: tuple[float, float] | None = None,
+        *,
+        position: float = 0.0,
+        mount: str | None = None,
+        tray_position: Vector | None = None,
+        tray_size: Vector | None = None,
+    ) -> None:
+        """Adds a rotary table: a device that turns obstacles about a line, as a turntable or a positioner does.
+
+        A program turns it with `seq.move_to`. Angles are absolute and do not wrap, so from 3π/2 it turns back to 0 and
+        on to 2π. The table's own frame, in which things are mounted on it, has its origin at `center`.
+
+        Args:
+            name: The table's name. A lane (an on/off signal) of this name is on while the table turns.
+            objects: The names of the obstacles or groups that the table turns.
+            center: A point on the line about which it turns, (x, y, z) in m, in the world or, with `mount`, in that
+                device's frame.
+            speed: The speed of a turn in rad/s. The table starts and stops at once.
+            stops: Named angles within `range`, as `{stop: angle in rad}`. Each stop has a lane, `<name>/<stop>`, that
+                is on while the table stands at that very angle. By default there are none.
+            axis: The direction of the line, (x, y, z) of any length, in world axes or, with `mount`, in that device's
+                axes. Seen from its tip, a positive angle is anticlockwise.
+            range: The (lowest, highest) angle that the table can reach, in rad. By default it turns without end.
+            position: The table's angle at the start, in rad. The objects are at this angle as they now stand.
+            mount: What the table rides: the name of a device that takes mounts, such as an axis or another table. By
+                default the table rides the device that also moves all its objects, if there is one.
+            tray_position: The centre of the tray, (x, y, z) in m, in the world or, with `mount`, in that device's
+                frame. The tray is a box that turns with the table and carries the loose parts inside it. By default
+                there is no tray.
+            tray_size: The tray's side lengths, (x, y, z) in m. Give it together with `tray_position`.
+        """
+        what = f"rotary table {name!r}"
+        travel = (-math.inf, math.inf) if range is None else turning_range(f"{what}: range", range)
+        named = values.named_numbers(f"{what}: stops", {} if stops is None else stops)
+        check_travel(what, travel, values.number(f"{what}: position", position), named)
+        centre = values.vector(f"{what}: center", center)
+        direction = values.nonzero(f"{what}: axis", axis)
+        speed = values.positive(f"{what}: speed", speed)
+        tray = _tray(what, tray_position, tray_size)
+        carrier = self._mount(what, mount)
+        with self._editing() as editor:
+            paths = editor.obstacles(objects, f"{what}: objects")
+            spec = equipment.define_point(editor, name, "RotaryTable", compose(carrier.pose, make_pose(centre)))
+            specs.set_ours(spec, "table", objects=paths, direction=direction, speed=speed, range=travel)
+            specs.set_ours(spec, "table", position=position, stopNames=list(named), stopPositions=list(named.values()))
+            if tray:
+                specs.set_ours(spec, "table", trayPosition=tray[0] - centre, traySize=tray[1])
             mounts.set_mount(editor, editor.name_index.find("device", name), carrier)
 
     def add_vehicle(

@@ -1,9 +1,11 @@
 """Axes: carriers with one degree of freedom, which are sent to a position."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from botrail_usd.cell import terms
+from botrail_usd.cell import terms, values
 from botrail_usd.cell.devices.base import Carrier, Rating
 from botrail_usd.cell.ports import Port
 from botrail_usd.errors import BotrailError, look_up
@@ -73,6 +75,28 @@ class Lift(LinearAxis):
     category = "lift"
     is_zone = True
     can_be_mounted = False
+
+
+@dataclass(frozen=True, eq=False)
+class RotaryTable(Axis):
+    """An axis that turns about its `direction` through its origin, by the right-hand rule. Angles do not wrap."""
+
+    schema = "BotrailRotaryTableAPI"
+    noun = "rotary table"
+    category = "axis.rotary"
+    can_be_mounted = True
+    position_unit = "rad"
+
+    def ratings(self) -> list[Rating]:
+        return [Rating("speed_radps", self.speed, "its own speed")]
+
+
+def turning_range(what: str, value: Any) -> tuple[float, float]:
+    """The lowest and the highest angle of a rotary table. An end that has no limit is infinite."""
+    if not isinstance(value, Iterable) or len(ends := list(value)) != 2:
+        raise BotrailError(f"{what} must be 2 numbers, not {value!r}")
+    low, high = (end if isinstance(end, float) and math.isinf(end) else values.number(what, end) for end in ends)
+    return low, high
 
 
 def check_travel(what: str, travel: tuple[float, float], position: float, stops: Mapping[str, float]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from botrail_usd.cell.devices.axes import Lift, LinearAxis
+from botrail_usd.cell.devices.axes import Lift, LinearAxis, RotaryTable
 from botrail_usd.cell.devices.base import Device
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.devices.suction import SuctionCup
@@ -17,6 +17,7 @@ from botrail_usd.sequencer.devices.belt_motion import BeltMotion
 from botrail_usd.sequencer.devices.carrier import AnyCarrierRun, innermost_first
 from botrail_usd.sequencer.devices.conveyor import ConveyorRun
 from botrail_usd.sequencer.devices.lift import LiftRun
+from botrail_usd.sequencer.devices.rotary_table import RotaryTableRun
 from botrail_usd.sequencer.devices.sink import SinkRun, Sinks
 from botrail_usd.sequencer.devices.source import SourceRun
 from botrail_usd.sequencer.devices.suction import SuctionRun
@@ -34,6 +35,7 @@ RUNS: dict[type[Device], Callable[[Any, DeviceContext], DeviceRun[Any, Any]]] = 
     Sink: SinkRun,
     LinearAxis: AxisRun,
     Lift: LiftRun,
+    RotaryTable: RotaryTableRun,
     Vehicle: VehicleRun,
     SuctionCup: SuctionRun,
 }

@@ -8,7 +8,7 @@ from pxr import Usd
 
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.devices.axes import Lift, LinearAxis, check_travel
+from botrail_usd.cell.devices.axes import Lift, LinearAxis, RotaryTable, check_travel, turning_range
 from botrail_usd.cell.devices.base import Device
 from botrail_usd.cell.devices.conveyor import Conveyor, check_arc
 from botrail_usd.cell.devices.suction import SuctionCup
@@ -119,6 +119,26 @@ def _axis(source: PrimSource) -> Device:
     return LinearAxis(source.name, source.path, pose, objects, speed, tray, direction, (low, high), position, stops)
 
 
+def _rotary_table(source: PrimSource) -> Device:
+    pose = source.placement.pose
+    travel = source.checked(turning_range, "table:range")
+    position = source.checked(values.number, "table:position")
+    stops = _stops(source, "table")
+    check_travel(source.path, travel, position, stops)
+    return RotaryTable(
+        source.name,
+        source.path,
+        pose,
+        objects=source.nodes("table:objects"),
+        speed=source.checked(values.positive, "table:speed"),
+        tray=_tray(source, "table", pose),
+        direction=_direction(source, "table"),
+        range=travel,
+        position=position,
+        stops=stops,
+    )
+
+
 def _lift(source: PrimSource) -> Device:
     zone, stops = source.zone(), _stops(source, "lift")
     travel = (min(stops.values(), default=0.0), max(stops.values(), default=0.0))
@@ -174,5 +194,6 @@ READERS: dict[type[Device], Callable[[PrimSource], Device]] = {
     SuctionCup: _suction_cup,
     LinearAxis: _axis,
     Lift: _lift,
+    RotaryTable: _rotary_table,
     Vehicle: _vehicle,
 }

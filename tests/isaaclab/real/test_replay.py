@@ -104,6 +104,12 @@ def test_belts_pools_vehicles_and_lifts(tmp_path):
     assert_edges_agree(run, "gate", "gate")
 
 
+def test_a_rotary_table_on_a_slide(tmp_path):
+    run = replay(cells.turntable(), tmp_path)
+    assert run.trace["pose/blank"][-1, :, :3] == pytest.approx(np.tile((0.2, 0.3, 0.275), (2, 1)), abs=0.01)
+    assert_edges_agree(run, "at_work", "at_work")
+
+
 def test_a_robot_that_follows_its_plan_carries_too(tmp_path):
     scene = bt.Scene.open(bundled("stages") / "pick_cell.usda")
     scene.set_robot_physics(dynamic=False)
