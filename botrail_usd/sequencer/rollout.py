@@ -189,6 +189,7 @@ class Rollout:
     def _now(self) -> Snapshot:
         """A snapshot that still shares its states and its history with the run."""
         world = self.plant.world
+        world.frames.update()
         options = None
         if physics := self.plant.physics:
             physics.note_momentum()

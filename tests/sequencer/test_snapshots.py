@@ -24,7 +24,7 @@ NOT_STATE = {
     *("EngineBridge._sent_version", "Rollout._scanned_events", "Rollout._next_timer"),
     # Caches, which are filled from the states when they are next needed.
     *("Aisle._others", "Aisle._own", "Guards._device_checks", "Guards._robot_checks", "RobotRun._ahead"),
-    *("Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
+    *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
     # Room that is written before it is read.
     *("PoseLog._room", "PoseLog._next_rows", "RobotRun._link_poses", "EngineBridge._still_awake"),
     *("EngineBridge.last_contacts", "CollisionWorld.solids"),
@@ -39,10 +39,11 @@ def differences(ran, restored, where="rollout", seen=None):
     if ran is restored or id(ran) in seen or isinstance(ran, FunctionType | MethodType | partial):
         return set()
     seen[id(ran)] = ran
+    if where == "CollisionWorld.poses":
+        # A restore composes these from the frames. An object that has never moved still had its pose from the stage.
+        return set() if np.allclose(ran, restored, rtol=0, atol=1e-12) else {where}
     if isinstance(ran, np.ndarray):
-        # World poses are composed again from the local ones, which may round the last bit differently.
-        same = ran.shape == np.shape(restored) and np.allclose(ran, restored, rtol=0, atol=1e-12, equal_nan=True)
-        return set() if same else {where}
+        return set() if np.array_equal(ran, restored, equal_nan=ran.dtype.kind == "f") else {where}
     if isinstance(ran, dict) and isinstance(restored, dict):
         ran, restored = list(ran.items()), list(restored.items())
     if isinstance(ran, list | tuple | History) and type(ran) is type(restored):
@@ -155,7 +156,7 @@ def test_a_run_that_is_restored_again_and_again_ends_as_one_that_is_not(stage):
             plain.tick(53)
             restored.tick(53)
             restored.restore(restored.snapshot())
-            assert restored.body_poses() == pytest.approx(plain.body_poses(), abs=1e-9)
+            assert np.array_equal(restored.body_poses(), plain.body_poses())
         expected, timeline = plain.finish(), restored.finish()
     assert timeline.step_spans == expected.step_spans
     for name in expected.signal_names:

@@ -20,11 +20,13 @@ class FramesState:
         local: (frames, 7): each frame's pose in its parent.
         parent: (frames,): the frame that each rides. For most it is `WORLD`.
         previous: (frames, 7): the world poses at the start of the last tick, which give the velocities.
+        world: (frames, 7): the world poses. Composing them again from `local` could change their last bit.
     """
 
     local: Floats
     parent: Ints
     previous: Floats
+    world: Floats
 
 
 class Frames:
@@ -41,8 +43,8 @@ class Frames:
     def __init__(self, poses: Floats, solids: Solids, object_frames: Ints) -> None:
         """`object_frames` has the frame that each object of the collision world is fixed to."""
         count = len(poses)
-        self.state = FramesState(poses.copy(), np.full(count, WORLD, dtype=np.int64), poses.copy())
         self.poses: Floats = poses.copy()
+        self.state = FramesState(poses.copy(), np.full(count, WORLD, dtype=np.int64), poses.copy(), self.poses)
         self.dirty: Bools = np.zeros(count, dtype=np.bool_)
         self.version = 0
         self.stamps: Ints = np.zeros(count, dtype=np.int64)
@@ -89,10 +91,14 @@ class Frames:
         state.previous = np.insert(state.previous, known, added, axis=0)
         renumbered = state.parent + len(added) * (state.parent >= known)
         state.parent = np.insert(renumbered, known, np.full(len(added), WORLD))
-        self._forget_riders()
+        self.poses[:] = np.insert(state.world, known, added, axis=0)
+        state.world = self.poses
         self._tick_version = -1
+        # The riders are in place already, so this update moves only the collision world.
+        self._riders = np.empty(0, dtype=np.int64)
         self.dirty[:] = True
         self.update()
+        self._forget_riders()
 
     def touch(self, frame: FrameIndex) -> None:
         """Makes every reader look at the frame again."""
