@@ -12,9 +12,7 @@ from botrail_usd.capture.render import Picture, Renderer, field_of_view
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.indices import (
-    as_unit,
-)
+from botrail_usd.cell.indices import as_unit
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.files import PathLike

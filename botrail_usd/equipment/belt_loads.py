@@ -10,9 +10,7 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.devices.supply import Source
-from botrail_usd.cell.indices import (
-    UnitIndex,
-)
+from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.equipment.robot_work import WorkPoint
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.geometry.transforms import Floats, invert, transform_points

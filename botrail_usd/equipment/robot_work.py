@@ -7,11 +7,7 @@ import numpy as np
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.suction import SuctionCup
-from botrail_usd.cell.indices import (
-    UnitIndex,
-    as_unit,
-    numbered,
-)
+from botrail_usd.cell.indices import UnitIndex, as_unit, numbered
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.cell.programs import Program, Run, Step
 from botrail_usd.cell.robot import PlacedRobot

@@ -6,9 +6,7 @@ import numpy as np
 
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.conveyor import Conveyor
-from botrail_usd.cell.indices import (
-    NodeIndex,
-)
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.cell.movers import MoverLaw
 from botrail_usd.cell.obstacles import NO_PARENT

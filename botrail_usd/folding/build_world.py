@@ -8,11 +8,7 @@ from typing import Literal
 import numpy as np
 
 from botrail_usd.cell.devices.conveyor import Conveyor
-from botrail_usd.cell.indices import (
-    UnitIndex,
-    as_unit,
-    numbered,
-)
+from botrail_usd.cell.indices import UnitIndex, as_unit, numbered
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import look_up
 from botrail_usd.folding.belts import LIFT, Slab, lay_slab

@@ -8,9 +8,7 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.base import Carrier
 from botrail_usd.cell.devices.supply import Source
-from botrail_usd.cell.indices import (
-    NodeIndex,
-)
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.mounts import Mount, OnDevice, OnLink
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.carriers import outermost_first

@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from botrail_usd.cell.indices import (
-    NodeIndex,
-)
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.joints import FilterSide
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.units import NO_UNIT, Fold, moving_joints

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import networkx as nx
 
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.indices import (
-    NodeIndex,
-    numbered,
-)
+from botrail_usd.cell.indices import NodeIndex, numbered
 from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.cell.tree import Tree
 from botrail_usd.folding.claims import Claims

@@ -3,10 +3,7 @@
 import math
 
 from botrail_usd.cell.devices.supply import Source
-from botrail_usd.cell.indices import (
-    NodeIndex,
-    UnitIndex,
-)
+from botrail_usd.cell.indices import NodeIndex, UnitIndex
 from botrail_usd.cell.routes import SAME_PLACE
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.units import Fold

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.cell.indices import (
-    as_unit,
-)
+from botrail_usd.cell.indices import as_unit
 from botrail_usd.geometry.transforms import Floats, relative
 from botrail_usd.isaaclab.layout import Layout
 from botrail_usd.isaaclab.tape import Tape

@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.cell.indices import (
-    ObjectIndex,
-)
+from botrail_usd.cell.indices import ObjectIndex
 from botrail_usd.cell.sensors import Sensor, VisionSensor
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.riding import WORLD

@@ -4,10 +4,7 @@ import math
 
 import numpy as np
 
-from botrail_usd.cell.indices import (
-    NodeIndex,
-    as_unit,
-)
+from botrail_usd.cell.indices import NodeIndex, as_unit
 from botrail_usd.folding.solids import Solids
 from botrail_usd.geometry.transforms import compose, relative
 from botrail_usd.recording.recording import Recording

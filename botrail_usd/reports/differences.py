@@ -7,10 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 from botrail_usd.cell import values
-from botrail_usd.cell.indices import (
-    as_unit,
-    numbered,
-)
+from botrail_usd.cell.indices import as_unit, numbered
 from botrail_usd.geometry.transforms import Floats, angle_between
 from botrail_usd.recording.grasps import grasp_rows
 from botrail_usd.recording.recording import Recording

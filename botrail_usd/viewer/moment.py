@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from botrail_usd.api.live import LiveRollout, parts_of
-from botrail_usd.cell.indices import (
-    UnitIndex,
-)
+from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.recording.recording import Recording
 

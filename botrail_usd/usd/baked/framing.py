@@ -6,10 +6,7 @@ import numpy as np
 from pxr import Gf, Sdf, Usd, UsdLux
 
 from botrail_usd.cell.cameras import looking_at
-from botrail_usd.cell.indices import (
-    as_unit,
-    numbered,
-)
+from botrail_usd.cell.indices import as_unit, numbered
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Floats, invert, rotate
 from botrail_usd.recording.recording import Recording

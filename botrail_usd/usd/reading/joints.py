@@ -7,9 +7,7 @@ from dataclasses import replace
 import numpy as np
 from pxr import Sdf, Usd
 
-from botrail_usd.cell.indices import (
-    NodeIndex,
-)
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.joints import Freedom, FreedomKind, PropJoint, Spring
 from botrail_usd.cell.tree import Tree
 from botrail_usd.errors import BotrailError

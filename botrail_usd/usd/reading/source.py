@@ -8,9 +8,7 @@ import numpy as np
 from pxr import Sdf, Usd
 
 from botrail_usd.cell import values
-from botrail_usd.cell.indices import (
-    NodeIndex,
-)
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.tree import Tree
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError, UnknownName

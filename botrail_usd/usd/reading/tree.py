@@ -8,9 +8,7 @@ from pxr import Gf, Sdf, Usd
 
 from botrail_usd.cell import values
 from botrail_usd.cell.devices import DEVICE_KINDS
-from botrail_usd.cell.indices import (
-    NodeIndex,
-)
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.joints import PropJoint
 from botrail_usd.cell.movers import MoverLaw, six
 from botrail_usd.cell.obstacles import NO_PARENT, Node

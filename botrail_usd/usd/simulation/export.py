@@ -8,10 +8,7 @@ import numpy as np
 from pxr import Gf, Sdf, Usd
 
 from botrail_usd.cell.devices.supply import Source
-from botrail_usd.cell.indices import (
-    as_unit,
-    numbered,
-)
+from botrail_usd.cell.indices import as_unit, numbered
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.drafts import Drafts
 from botrail_usd.files import PathLike, as_path
