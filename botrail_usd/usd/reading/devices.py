@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from pxr import Usd
@@ -17,10 +18,12 @@ from botrail_usd.cell.devices.vehicle import Vehicle
 from botrail_usd.cell.routes import SAME_PLACE, Route
 from botrail_usd.cell.zones import Arc, Zone
 from botrail_usd.errors import BotrailError, unknown_name
-from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, rotate, transform_points
+from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, make_pose, rotate, transform_points
 from botrail_usd.usd.core.schema import applied_schemas
 from botrail_usd.usd.reading.sensors import read_watch
 from botrail_usd.usd.reading.source import PrimSource
+
+_HALF_TURN = make_pose(quaternion=(0.0, 0.0, 1.0, 0.0))
 
 
 def device_kind(prim: Usd.Prim) -> type[Device] | None:
@@ -82,6 +85,10 @@ def _conveyor(source: PrimSource) -> Device:
         check_arc(source.path, arc)
         if not (speed := source.checked(values.number, "conveyor:curveSpeed")):
             raise source.error("botrail:conveyor:curveSpeed must not be zero")
+        if source.placement.is_mirrored:
+            # The arc starts from the other side, and runs the other way round.
+            zone = Zone(compose(zone.pose, _HALF_TURN), zone.size)
+            arc = replace(arc, angle=-arc.angle)
         return Conveyor(source.name, source.path, zone.pose, zone, np.zeros(3), speed, running, arc)
     velocity = rotate(invert(zone.pose), source.world_vector("conveyor:velocity", values.nonzero))
     speed = math.hypot(*velocity)
@@ -115,7 +122,7 @@ def _axis(source: PrimSource) -> Device:
     position = source.checked(values.number, "axis:position")
     check_travel(source.path, (low, high), position, stops)
     objects, speed = source.nodes("axis:objects"), source.checked(values.positive, "axis:speed")
-    tray, direction = _tray(source, "axis", pose), _direction(source, "axis")
+    tray, direction = _axis_tray(source, "axis"), _direction(source, "axis")
     return LinearAxis(source.name, source.path, pose, objects, speed, tray, direction, (low, high), position, stops)
 
 
@@ -125,14 +132,16 @@ def _rotary_table(source: PrimSource) -> Device:
     position = source.checked(values.number, "table:position")
     stops = _stops(source, "table")
     check_travel(source.path, travel, position, stops)
+    # The mirror image of an anticlockwise turn is clockwise.
+    sense = -1.0 if source.placement.is_mirrored else 1.0
     return RotaryTable(
         source.name,
         source.path,
         pose,
         objects=source.nodes("table:objects"),
         speed=source.checked(values.positive, "table:speed"),
-        tray=_tray(source, "table", pose),
-        direction=_direction(source, "table"),
+        tray=_axis_tray(source, "table"),
+        direction=sense * _direction(source, "table"),
         range=travel,
         position=position,
         stops=stops,
@@ -154,14 +163,13 @@ def _lift(source: PrimSource) -> Device:
 
 def _vehicle(source: PrimSource) -> Device:
     route = read_route(source)
-    turn = source.get("vehicle:trayOrientation")
     return Vehicle(
         source.name,
         source.path,
         route.start_pose,
         source.nodes("vehicle:body"),
         source.checked(values.positive, "vehicle:speed"),
-        _tray(source, "vehicle", route.start_pose, (*turn.imaginary, turn.real)),
+        _vehicle_tray(source, route.start_pose),
         route,
         source.checked(values.positive, "vehicle:turnSpeed"),
         bool(source.get("vehicle:allowReverse")),
@@ -178,13 +186,28 @@ def _direction(source: PrimSource, group: str) -> Floats:
     return direction / np.linalg.norm(direction)
 
 
-def _tray(source: PrimSource, group: str, frame: Pose, turn: tuple[float, ...] | None = None) -> Zone | None:
+def _axis_tray(source: PrimSource, group: str) -> Zone | None:
+    if not (size := _tray_size(source, group)):
+        return None
+    return Zone(compose(source.placement.pose, make_pose(source.own_vector(f"{group}:trayPosition"))), size)
+
+
+def _vehicle_tray(source: PrimSource, frame: Pose) -> Zone | None:
+    if not (size := _tray_size(source, "vehicle")):
+        return None
+    turn = source.get("vehicle:trayOrientation")
+    pose = values.pose(f"{source.path}: the tray", source.get("vehicle:trayPosition"), (*turn.imaginary, turn.real))
+    if source.placement.is_mirrored:
+        # A vehicle's +X is along its path and its +Z is up, so a mirror swaps its left and its right.
+        pose = pose * (1, -1, 1, -1, 1, -1, 1)
+    return Zone(compose(frame, pose), size)
+
+
+def _tray_size(source: PrimSource, group: str) -> tuple[float, float, float] | None:
     if not any(source.get(f"{group}:traySize")):
         return None
     x, y, z = source.checked(values.size, f"{group}:traySize").tolist()
-    return Zone(
-        compose(frame, values.pose(f"{source.path}: the tray", source.get(f"{group}:trayPosition"), turn)), (x, y, z)
-    )
+    return x, y, z
 
 
 READERS: dict[type[Device], Callable[[PrimSource], Device]] = {

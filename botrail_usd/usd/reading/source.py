@@ -60,8 +60,13 @@ class PrimSource:
     def checked(self, check: Callable[[str, Any], T], name: str) -> T:
         return check(f"{self.path}: botrail:{name}", self.get(name))
 
+    def own_vector(self, name: str, check: Callable[[str, Any], Floats] = values.vector) -> Floats:
+        """A vector that is stated in the prim's own axes, in those of `placement.pose`. It is mirrored, not scaled."""
+        x, y, z = self.checked(check, name)
+        return np.array([-x if self.placement.is_mirrored else x, y, z])
+
     def world_vector(self, name: str, check: Callable[[str, Any], Floats] = values.vector) -> Floats:
-        return rotate(self.placement.pose, self.checked(check, name))
+        return rotate(self.placement.pose, self.own_vector(name, check))
 
     def targets(self, name: str) -> list[Sdf.Path]:
         return schema.targets(self.prim, f"botrail:{name}")
