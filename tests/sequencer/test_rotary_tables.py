@@ -61,7 +61,7 @@ def test_it_turns_about_any_line_from_the_angle_at_which_it_stands():
 
 
 def test_a_number_is_clamped_to_the_range():
-    assert bake(paddle_scene(range=(-1, math.inf)), turn(-5)).duration == pytest.approx(0.5)
+    assert bake(paddle_scene(range=np.float32([-1, math.inf])), turn(-5)).duration == pytest.approx(0.5)
 
 
 def test_a_stop_is_on_only_while_the_table_stands_at_that_very_angle():
@@ -149,6 +149,14 @@ def test_a_table_written_by_hand_in_other_units_works_in_a_turned_station(tmp_pa
     assert where(line.simulate_sequence("far/main"), "far/cell/paddle") == pytest.approx((0.1, -0.2, 0.4), abs=1e-6)
 
 
+def test_a_table_that_would_jump_past_things_is_refused():
+    scene = bt.Scene()
+    scene.add_rotary_table("table", [], (0, 0, 0), speed=90)
+    with pytest.raises(bt.BotrailError, match=r"0\.9 rad in each tick.*rad/s, not degrees"):
+        bake(scene, turn(9))
+    assert scene.simulate_sequence("main", dt=0.001).duration == pytest.approx(0.1)
+
+
 def test_it_is_in_the_documents():
     scene = paddle_scene(stops={"load": 0})
     scene.set_part("table", model="RT-1", speed_radps=1.5)
@@ -166,7 +174,7 @@ def test_it_is_in_the_documents():
     [
         ({"range": (1, 0)}, "the range 1 to 0 is empty"),
         ({"range": (0, math.nan)}, "range must be"),
-        ({"range": 3}, "range must be 2 numbers"),
+        ({"range": np.array(3.0)}, "range must be 2 numbers"),
         ({"range": (0, 1), "stops": {"far": 90}}, "stop 'far' is at 90, outside the range"),
         ({"axis": (0, 0, 0)}, "axis must not be zero"),
         ({"tray_size": (1, 1, 1)}, "tray_position"),

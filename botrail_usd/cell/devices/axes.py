@@ -1,8 +1,9 @@
 """Axes: carriers with one degree of freedom, which are sent to a position."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from botrail_usd.cell import terms, values
@@ -93,9 +94,13 @@ class RotaryTable(Axis):
 
 def turning_range(what: str, value: Any) -> tuple[float, float]:
     """The lowest and the highest angle of a rotary table. An end that has no limit is infinite."""
-    if not isinstance(value, Iterable) or len(ends := list(value)) != 2:
+    try:
+        ends = tuple(value)
+    except TypeError:
+        ends = ()
+    if len(ends) != 2:
         raise BotrailError(f"{what} must be 2 numbers, not {value!r}")
-    low, high = (end if isinstance(end, float) and math.isinf(end) else values.number(what, end) for end in ends)
+    low, high = (float(end) if isinstance(end, Real) and math.isinf(end) else values.number(what, end) for end in ends)
     return low, high
 
 

@@ -1,9 +1,14 @@
 """Rotary tables as they run."""
 
+from botrail_usd.cell import terms
 from botrail_usd.cell.devices.axes import RotaryTable
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import about_axis, compose, invert, rotate
 from botrail_usd.sequencer.devices.axis import AxisRun
 from botrail_usd.sequencer.devices.base import DeviceContext
+
+# Collisions and sensors are tested once a tick, so a table that turns further in one, in radians, would jump past them.
+_MOST_IN_A_TICK = 0.25
 
 
 class RotaryTableRun(AxisRun):
@@ -13,6 +18,17 @@ class RotaryTableRun(AxisRun):
         super().__init__(table, context)
         self._start_in_parent = self.world.frames.state.local[self.frame].copy()
         self._own_direction = rotate(invert(table.pose), table.direction)
+
+    def command(self, command: terms.MoveTo) -> None:
+        speed = self.device.speed
+        dt = self.world.clock.dt
+        if speed * dt > _MOST_IN_A_TICK:
+            raise BotrailError(
+                f"{self.name!r} would turn {speed * dt:g} rad in each tick, and jump past what is in its way. Its "
+                f"speed, {speed:g}, is in rad/s, not degrees; if it is that fast, keep speed * dt within "
+                f"{_MOST_IN_A_TICK:g}"
+            )
+        super().command(command)
 
     def advance(self) -> None:
         super().advance()
