@@ -209,7 +209,8 @@ class LiveRollout:
         """Tests a condition now. Testing changes nothing.
 
         `elapsed` counts from the last `fire`, and `done` waits for every motion and ramp that was fired. `rising` and
-        `falling` see the edges since the start of the last `tick` call; in a plugin's hook, those of the last tick.
+        `falling` see the edges since the start of the last `tick` call; in a plugin's hook, those since that
+        hook was last called.
 
         Args:
             condition: Any condition of `bt.seq`, such as `bt.seq.device_done("door")`.

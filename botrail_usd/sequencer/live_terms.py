@@ -48,7 +48,7 @@ class LiveTerms:
                 check_term(leaf, cell)
             except BotrailError as error:
                 raise type(error)(f"{to_text(leaf)}: {error}") from None
-        return bool(rollout.python.holds(condition, in_tick=rollout.in_tick))
+        return bool(rollout.python.holds(condition, rollout.events_seen_by_hook))
 
     def _refuse_owned(self, cell: Cell, action: terms.Action) -> None:
         """A program owns what it writes until it has ended."""
@@ -71,7 +71,8 @@ class LiveTerms:
         plant = rollout.plant
         fold = plant.world.fold
         tree = fold.cell.tree
-        grasp = Grasp(plant.robot(action.robot).name, action.link)
+        robot = plant.robot(action.robot)
+        grasp = Grasp(robot.name, action.link)
         needed = {}
         for node in tree.contents(tree.find(action.obj)):
             index = fold.unit_of[node]
@@ -81,6 +82,9 @@ class LiveTerms:
                     f"{tree.nodes[node].name!r} is a piece of the rigid unit {unit.name!r}; attach that, or make the "
                     "piece a part of its own with set_part(category='workpiece')"
                 )
+            # This raises for a unit that cannot be had, before anything has changed.
+            if not plant.grasps.is_to_be_taken(index, robot.name, robot.link(action.link)):
+                continue
             is_static = plant.physics is not None and plant.physics.engine_world.bodies[index].kind == "static"
             if not unit.grasps and (is_static or not unit.can_ride):
                 needed[index] = grasp

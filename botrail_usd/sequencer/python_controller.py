@@ -1,6 +1,6 @@
 """The controller that is the caller's own Python code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.validation import driven_robot
 from botrail_usd.sequencer.robots.run import RobotRun
 
+# The name of a plugin's hook, and the plugin's place in their order.
+HookKey = tuple[str, int]
+
 
 @dataclass
 class PythonControllerState(ControllerState):
@@ -19,11 +22,11 @@ class PythonControllerState(ControllerState):
 
     Attributes:
         events_before_call: The clock's event count when the caller last asked for ticks.
-        events_before_move: The event count just before the latest tick moved anything.
+        events_before_hook: The event count when each hook of each plugin was last entered.
     """
 
     events_before_call: int = 0
-    events_before_move: int = 0
+    events_before_hook: dict[HookKey, int] = field(default_factory=dict)
 
 
 class PythonController(Controller):
@@ -36,14 +39,33 @@ class PythonController(Controller):
         self.state = PythonControllerState()
 
     def fire(self, action: terms.Action) -> None:
-        if robot := driven_robot(self._plant.world.riding, self._plant.world.cell, action):
-            self._power(self._plant.robots[robot])
-        self._fire((action,))
+        """A robot that is powered for an action is left as it was if the action is refused."""
+        plant = self._plant
+        name = driven_robot(plant.world.riding, plant.world.cell, action)
+        if not name:
+            self._fire((action,))
+            return
+        robot = plant.robots[name]
+        was_powered = robot.state.powered
+        self._power(robot)
+        try:
+            self._fire((action,))
+        except BotrailError:
+            if plant.physics and robot.servoed:
+                plant.physics.set_powered(robot, was_powered)
+            raise
 
-    def holds(self, condition: terms.Condition, *, in_tick: bool) -> bool:
-        """A hook looks once a tick, so its edges are those of the latest tick; a caller's are those of its call."""
+    def enter_hook(self, hook: HookKey) -> int:
+        """Returns the event count when this hook was last entered, so that it sees each edge exactly once."""
         state = self.state
-        state.seen_events = state.events_before_move if in_tick else state.events_before_call
+        seen = state.events_before_hook.get(hook, state.events_before_call)
+        state.events_before_hook[hook] = self._clock.events
+        return seen
+
+    def holds(self, condition: terms.Condition, seen_events: int | None) -> bool:
+        """An edge is a change after `seen_events` or, for None, since the caller last asked for ticks."""
+        state = self.state
+        state.seen_events = state.events_before_call if seen_events is None else seen_events
         return self._holds(condition)
 
     def command_positions(self, robot: RobotRun, joints: Bools, goal: Floats) -> None:

@@ -57,6 +57,7 @@ class Rollout:
         motion_inputs: Each mover's input, which is zeroed at the start of every tick.
         recorded_ticks: How long the run is recorded. The world may run on after that.
         stage_units: How many units the stage has. Those that are added come after them.
+        events_seen_by_hook: While a plugin's hook runs, the event count at its previous call; otherwise None.
     """
 
     def __init__(
@@ -69,6 +70,7 @@ class Rollout:
         self.edits = StructuralEdits()
         self.motion_inputs: dict[UnitIndex, Floats] = {}
         self.stage_units = len(fold.units)
+        self.events_seen_by_hook: int | None = None
         self.in_tick = False
         self.is_open = True
         self._definitions = programs
@@ -156,7 +158,6 @@ class Rollout:
         for hook in hooks:
             hook.before_tick(self.plant)
         plant = self.plant
-        self.python.state.events_before_move = self.clock.events
         for hook in hooks:
             hook.before_move(plant)
         plant.move(self.motion_inputs)

@@ -1,7 +1,7 @@
 """`live.fire` and `live.holds`: the caller as a controller."""
 
 import pytest
-from builders import above, arm_only, arm_scene, belt_scene, cube, tracked_pick, write
+from builders import HOME, above, arm_only, arm_scene, belt_scene, cube, tracked_pick, write
 
 import botrail_usd as bt
 from botrail_usd import seq
@@ -136,3 +136,44 @@ def test_a_plugin_fires_from_its_hook():
         live.fire(seq.start("belt"))
         live.tick(400)
         assert live.object_pose("box")[0][0] == pytest.approx(0.95, abs=0.006)
+
+
+HOOKS = ["io_handler", "on_before_physics", "on_after_physics", "responses_handler"]
+
+
+@pytest.mark.parametrize("writes", HOOKS)
+@pytest.mark.parametrize("reads", HOOKS)
+def test_a_hook_sees_the_edge_that_another_wrote_exactly_once(reads, writes):
+    seen = []
+    reader, writer = bt.Plugin(), bt.Plugin()
+    setattr(reader, reads, lambda live: seen.append(live.holds(seq.rising("lamp"))))
+    setattr(writer, writes, lambda live: live.t > 0.05 and live.fire(seq.set_signal("lamp")))
+    with door_scene().open_rollout([], plugins=[reader, writer]) as live:
+        live.tick(20)
+    assert (len(seen), sum(seen)) == (20, 1)
+
+
+def test_a_motion_that_cannot_be_planned_does_not_power_the_robot(world):
+    scene = arm_scene()
+    scene.add_segment("down", above(0.6, 0.3, 0.1))
+    cube(scene, "block", (0.6, 0.3, 0.1), side=0.2, dynamic=False)
+    with scene.open_rollout([], physics=world()) as live:
+        with pytest.raises(bt.PlanningError):
+            live.fire(seq.motion("down"))
+        live.tick(100)
+        assert abs(live.joint_positions()[1] - HOME[1]) > 0.3
+
+
+def test_a_refused_attach_does_not_let_the_robot_touch_the_part():
+    scene = arm_scene()
+    cube(scene, "group/ram", (0.5, 0, 0.2))
+    cube(scene, "group/part", (0, 2, 0.05))
+    scene.add_linear_axis("press", ["group/ram"], (0, 0, 1), speed=1, range=(0, 1))
+    with scene.open_rollout([]) as live:
+        live.fire(seq.attach("group/part"))
+        live.tick()
+        with pytest.raises(bt.BotrailError, match="held by 'panda' already"):
+            live.fire(seq.attach("group"))
+        live.fire(seq.ramp(arm_only(above(0.5, 0, 0.17)), 1.0))
+        with pytest.raises(bt.DeviceCollision):
+            live.tick(100)

@@ -30,7 +30,6 @@ class PluginHost(TickHook):
         self._rollout = rollout
         self.plugins = plugins
         self.inbox: Sequence[Message] = ()
-        self._in_hook = False
 
     def messages(self, plugin: Listener) -> list[Message]:
         if not self.inbox:
@@ -39,7 +38,7 @@ class PluginHost(TickHook):
         return [message for message in self.inbox if message.endpoint in endpoints]
 
     def refuse_in_hook(self, what: str) -> None:
-        if self._in_hook:
+        if self._rollout.events_seen_by_hook is not None:
             raise BotrailError(f"a plugin's hook cannot {what} the rollout that is calling it")
 
     def before_tick(self, plant: Plant) -> None:
@@ -54,12 +53,13 @@ class PluginHost(TickHook):
 
     def _call(self, *hooks: str) -> None:
         live = self._live()
-        for hook, (name, plugin) in product(hooks, self.plugins):
-            self._in_hook = True
+        rollout = self._rollout
+        for hook, (place, (name, plugin)) in product(hooks, enumerate(self.plugins)):
+            rollout.events_seen_by_hook = rollout.python.enter_hook((hook, place))
             try:
                 getattr(plugin, hook)(live)
             except Exception as error:
-                where = f"plugin {name!r} failed in {hook} {self._rollout.clock.when}"
+                where = f"plugin {name!r} failed in {hook} {rollout.clock.when}"
                 raise PluginError(f"{where}: {type(error).__name__}: {error}") from error
             finally:
-                self._in_hook = False
+                rollout.events_seen_by_hook = None

@@ -51,7 +51,7 @@ class Grasps:
         robot = self._robots[name]
         touching = robot.model.hand_of(link) if touch_links is None else map(robot.model.link_index, touch_links)
         allowed = frozenset((link, *touching))
-        for unit in [unit for unit in units if self._is_to_be_taken(unit, name, link)]:
+        for unit in [unit for unit in units if self.is_to_be_taken(unit, name, link)]:
             by_friction = bool(robot.gripper and world.simulated[unit]) and not rigid
             hold = Hold(unit, name, link, allowed, by_friction, world.clock.tick)
             world.state.held[unit] = hold
@@ -93,7 +93,7 @@ class Grasps:
                 carried.append(Carried(index, hold.link, relative(link, solids.world.poses[index]), hold.touch_links))
         return tuple(carried)
 
-    def _is_to_be_taken(self, unit: UnitIndex, robot: str, link: int) -> bool:
+    def is_to_be_taken(self, unit: UnitIndex, robot: str, link: int) -> bool:
         """False if this link has taken the unit in this very tick. Raises if the unit cannot be had."""
         world = self._world
         part = world.fold.units[unit]
