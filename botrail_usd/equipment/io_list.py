@@ -44,8 +44,8 @@ def io_list(cell: Cell) -> Sheet[IoPoint]:
             for term in (*step.actions, *terms.leaves(step.transition)):
                 for port in _ports_used(cell, lanes, program, step, term):
                     users.setdefault(port, {})[f"{program.name}/{step.name}"] = None
-    commanded = {port.equipment for port in users if DIRECTIONS[port.type] == "output"}
-    unused = [port for port in cell.ports if port not in users and port.equipment not in commanded]
+    uncommanded = _with_outputs(cell.ports) - _with_outputs(users)
+    unused = [port for port in cell.ports if port not in users and port.equipment in uncommanded]
     rows = [
         IoPoint(
             name=port.name,
@@ -58,6 +58,11 @@ def io_list(cell: Cell) -> Sheet[IoPoint]:
         for port in (*_by_direction(users), *_by_direction(unused))
     ]
     return Sheet("I/O list", IoPoint.__annotations__, rows)
+
+
+def _with_outputs(ports: Iterable[Port]) -> set[str]:
+    """The equipment that has an output among the ports."""
+    return {port.equipment for port in ports if DIRECTIONS[port.type] == "output"}
 
 
 def _by_direction(ports: Iterable[Port]) -> list[Port]:
