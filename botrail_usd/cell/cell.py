@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from botrail_usd.cell import terms
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.devices.base import Device
+from botrail_usd.cell.dynamics import EARTH_GRAVITY, Triple
 from botrail_usd.cell.joints import CollisionFilter, PropJoint
 from botrail_usd.cell.mounts import Mount
 from botrail_usd.cell.ports import Port, PortType, robot_ports
@@ -37,6 +38,8 @@ class Cell:
         motions: The motions that programs can start.
         programs: The programs.
         filters: What does not collide with what.
+        gravity: In m/s² and world axes.
+        implied: The names of the devices and sensors that PhysX's schemas imply, and that have no prim of their own.
     """
 
     tree: Tree
@@ -50,6 +53,8 @@ class Cell:
     motions: Mapping[str, MotionPlan]
     programs: Mapping[str, Program]
     filters: tuple[CollisionFilter, ...] = ()
+    gravity: Triple = EARTH_GRAVITY
+    implied: frozenset[str] = frozenset()
 
     def devices_of(self, kind: type[D]) -> list[D]:
         return [device for device in self.devices.values() if isinstance(device, kind)]

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.geometry.transforms import Pose, about_axis, compose
 
-FreedomKind = Literal["revolute", "prismatic", "spherical"]
+FreedomKind = Literal["revolute", "prismatic", "spherical", "fixed"]
 
 _HALF_TURN = about_axis((0.0, 0.0, 1.0), math.pi)
 
@@ -23,11 +23,19 @@ class Spring:
     max_force: float
 
 
+class Strength(NamedTuple):
+    """The force in N, and the torque in N·m about its origin, past either of which a joint breaks."""
+
+    force: float
+    torque: float
+
+
 @dataclass(frozen=True, eq=False)
 class Freedom:
     """How a joint's second body moves against its first: about or along the X axis of `pose`, or about its origin.
 
-    `pose` is in the world at the start. The joint's value is zero then, and is in radians or metres.
+    `pose` is in the world at the start. The joint's value is zero then, and is in radians or metres. A `fixed`
+    joint allows no motion until its `strength` is passed, and any motion from then on.
     """
 
     kind: FreedomKind
@@ -35,6 +43,7 @@ class Freedom:
     lower: float
     upper: float
     spring: Spring | None = None
+    strength: Strength | None = None
 
     def reversed(self) -> "Freedom":
         """The same joint with its bodies swapped."""
@@ -50,6 +59,7 @@ class PropJoint:
         collides: Whether the two bodies still collide with each other.
         freedom: How it moves; None for a fixed joint.
         fault: Why it cannot be simulated, if it cannot.
+        breakable: For a fixed joint with a break force or torque, its freedom in a physics bake.
     """
 
     path: str
@@ -57,6 +67,7 @@ class PropJoint:
     collides: bool = False
     freedom: Freedom | None = None
     fault: str | None = None
+    breakable: Freedom | None = None
 
     @property
     def is_fixed(self) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from botrail_usd.cell.dynamics import PLAIN_BODY, BodyDynamics, Surface
 from botrail_usd.cell.indices import NodeIndex
+from botrail_usd.cell.masses import UNSTATED, StatedMass
 from botrail_usd.cell.movers import MoverLaw
-from botrail_usd.cell.robot import StatedMass
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose
 
@@ -14,7 +15,6 @@ LOOSE_CATEGORIES = frozenset({"workpiece", "carton", "case", "tote", "bin", "tra
 EQUIPMENT_CATEGORIES = frozenset({"structure", "conveyor", "rack", "machine", "vehicle", "sensor"})
 
 NO_PARENT = NodeIndex(-1)
-UNSTATED = StatedMass()
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,10 @@ class Node:
         fixed: Whether it is declared bolted down.
         walkable: Whether vehicles may drive on it.
         stated: What its `MassAPI` says.
-        linear_damping: In 1/s.
-        angular_damping: In 1/s.
+        dynamics: Its damping, and the like.
         mover: Its law, if the stage makes it a mover.
+        surface: How its surface moves, if it is a rigid body with a surface velocity.
+        is_trigger: Whether its shape is a trigger volume. That is never `enabled`.
     """
 
     name: str
@@ -75,9 +76,15 @@ class Node:
     fixed: bool = False
     walkable: bool = False
     stated: StatedMass = UNSTATED
-    linear_damping: float = 0.0
-    angular_damping: float = 0.0
+    dynamics: BodyDynamics = PLAIN_BODY
     mover: MoverLaw | None = None
+    surface: Surface | None = None
+    is_trigger: bool = False
+
+    @property
+    def has_disabled_collider(self) -> bool:
+        """Whether `physics:collisionEnabled` alone keeps it from colliding."""
+        return self.enabled and self.collision_api is False
 
     @property
     def stands_alone(self) -> bool:

@@ -7,6 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from botrail_usd.cell.dynamics import NO_FRICTION, PLAIN_BODY, BodyDynamics, JointFriction
+from botrail_usd.cell.masses import UNSTATED, MassPiece, StatedMass
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Floats, Pose
@@ -18,30 +20,24 @@ LIMIT_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class StatedMass:
-    """What a `MassAPI` says, in its owner's axes. A figure that it does not state is None.
+class Link:
+    """A rigid body of a robot.
 
     Attributes:
-        mass: In kg.
-        density: In kg/m³.
-        centre: (3,): the centre of mass, in metres.
-        inertia: (3, 3): the inertia about that centre, in kg·m².
+        colliders: The shapes with which it collides, in its own frame.
+        stated: What the link's own `MassAPI` says.
+        weight: All that gives it mass. If that is None, its colliders and `stated` do.
+        dynamics: Its damping, and the like.
+        triggers: Its trigger volumes, each with the path of its prim. They are in its frame, and are not solid.
     """
-
-    mass: float | None = None
-    density: float | None = None
-    centre: Floats | None = None
-    inertia: Floats | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Link:
-    """A rigid body of a robot. Its colliders are in its own frame."""
 
     name: str
     path: str
     colliders: tuple[Collider, ...]
-    stated: StatedMass = StatedMass()
+    stated: StatedMass = UNSTATED
+    weight: MassPiece | None = None
+    dynamics: BodyDynamics = PLAIN_BODY
+    triggers: tuple[tuple[str, Collider], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,9 @@ class Joint:
         max_velocity: In rad/s or m/s.
         max_acceleration: In rad/s² or m/s².
         max_effort: In N·m or N; None if it is not stated.
+        armature: The inertia that its motor adds, in kg·m² or kg; None if it is not stated.
+        friction: What resists it.
+        is_passive: Whether it states an armature or a friction and has no drive. It then gets no default for either.
     """
 
     name: str
@@ -82,6 +81,9 @@ class Joint:
     max_acceleration: float = 2.5
     max_effort: float | None = None
     mimic: Mimic | None = None
+    armature: float | None = None
+    friction: JointFriction = NO_FRICTION
+    is_passive: bool = False
 
     def check(self, value: float) -> None:
         if not self.lower - LIMIT_TOLERANCE <= value <= self.upper + LIMIT_TOLERANCE:

@@ -15,10 +15,14 @@ class Watch:
     Attributes:
         nodes: The obstacles and groups, or None for every obstacle.
         robots: The robots whose links count too.
+        movable_only: Whether it passes over the units that cannot move, as a trigger volume does.
+        trigger: The node of that volume, if it has one. The unit of that node is passed over too.
     """
 
     nodes: tuple[NodeIndex, ...] | None
     robots: tuple[str, ...]
+    movable_only: bool = False
+    trigger: NodeIndex | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +31,7 @@ class Sensor:
 
     Attributes:
         pose: (7,): its frame in the world at the start.
-        volume: A box for a zone, and a capsule for a beam, in that frame.
+        volume: A box for a zone, a capsule for a beam, or the convex shape of a trigger, in that frame.
     """
 
     name: str

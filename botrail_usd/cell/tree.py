@@ -73,6 +73,25 @@ class Tree:
         """The obstacles of the node's subtree."""
         return [index for index in self.subtree(node) if self.nodes[index].collider]
 
+    def solids_of_body(self, body: NodeIndex) -> list[NodeIndex]:
+        """The obstacles with which a body collides, without those of the bodies that are nested in it."""
+        own = []
+        index: int = body
+        while index < self._ends[body]:
+            node = self.nodes[index]
+            if index != body and node.stands_alone:
+                index = self._ends[index]
+                continue
+            if node.collider:
+                own.append(NodeIndex(index))
+            index += 1
+        return self.solid_among(own)
+
+    def solid_among(self, members: Sequence[NodeIndex]) -> list[NodeIndex]:
+        """Of one body's obstacles, those that collide. If any has a `CollisionAPI`, the others are only for show."""
+        wanted = True if any(self.nodes[member].collision_api for member in members) else None
+        return [index for index in members if self.nodes[index].enabled and self.nodes[index].collision_api is wanted]
+
     def contents(self, node: NodeIndex) -> Iterator[NodeIndex]:
         """The things that the node's name stands for.
 

@@ -6,7 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from botrail_usd.folding.world import GROUND, BodyJoint, World
-from botrail_usd.geometry.transforms import Floats, compose, relative, rotation_matrix, transform_points
+from botrail_usd.geometry.transforms import (
+    Floats,
+    Pose,
+    angle_between,
+    compose,
+    relative,
+    rotation_matrix,
+    transform_points,
+)
+
+_BROKEN_GAP = 5e-3
+_BROKEN_TWIST = math.radians(2.0)
 
 
 def joints_at(world: World, poses: Floats) -> tuple[BodyJoint, ...]:
@@ -14,12 +25,24 @@ def joints_at(world: World, poses: Floats) -> tuple[BodyJoint, ...]:
     return tuple(_moved(world, joint, poses) for joint in world.joints)
 
 
+def has_come_apart(world: World, joint: BodyJoint, poses: Floats) -> bool:
+    """Whether the two ends of a fixed joint are further apart than any engine lets them be while it holds."""
+    first, second = _ends(world, joint, poses)
+    return math.dist(first[:3], second[:3]) > _BROKEN_GAP or angle_between(first, second) > _BROKEN_TWIST
+
+
+def _ends(world: World, joint: BodyJoint, poses: Floats) -> list[Pose]:
+    """Where the joint's frame is on each of its bodies."""
+    start = joint.freedom.pose
+    return [
+        start if body == GROUND else compose(poses[body], relative(world.bodies[body].pose, start))
+        for body in (joint.first, joint.second)
+    ]
+
+
 def _moved(world: World, joint: BodyJoint, poses: Floats) -> BodyJoint:
     freedom, spring = joint.freedom, joint.freedom.spring
-    first, second = (
-        freedom.pose if body == GROUND else compose(poses[body], relative(world.bodies[body].pose, freedom.pose))
-        for body in (joint.first, joint.second)
-    )
+    first, second = _ends(world, joint, poses)
     change = relative(first, second)
     value = float(change[0]) if freedom.kind == "prismatic" else 0.0
     if freedom.kind == "revolute":

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from botrail_usd.cell import values
 from botrail_usd.cell.indices import NodeIndex, UnitIndex
+from botrail_usd.cell.masses import StatedMass
 from botrail_usd.cell.obstacles import NO_PARENT, Node
-from botrail_usd.cell.robot import StatedMass
 from botrail_usd.cell.tree import Tree
 from botrail_usd.folding.claims import Grasp
 from botrail_usd.folding.units import Fold, Unit

@@ -1,17 +1,19 @@
 """A conveyor under physics: a thin slab with a moving surface, laid on whatever supports the zone."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.zones import Arc
 from botrail_usd.folding.solids import Solids
-from botrail_usd.geometry.meshes import convex_hull
-from botrail_usd.geometry.shapes import Box, Collider, Material, Shape
-from botrail_usd.geometry.transforms import Bools, Floats, make_pose, transform_points
+from botrail_usd.geometry.meshes import convex_hull, convex_pieces
+from botrail_usd.geometry.shapes import Box, Collider, Cylinder, Hull, Material, Mesh, Shape
+from botrail_usd.geometry.transforms import Bools, Floats, compose, make_pose, relative, transform_points
 
 THICKNESS = 0.01
 # The slab stands this proud of its bed, so that the bed carries no weight and adds no friction.
@@ -40,6 +42,31 @@ def lay_slab(belt: Conveyor, solids: Solids, candidates: Bools) -> Slab:
     pose = make_pose((0.0, 0.0, top + LIFT - THICKNESS / 2))
     shapes = _sectors(belt.arc) if belt.arc else [Box((length, width, THICKNESS))]
     return Slab(tuple(Collider(shape, pose, bed.material if bed else Material()) for shape in shapes), beds)
+
+
+def coat_body(belt: Conveyor, solids: Solids, members: Sequence[NodeIndex]) -> Slab:
+    """For a belt that is a body: a copy of the body's own shapes that stands just proud of them."""
+    beds = [solids.object_of_node[member] for member in members]
+    colliders = []
+    for node in (solids.nodes[bed] for bed in beds):
+        assert node.collider is not None
+        pose = relative(belt.zone.pose, compose(node.pose, node.collider.pose))
+        shapes = convex_pieces(node.collider.shape) if isinstance(node.collider.shape, Mesh) else [node.collider.shape]
+        colliders += [_proud(Collider(shape, pose, node.collider.material)) for shape in shapes]
+    return Slab(tuple(colliders), tuple(beds))
+
+
+def _proud(collider: Collider) -> Collider:
+    match shape := collider.shape:
+        case Box():
+            x, y, z = (side + 2 * LIFT for side in shape.size)
+            return replace(collider, shape=Box((x, y, z)))
+        case Hull() | Mesh():
+            return replace(collider, pose=compose(make_pose((0.0, 0.0, LIFT)), collider.pose))
+        case Cylinder():
+            return replace(collider, shape=Cylinder(shape.radius + LIFT, shape.length + 2 * LIFT))
+        case _:
+            return replace(collider, shape=replace(shape, radius=shape.radius + LIFT))
 
 
 def _sectors(arc: Arc) -> list[Shape]:

@@ -1,17 +1,20 @@
 """Makes a unit of each component of the folding graph, and works out what holds it still."""
 
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.dynamics import AT_REST, PLAIN_BODY, BodyDynamics
 from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.cell.movers import MoverLaw
-from botrail_usd.cell.obstacles import NO_PARENT
+from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.cell.tree import Tree
 from botrail_usd.errors import BotrailError
+from botrail_usd.folding.breakables import breaking_joints
 from botrail_usd.folding.claims import Claims, gather_claims
 from botrail_usd.folding.graph import Component, components, fold_graph
 from botrail_usd.folding.units import Fold, Unit, moving_joints
@@ -26,12 +29,21 @@ def fold_units(cell: Cell) -> Fold:
     return Fold(cell, tuple(_unit(cell.tree, claims, anchored, jointed, component) for component in found))
 
 
+def fold_for_physics(fold: Fold) -> Fold:
+    """The fold in which the two sides of a fixed joint that can break are units of their own."""
+    joints = breaking_joints(fold)
+    return fold if joints is None else fold_units(replace(fold.cell, joints=joints))
+
+
 def _claim_cleats(cell: Cell, claims: Claims) -> None:
     """Scenery that does not collide rides a belt even if it is filed under the conveyor, which is bolted down."""
     tree = cell.tree
-    scenery = [i for i in tree.obstacles if not tree.nodes[i].enabled and _in_equipment(tree, i, claims)]
+    switched_off = (i for i in tree.obstacles if not (tree.nodes[i].enabled or tree.nodes[i].is_trigger))
+    scenery = [i for i in switched_off if _in_equipment(tree, i, claims)]
     origins = np.array([tree.nodes[index].pose[:3] for index in scenery]).reshape(-1, 3)
     for belt in cell.devices_of(Conveyor):
+        if belt.body:
+            continue
         for index in compress(scenery, belt.contains(origins)):
             claims.rules[index] = f"scenery on {belt.name}"
             claims.occasions[index].append((index,))
@@ -52,12 +64,7 @@ def _unit(tree: Tree, claims: Claims, anchored: set[NodeIndex], jointed: set[Nod
     nodes, roots = tree.nodes, [tree.nodes[root] for root in component.roots]
     members = tuple(index for index in component.nodes if nodes[index].collider)
     has_colliders = any(nodes[member].collision_api for member in members)
-    solid = tuple(
-        member
-        for member in members
-        if nodes[member].enabled
-        and (nodes[member].collision_api or (not has_colliders and nodes[member].collision_api is None))
-    )
+    solid = tuple(tree.solid_among(members))
     declared = {root.rigid_body for root in roots}
     grasps = tuple(dict.fromkeys(grasp for root in component.roots for grasp in claims.grasps.get(root, ())))
     not_simulated = None
@@ -69,6 +76,8 @@ def _unit(tree: Tree, claims: Claims, anchored: set[NodeIndex], jointed: set[Nod
     named = _named_after(tree, component)
     mount = next((claims.mounts[root] for root in component.roots if root in claims.mounts), None)
     bolted = _bolted(tree, component, anchored, "dynamic" in declared)
+    if "dynamic" not in declared and all(nodes[member].is_trigger for member in members):
+        bolted = "trigger volume"
     mover = _mover(tree, claims, component)
     if mover:
         bolted = f"mover ({mover.law} law)"
@@ -96,6 +105,23 @@ def _unit(tree: Tree, claims: Claims, anchored: set[NodeIndex], jointed: set[Nod
         pool=next((claims.pools[root] for root in component.roots if root in claims.pools), None),
         jointed=not jointed.isdisjoint(component.nodes),
         mover=mover,
+        dynamics=_dynamics([nodes[index] for index in component.nodes]),
+    )
+
+
+def _dynamics(nodes: list[Node]) -> BodyDynamics:
+    """The unit has the strongest damping of its nodes. It has a velocity or no weight if all its bodies agree."""
+    if all(node.dynamics is PLAIN_BODY for node in nodes):
+        return PLAIN_BODY
+    bodies = [node.dynamics for node in nodes if node.rigid_body]
+    starts = {body.start for body in bodies}
+    # Bodies that each spin about their own centre do not move as one.
+    agree = len(bodies) == 1 or (len(starts) == 1 and not any(bodies[0].start.angular))
+    return BodyDynamics(
+        linear_damping=max(node.dynamics.linear_damping for node in nodes),
+        angular_damping=max(node.dynamics.angular_damping for node in nodes),
+        weightless=bool(bodies) and all(body.weightless for body in bodies),
+        start=starts.pop() if agree else AT_REST,
     )
 
 

@@ -1,17 +1,19 @@
 """Decides what the engine owns, and makes the plan and the world that say so."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from botrail_usd.cell.devices.base import Device
 from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.dynamics import PLAIN_BODY, BodyDynamics, Twist
 from botrail_usd.cell.indices import UnitIndex, as_unit, numbered
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import look_up
-from botrail_usd.folding.belts import LIFT, Slab, lay_slab
+from botrail_usd.folding.belts import LIFT, Slab, coat_body, lay_slab
 from botrail_usd.folding.filters import fold_filters
 from botrail_usd.folding.joints import fold_joints
 from botrail_usd.folding.masses import unit_inertial
@@ -35,6 +37,7 @@ class PhysicalFold:
         for name in options.powered if isinstance(options.powered, Mapping) else ():
             look_up(fold.cell.robots, "robot", name, "Physics: powered")
         self.fold, self.options, self.solids = fold, options, solids
+        self.gravity = options.gravity_over(fold.cell.gravity)
         self.held_still = ["pinned" if i in pinned else self._held_still(unit) for i, unit in enumerate(fold.units)]
         self._pinned = {fold.units[index] for index in pinned}
         self.belts = fold.cell.devices_of(Conveyor)
@@ -55,8 +58,11 @@ class PhysicalFold:
         """For each belt, the loose units that start in its zone."""
         solids = self.solids
         owners, origins = solids.body[solids.obstacles], solids.start_poses[solids.obstacles, :3]
-        inside = (np.unique(owners[belt.contains(origins)]).tolist() for belt in self.belts)
-        return [[unit for unit in units if self.fold.units[unit].can_ride] for units in inside]
+        riders = []
+        for belt in self.belts:
+            inside = np.unique(owners[belt.contains(origins)]).tolist()
+            riders.append([unit for unit in inside if _can_ride(self.fold.units[unit], belt)])
+        return riders
 
     @cached_property
     def slabs(self) -> list[Slab]:
@@ -66,10 +72,13 @@ class PhysicalFold:
         ]
         goods += [as_unit(joint.second) for joint in self.joints]
         candidates = solids.collides & solids.mask(solids.obstacles) & ~solids.mask(solids.of_bodies(goods))
-        return [
-            lay_slab(belt, solids, candidates & ~solids.mask(solids.of_bodies(riders)))
-            for belt, riders in zip(self.belts, self.riders, strict=True)
-        ]
+        slabs = []
+        for belt, riders in zip(self.belts, self.riders, strict=True):
+            if belt.body:
+                slabs.append(coat_body(belt, solids, self.fold.cell.tree.solids_of_body(belt.body.node)))
+            else:
+                slabs.append(lay_slab(belt, solids, candidates & ~solids.mask(solids.of_bodies(riders))))
+        return slabs
 
     def world(self, driven: Collection[str]) -> World:
         """`driven` names the robots that a running program moves. Belts are the last bodies."""
@@ -88,8 +97,25 @@ class PhysicalFold:
                 )
             bodies += self._link_bodies(robot)
         self._add_belts(bodies)
-        gravity, ground, apart = options.gravity, options.ground_height, self._apart_with_belts()
-        return World(tuple(bodies), tuple(articulations), gravity, ground, self._grasps(), self.joints, apart)
+        return World(
+            tuple(bodies),
+            tuple(articulations),
+            self.gravity,
+            options.ground_height,
+            self._grasps(),
+            self.joints,
+            self._apart_with_belts(),
+            tuple(self._launches(articulations)),
+        )
+
+    def _launches(self, articulations: Iterable[Articulation]) -> Iterator[tuple[int, Twist]]:
+        for index, unit in enumerate(self.fold.units):
+            if self.held_still[index] is None and unit.dynamics.start.moves:
+                yield index, unit.dynamics.start
+        for robot in articulations:
+            start = robot.model.links[0].dynamics.start
+            if robot.base == "floating" and start.moves:
+                yield robot.first_body, start
 
     def _apart_with_belts(self) -> tuple[Apart, ...]:
         """What passes through all of a belt's bed passes through the belt."""
@@ -114,20 +140,20 @@ class PhysicalFold:
         tree, colliders = self.fold.cell.tree, self.fold.colliders(unit)
         if not dynamic:
             moved = unit.grasps or unit.mount or unit.pool or unit.mover or unit in self._pinned
-            if not (moved or (unit.can_ride and self.fold.cell.devices)):
+            if not (moved or any(_can_ride(unit, device) for device in self.fold.cell.devices.values())):
                 return Body(unit.name, "static", unit.pose, colliders)
             return Body(unit.name, "kinematic", unit.pose, _convex(colliders))
-        nodes = [tree.nodes[index] for index in unit.nodes]
-        linear, angular = max(n.linear_damping for n in nodes), max(n.angular_damping for n in nodes)
-        return Body(unit.name, "dynamic", unit.pose, _convex(colliders), unit_inertial(tree, unit), linear, angular)
+        body = Body(unit.name, "dynamic", unit.pose, _convex(colliders), unit_inertial(tree, unit))
+        return _with_dynamics(body, unit.dynamics)
 
     def _link_bodies(self, robot: PlacedRobot) -> list[Body]:
         kind: BodyKind = "link" if self.simulates(robot) else "kinematic"
         links = zip(robot.model.links, self._link_poses(robot), self.robots[robot.name].inertials, strict=True)
-        return [
-            Body(f"{robot.name}/{link.name}", kind, pose, _convex(link.colliders), inertial, group=robot.name)
-            for link, pose, inertial in links
-        ]
+        bodies = []
+        for link, pose, inertial in links:
+            body = Body(f"{robot.name}/{link.name}", kind, pose, _convex(link.colliders), inertial, group=robot.name)
+            bodies.append(_with_dynamics(body, link.dynamics))
+        return bodies
 
     def _add_belts(self, bodies: list[Body]) -> None:
         """A slab lies inside its bed, so a loose bed joins the slab's group instead of being pushed out of it.
@@ -155,6 +181,20 @@ class PhysicalFold:
     def _link_poses(self, robot: PlacedRobot) -> Floats:
         first = self.solids.first_link[robot.name]
         return self.solids.start_poses[first : first + len(robot.model.links)]
+
+
+def _can_ride(unit: Unit, device: Device) -> bool:
+    """A belt that is a body leaves scenery alone, as PhysX does."""
+    is_body = isinstance(device, Conveyor) and device.body is not None
+    return unit.can_ride and not (is_body and unit.is_scenery)
+
+
+def _with_dynamics(body: Body, stated: BodyDynamics) -> Body:
+    if stated is PLAIN_BODY:
+        return body
+    return replace(
+        body, linear_damping=stated.linear_damping, angular_damping=stated.angular_damping, weightless=stated.weightless
+    )
 
 
 def _convex(colliders: Iterable[Collider]) -> tuple[Collider, ...]:

@@ -17,6 +17,9 @@ def fold_joints(fold: Fold, dynamic: Sequence[bool]) -> tuple[BodyJoint, ...]:
         if joint.freedom is None:
             raise BotrailError(f"{joint.path}: {joint.fault}")
         if len(ends) > len(set(ends)):
+            if joint.breakable:
+                # Something else holds its two sides together.
+                continue
             raise BotrailError(
                 f"{joint.path}: both its sides are in the rigid unit {fold.units[ends[0]].name!r}; "
                 "give each its own RigidBodyAPI, and no fixed joint to the other"
@@ -43,5 +46,7 @@ def joint_reasons(fold: Fold) -> dict[int, list[str]]:
         names = [fold.units[end].name for end in ends]
         for end, other in zip(ends, names[::-1] if len(ends) == 2 else ["the world"], strict=False):
             kind = f"{joint.freedom.kind} joint" if joint.freedom else "joint"
+            if joint.breakable:
+                kind = f"breakable {kind}"
             reasons.setdefault(end, []).append(f"{kind} to {other}")
     return reasons

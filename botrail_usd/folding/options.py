@@ -5,6 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from botrail_usd.cell import values
+from botrail_usd.cell.dynamics import EARTH_GRAVITY, Triple
+
+
+class _NotGiven(tuple[float, float, float]):
+    """The default of `gravity`. It reads as the Earth's, and gives way to the stage's."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -19,7 +26,8 @@ class Physics:
         ground: The height of the ground plane in m, or False for no ground. By default the world scope has a ground at
             z = 0, and the declared scope has none.
         anchored: Whether parts of an equipment category, such as `conveyor` or `rack`, are bolted down.
-        gravity: The acceleration of gravity, (x, y, z) in m/s², in world axes.
+        gravity: The acceleration of gravity, (x, y, z) in m/s², in world axes. If it is not given, it is that of the
+            stage's `PhysicsScene`, or else the Earth's.
         powered: Whether the robots' servos are on: one value for all, or `{robot: value}`. A robot without power folds
             under gravity. By default a robot is powered if a running program drives it.
         settle: The most seconds that the bake runs on after the programs have ended. It ends sooner once all is at
@@ -33,7 +41,7 @@ class Physics:
     world: bool = False
     ground: float | Literal[False] | None = None
     anchored: bool = True
-    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
+    gravity: tuple[float, float, float] = _NotGiven(EARTH_GRAVITY)
     powered: bool | Mapping[str, bool | None] | None = None
     settle: float = 0.0
     substeps: int | None = None
@@ -45,7 +53,10 @@ class Physics:
         values.flag("Physics: anchored", self.anchored)
         values.flag("Physics: record_loads", self.record_loads)
         values.not_negative("Physics: settle", self.settle)
-        object.__setattr__(self, "gravity", tuple(values.vector("Physics: gravity", self.gravity).tolist()))
+        if self.gravity is None:
+            object.__setattr__(self, "gravity", _NotGiven(EARTH_GRAVITY))
+        if not isinstance(self.gravity, _NotGiven):
+            object.__setattr__(self, "gravity", tuple(values.vector("Physics: gravity", self.gravity).tolist()))
         if self.ground is not None and self.ground is not False:
             values.number("Physics: ground", self.ground)
         for state in self.powered.values() if isinstance(self.powered, Mapping) else [self.powered]:
@@ -53,6 +64,14 @@ class Physics:
                 values.flag("Physics: powered", state)
         if self.substeps is not None:
             values.whole("Physics: substeps", self.substeps, 1)
+
+    def gravity_over(self, stated: Triple) -> Triple:
+        """Returns the gravity of a bake: `gravity` if it was given, and otherwise the stage's.
+
+        Args:
+            stated: The gravity that the stage states.
+        """
+        return stated if isinstance(self.gravity, _NotGiven) else self.gravity
 
     def power_of(self, robot: str) -> bool | None:
         """Returns whether `powered` has a robot's servos on, or None if it leaves that to the programs.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from botrail_usd.cell.dynamics import JointFriction
 from botrail_usd.cell.robot import Joint, PlacedRobot, ServoSettings
 from botrail_usd.folding.masses import DEFAULT_MASS_FLOOR, link_inertial
 from botrail_usd.folding.world import Drive
@@ -44,8 +45,11 @@ def fold_robot(robot: PlacedRobot, link_poses: Floats) -> RobotBodies:
             if not cap or cap > _NO_LIMIT * _GRAVITY * max(mass, 1.0):
                 (absurd if cap else missing).append(joint.name)
                 cap = _default_cap(robot, joint, masses, link_poses)
-        armature = DEFAULT_ARMATURE[joint.kind] if servo.armature is None else servo.armature
-        drives.append(Drive(cap, joint.max_velocity, armature, grips))
+        coupled = _coupled(robot, joint)
+        armature = _armature(joint, coupled) if servo.armature is None else servo.armature
+        friction = _friction(coupled)
+        drags = not (joint.is_passive or any(friction))
+        drives.append(Drive(cap, joint.max_velocity, armature, grips, friction, drags))
     replaced = [link.name for link, (_, was_replaced) in zip(model.links, weighed, strict=True) if was_replaced]
     findings = (
         (missing, "states no effort limit for {}, so a default cap is used; set max_force"),
@@ -54,6 +58,25 @@ def fold_robot(robot: PlacedRobot, link_poses: Floats) -> RobotBodies:
     )
     warnings = tuple(f"{robot.name} {text.format(', '.join(names))}" for names, text in findings if names)
     return RobotBodies(tuple(inertial for inertial, _ in weighed), tuple(drives), mass, warnings)
+
+
+def _coupled(robot: PlacedRobot, joint: Joint) -> list[tuple[Joint, float]]:
+    """The joint and those that mimic it, each with how far it moves for a unit of the joint's motion."""
+    mimics = (each for each in robot.model.joints if each.mimic and each.mimic.source == joint.name)
+    return [(joint, 1.0), *((each, abs(each.mimic.multiplier)) for each in mimics if each.mimic)]
+
+
+def _armature(joint: Joint, coupled: list[tuple[Joint, float]]) -> float:
+    stated = [each.armature * ratio**2 for each, ratio in coupled if each.armature is not None]
+    return sum(stated) if stated or joint.is_passive else DEFAULT_ARMATURE[joint.kind]
+
+
+def _friction(coupled: list[tuple[Joint, float]]) -> JointFriction:
+    return JointFriction(
+        static=sum(each.friction.static * ratio for each, ratio in coupled),
+        dynamic=sum(each.friction.dynamic * ratio for each, ratio in coupled),
+        viscous=sum(each.friction.viscous * ratio**2 for each, ratio in coupled),
+    )
 
 
 def _default_cap(robot: PlacedRobot, joint: Joint, masses: Floats, link_poses: Floats) -> float:

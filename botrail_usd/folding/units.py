@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.dynamics import PLAIN_BODY, BodyDynamics
 from botrail_usd.cell.indices import BodyIndex, NodeIndex, UnitIndex, as_body, as_unit, numbered
 from botrail_usd.cell.joints import PropJoint
 from botrail_usd.cell.mounts import Mount
 from botrail_usd.cell.movers import MoverLaw
+from botrail_usd.cell.sensors import Watch
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.claims import Grasp
 from botrail_usd.geometry.shapes import Collider
@@ -43,11 +45,22 @@ class Unit:
     pool: str | None
     jointed: bool
     mover: MoverLaw | None = None
+    dynamics: BodyDynamics = PLAIN_BODY
 
     @property
     def can_ride(self) -> bool:
         loose = not self.equipment or self.declared_dynamic or bool(self.grasps or self.pool)
         return loose and not (self.bolted or self.jointed)
+
+    @property
+    def is_scenery(self) -> bool:
+        """Whether UsdPhysics would leave it where it is, and nothing of ours takes it."""
+        return bool(self.not_simulated) and not (self.grasps or self.pool)
+
+    @property
+    def can_move(self) -> bool:
+        is_moved = self.grasps or self.pool or self.mount or self.mover or self.jointed
+        return bool(is_moved) or (self.can_ride and not self.is_scenery)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +106,11 @@ class Fold:
     def units_named(self, node: NodeIndex) -> list[UnitIndex]:
         """The units that naming `node` means."""
         return list(dict.fromkeys(self.unit_of[index] for index in self.cell.tree.contents(node)))
+
+    def seen_by_trigger(self, watch: Watch) -> list[UnitIndex]:
+        """The units that can move, but for the one that the trigger is part of."""
+        own = NO_UNIT if watch.trigger is None else self.unit_of[watch.trigger]
+        return [index for index, unit in numbered(as_unit, self.units) if unit.can_move and index != own]
 
     def node_pose(self, node: NodeIndex, unit_pose: Callable[[UnitIndex], Pose]) -> Pose:
         """Where a node is, given where the units are. A folder outside every unit stays where it is."""

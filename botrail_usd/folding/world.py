@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from botrail_usd.cell.dynamics import EARTH_GRAVITY, NO_FRICTION, JointFriction, Twist
 from botrail_usd.cell.joints import Freedom
 from botrail_usd.cell.robot import RobotModel
 from botrail_usd.geometry.shapes import Collider, Inertial
@@ -38,6 +39,7 @@ class Body:
     linear_damping: float = 0.0
     angular_damping: float = 0.0
     group: str | None = None
+    weightless: bool = False
 
     def likeness(self) -> Hashable:
         """Equal for bodies that differ only in name, pose, group and rounding. No two belts are alike."""
@@ -51,6 +53,7 @@ class Body:
             self.inertial and self.inertial.mass,
             self.linear_damping,
             self.angular_damping,
+            self.weightless,
         )
 
 
@@ -59,13 +62,16 @@ class Drive:
     """The motor of one actuated joint, in N·m and kg·m², or in N and kg for a prismatic joint.
 
     A `grips` drive closes on a part and stalls there: its joint, and each joint that mimics it, then presses with
-    `max_force`, even if the target is only a few millimetres past the part's face.
+    `max_force`, even if the target is only a few millimetres past the part's face. `friction` resists the
+    joint. Without power, a joint that `drags` is also slowed a little, so that a robot comes to rest.
     """
 
     max_force: float
     max_velocity: float
     armature: float
     grips: bool = False
+    friction: JointFriction = NO_FRICTION
+    drags: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,16 +109,18 @@ class World:
     """`ground` is the height of a half-space of the default material.
 
     `grasps` lists the (dynamic body, carrying body) pairs that the programs name, for an engine that prepares
-    a grasp at load. It is a hint: any other pair works too.
+    a grasp at load. It is a hint: any other pair works too. `launches` has the velocity of each dynamic body or
+    floating base that starts with one. An engine loads every body at rest, and is then told these.
     """
 
     bodies: tuple[Body, ...]
     articulations: tuple[Articulation, ...] = ()
-    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
+    gravity: tuple[float, float, float] = EARTH_GRAVITY
     ground: float | None = None
     grasps: tuple[tuple[int, int], ...] = ()
     joints: tuple[BodyJoint, ...] = ()
     apart: tuple[Apart, ...] = ()
+    launches: tuple[tuple[int, Twist], ...] = ()
 
 
 def kept_apart(apart: Iterable[Apart], a: int, b: int) -> bool:

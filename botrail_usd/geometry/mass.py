@@ -48,6 +48,12 @@ def with_mass(inertial: Inertial, mass: float) -> Inertial:
     return Inertial(mass, inertial.centre, inertial.inertia * (mass / inertial.mass if inertial.mass else 0.0))
 
 
+def with_centre(inertial: Inertial, centre: Floats) -> Inertial:
+    """The same body, turning about another point. Its inertia gains the parallel-axis term, as in PhysX."""
+    shift = centre - inertial.centre
+    return Inertial(inertial.mass, centre, inertial.inertia + _inertia_of(inertial.mass * np.outer(shift, shift)))
+
+
 def principal_axes(inertial: Inertial) -> tuple[Floats, Pose]:
     """The principal moments and their frame, at the centre of mass. A diagonal inertia keeps its axes."""
     diagonal = np.diag(inertial.inertia).copy()

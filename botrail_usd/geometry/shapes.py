@@ -1,6 +1,7 @@
 """Solid shapes in metres, centred on their own frame, and the collider that places one."""
 
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose
 
@@ -49,6 +50,10 @@ class Mesh:
 
 Shape = Box | Sphere | Cylinder | Capsule | Hull | Mesh
 
+# How the frictions of two materials that touch become one. Of their two modes, the later one here applies.
+CombineMode = Literal["average", "min", "multiply", "max"]
+COMBINE_MODES: tuple[CombineMode, ...] = get_args(CombineMode)
+
 
 @dataclass(frozen=True, slots=True)
 class Material:
@@ -59,6 +64,7 @@ class Material:
     density: float = 1000.0
     stiffness: float | None = None
     damping: float | None = None
+    friction_mode: CombineMode = "average"
 
 
 @dataclass(frozen=True, slots=True, eq=False)

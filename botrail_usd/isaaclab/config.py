@@ -12,7 +12,7 @@ from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.geometry.transforms import Pose, rotate
 from botrail_usd.isaaclab.layout import Layout
-from botrail_usd.isaaclab.sensing import Sensing
+from botrail_usd.isaaclab.sensing import Sensing, has_term
 from botrail_usd.usd.simulation.gains import drive_gains
 from botrail_usd.usd.simulation.stage import ROOT
 
@@ -70,7 +70,8 @@ def _scene(layout: Layout) -> Iterator[str]:
             yield f"\n    # {title}"
         for body, key in keys.items():
             yield f"    {key} = RigidObjectCfg(\n        prim_path={_path(layout.prim_path(body))},"
-            yield f"        init_state=RigidObjectCfg.InitialStateCfg({_pose(layout.start_pose(body))}),\n    )"
+            start = _pose(layout.start_pose(body)) + _launch(layout, body)
+            yield f"        init_state=RigidObjectCfg.InitialStateCfg({start}),\n    )"
 
 
 def _robot(layout: Layout, index: int) -> Iterator[str]:
@@ -78,7 +79,8 @@ def _robot(layout: Layout, index: int) -> Iterator[str]:
     names, (matrix, offset) = [path.rpartition("/")[2] for path in paths.joints], robot.model.coupling
     yield f"\n    {layout.robots[index]} = ArticulationCfg(\n        prim_path={_path(paths.prim)},"
     yield "        init_state=ArticulationCfg.InitialStateCfg("
-    yield f"            {_pose(layout.world.bodies[robot.first_body].pose)},\n            joint_pos={{"
+    start = _pose(layout.world.bodies[robot.first_body].pose) + _launch(layout, robot.first_body)
+    yield f"            {start},\n            joint_pos={{"
     for name, joint, value in zip(names, robot.model.joints, matrix @ robot.positions + offset, strict=True):
         if joint.kind != "fixed":
             inside = value if joint.mimic else np.clip(value, joint.lower + _INSIDE_LIMIT, joint.upper - _INSIDE_LIMIT)
@@ -129,6 +131,8 @@ def _observations(layout: Layout, sensing: Sensing) -> Iterator[str]:
     for sensor in layout.fold.cell.sensors.values():
         if isinstance(sensor, VisionSensor):
             yield f"    # The vision sensor {sensor.name!r} has no term."
+        elif not has_term(sensor):
+            yield f"    # The trigger {sensor.name!r} has no term, as it is no box, ball or capsule."
 
 
 def _path(path: str) -> str:
@@ -137,6 +141,14 @@ def _path(path: str) -> str:
 
 def _pose(pose: Pose) -> str:
     return f"pos={_plain(pose[:3])!r}, rot={_plain(pose[3:])!r}"
+
+
+def _launch(layout: Layout, body: int) -> str:
+    """The arguments that give a body its velocity at the start, if it has one."""
+    twist = dict(layout.world.launches).get(body)
+    if twist is None or body in layout.parked:
+        return ""
+    return f", lin_vel={_plain(twist.linear)!r}, ang_vel={_plain(twist.angular)!r}"
 
 
 def _plain(value: Any) -> Any:

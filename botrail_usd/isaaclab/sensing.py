@@ -9,7 +9,7 @@ from botrail_usd.cell.sensors import Sensor, VisionSensor
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.meshes import convex_pieces, triangulate
-from botrail_usd.geometry.shapes import Box, Capsule, Collider, Mesh
+from botrail_usd.geometry.shapes import Box, Capsule, Collider, Mesh, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, relative, transform_points
 from botrail_usd.isaaclab.layout import Frame, Layout
 from botrail_usd.isaaclab.tape import Tape
@@ -29,7 +29,7 @@ class Sensing:
         self._shape_frames: list[int] = []
         self._spheres: list[Floats] = []
         for index, sensor in enumerate(layout.fold.cell.sensors.values()):
-            if not isinstance(sensor, VisionSensor):
+            if has_term(sensor):
                 key = layout.new_key(sensor.name)
                 self._add(key, sensor, self._world_state.solids.first_probe + index)
                 self.arrays[f"signal/{key}"] = np.array(tape.levels[sensor.name])
@@ -48,6 +48,8 @@ class Sensing:
             ]
         )
         shape = sensor.volume.shape
+        if isinstance(shape, Sphere):
+            shape = Capsule(shape.radius, 0.0)
         assert isinstance(shape, Box | Capsule)
         self.volumes[key] = {
             "frame": frame,
@@ -108,6 +110,10 @@ class Sensing:
         centre = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
         self._spheres.append(np.append(centre, np.linalg.norm(vertices - centre, axis=1).max()))
         self._shape_frames.append(frame)
+
+
+def has_term(sensor: Sensor) -> bool:
+    return isinstance(sensor.volume.shape, Box | Capsule | Sphere) and not isinstance(sensor, VisionSensor)
 
 
 def _directions(vectors: Floats) -> Floats:

@@ -10,9 +10,10 @@ from botrail_usd.checks.physics import physics_findings
 from botrail_usd.checks.programs import unreachable_waypoints, unset_signals
 from botrail_usd.equipment.requirements import EquipmentReview
 from botrail_usd.errors import BotrailError
-from botrail_usd.folding.build_units import fold_units
+from botrail_usd.folding.build_units import fold_for_physics, fold_units
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.validation import program_findings
+from botrail_usd.usd.reading.ignored_physics import ignored_physics
 from botrail_usd.usd.reading.lenient import read_leniently
 from botrail_usd.usd.stage.opening import Stage
 
@@ -23,7 +24,7 @@ def check_stage(stage: Stage) -> CheckReport:
     cell, findings, left_out, parts = read_leniently(stage)
     requirements = []
     if cell is not None:
-        findings += _cell_findings(cell, left_out)
+        findings += _cell_findings(stage, cell, left_out)
         # What keeps the requirements from being derived is among the findings already.
         with suppress(BotrailError):
             review = EquipmentReview(fold_units(cell), parts)
@@ -32,7 +33,7 @@ def check_stage(stage: Stage) -> CheckReport:
     return CheckReport(sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "error"), requirements)
 
 
-def _cell_findings(cell: Cell, left_out: set[str]) -> Iterator[Finding]:
+def _cell_findings(stage: Stage, cell: Cell, left_out: set[str]) -> Iterator[Finding]:
     """What merely follows from a thing that was left out is not reported again."""
     yield from unreachable_waypoints(cell)
     yield from unset_signals(cell)
@@ -48,4 +49,5 @@ def _cell_findings(cell: Cell, left_out: set[str]) -> Iterator[Finding]:
         missing = unknown and any(f"{unknown[2]}/".startswith(f"{name}/") for name in left_out)
         if not (missing or (left_out and "the cell has no robot" in finding.message)):
             yield finding
-    yield from physics_findings(fold)
+    yield from physics_findings(fold_for_physics(fold))
+    yield from ignored_physics(stage, fold, left_out)

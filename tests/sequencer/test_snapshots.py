@@ -25,6 +25,7 @@ NOT_STATE = {
     # Caches, which are filled from the states when they are next needed.
     *("Aisle._others", "Aisle._own", "Guards._device_checks", "Guards._robot_checks", "RobotRun._ahead"),
     *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
+    "BeltSupport.drops",
     # Room that is written before it is read.
     *("PoseLog._room", "PoseLog._next_rows", "RobotRun._link_poses", "EngineBridge._still_awake"),
     *("EngineBridge.last_contacts", "CollisionWorld.solids"),

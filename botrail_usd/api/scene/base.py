@@ -29,9 +29,25 @@ class SceneBase:
         return SourceFiles(self._document.stage)
 
     def _names(self, kind: Kind) -> list[str]:
-        return list(self._document.name_index.paths[kind])
+        return [*self._document.name_index.paths[kind], *self._implied(kind)]
+
+    def _implied(self, kind: Kind) -> dict[str, str]:
+        """The path of each device or sensor that PhysX's schemas imply. A cell that cannot be read has none."""
+        if kind not in ("device", "sensor") or not self._document.reader.implies_things:
+            return {}
+        try:
+            cell = self._document.reader.cell
+        except BotrailError:
+            return {}
+        paths = {name: thing.path for name, thing in (cell.devices if kind == "device" else cell.sensors).items()}
+        return {name: path for name, path in paths.items() if name in cell.implied}
 
     def _remove(self, kind: Kind, name: str) -> None:
+        is_authored = isinstance(name, str) and name in self._document.name_index.paths[kind]
+        if not is_authored and (path := self._implied(kind).get(str(name))):
+            raise BotrailError(
+                f"{path}: it is a {kind} by its PhysX schema; take that off the prim, or use remove_obstacle"
+            )
         with self._editing() as editor:
             obstacles.remove(editor, editor.name_index.find(kind, name))
 

@@ -16,7 +16,7 @@ from botrail_usd.cell.programs import Program
 from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
-from botrail_usd.folding.build_units import fold_units
+from botrail_usd.folding.build_units import fold_for_physics, fold_units
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.plan import PhysicsPlan
@@ -252,7 +252,7 @@ class Running(SceneBase):
         export_stage(StageCopy(self._document.stage), self._physical_fold(physics)).write(path, inputs)
 
     def _physical_fold(self, physics: PhysicsChoice) -> PhysicalFold:
-        fold = fold_units(self._document.reader.cell)
+        fold = fold_for_physics(fold_units(self._document.reader.cell))
         return PhysicalFold(fold, required_physics(physics), Solids(fold))
 
     def _programs(self, names: Iterable[str]) -> list[Program]:
@@ -276,7 +276,10 @@ class Running(SceneBase):
     ) -> LiveRollout:
         loaded = load_plugins(plugins)
         with seldom_collected():
-            rollout = Rollout(fold_units(self._document.reader.cell), self._programs(names), dt, max_duration, physics)
+            fold = fold_units(self._document.reader.cell)
+            if physics:
+                fold = fold_for_physics(fold)
+            rollout = Rollout(fold, self._programs(names), dt, max_duration, physics)
         if watch_servos and rollout.plant.physics:
             rollout.plant.physics.watch_servos()
         return LiveRollout(rollout, StageCopy(self._document.stage), loaded)

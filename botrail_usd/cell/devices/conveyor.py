@@ -8,11 +8,28 @@ import numpy as np
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.base import Device
+from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.zones import Arc, Zone
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Bools, Floats, invert, transform_points
 
 ConveyorCommand = terms.Start | terms.Stop | terms.SetSpeed | terms.Advance
+
+# The zone of a belt that is a body begins this far below the body's surface, in metres.
+SINKAGE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceBody:
+    """The body whose own surface a belt is.
+
+    Attributes:
+        twist: (2, 3): the velocity and the spin of that surface while the belt runs at 1 m/s, in the zone's axes and
+            about its origin. If it is None, they follow from the belt's direction or its arc.
+    """
+
+    node: NodeIndex
+    twist: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +42,7 @@ class Conveyor(Device):
         speed: In m/s; for a curved belt, along the centre line.
         running: Whether it runs at the start.
         arc: The band of a curved belt, which is as high as the zone.
+        body: The body whose surface it is, if any. It then carries only what stands on it, and no scenery.
     """
 
     schema = "BotrailConveyorAPI"
@@ -38,12 +56,15 @@ class Conveyor(Device):
     speed: float
     running: bool
     arc: Arc | None = None
+    body: SurfaceBody | None = None
 
     def sample_commands(self) -> list[terms.DeviceCommand]:
         return [terms.Start(self.name), terms.SetSpeed(self.name, self.speed), terms.Advance(self.name, 0.0)]
 
     def surface_velocity(self, speed: float) -> tuple[Floats, Floats]:
         """The linear and the angular velocity of the surface, in the zone's axes and about its origin."""
+        if self.body and self.body.twist is not None:
+            return self.body.twist[0] * speed, self.body.twist[1] * speed
         spin = speed / math.copysign(self.arc.radius, self.arc.angle) if self.arc else 0.0
         return self.direction * speed, np.array([0.0, 0.0, spin])
 

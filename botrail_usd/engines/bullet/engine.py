@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from botrail_usd.engines.bullet.body_forces import BodyForces, centre_state
 from botrail_usd.engines.bullet.body_sleep import BodySleep
+from botrail_usd.engines.bullet.breaking import BreakingJoints
 from botrail_usd.engines.bullet.client import Client
 from botrail_usd.engines.bullet.contacts import summed_contacts
+from botrail_usd.engines.bullet.friction_modes import FrictionModes, has_friction_modes
 from botrail_usd.engines.bullet.grasps import BulletGrasps
 from botrail_usd.engines.bullet.kernels import store_states
 from botrail_usd.engines.bullet.kinematic_bodies import KinematicBodies
@@ -45,6 +48,9 @@ class BulletEngine(Engine):
                 raise
         self._kinematic_bodies = KinematicBodies(loaded, world, self.poses, self.velocities, dt)
         self._grasps = BulletGrasps(self._client, loaded, world)
+        self._forces = BodyForces(self._client, loaded, world)
+        self._breaking = BreakingJoints(self._client, loaded, world)
+        self._friction_modes = FrictionModes(self._client, loaded, world) if has_friction_modes(world) else None
         self._absent: set[int] = set()
         self._pushes: list[tuple[int, list[float], list[float]]] = []
         self._twists: list[tuple[int, list[float]]] = []
@@ -128,6 +134,7 @@ class BulletEngine(Engine):
     def set_gravity(self, gravity: tuple[float, float, float]) -> None:
         self._new_gravity = self._grasps.gravity = gravity
         self._kinematic_bodies.gravity[:] = gravity
+        self._forces.gravity[:] = gravity
         self._edited |= self._body_sleep.free | self._body_sleep.asleep
         for articulation in range(len(self._loaded.robots)):
             self._active_robot(articulation)
@@ -215,6 +222,7 @@ class BulletEngine(Engine):
                 robot.set_motors(step, (substeps - done) * step)
             for mechanism in self._loaded.mechanisms:
                 mechanism.begin_substep(step)
+            self._forces.begin_substep(step, self._body_sleep.free)
             for body, force, point in self._pushes:
                 for handle in self._loaded.handles[body]:
                     client.applyExternalForce(*handle, force, point, client.WORLD_FRAME)
@@ -223,21 +231,16 @@ class BulletEngine(Engine):
                     client.applyExternalTorque(*handle, torque, client.WORLD_FRAME)
             client.stepSimulation()
             self._points.append(client.getContactPoints())
+            self._breaking.end_substep()
+            if self._friction_modes:
+                self._friction_modes.follow(self._points[-1])
             for robot in robots:
                 robot.read_joints()
         for robot in robots:
             robot.servo.end_tick()
 
     def _read(self, bodies: list[int]) -> None:
-        client, states = self._client, []
-        for body in bodies:
-            if body in self._loaded.jointed:
-                states.append(self._loaded.jointed[body].state(body))
-                continue
-            uid = self._loaded.handles[body][0][0]
-            position, orientation = client.getBasePositionAndOrientation(uid)
-            linear, angular = client.getBaseVelocity(uid)
-            states.append(position + orientation + linear + angular)
+        states = [centre_state(self._client, *self._loaded.handles[body][0]) for body in bodies]
         if states:
             store_states(np.array(bodies), np.array(states), self._loaded.centres, self.poses, self.velocities)
 

@@ -49,6 +49,8 @@ class BulletGrasps:
         for body in self._welds:
             uid, inertial = self._loaded.rigids[body].ids[0], self._bodies[body].inertial
             assert inertial is not None
+            if self._bodies[body].weightless:
+                continue
             centre, linear = client.getBasePositionAndOrientation(uid)[0], client.getBaseVelocity(uid)[0]
             client.resetBaseVelocity(uid, [v + g * step for v, g in zip(linear, self.gravity, strict=True)])
             client.applyExternalForce(uid, BASE, [-inertial.mass * g for g in self.gravity], centre, client.WORLD_FRAME)

@@ -39,7 +39,7 @@ class LoadedWorld:
         with TemporaryDirectory() as folder:
             loader = UrdfLoader(client, Path(folder))
             self.robots = [Multibody(client, loader, each, world.bodies) for each in world.articulations]
-            self.mechanisms = [Mechanism(client, loader, joints, world) for joints in jointed_sets(world)]
+            self.mechanisms = [Mechanism(client, loader, each, world) for each in jointed_sets(world)]
             self.jointed = {body: mechanism for mechanism in self.mechanisms for body in mechanism.links}
             self.rigids = {
                 i: Rigid(client, loader, body, bounciest, *layer_of.get(i, (-1, ())))

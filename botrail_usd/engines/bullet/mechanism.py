@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -35,21 +36,32 @@ class _Link:
     is_twin: bool = False
 
 
-def jointed_sets(world: World) -> list[list[BodyJoint]]:
-    """The joints of each set of bodies that hang together other than through the world."""
-    graph = nx.Graph([(joint.second if joint.first == GROUND else joint.first, joint.second) for joint in world.joints])
+class JointedSet(NamedTuple):
+    """Bodies that hang together other than through the world: the first of them, and the joints that move."""
+
+    first: int
+    joints: list[BodyJoint]
+
+
+def jointed_sets(world: World) -> list[JointedSet]:
+    """A joint that can break joins no two bodies here, and so a set may be one body with no joint."""
+    moving = [joint for joint in world.joints if not joint.freedom.strength]
+    graph = nx.Graph([(joint.second if joint.first == GROUND else joint.first, joint.second) for joint in moving])
     leader = {body: min(bodies) for bodies in nx.connected_components(graph) for body in bodies}
     sets: dict[int, list[BodyJoint]] = {}
-    for joint in world.joints:
+    for joint in moving:
         sets.setdefault(leader[joint.second], []).append(joint)
-    return list(sets.values())
+    lone = {body for joint in world.joints for body in (joint.first, joint.second)} - {GROUND, *leader}
+    return [JointedSet(joints[0].first, joints) for joints in sets.values()] + [
+        JointedSet(body, []) for body in sorted(lone)
+    ]
 
 
 class Mechanism:
     """`links[body]` is Bullet's index for a body, and `centres[body]` its frame for it, in the body's own."""
 
-    def __init__(self, client: Client, loader: UrdfLoader, joints: Sequence[BodyJoint], world: World) -> None:
-        self._client, tree = client, _spanning_tree(joints)
+    def __init__(self, client: Client, loader: UrdfLoader, jointed: JointedSet, world: World) -> None:
+        self._client, tree = client, _spanning_tree(jointed)
         shares = Counter(link.body for link in tree)
         bodies = [_ANCHOR if link.body == GROUND else world.bodies[link.body] for link in tree]
         inertials = [_share(body, shares[link.body]) for link, body in zip(tree, bodies, strict=True)]
@@ -72,7 +84,6 @@ class Mechanism:
             for i, link in enumerate(tree)
             if link.freedom
         }
-        self._damped: list[tuple[int, Body]] = []
         client.changeDynamics(self.id, BASE, linearDamping=0.0, angularDamping=0.0, maxJointVelocity=1e3)
         for i, (link, body) in enumerate(zip(tree, bodies, strict=True)):
             own, solid = index[f"n{i}"], bool(body.colliders) and not link.is_twin
@@ -84,8 +95,6 @@ class Mechanism:
                 client.changeConstraint(weld, maxForce=_WELD_FORCE)
             elif link.body != GROUND:
                 self.links[link.body], self.centres[link.body] = own, principal_axes(inertials[i])[1]
-                if body.linear_damping or body.angular_damping:
-                    self._damped.append((link.body, body))
             if link.freedom and link.freedom.kind == "spherical":
                 client.setJointMotorControlMultiDof(self.id, own, client.POSITION_CONTROL, [0, 0, 0, 1], force=_ORIGIN)
             elif link.freedom:
@@ -93,19 +102,8 @@ class Mechanism:
                 self._motors.append(JointMotor(client, self.id, own, link.freedom, inertia))
 
     def begin_substep(self, step: float) -> None:
-        client = self._client
         for motor in self._motors:
             motor.begin_substep(step)
-        # Bullet's own damping is one value for a whole multibody, and grows with the square of the speed.
-        for number, body in self._damped:
-            assert body.inertial is not None
-            state, link = np.array(self.state(number)), self.links[number]
-            pose, moments = state[:7], principal_axes(body.inertial)[0]
-            force = body.inertial.mass * state[7:10] * np.expm1(-body.linear_damping * step) / step
-            spin = rotate(pose, moments * rotate(invert(pose), state[10:]))
-            torque = spin * np.expm1(-body.angular_damping * step) / step
-            client.applyExternalForce(self.id, link, force.tolist(), pose[:3].tolist(), client.WORLD_FRAME)
-            client.applyExternalTorque(self.id, link, torque.tolist(), client.WORLD_FRAME)
 
     def take_velocities(self, poses: Floats, velocities: Floats) -> None:
         """Moves as nearly as the joints allow with the bodies' rows of `velocities`."""
@@ -118,24 +116,14 @@ class Mechanism:
         for motor in self._motors:
             motor.forget_load()
 
-    def state(self, body: int) -> tuple[float, ...]:
-        """The pose and the velocity of the body's centre."""
-        client = self._client
-        if self.links[body] == BASE:
-            parts = *client.getBasePositionAndOrientation(self.id), *client.getBaseVelocity(self.id)
-        else:
-            found = client.getLinkState(self.id, self.links[body], computeLinkVelocity=1, computeForwardKinematics=1)
-            parts = *found[:2], *found[6:]
-        return tuple(value for part in parts for value in part)
 
-
-def _spanning_tree(joints: Sequence[BodyJoint]) -> list[_Link]:
+def _spanning_tree(jointed: JointedSet) -> list[_Link]:
     """Parents come first. The root is the world if any joint leads there."""
-    at: dict[int, list[BodyJoint]] = {}
-    for joint in joints:
+    at: dict[int, list[BodyJoint]] = {jointed.first: []}
+    for joint in jointed.joints:
         for body in (joint.first, joint.second):
             at.setdefault(body, []).append(joint)
-    tree, used = [_Link(GROUND if GROUND in at else joints[0].first, -1, None)], set()
+    tree, used = [_Link(GROUND if GROUND in at else jointed.first, -1, None)], set()
     reached = {tree[0].body}
     for parent, link in enumerate(tree):
         for joint in () if link.is_twin else at[link.body]:

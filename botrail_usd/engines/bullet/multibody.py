@@ -59,6 +59,10 @@ class Multibody:
             client.setJointMotorControlArray(
                 self.id, self._motors, client.VELOCITY_CONTROL, targetVelocities=rates, forces=caps
             )
+            if self.servo.has_friction:
+                client.setJointMotorControlArray(
+                    self.id, self._actuated, client.TORQUE_CONTROL, forces=self.servo.brakes()
+                )
 
     def read_joints(self) -> None:
         if self._actuated:

@@ -1,9 +1,12 @@
 """The cascade of an industrial drive. Bullet's motor is its velocity loop; this gives it a rate and a cap."""
 
+import math
+
 import numpy as np
 
+from botrail_usd.cell.dynamics import STANDING_RATE
 from botrail_usd.folding.world import Articulation
-from botrail_usd.geometry.compiling import kernel
+from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.transforms import Floats, Ints
 
 _POSITION_GAIN = 40.0
@@ -17,6 +20,7 @@ _DRY_DRAG = 0.2
 _END_STOP_FORCE = 1e9
 # The columns of a drive's row.
 _INERTIA, _CAP, _SPEED, _LOWER, _UPPER, _TARGET, _RATE, _TRIM = range(8)
+_STATIC, _DYNAMIC, _VISCOUS, _BRAKE = range(8, 12)
 
 
 class Servo:
@@ -24,10 +28,14 @@ class Servo:
 
     def __init__(self, articulation: Articulation, inertias: Floats, drives: Ints, ratios: Floats) -> None:
         self.powered = articulation.powered
-        self._rows = np.zeros((len(inertias), _TRIM + 1))
+        self._rows = np.zeros((len(inertias), _BRAKE + 1))
         for row, drive, joint in zip(self._rows, articulation.drives, articulation.model.actuated, strict=True):
             row[_CAP:_TARGET] = drive.max_force, drive.max_velocity, joint.lower, joint.upper
-        self._rows[:, _INERTIA], self._rows[:, _TARGET] = inertias, articulation.positions
+            row[_STATIC:_BRAKE] = drive.friction
+        # The inertia serves only to size the drag.
+        self._rows[:, _INERTIA] = np.where([drive.drags for drive in articulation.drives], inertias, 0.0)
+        self._rows[:, _TARGET] = articulation.positions
+        self.has_friction = any(any(drive.friction) for drive in articulation.drives)
         self._drives, self._ratios, self._motors = drives, ratios, np.zeros((2, len(drives)))
         self._targets, self._rates = self._rows[:, _TARGET], self._rows[:, _RATE]
 
@@ -45,6 +53,33 @@ class Servo:
         """The motors' rates and force caps for the next `step`, with `remaining` seconds of the tick to go."""
         _run(self._rows, self.powered, positions, velocities, step, remaining, self._drives, self._ratios, self._motors)
         return self._motors.tolist()
+
+    def brakes(self) -> list[float]:
+        """The friction that each powered joint's motor works against in the step that `motors` was last asked for."""
+        brakes: list[float] = self._rows[:, _BRAKE].tolist()
+        return brakes
+
+
+@inner_kernel
+def _friction(rows: Floats, k: int, velocity: float) -> float:
+    dry: float = rows[k, _DYNAMIC] if abs(velocity) > STANDING_RATE else rows[k, _STATIC]
+    viscous: float = rows[k, _VISCOUS] * abs(velocity)
+    return dry + viscous
+
+
+@inner_kernel
+def _against_friction(rows: Floats, k: int, velocity: float, rate: float, cap: float) -> tuple[float, float]:
+    """Sets a powered joint's brake, and returns its motor's rate and cap."""
+    friction = _friction(rows, k, velocity)
+    if abs(velocity) > STANDING_RATE:
+        rows[k, _BRAKE] = -math.copysign(friction, velocity)
+        return rate, cap
+    if abs(rate) > STANDING_RATE and friction < cap:
+        rows[k, _BRAKE] = -math.copysign(friction, rate)
+        return rate, cap
+    # The friction helps to hold a joint that stands, and keeps a motor that is too weak from starting it.
+    rows[k, _BRAKE] = 0.0
+    return (rate if friction < cap else 0.0), cap + friction
 
 
 @kernel
@@ -69,10 +104,14 @@ def _run(
             rows[k, _TRIM] = min(max(trim, -_TRIM_LIMIT), _TRIM_LIMIT) if abs(error) < _TRIM_BAND else 0.0
             rate = min(max(rows[k, _RATE] + gain * error + rows[k, _TRIM], slowest), fastest)
             rate, cap = min(max(rate, -rows[k, _SPEED]), rows[k, _SPEED]), rows[k, _CAP]
+            if rows[k, _STATIC] or rows[k, _VISCOUS]:
+                rate, cap = _against_friction(rows, k, velocities[k], rate, cap)
         else:
+            rows[k, _BRAKE] = 0.0
             rate, cap = min(max(velocities[k], slowest), fastest), _END_STOP_FORCE
             if abs(rate - velocities[k]) <= 1e-3:
                 rate, cap = 0.0, rows[k, _INERTIA] * (_VISCOUS_DRAG * abs(velocities[k]) + _DRY_DRAG)
+                cap += _friction(rows, k, velocities[k])
         for motor in range(len(drives)):
             if drives[motor] == k:
                 motors[0, motor], motors[1, motor] = rate * ratios[motor], cap

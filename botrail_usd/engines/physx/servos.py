@@ -1,7 +1,10 @@
 """The joints of one articulation, as joint vectors."""
 
+import math
+
 import numpy as np
 
+from botrail_usd.cell.dynamics import STANDING_RATE
 from botrail_usd.engines.physx.protocol import Driver
 from botrail_usd.folding.world import Articulation, World
 from botrail_usd.geometry.transforms import Floats
@@ -74,10 +77,14 @@ class Servos:
         return self._read("POSITION"), self._read("VELOCITY")
 
     def efforts(self, dt: float) -> Floats:
-        """PhysX reports what the joint passes on to its link, which leaves out what the rotor takes."""
+        """PhysX reports what the joint passes on to its link, which leaves out the rotor and the friction."""
         rates, drives = self._read("VELOCITY"), self._articulation.drives
         armatures, caps = np.array([(drive.armature, drive.max_force) for drive in drives]).T
         efforts = self._read("PROJECTED_JOINT_FORCE") + armatures * (rates - self._last_rates) / dt
+        for index, drive in enumerate(drives):
+            if any(drive.friction) and abs(rates[index]) > STANDING_RATE:
+                efforts[index] += math.copysign(drive.friction.dynamic, rates[index])
+                efforts[index] += drive.friction.viscous * rates[index]
         self._last_rates = rates
         capped: Floats = np.clip(efforts, -caps, caps)
         return capped

@@ -36,15 +36,15 @@ class Mechanisms:
         self.reset()
 
     def reset(self, clones: torch.Tensor | None = None) -> None:
-        """Puts all where it starts, at rest and with empty hands. This also undoes PhysX's warm-up step."""
+        """Puts all where it starts, as it moves then, and with empty hands. This also undoes PhysX's warm-up step."""
         scene, clones = self._scene, self._chosen(clones)
         ids = clones.nonzero()[:, 0].int()
         for key in scene.rigid_objects:
             self.release(key, clones)
-            self._write(key, self._start_pose(key), self._still, clones)
+            self._restart(key, clones)
         for key, robot in scene.articulations.items():
             if not robot.is_fixed_base:
-                self._write(key, self._start_pose(key), self._still, clones)
+                self._restart(key, clones)
             joints = robot.data.default_joint_pos.torch[clones]
             robot.write_joint_state_to_sim_index(position=joints, velocity=torch.zeros_like(joints), env_ids=ids)
             robot.actuators.target_command.set_position_index(value=joints, env_ids=ids)
@@ -134,6 +134,13 @@ class Mechanisms:
         ids = clones.nonzero()[:, 0].int()
         self._scene[key].write_root_link_pose_to_sim_index(root_pose=pose[clones], env_ids=ids)
         self._scene[key].write_root_link_velocity_to_sim_index(root_velocity=velocity[clones], env_ids=ids)
+
+    def _restart(self, key: str, clones: torch.Tensor) -> None:
+        self._write(key, self._start_pose(key), self._still, clones)
+        velocity = self._scene[key].data.default_root_vel.torch[clones]
+        if velocity.any():
+            ids = clones.nonzero()[:, 0].int()
+            self._scene[key].write_root_com_velocity_to_sim_index(root_velocity=velocity, env_ids=ids)
 
     def _start_pose(self, key: str) -> torch.Tensor:
         return in_world(self._scene, self._scene[key].data.default_root_pose.torch)

@@ -6,6 +6,7 @@ import numpy as np
 
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.geometry.transforms import Floats, Ints, rotate
+from botrail_usd.sequencer.devices.belt_support import BeltSupport
 from botrail_usd.sequencer.devices.zone_kernels import NO_BELT, ZONE_COLUMNS, carry, zone_row
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -37,6 +38,8 @@ class BeltMotion:
         self._rows = {belt.name: row for row, belt in enumerate(belts)}
         self._zones = np.array([zone_row(belt.zone, belt.arc) for belt in belts]).reshape(-1, ZONE_COLUMNS)
         self._directions = np.array([rotate(belt.zone.pose, belt.direction) for belt in belts]).reshape(-1, 3)
+        self._is_body = np.array([belt.body is not None for belt in belts], dtype=np.bool_)
+        self._support = BeltSupport(world, belts)
         self._seen_version = -1
 
     @property
@@ -71,10 +74,13 @@ class BeltMotion:
             return
         world = self._world
         frames = world.frames
+        self._support.update(self._seen_version)
         carry(
             self._zones,
             self._directions,
             state.steps,
+            self._is_body,
+            self._support.drops,
             world.state.free,
             world.solids.starts,
             world.solids.world.poses,

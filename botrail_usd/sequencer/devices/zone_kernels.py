@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from botrail_usd.cell.devices.conveyor import SINKAGE
 from botrail_usd.cell.zones import ON_FACE, Arc, Zone
 from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, store, turn_back
@@ -15,6 +16,8 @@ from botrail_usd.geometry.transforms import Bools, Floats, Ints
 NO_BELT = -1
 ZONE_COLUMNS = 13
 _HALF, _RADIUS, _HALF_WIDTH, _ANGLE = 7, 10, 11, 12
+# A solid that stands no higher than this over a belt does not hold a part up, in metres.
+_FLUSH = 0.005
 
 
 def zone_row(zone: Zone, arc: Arc | None = None) -> Floats:
@@ -65,6 +68,22 @@ def first_inside(zones: Floats, pairs: Ints, start: int, starts: Ints, origins: 
 
 
 @inner_kernel
+def _origin_carried(
+    zones: Floats, belt: int, origins: Floats, first: int, end: int, drops: Floats, is_body: Bools
+) -> int:
+    """As `_origin_inside`. A belt that is a body leaves an origin with a fixed solid between it and the surface."""
+    for row in range(first, end):
+        if _origin_inside(zones, belt, origins, row, row + 1) < 0:
+            continue
+        if not is_body[belt]:
+            return row
+        height = _in_zone_axes(zones, belt, origins, row)[2] + zones[belt, _HALF + 2] - SINKAGE
+        if drops[row] >= max(height - _FLUSH, 0.0):
+            return row
+    return -1
+
+
+@inner_kernel
 def _turned(pose: Septuple, angle: float, pivot_x: float, pivot_y: float, dx: float, dy: float) -> Septuple:
     """Turned about an upright line through the pivot, and then shifted."""
     spin = (pivot_x + dx, pivot_y + dy, 0.0, 0.0, 0.0, math.sin(angle / 2), math.cos(angle / 2))
@@ -105,6 +124,8 @@ def carry(
     zones: Floats,
     directions: Floats,
     steps: Floats,
+    is_body: Bools,
+    drops: Floats,
     free: Bools,
     starts: Ints,
     origins: Floats,
@@ -125,13 +146,13 @@ def carry(
         belt = before
         row = -1
         if belt != NO_BELT and steps[belt] != 0.0:
-            row = _origin_inside(zones, belt, origins, starts[unit], starts[unit + 1])
+            row = _origin_carried(zones, belt, origins, starts[unit], starts[unit + 1], drops, is_body)
         for other in range(len(steps)):
             if row >= 0:
                 break
             if steps[other] != 0.0:
                 belt = other
-                row = _origin_inside(zones, other, origins, starts[unit], starts[unit + 1])
+                row = _origin_carried(zones, other, origins, starts[unit], starts[unit + 1], drops, is_body)
         if row < 0:
             belt_of[unit] = NO_BELT
             continue

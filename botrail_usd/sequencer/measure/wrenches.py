@@ -78,6 +78,8 @@ class Balance:
             inertials = [physics.engine_world.bodies[body].inertial or _BARE for body in bodies]
             self._bodies = bodies
             self._masses = np.array([[each.mass] for each in inertials])
+            weightless = [[physics.engine_world.bodies[body].weightless] for body in bodies]
+            self._weighing_masses = np.where(weightless, 0.0, self._masses)
             self._centres = np.array([each.centre for each in inertials])
             self._inertias = np.array([each.inertia for each in inertials])
         self._before = self._motion(plant, physics)
@@ -89,7 +91,7 @@ class Balance:
         count = len(self.links)
         centres = (before.centres + after.centres) / 2
         pivots = (before.pivots + after.pivots) / 2
-        forces = (after.linear - before.linear) / dt - self._masses * physics.engine_world.gravity
+        forces = (after.linear - before.linear) / dt - self._weighing_masses * physics.engine_world.gravity
         torques = (after.angular - before.angular) / dt + _cross(centres, forces)
         bodies, outside = _outside_wrenches(physics)
         acts_on = (self._bodies[:, None] == bodies).astype(np.float64)

@@ -8,6 +8,7 @@ import numpy as np
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.indices import BodyIndex, UnitIndex, as_unit
 from botrail_usd.engines.interface import NO_CONTACTS, Engine
+from botrail_usd.engines.prop_joints import has_come_apart
 from botrail_usd.engines.registry import choose_engine, open_engine
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.build_world import PhysicalFold
@@ -44,6 +45,7 @@ class BridgeState:
         belt_speeds: The speed of each belt that has run, in m/s.
         momentum: The engine's velocities when `note_momentum` was last called.
         last_motion: The last tick in which something that the engine moves was not at rest.
+        broken: The names of the fixed joints that have broken.
     """
 
     commands: list[SentCommand]
@@ -53,6 +55,7 @@ class BridgeState:
     contacts: OpenContacts = field(default_factory=OpenContacts)
     momentum: Momentum | None = None
     last_motion: int = 0
+    broken: set[str] = field(default_factory=set)
 
 
 class EngineBridge:
@@ -89,6 +92,7 @@ class EngineBridge:
             for body, slab in enumerate(physical.slabs, first_belt)
         }
         self._servoed = [robots[articulation.name] for articulation in self.engine_world.articulations]
+        self._breakable = [joint for joint in self.engine_world.joints if joint.freedom.strength]
         self._share_out_bodies()
         self._sent_version = world.frames.version
         self.state = BridgeState([SentCommand(robot.state.command) for robot in self._servoed])
@@ -125,7 +129,8 @@ class EngineBridge:
         """Loads the engine with the world as it stands, which after a restore is in mid-run."""
         world = self._world
         state = self.state
-        loaded = world_as_it_stands(self.engine_world, world, self._servoed)
+        unbroken = tuple(joint for joint in self.engine_world.joints if joint.name not in state.broken)
+        loaded = world_as_it_stands(replace(self.engine_world, joints=unbroken), world, self._servoed)
         engine = open_engine(self.engine_name, loaded, world.clock.dt, self.options.substeps)
         self._engine = engine
         self._sent_version = world.frames.version
@@ -133,6 +138,9 @@ class EngineBridge:
             engine.set_present(unit, False)
         if state.momentum:
             state.momentum.give(engine, loaded, self._owned)
+        else:
+            for body, twist in loaded.launches:
+                engine.set_velocity(body, np.ravel(twist))
         for index, sent in enumerate(state.commands):
             engine.drive(index, sent.positions, np.zeros(len(sent.positions)))
         for unit, robot in state.welds.parting:
@@ -205,6 +213,9 @@ class EngineBridge:
         for index, robot in enumerate(self._servoed):
             self._read_joints(index, robot)
         world.frames.update()
+        for joint in self._breakable:
+            if joint.name not in state.broken and has_come_apart(self.engine_world, joint, world.frames.poses):
+                state.broken.add(joint.name)
         self.last_contacts = engine.contacts()
         ended = state.contacts.add(clock.tick, clock.dt, *self.last_contacts, self._still_awake)
         if ended is not None:

@@ -49,7 +49,8 @@ class DragSpring:
         if body.kind == "link" or body.inertial is None:
             return [Pull(self._on_link(world, at, velocity, rate, dt), at)]
         wanted = _capped(rate**2 * (self.target - at) - 2 * rate * velocity, _MOST_ACCELERATION)
-        return _on_free_body(body.inertial, pose, at, wanted, spin, np.array(world.gravity))
+        gravity = np.zeros(3) if body.weightless else np.array(world.gravity)
+        return _on_free_body(body.inertial, pose, at, wanted, spin, gravity)
 
     def _on_link(self, world: World, at: Floats, velocity: Floats, rate: float, dt: float) -> Floats:
         """A force that is strong enough for the whole robot, but no stiffer than the link alone can bear."""

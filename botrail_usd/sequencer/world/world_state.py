@@ -211,6 +211,8 @@ class WorldState:
         """
         solids = self.solids
         mask = solids.collides & solids.mask(solids.obstacles if watch.nodes is None else ())
+        if watch.movable_only:
+            mask &= solids.mask(solids.of_bodies(self.fold.seen_by_trigger(watch)))
         for node in watch.nodes or ():
             objects = [solids.object_of_node[index] for index in self.cell.tree.obstacles_under(node)]
             colliding = [index for index in objects if solids.collides[index]]

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, existing_file
 from botrail_usd.usd.authoring import obstacles
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.authoring.restating import restate_anchor, restate_figures
+from botrail_usd.usd.authoring.restating import restate_anchor, restate_figures, restate_velocities
 from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.core.name_index import NameIndex, walk
 from botrail_usd.usd.core.units import resets_stack
@@ -116,6 +116,9 @@ def _restate(
         # A robot's lengths follow the scale on its root as it is read.
         restate_figures(editor, prim, relocated(old), mass, 1 if is_robots and kind != "Material" else length)
     change = reader.space.world_from_stage * editor.space.world_from_stage.GetInverse()
+    for prim in (prim for top in places if change != Gf.Matrix4d(1) for prim in walk(asset.GetPrimAtPath(top))):
+        if "PhysicsRigidBodyAPI" in schema.applied_schemas(prim):
+            restate_velocities(editor, prim, relocated(prim.GetPath()), change)
     group = path if path not in places.values() or not _is_one_thing(reader) else None
     if group:
         change *= editor.stage_matrix(group).GetInverse()

@@ -12,7 +12,7 @@ from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.core.names import to_identifier
 from botrail_usd.usd.core.specs import Types
 from botrail_usd.usd.reading.parts import SPEC_PREFIX
-from botrail_usd.usd.reading.physics import MaterialReader, set_compliance
+from botrail_usd.usd.reading.physics import MaterialReader, set_compliance, set_friction_mode
 
 _SPEC_TYPES = {bool: Types.Bool, int: Types.Int64, float: Types.Double, str: Types.String}
 _BINDING = "material:binding:physics"
@@ -96,6 +96,8 @@ def set_material(
         name += f"_density_{now.density:g}"
     if stiffness:
         name += f"_stiffness_{stiffness:g}_damping_{damping:g}"
+    if now.friction_mode != Material().friction_mode:
+        name += f"_{now.friction_mode}"
     material = editor.scope(editor.name_index.root, "Materials").AppendChild(to_identifier(name.replace(".", "p")))
     spec = editor.spec(path)
     if editor.type_of(material) is None:
@@ -105,6 +107,7 @@ def set_material(
         created = editor.define(material, "Material", "PhysicsMaterialAPI", folder_type="Scope")
         for key, figure in figures.items():
             specs.set_attribute(created, f"physics:{key}", Types.Float, figure)
+        set_friction_mode(created, now.friction_mode)
         if stiffness:
             set_compliance(created, stiffness / editor.space.kilograms, damping / editor.space.kilograms)
     specs.apply_schemas(spec, UsdShade.Tokens.MaterialBindingAPI)

@@ -5,6 +5,7 @@ from pxr import Gf, Sdf, Usd
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.core.specs import Types
+from botrail_usd.usd.reading.dynamics import SURFACE_VELOCITIES, VELOCITIES, has_local_velocities
 
 # Powers of mass and of length. The scale on the reference corrects geometry and positions.
 _BODY = {"mass": (1, 0), "density": (1, -3), "diagonalInertia": (1, 2)}
@@ -13,6 +14,9 @@ _SLIDING = {
     **{"stiffness": (1, 0), "damping": (1, 0), "maxForce": (1, 1)},
 }
 _TURNING = dict.fromkeys(("stiffness", "damping", "maxForce"), (1, 2))
+_BREAKING = {"physics:breakForce": (1, 1), "physics:breakTorque": (1, 2)}
+# A robot's lengths follow the scale on its root, so these take only the unit of mass.
+_RESISTANCE = ("armature", "FrictionEffort", "viscousFrictionCoefficient", "newton:friction", "newton:damping")
 
 
 def restate_figures(editor: Editor, prim: Usd.Prim, path: Sdf.Path, mass: float, length: float) -> None:
@@ -22,9 +26,27 @@ def restate_figures(editor: Editor, prim: Usd.Prim, path: Sdf.Path, mass: float,
         lead, is_physics, key = name.rpartition("physics:")
         slides = ":trans" in lead or ":linear:" in lead or prim.GetTypeName() == "PhysicsPrismaticJoint"
         masses, lengths = (_BODY | (_SLIDING if slides else _TURNING)).get(key, (0, 0))
-        factor = mass**masses * length**lengths
-        if is_physics and factor != 1 and (figure := schema.authored(prim, name)) and not isinstance(figure, str):
+        masses, lengths = _BREAKING.get(name, (masses, lengths))
+        factor = mass if name.endswith(_RESISTANCE) else mass**masses * length**lengths
+        if (
+            (is_physics or name.endswith(_RESISTANCE))
+            and factor != 1
+            and (figure := schema.authored(prim, name))
+            and not isinstance(figure, str)
+        ):
             specs.set_attribute(editor.spec(path), name, attribute.GetTypeName(), figure * factor)
+
+
+def restate_velocities(editor: Editor, prim: Usd.Prim, path: Sdf.Path, change: Gf.Matrix4d) -> None:
+    """A velocity in world axes is below no transform, so it takes the `change` of units and axes itself."""
+    pairs = [] if has_local_velocities(prim) else [VELOCITIES]
+    if schema.authored(prim, "physxSurfaceVelocity:surfaceVelocityLocalSpace") is False:
+        pairs.append(SURFACE_VELOCITIES)
+    for names in pairs:
+        for name, matrix in zip(names, (change, change.GetOrthonormalized(False)), strict=True):
+            if (stated := schema.authored(prim, name)) and stated.GetLength():
+                restated = Gf.Vec3f(matrix.TransformDir(Gf.Vec3d(stated)))
+                specs.set_attribute(editor.spec(path), name, Types.Vector3f, restated)
 
 
 def restate_anchor(editor: Editor, joint: Usd.Prim, path: Sdf.Path, change: Gf.Matrix4d, to: Sdf.Path | None) -> None:

@@ -11,7 +11,7 @@ from botrail_usd.cell import values
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.axes import Lift, LinearAxis, RotaryTable, check_travel, turning_range
 from botrail_usd.cell.devices.base import Device
-from botrail_usd.cell.devices.conveyor import Conveyor, check_arc
+from botrail_usd.cell.devices.conveyor import Conveyor, SurfaceBody, check_arc
 from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.devices.supply import Sink, Source
 from botrail_usd.cell.devices.vehicle import Vehicle
@@ -80,6 +80,10 @@ def _serves(lift: Lift, a: Floats, b: Floats) -> bool:
 
 def _conveyor(source: PrimSource) -> Device:
     zone, running = source.zone(), bool(source.get("conveyor:running"))
+    bodies = source.nodes("conveyor:body")
+    if len(bodies) > 1 or (bodies and not source.tree.solids_of_body(bodies[0])):
+        raise source.error("botrail:conveyor:body must name one obstacle that collides")
+    body = SurfaceBody(bodies[0]) if bodies else None
     if source.checked(values.not_negative, "conveyor:curveRadius"):
         arc = Arc(*(source.checked(values.number, f"conveyor:curve{key}") for key in ("Radius", "Width", "Angle")))
         check_arc(source.path, arc)
@@ -89,10 +93,10 @@ def _conveyor(source: PrimSource) -> Device:
             # The arc starts from the other side, and runs the other way round.
             zone = Zone(compose(zone.pose, _HALF_TURN), zone.size)
             arc = replace(arc, angle=-arc.angle)
-        return Conveyor(source.name, source.path, zone.pose, zone, np.zeros(3), speed, running, arc)
+        return Conveyor(source.name, source.path, zone.pose, zone, np.zeros(3), speed, running, arc, body)
     velocity = rotate(invert(zone.pose), source.world_vector("conveyor:velocity", values.nonzero))
     speed = math.hypot(*velocity)
-    return Conveyor(source.name, source.path, zone.pose, zone, velocity / speed, speed, running)
+    return Conveyor(source.name, source.path, zone.pose, zone, velocity / speed, speed, running, body=body)
 
 
 def _source(source: PrimSource) -> Device:

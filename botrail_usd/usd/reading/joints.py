@@ -8,7 +8,7 @@ import numpy as np
 from pxr import Sdf, Usd
 
 from botrail_usd.cell.indices import NodeIndex
-from botrail_usd.cell.joints import Freedom, FreedomKind, PropJoint, Spring
+from botrail_usd.cell.joints import Freedom, FreedomKind, PropJoint, Spring, Strength
 from botrail_usd.cell.tree import Tree
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, angle_between, compose, make_pose, relative
@@ -45,6 +45,8 @@ def read_prop_joints(
                 # The world comes first, so a joint that has it second runs the other way.
                 swapped = len(nodes) == 1 and not (_target(prim, 1) and isinstance(ends[-1], int))
                 joint = replace(joint, freedom=freedom.reversed() if swapped else freedom)
+            else:
+                joint = replace(joint, breakable=_breakable(prim, space, ends))
         except BotrailError as error:
             joint = replace(joint, fault=str(error))
         joints.append(joint)
@@ -152,6 +154,19 @@ def _freedom(
         )
     spring = _spring(prim, drive, units, kind, unit, inside[0])
     return Freedom(kind, second, min(lower - inside[0], 0.0), max(upper - inside[0], 0.0), spring)
+
+
+def _breakable(prim: Usd.Prim, space: StageSpace, ends: list[int | str | None]) -> Freedom | None:
+    """For a fixed joint; None if it cannot break. Its frame is taken on a body, since the world's is often left out."""
+    force = _number(prim, "physics:breakForce", math.inf) * space.kilograms * space.metres
+    torque = _number(prim, "physics:breakTorque", math.inf) * space.kilograms * space.metres**2
+    if min(force, torque) == math.inf or any(isinstance(end, str) for end in ends):
+        return None
+    if min(force, torque) < 0:
+        raise BotrailError("physics:breakForce and physics:breakTorque must not be negative")
+    on_body = 1 if _target(prim, 1) and isinstance(ends[-1], int) else 0
+    pose = _frame(prim, on_body, space, prim.GetStage().GetPseudoRoot())
+    return Freedom("fixed", pose, 0.0, 0.0, strength=Strength(force, torque))
 
 
 def _holder(joint: Usd.Prim) -> Usd.Prim:

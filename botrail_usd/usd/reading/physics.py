@@ -1,19 +1,22 @@
 """UsdPhysics masses and materials in SI units."""
 
 import math
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from pxr import Sdf, Usd, UsdShade
 
-from botrail_usd.cell.robot import StatedMass
+from botrail_usd.cell.masses import StatedMass
 from botrail_usd.errors import BotrailError
-from botrail_usd.geometry.shapes import Material
+from botrail_usd.geometry.shapes import COMBINE_MODES, CombineMode, Material
 from botrail_usd.geometry.transforms import make_pose, rotation_matrix
 from botrail_usd.usd.core.schema import applied_schemas, authored, plain
 from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute
 from botrail_usd.usd.core.units import Placement, StageSpace, as_written
 
 UNBOUND = Material()
+FRICTION_MODE = "physxMaterial:frictionCombineMode"
 
 
 class MaterialReader:
@@ -35,22 +38,23 @@ class MaterialReader:
     def _read(self, prim: Usd.Prim) -> Material:
         if "PhysicsMaterialAPI" not in applied_schemas(prim):
             return UNBOUND
-        frictions = (_amount(prim, "physics:dynamicFriction"), _amount(prim, "physics:staticFriction"))
+        frictions = (amount(prim, "physics:dynamicFriction"), amount(prim, "physics:staticFriction"))
         stiffness, damping = self._compliance(prim)
         return Material(
             friction=next((friction for friction in frictions if friction is not None), UNBOUND.friction),
-            restitution=_amount(prim, "physics:restitution") or 0.0,
+            restitution=amount(prim, "physics:restitution") or 0.0,
             density=_density(prim, self._space) or UNBOUND.density,
             stiffness=stiffness,
             damping=damping,
+            friction_mode=_friction_mode(prim),
         )
 
     def _compliance(self, prim: Usd.Prim) -> tuple[float, float] | tuple[None, None]:
         """PhysX takes a stiffness of zero as rigid. An acceleration spring has no stiffness in N/m."""
-        stiffness = _amount(prim, "physxMaterial:compliantContactStiffness")
+        stiffness = amount(prim, "physxMaterial:compliantContactStiffness")
         if not stiffness or authored(prim, "physxMaterial:compliantContactAccelerationSpring"):
             return None, None
-        damping = _amount(prim, "physxMaterial:compliantContactDamping") or 0.0
+        damping = amount(prim, "physxMaterial:compliantContactDamping") or 0.0
         return stiffness * self._space.kilograms, damping * self._space.kilograms
 
 
@@ -61,11 +65,17 @@ def set_compliance(material: Sdf.PrimSpec, stiffness: float, damping: float) -> 
     set_attribute(material, "physxMaterial:compliantContactDamping", Types.Float, damping)
 
 
+def set_friction_mode(material: Sdf.PrimSpec, mode: CombineMode) -> None:
+    if mode != UNBOUND.friction_mode:
+        apply_schemas(material, "PhysxMaterialAPI")
+        set_attribute(material, FRICTION_MODE, Types.Token, mode, uniform=True)
+
+
 def read_stated_mass(prim: Usd.Prim, placement: Placement, space: StageSpace) -> StatedMass:
     """What the prim's `MassAPI` says, in the frame `placement.pose`. UsdPhysics takes zero as not stated."""
     if "PhysicsMassAPI" not in applied_schemas(prim):
         return StatedMass()
-    mass, centre, inertia = _amount(prim, "physics:mass"), None, None
+    mass, centre, inertia = amount(prim, "physics:mass"), None, None
     point = authored(prim, "physics:centerOfMass")
     if point is not None and np.isfinite(point).all():
         centre = placement.stretch @ np.array(point)
@@ -79,14 +89,30 @@ def read_stated_mass(prim: Usd.Prim, placement: Placement, space: StageSpace) ->
 
 
 def _density(prim: Usd.Prim, space: StageSpace) -> float | None:
-    density = _amount(prim, "physics:density")
+    density = amount(prim, "physics:density")
     return density * space.kilograms / space.metres**3 if density else None
 
 
-def _amount(prim: Usd.Prim, name: str) -> float | None:
-    amount = authored(prim, name)
-    if amount is None:
+def amount(prim: Usd.Prim, name: str) -> float | None:
+    """A figure that cannot be negative, or None where nobody wrote it."""
+    stated = authored(prim, name)
+    if stated is None:
         return None
-    if not (isinstance(amount, int | float) and 0 <= amount < math.inf):
-        raise BotrailError(f"{prim.GetPath()}: {name} is {amount!r}; it must be a number, zero or more")
-    return as_written(amount)
+    if not (isinstance(stated, int | float) and 0 <= stated < math.inf):
+        raise BotrailError(f"{prim.GetPath()}: {name} is {stated!r}; it must be a number, zero or more")
+    return as_written(stated)
+
+
+def is_trigger(prim: Usd.Prim, schemas: Sequence[str]) -> bool:
+    """For a gprim with these applied schemas."""
+    is_marked = "PhysxTriggerAPI" in schemas and "PhysicsCollisionAPI" in schemas
+    return is_marked and authored(prim, "physics:collisionEnabled") is not False
+
+
+def _friction_mode(prim: Usd.Prim) -> CombineMode:
+    stated = authored(prim, FRICTION_MODE)
+    if stated is None or "PhysxMaterialAPI" not in applied_schemas(prim):
+        return "average"
+    if stated not in COMBINE_MODES:
+        raise BotrailError(f"{prim.GetPath()}: {FRICTION_MODE} is {stated!r}; use one of {', '.join(COMBINE_MODES)}")
+    return cast(CombineMode, stated)

@@ -8,12 +8,17 @@ from pxr import Usd
 
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.dynamics import EARTH_GRAVITY
+from botrail_usd.cell.implied import with_implied
 from botrail_usd.cell.obstacles import Part
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.checks.findings import as_error
+from botrail_usd.geometry.transforms import Pose
+from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.core.name_index import Kind, NameIndex
 from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
+from botrail_usd.usd.reading.dynamics import governing_scene, may_imply_things, physics_scenes, read_gravity
 from botrail_usd.usd.reading.filters import read_filters
 from botrail_usd.usd.reading.mounts import Mounts
 from botrail_usd.usd.reading.parts import read_parts
@@ -70,6 +75,11 @@ class StageReader:
             raise as_error(finding)
         return self.unchecked_cell()
 
+    @cached_property
+    def implies_things(self) -> bool:
+        """Whether the cell may have conveyors or sensors that no schema of ours names."""
+        return any(self._prim_scan.where(lambda _, traits: may_imply_things(traits)))
+
     def unchecked_cell(self) -> Cell:
         cell = Cell(
             tree=self.geometry.tree,
@@ -83,9 +93,17 @@ class StageReader:
             mounts=self.mounts.by_path,
             motions=self._each("motion", lambda source: read_motion(source, self.robots)),
             programs=self._each("program", read_program),
+            gravity=read_gravity(self.physics_scene, self.space) if self.physics_scene else EARTH_GRAVITY,
         )
         check_lift_edges(cell)
-        return cell
+        return with_implied(cell, _start_pose)
+
+    @cached_property
+    def physics_scene(self) -> Usd.Prim | None:
+        """The one whose gravity the cell has."""
+        scenes = physics_scenes(self._prim_scan)
+        readable = (scene for scene in scenes if str(scene.GetPath()) not in self._name_index.left_out)
+        return governing_scene(readable, self._name_index.root, self.space)
 
     @cached_property
     def cameras(self) -> dict[str, Camera]:
@@ -105,3 +123,7 @@ class StageReader:
             name: read(PrimSource(name, self._stage.GetPrimAtPath(path), self._name_index, tree, place))
             for name, path in self._name_index.paths[kind].items()
         }
+
+
+def _start_pose(robot: PlacedRobot, link: int) -> Pose:
+    return Kinematics(robot.model).link_pose(robot.positions, link, robot.base_pose)

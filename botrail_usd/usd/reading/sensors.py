@@ -7,10 +7,14 @@ from pxr import Usd, UsdGeom
 
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera, frustum
+from botrail_usd.cell.implied import trigger_volume
 from botrail_usd.cell.sensors import InternalSignal, Sensor, VisionSensor, Watch
 from botrail_usd.geometry.shapes import Box, Capsule, Collider
 from botrail_usd.geometry.transforms import make_pose, turning_z_to
+from botrail_usd.usd.core.schema import applied_schemas
 from botrail_usd.usd.core.units import as_written
+from botrail_usd.usd.reading.physics import UNBOUND
+from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.reading.source import PrimSource
 
 
@@ -19,6 +23,10 @@ def read_signal(source: PrimSource) -> InternalSignal:
 
 
 def read_sensor(source: PrimSource, cameras: Mapping[str, Camera]) -> Sensor:
+    if source.has("ZoneSensor") and is_shaped_trigger(source.prim):
+        if (collider := read_collider(source.prim, source.placement, UNBOUND)) is None:
+            raise source.error("its mesh has no faces")
+        return Sensor(source.name, source.path, source.placement.pose, trigger_volume(collider), read_watch(source))
     if source.has("ZoneSensor"):
         zone = source.zone()
         return Sensor(source.name, source.path, zone.pose, Collider(Box(zone.size)), read_watch(source))
@@ -32,6 +40,11 @@ def read_sensor(source: PrimSource, cameras: Mapping[str, Camera]) -> Sensor:
     view, occlusion = Collider(frustum(camera.fov, camera.resolution, near, far)), bool(source.get("vision:occlusion"))
     watch = read_watch(source)
     return VisionSensor(source.name, source.path, camera.pose, view, watch, camera.name, occlusion, (near, far))
+
+
+def is_shaped_trigger(prim: Usd.Prim) -> bool:
+    """Whether it is a trigger volume other than a cube. That can be a zone sensor too."""
+    return prim.GetTypeName() in SOLID_TYPES - {"Cube"} and "PhysxTriggerAPI" in applied_schemas(prim)
 
 
 def read_camera(source: PrimSource) -> Camera:

@@ -10,6 +10,7 @@ from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import NameIndex
 from botrail_usd.usd.reading.parts import SPEC_PREFIX
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
+from botrail_usd.usd.reading.sensors import is_shaped_trigger
 from botrail_usd.usd.stage.opening import composition_faults
 
 _TYPES_THAT_MATTER = {"Cube": UsdGeom.Cube, "BasisCurves": UsdGeom.BasisCurves, "Camera": UsdGeom.Camera}
@@ -63,6 +64,8 @@ def _schema_errors(prim: Usd.Prim, name: str) -> Iterator[Finding]:
     if name not in schema.schema_names():
         text = f"no schema named {name!r}; {suggestion(name, schema.schema_names())}"
         yield finding_of("unknown-schema", prim.GetPath(), text)
+    elif name == "BotrailZoneSensorAPI" and is_shaped_trigger(prim):
+        return
     # Only where the type supplies the geometry does it matter; a signal works on an Xform as on a Scope.
     elif (wanted := schema.prim_type_of(name)) in _TYPES_THAT_MATTER and not prim.IsA(_TYPES_THAT_MATTER[wanted]):
         text = f"{name} belongs on a {wanted}, not on a {prim.GetTypeName() or 'bare prim'}"

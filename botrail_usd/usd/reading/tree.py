@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from pxr import Gf, Sdf, Usd
 
-from botrail_usd.cell import values
 from botrail_usd.cell.devices import DEVICE_KINDS
 from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.joints import PropJoint
@@ -20,10 +19,11 @@ from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import KIND_OF_SCHEMA, NameIndex
 from botrail_usd.usd.core.names import GEOMETRY_CHILD, from_identifier
 from botrail_usd.usd.core.units import Placement, StageSpace
+from botrail_usd.usd.reading.dynamics import read_dynamics, read_surface
 from botrail_usd.usd.reading.instancers import INSTANCER, PROTOTYPE_CHILDREN, instances_of
 from botrail_usd.usd.reading.joints import read_prop_joints
 from botrail_usd.usd.reading.parts import read_part
-from botrail_usd.usd.reading.physics import UNBOUND, MaterialReader, read_stated_mass
+from botrail_usd.usd.reading.physics import UNBOUND, MaterialReader, is_trigger, read_stated_mass
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.reading.sizes import check_instancer_size
@@ -55,6 +55,7 @@ class _Inherited(NamedTuple):
     collision_api: bool | None = None
     binds_material: bool = False
     copy: _Copy | None = None
+    is_trigger: bool = False
 
 
 @dataclass
@@ -87,18 +88,22 @@ class _Walk:
             return
         placement = self.space.placement_of(self._matrix(prim, own), path)
         name = above.prefix + from_identifier(path.rpartition("/")[2] or "/")
-        collider, collision_api = self._collider(prim, traits, placement, own), own.collision_api
+        collider, shaped = self._collider(prim, traits, placement, own), own
         if GEOMETRY_CHILD in children:
-            collider, collision_api = self._geometry_child(children[GEOMETRY_CHILD], placement.pose, own)
+            collider, shaped = self._geometry_child(children[GEOMETRY_CHILD], placement.pose, own)
         is_instance = own.copy is not None and prim.GetPath() == own.copy.prototype
         placed = bool(collider or is_instance or schema.authored(prim, "xformOpOrder"))
         index = NodeIndex(len(self.nodes))
-        node = Node(name, path, above.parent, placement.pose, placed, collider, collision_api, own.enabled, is_root)
-        self.nodes.append(self._described(node, prim, schemas, placement) if schemas or children else node)
+        node = Node(
+            name, path, above.parent, placement.pose, placed, collider, shaped.collision_api, own.enabled, is_root
+        )
+        if collider and shaped.is_trigger:
+            node = replace(node, enabled=False, is_trigger=own.enabled)
+        self.nodes.append(self._described(node, prim, traits, placement) if schemas or children else node)
         if kind == "Plane" and collider and not self.nodes[index].rigid_body:
             self.nodes[index] = replace(self.nodes[index], fixed=True)
         if children or kind == INSTANCER:
-            below = own._replace(prefix="" if is_root else f"{name}/", parent=index)
+            below = own._replace(prefix="" if is_root else f"{name}/", parent=index, is_trigger=False)
             for identifier, child in children.items():
                 if identifier != GEOMETRY_CHILD:
                     self.visit(child, f"{path.rstrip('/')}/{identifier}", below)
@@ -136,7 +141,7 @@ class _Walk:
 
     def _geometry_child(
         self, child: Usd.Prim, world_from_node: Pose, above: _Inherited
-    ) -> tuple[Collider | None, bool | None]:
+    ) -> tuple[Collider | None, _Inherited]:
         traits, placement = (
             self.prim_scan.of(child),
             self.space.placement_of(self._matrix(child, above), child.GetPath()),
@@ -145,18 +150,20 @@ class _Walk:
         collider = self._collider(child, traits, placement, own)
         if collider:
             collider = replace(collider, pose=compose(relative(world_from_node, placement.pose), collider.pose))
-        return collider, own.collision_api
+        return collider, own
 
-    def _described(self, node: Node, prim: Usd.Prim, schemas: tuple[str, ...], placement: Placement) -> Node:
+    def _described(self, node: Node, prim: Usd.Prim, traits: Traits, placement: Placement) -> Node:
+        schemas = traits.schemas
         rigid_body: Any = None
         if "PhysicsRigidBodyAPI" in schemas and schema.authored(prim, "physics:rigidBodyEnabled") is not False:
             rigid_body = "kinematic" if schema.authored(prim, "physics:kinematicEnabled") else "dynamic"
         body: dict[str, Any] = {}
         if "BotrailBodyAPI" in schemas:
             body = {key: bool(schema.value(prim, f"botrail:body:{key}")) for key in ("fixed", "walkable")}
-            for key in ("linear", "angular"):
-                name = f"botrail:body:{key}Damping"
-                body[f"{key}_damping"] = values.not_negative(f"{node.path}: {name}", schema.value(prim, name))
+        if rigid_body or "BotrailBodyAPI" in schemas:
+            body["dynamics"] = read_dynamics(prim, traits, placement, self.space)
+        if rigid_body:
+            body["surface"] = read_surface(prim, traits, placement, self.space)
         return replace(
             node,
             is_cell=node.is_cell or "BotrailCellAPI" in schemas,
@@ -235,4 +242,6 @@ def _inherit(prim: Usd.Prim, traits: Traits, above: _Inherited) -> _Inherited:
         own = own._replace(enabled=bool(enabled))
     if "PhysicsCollisionAPI" in traits.schemas:
         own = own._replace(collision_api=schema.authored(prim, "physics:collisionEnabled") is not False)
+    if is_trigger(prim, traits.schemas) and traits.kind in SOLID_TYPES:
+        own = own._replace(is_trigger=True)
     return own

@@ -15,6 +15,7 @@ from botrail_usd.usd.core.schema import applied_schemas, authored, plain, resolv
 from botrail_usd.usd.core.units import Placement, StageSpace, as_written
 from botrail_usd.usd.robots.freedom import JointFreedom, read_freedom
 from botrail_usd.usd.robots.naming import distinct_names
+from botrail_usd.usd.robots.resistance import with_resistance
 from botrail_usd.usd.robots.tree import LinkTree, TreeJoint
 from botrail_usd.usd.robots.units import RobotUnits, first_number
 
@@ -73,6 +74,7 @@ def _joint(
     if kind == "fixed":
         return joint
     lower, upper = _limits(prim, freedom, units)
+    joint = with_resistance(joint, prim, freedom, units)
     velocity = _max_velocity(prim, freedom, units)
     return replace(
         joint,

@@ -13,7 +13,9 @@ from botrail_usd.geometry.shapes import Collider, Mesh
 from botrail_usd.geometry.transforms import compose, relative
 from botrail_usd.usd.core.schema import applied_schemas, authored
 from botrail_usd.usd.core.units import Placement, StageSpace
-from botrail_usd.usd.reading.physics import MaterialReader
+from botrail_usd.usd.reading.dynamics import read_dynamics
+from botrail_usd.usd.reading.physics import MaterialReader, is_trigger
+from botrail_usd.usd.reading.prim_scan import traits_of
 from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.robots.masses import read_link_mass
 from botrail_usd.usd.robots.naming import distinct_names
@@ -45,10 +47,22 @@ def read_links(tree: LinkTree, placements: list[Placement], space: StageSpace, m
 
     links, names = [], distinct_names([prim.GetPath() for prim in tree.links])
     for index, (prim, placement, own) in enumerate(zip(tree.links, placements, solids, strict=True)):
-        read = ((solid.prim, _collider(solid, placement, space, materials)) for solid in own if collides(solid))
-        colliders = {solid: collider for solid, collider in read if collider}
-        stated = read_link_mass(prim, colliders, space, RobotUnits.of(tree.unit_scope(index), space))
-        links.append(Link(names[index], str(prim.GetPath()), tuple(colliders.values()), stated))
+        colliders, weighed, triggers = [], {}, []
+        for solid in own:
+            if not (collides(solid) or _weighs(solid)):
+                continue
+            if (collider := _collider(solid, placement, space, materials)) is None:
+                continue
+            if is_trigger(solid.prim, applied_schemas(solid.prim)):
+                triggers.append((str(solid.prim.GetPath()), collider))
+                continue
+            weighed[solid.prim] = collider
+            if collides(solid):
+                colliders.append(collider)
+        weight = read_link_mass(prim, weighed, space, RobotUnits.of(tree.unit_scope(index), space))
+        dynamics = read_dynamics(prim, traits_of(prim), placement, space)
+        path = str(prim.GetPath())
+        links.append(Link(names[index], path, tuple(colliders), weight.stated, weight, dynamics, tuple(triggers)))
     return links
 
 
@@ -72,6 +86,11 @@ def _collider(solid: _Solid, link: Placement, space: StageSpace, materials: Mate
     if isinstance(shape, Mesh) and solid.marker and authored(solid.marker, "physics:approximation") == "convexHull":
         shape = convex_hull(shape.vertices)
     return Collider(shape, compose(relative(link.pose, placement.pose), collider.pose), collider.material)
+
+
+def _weighs(solid: _Solid) -> bool:
+    """As in PhysX, a collider that is switched off still has its mass."""
+    return solid.marker is not None and _body_enabled(solid.prim) and solid.prim.GetTypeName() != "NurbsPatch"
 
 
 def _collision_enabled(marker: Usd.Prim) -> bool:

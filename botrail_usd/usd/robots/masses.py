@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from pxr import Usd
 
-from botrail_usd.cell.robot import StatedMass
-from botrail_usd.geometry.mass import combine, shape_inertial, with_mass
-from botrail_usd.geometry.shapes import Collider, Inertial
-from botrail_usd.geometry.transforms import IDENTITY, compose, invert, relative
+from botrail_usd.cell.masses import MassPiece, StatedMass
+from botrail_usd.geometry.shapes import Collider
+from botrail_usd.geometry.transforms import IDENTITY, Pose, relative
+from botrail_usd.usd.core.schema import applied_schemas
 from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading.physics import read_stated_mass
 from botrail_usd.usd.robots.units import RobotUnits
@@ -16,49 +16,35 @@ from botrail_usd.usd.robots.units import RobotUnits
 
 def read_link_mass(
     link: Usd.Prim, colliders: Mapping[Usd.Prim, Collider], space: StageSpace, units: RobotUnits
-) -> StatedMass:
-    """As in UsdPhysics, the link's mass overrides its colliders', and a collider's density the link's."""
-    own = _stated(link, space, units)
-    if own.mass is not None:
-        return own
-    groups: dict[Usd.Prim, list[Collider]] = {}
-    for prim, collider in colliders.items():
-        while prim != link and not _weighs(_stated(prim, space, units)):
+) -> MassPiece:
+    """`colliders` are in the link's frame. Each prim with `MassAPI` at or above a collider is a piece of its own."""
+    link_pose = space.pose(link)
+
+    def holder(prim: Usd.Prim) -> Usd.Prim:
+        while prim != link and "PhysicsMassAPI" not in applied_schemas(prim):
             prim = prim.GetParent()
-        groups.setdefault(prim, []).append(collider)
-    if set(groups) <= {link}:
-        return own
-    parts = []
-    for prim, members in groups.items():
-        pose = IDENTITY if prim == link else relative(space.pose(link), space.pose(prim))
-        stated = StatedMass() if prim == link else _stated(prim, space, units)
-        shapes = [
-            replace(
-                each,
-                pose=compose(invert(pose), each.pose),
-                material=replace(each.material, density=stated.density or own.density or each.material.density),
-            )
-            for each in members
-        ]
-        if derived := shape_inertial(shapes):
-            parts.append((pose, _overridden(derived, stated)))
-    if not parts:
-        return own
-    total = _overridden(combine(parts), own)
-    return StatedMass(total.mass, None, total.centre, total.inertia)
+        return prim
 
+    shapes_of: dict[Usd.Prim, list[Collider]] = {link: []}
+    for prim, collider in colliders.items():
+        shapes_of.setdefault(holder(prim), []).append(collider)
+    below: dict[Usd.Prim, list[Usd.Prim]] = {}
+    waiting = [prim for prim in shapes_of if prim != link]
+    for prim in waiting:
+        above = holder(prim.GetParent())
+        below.setdefault(above, []).append(prim)
+        if above != link and above not in waiting:
+            waiting.append(above)
 
-def _weighs(stated: StatedMass) -> bool:
-    return bool(stated.mass or stated.density)
+    def piece(prim: Usd.Prim, link_from_above: Pose) -> MassPiece:
+        link_from_prim = IDENTITY if prim == link else relative(link_pose, space.pose(prim))
+        shapes = shapes_of.get(prim, [])
+        if prim != link:
+            shapes = [replace(shape, pose=relative(link_from_prim, shape.pose)) for shape in shapes]
+        pieces = tuple(piece(child, link_from_prim) for child in below.get(prim, ()))
+        return MassPiece(relative(link_from_above, link_from_prim), _stated(prim, space, units), tuple(shapes), pieces)
 
-
-def _overridden(derived: Inertial, stated: StatedMass) -> Inertial:
-    scaled = with_mass(derived, stated.mass or derived.mass)
-    return Inertial(
-        scaled.mass,
-        scaled.centre if stated.centre is None else stated.centre,
-        scaled.inertia if stated.inertia is None else stated.inertia,
-    )
+    return piece(link, IDENTITY)
 
 
 def _stated(prim: Usd.Prim, space: StageSpace, units: RobotUnits) -> StatedMass:

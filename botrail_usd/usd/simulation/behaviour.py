@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.cell import terms
+from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.program_text import expect_term, from_text, to_text
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import NO_UNIT, Fold
@@ -13,10 +14,11 @@ from botrail_usd.usd.core.name_index import SCOPES, NameIndex
 from botrail_usd.usd.core.names import from_identifier
 from botrail_usd.usd.core.schema import FORMAT_VERSION
 from botrail_usd.usd.core.specs import apply_schemas, set_ours, set_targets
-from botrail_usd.usd.core.units import StageSpace, pose_matrix
+from botrail_usd.usd.core.units import Placement, StageSpace, pose_matrix
 from botrail_usd.usd.reading.programs import only_robot_or_none
 from botrail_usd.usd.reading.tree import node_at
 from botrail_usd.usd.simulation.copying import copy_attributes, copy_prim, our_schemas
+from botrail_usd.usd.simulation.implied import write_belt, write_trigger
 from botrail_usd.usd.simulation.specs import scope
 from botrail_usd.usd.simulation.stage import ROOT, SimulationStage
 
@@ -53,12 +55,27 @@ class BehaviourWriter:
             for name, path in things.items() if kind != "robot" else ():
                 parent, frame = self._carrier(path) or (scope(root, SCOPES[kind]), Gf.Matrix4d(1))
                 self._copy_thing(self._stage.GetPrimAtPath(path), parent, name, frame, kind in ("program", "motion"))
+        self._write_implied(root)
         for prim, spec in self._copies:
             for relationship in prim.GetAuthoredRelationships():
                 if relationship.GetName().startswith("botrail:" if prim.GetPath() in self._things else _DESCRIBING):
                     targets = (new for old in relationship.GetForwardedTargets() for new in self._relocated(old))
                     set_targets(spec, relationship.GetName(), dict.fromkeys(targets))
             self._restate_text(prim, spec)
+
+    def _write_implied(self, root: Sdf.PrimSpec) -> None:
+        fold, bodies = self._fold, self._simulation.bodies
+        for belt in fold.cell.devices_of(Conveyor):
+            if belt.body and belt.name in fold.cell.implied:
+                write_belt(scope(root, SCOPES["device"]), belt, bodies[fold.unit_of[belt.body.node]])
+        for name, sensor in fold.cell.sensors.items():
+            if name not in fold.cell.implied:
+                continue
+            parent, frame = self._carrier(Sdf.Path(sensor.path)) or (scope(root, SCOPES["sensor"]), Gf.Matrix4d(1))
+            spec = write_trigger(parent, Placement(frame, sensor.path).pose, sensor)
+            seen = [bodies[unit] for unit in fold.seen_by_trigger(sensor.watch) if fold.units[unit].solid]
+            robots = [self._moved.get(Sdf.Path(fold.cell.robots[robot].path)) for robot in sensor.watch.robots]
+            set_ours(spec, "sensor", watchMode="listed", watch=seen, watchRobots=list(filter(None, robots)))
 
     def _describe(self, old: str, new: str) -> Sdf.PrimSpec:
         prim, spec = self._stage.GetPrimAtPath(old), self._layer.GetPrimAtPath(new)

@@ -33,6 +33,8 @@ def write_body(parent: Sdf.PrimSpec, name: str, body: Body) -> Sdf.PrimSpec:
     if not driven:
         set_attribute(prim, "physxRigidBody:linearDamping", Types.Float, float(body.linear_damping))
         set_attribute(prim, "physxRigidBody:angularDamping", Types.Float, float(body.angular_damping))
+        if body.weightless:
+            set_attribute(prim, "physxRigidBody:disableGravity", Types.Bool, True)
     if body.kind == "dynamic":
         set_attribute(prim, "physxRigidBody:sleepThreshold", Types.Float, _SLEEP_THRESHOLD)
         set_attribute(prim, "physxRigidBody:maxDepenetrationVelocity", Types.Float, _DEPENETRATION_SPEED)

@@ -10,7 +10,7 @@ from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Material, Mesh, Sphere
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, compose, make_pose, rotation_matrix
 from botrail_usd.usd.core.specs import Types, apply_schemas, make_guide, set_attribute, set_mesh, set_targets
-from botrail_usd.usd.reading.physics import set_compliance
+from botrail_usd.usd.reading.physics import set_compliance, set_friction_mode
 from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
 
 _SCHEMAS = ("PhysicsCollisionAPI", "PhysxCollisionAPI", "MaterialBindingAPI")
@@ -31,11 +31,10 @@ class ColliderWriter:
         self._materials: dict[Material, str] = {}
 
     def write(self, prim: Sdf.PrimSpec, body: Body) -> None:
-        colliders, skin = body.colliders, 0.0
-        if body.kind == "belt":
-            colliders, skin = tuple(_lowered_hull(collider, body.pose) for collider in colliders), _BELT_NOSE
-        for index, collider in enumerate(colliders):
-            self._finish(_shape(prim, f"collider_{index}", collider), collider.material, skin)
+        for index, collider in enumerate(body.colliders):
+            has_nose = body.kind == "belt" and isinstance(collider.shape, Box | Hull)
+            core = _lowered_hull(collider, body.pose) if has_nose else collider
+            self._finish(write_shape(prim, f"collider_{index}", core), core.material, _BELT_NOSE if has_nose else 0.0)
 
     def write_ground(self, height: float) -> str:
         prim = define_child(self._root, "Ground", "Plane", _SCHEMAS)
@@ -58,6 +57,7 @@ class ColliderWriter:
             set_attribute(prim, "physics:staticFriction", Types.Float, float(surface.friction))
             set_attribute(prim, "physics:dynamicFriction", Types.Float, float(surface.friction))
             set_attribute(prim, "physics:restitution", Types.Float, float(surface.restitution))
+            set_friction_mode(prim, surface.friction_mode)
             if surface.stiffness:
                 set_compliance(prim, float(surface.stiffness), float(surface.damping or 0.0))
             self._materials[surface] = str(prim.path)
@@ -68,7 +68,7 @@ def collider_paths(path: str, body: Body) -> list[str]:
     return [f"{path}/collider_{index}" for index in range(len(body.colliders))]
 
 
-def _shape(body: Sdf.PrimSpec, name: str, collider: Collider) -> Sdf.PrimSpec:
+def write_shape(body: Sdf.PrimSpec, name: str, collider: Collider) -> Sdf.PrimSpec:
     shape, scale = collider.shape, (1.0, 1.0, 1.0)
     match shape:
         case Box():

@@ -75,6 +75,10 @@ def _start_belts(physical: PhysicalFold, simulation: SimulationStage) -> None:
 
 def _start_units(physical: PhysicalFold, world: World, simulation: SimulationStage) -> None:
     fold, layer = physical.fold, simulation.layer
+    for body, (linear, angular) in world.launches:
+        spec = layer.GetPrimAtPath(simulation.bodies[body])
+        set_attribute(spec, "physics:velocity", Types.Vector3f, Gf.Vec3f(*linear))
+        set_attribute(spec, "physics:angularVelocity", Types.Vector3f, Gf.Vec3f(*np.degrees(angular)))
     for source in fold.cell.devices_of(Source):
         for index in parked_at_start(fold, source):
             spec = layer.GetPrimAtPath(simulation.bodies[index])

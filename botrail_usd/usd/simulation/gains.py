@@ -42,7 +42,7 @@ def drive_gains(world: World, articulation: Articulation, powered: bool) -> dict
             speed = _NO_SPEED_LIMIT if joint.mimic else min(drive.max_velocity, _NO_SPEED_LIMIT)
             gains[index] = Gains(stiffness, stiffness * _TIME_CONSTANT, drive.max_force, speed, armature)
         else:
-            damping = _DRAG * (_carried_inertia(world, articulation, joint) + armature)
+            damping = _DRAG * (_carried_inertia(world, articulation, joint) + armature) if drive.drags else 0.0
             gains[index] = Gains(0.0, damping, drive.max_force, _NO_SPEED_LIMIT, armature)
     return gains
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pxr import Gf, Sdf
 
+from botrail_usd.cell.dynamics import JointFriction
 from botrail_usd.cell.robot import Joint
 from botrail_usd.folding.world import GROUND, Articulation, BodyJoint, World
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, invert, relative, turning_z_to
@@ -44,6 +45,8 @@ def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation,
             _put_axis(prim, joint, values[index])
         if index in gains:
             _put_drive(prim, joint, gains[index], values[index])
+        if joint in model.actuated:
+            _put_friction(prim, joint, articulation.drives[model.joint_index(joint.name)].friction)
         prims.append(prim)
     actuated = {j.name: (j, prim) for j, prim in zip(model.joints, prims, strict=True) if j in model.actuated}
     for joint, prim in zip(model.joints, prims, strict=True):
@@ -73,6 +76,10 @@ def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths
         set_attribute(spec, "physxRigidBody:solverPositionIterationCount", Types.Int, _JOINTED_ITERATIONS)
         # A slow drive, or a pendulum near its rest, would be stopped for good.
         set_attribute(spec, "physxRigidBody:sleepThreshold", Types.Float, 0.0)
+    if freedom.strength:
+        set_attribute(prim, "physics:breakForce", Types.Float, freedom.strength.force)
+        set_attribute(prim, "physics:breakTorque", Types.Float, freedom.strength.torque)
+        return prim
     # The world's filters alone say what collides.
     set_attribute(prim, "physics:collisionEnabled", Types.Bool, True)
     set_attribute(prim, "physics:axis", Types.Token, "X", uniform=True)
@@ -127,6 +134,14 @@ def _put_axis(prim: Sdf.PrimSpec, joint: Joint, value: float) -> None:
     set_attribute(prim, "physics:lowerLimit", Types.Float, max(lower, -_FAR_LIMIT) * unit)
     set_attribute(prim, "physics:upperLimit", Types.Float, min(upper, _FAR_LIMIT) * unit)
     set_attribute(prim, f"state:{instance}:physics:position", Types.Float, value * unit)
+
+
+def _put_friction(prim: Sdf.PrimSpec, joint: Joint, friction: JointFriction) -> None:
+    if any(friction):
+        prefix = f"physxJointAxis:{_INSTANCES[joint.kind]}"
+        set_attribute(prim, f"{prefix}:staticFrictionEffort", Types.Float, friction.static)
+        set_attribute(prim, f"{prefix}:dynamicFrictionEffort", Types.Float, friction.dynamic)
+        set_attribute(prim, f"{prefix}:viscousFrictionCoefficient", Types.Float, friction.viscous / _UNITS[joint.kind])
 
 
 def _put_drive(prim: Sdf.PrimSpec, joint: Joint, gains: Gains, value: float) -> None:

@@ -22,6 +22,9 @@ def articulated_joints(world: World) -> dict[BodyJoint, BodyJoint]:
     """
     at = defaultdict(list)
     for joint in world.joints:
+        if joint.freedom.strength:
+            # No joint of an articulation breaks.
+            continue
         at[joint.first].append((joint, joint))
         at[joint.second].append((joint, BodyJoint(joint.name, joint.second, joint.first, joint.freedom.reversed())))
     found, order, root_of = {}, [GROUND], {GROUND: GROUND}
