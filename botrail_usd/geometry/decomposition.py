@@ -8,6 +8,7 @@ import numpy as np
 from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import cache_folder
+from botrail_usd.geometry.cutting_notice import CuttingNotice
 from botrail_usd.geometry.hulls import convex_hull, solid_of
 from botrail_usd.geometry.memo import Memo
 from botrail_usd.geometry.partition import exact_pieces
@@ -22,6 +23,7 @@ _COACD = {"threshold": 0.03, "mcts_iterations": 60, "mcts_max_depth": 2, "resolu
 _MOST_SHELLS = 64
 
 _pieces: Memo[tuple[Hull, ...]] = Memo(1024)
+_notice = CuttingNotice()
 
 
 def convex_pieces(mesh: Mesh) -> tuple[Hull, ...]:
@@ -35,7 +37,8 @@ def _stored_or_made(mesh: Mesh, key: str) -> tuple[Hull, ...]:
     with contextlib.suppress(OSError, ValueError, TypeError):
         if stored := tuple(convex_hull(points) for points in json.loads(file.read_bytes())):
             return stored
-    clouds = _decomposed(welded(mesh.vertices, mesh.faces))
+    with _notice.cutting(len(mesh.faces)):
+        clouds = _decomposed(welded(mesh.vertices, mesh.faces))
     with contextlib.suppress(BotrailError), replacing(file) as draft:
         draft.write_text(json.dumps([points.tolist() for points in clouds]))
     return tuple(convex_hull(points) for points in clouds)
