@@ -6,6 +6,7 @@ from pathlib import Path
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cli.progress import bake_with_progress
+from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import print_timeline, say
 from botrail_usd.drafts import refuse_input
 from botrail_usd.engines.registry import choose_engine
@@ -31,6 +32,7 @@ def chosen_physics(engine: str | None, world: bool, settle: float) -> Physics | 
 
 def run_bake(
     stage: Path,
+    urls: list[str] | None,
     programs: list[str] | None,
     engine: str | None,
     world: bool,
@@ -51,7 +53,7 @@ def run_bake(
     if html is not None:
         check_page(html)
     physics = chosen_physics(engine, world, settle)
-    scene = Scene.open(stage)
+    scene = open_scene(stage, urls)
     inputs = SourceFiles(scene.stage)
     for file in filter(None, (out, chart, html)):
         refuse_input(file, inputs)

@@ -7,11 +7,11 @@ from rich.console import Console
 from rich.progress import track
 
 from botrail_usd.api.scene.base import document_of
-from botrail_usd.api.scene.scene import Scene
 from botrail_usd.capture.encoding import write_video
 from botrail_usd.capture.video import plan_shot
 from botrail_usd.cli.bake import chosen_physics, chosen_programs
 from botrail_usd.cli.progress import bake_with_progress
+from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import say
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
@@ -20,6 +20,7 @@ from botrail_usd.usd.stage.dependencies import SourceFiles
 
 def run_capture(
     stage: Path,
+    urls: list[str] | None,
     camera: str,
     out: Path,
     fps: float,
@@ -33,7 +34,7 @@ def run_capture(
     plugins: list[str],
 ) -> None:
     physics = chosen_physics(engine, world, settle)
-    scene = Scene.open(stage)
+    scene = open_scene(stage, urls)
     refuse_input(out, SourceFiles(scene.stage))
     console = Console(stderr=True)
     cell = document_of(scene).reader.cell

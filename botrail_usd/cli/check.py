@@ -4,13 +4,13 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from botrail_usd.api.scene.scene import Scene
 from botrail_usd.checks.requirement import tally
+from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import say
 
 
-def run_check(stage: Path, as_json: bool) -> bool:
-    report = Scene.open(stage).check()
+def run_check(stage: Path, urls: list[str] | None, as_json: bool) -> bool:
+    report = open_scene(stage, urls).check()
     if as_json:
         print(json.dumps({"ok": report.ok, **asdict(report)}, indent=2))
         return report.ok

@@ -7,14 +7,15 @@ from pathlib import Path
 from rich.console import Console
 
 from botrail_usd.api.comparison import DIFFERENCE_COLUMNS, difference_rows
-from botrail_usd.api.scene.scene import Scene
 from botrail_usd.cli.bake import chosen_programs
+from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import print_side_by_side, print_table, say
 from botrail_usd.folding.options import Physics
 
 
 def run_compare(
     stage: Path,
+    urls: list[str] | None,
     programs: list[str] | None,
     engines: list[str] | None,
     physics: Physics,
@@ -22,7 +23,7 @@ def run_compare(
     tolerances: dict[str, float],
     as_json: bool,
 ) -> bool:
-    scene = Scene.open(stage)
+    scene = open_scene(stage, urls)
     names, errors = chosen_programs(scene, stage, programs), Console(stderr=True)
     if errors.is_terminal:
         errors.print("Baking kinematically and on each engine...", style="dim")

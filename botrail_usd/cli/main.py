@@ -16,6 +16,7 @@ from botrail_usd.cli.options import (
     Scope,
     Settle,
     StageArgument,
+    UrlMapOption,
     WorldOption,
     listed,
 )
@@ -43,11 +44,15 @@ def demo(
 
 
 @app.command()
-def check(stage: StageArgument, json: Json = False) -> None:
+def check(
+    stage: StageArgument,
+    json: Json = False,
+    urls: UrlMapOption = None,
+) -> None:
     """Report everything that is wrong with the stage, without baking it. Exits with 1 on an error."""
     from botrail_usd.cli.check import run_check
 
-    if not run_check(stage, json):
+    if not run_check(stage, urls, json):
         raise typer.Exit(1)
 
 
@@ -56,11 +61,12 @@ def plan(
     stage: StageArgument,
     world: Scope = True,
     json: Json = False,
+    urls: UrlMapOption = None,
 ) -> None:
     """Show what a physics bake will make of each rigid unit and robot."""
     from botrail_usd.cli.plan import run_plan
 
-    run_plan(stage, world, json)
+    run_plan(stage, urls, world, json)
 
 
 @app.command()
@@ -76,11 +82,12 @@ def bake(
     html: Annotated[Path | None, typer.Option(help="Write an offline page that plays the cycle to this file.")] = None,
     plugins: Plugins = None,
     json: Json = False,
+    urls: UrlMapOption = None,
 ) -> None:
     """Run the cell's programs, and show when each step ran."""
     from botrail_usd.cli.bake import run_bake
 
-    run_bake(stage, program, engine, world, settle, max_duration, out, chart, html, listed(plugins), json)
+    run_bake(stage, urls, program, engine, world, settle, max_duration, out, chart, html, listed(plugins), json)
 
 
 @app.command()
@@ -91,11 +98,12 @@ def view(
     world: WorldOption = False,
     max_duration: MaxDuration = 120.0,
     usdview: Annotated[Path | None, typer.Option(help="The usdview program. Default: the one on PATH.")] = None,
+    urls: UrlMapOption = None,
 ) -> None:
     """Open the bake in usdview, with its plan, timing chart and contacts. A cell is baked first."""
     from botrail_usd.cli.view import run_view
 
-    run_view(stage, program, engine, world, max_duration, usdview)
+    run_view(stage, urls, program, engine, world, max_duration, usdview)
 
 
 @app.command()
@@ -113,12 +121,25 @@ def capture(
     settle: Settle = 0.0,
     max_duration: MaxDuration = 120.0,
     plugins: Plugins = None,
+    urls: UrlMapOption = None,
 ) -> None:
     """Bake the cell, and write what one of its cameras sees as a video. Needs no GPU and no display."""
     from botrail_usd.cli.capture import run_capture
 
     run_capture(
-        stage, camera, out, fps, resolution, (start, end), program, engine, world, settle, max_duration, listed(plugins)
+        stage,
+        urls,
+        camera,
+        out,
+        fps,
+        resolution,
+        (start, end),
+        program,
+        engine,
+        world,
+        settle,
+        max_duration,
+        listed(plugins),
     )
 
 
@@ -129,11 +150,12 @@ def studio(
     world: Scope = True,
     port: Annotated[int, typer.Option(help="The port on 127.0.0.1; 0 picks a free one.")] = 8080,
     max_duration: MaxDuration = 120.0,
+    urls: UrlMapOption = None,
 ) -> None:
     """Show the cell in a browser: play it, run it under physics, and pull its bodies with the mouse."""
     from botrail_usd.cli.studio import run_studio
 
-    run_studio(stage, engine, world, port, max_duration)
+    run_studio(stage, urls, engine, world, port, max_duration)
 
 
 @app.command()
@@ -146,11 +168,12 @@ def serve(
     stepped: Annotated[bool, typer.Option("--stepped", help="Tick when a client says so, not in real time.")] = False,
     port: Annotated[int, typer.Option(help="The TCP port on 127.0.0.1; 0 picks a free one.")] = 0,
     max_duration: Annotated[float | None, typer.Option(help="The programs' cap in seconds. Default: none.")] = None,
+    urls: UrlMapOption = None,
 ) -> None:
     """Run the cell for an outside controller, over JSON lines. The default plugins are manual_move and signals."""
     from botrail_usd.cli.serve import run_serve
 
-    run_serve(stage, program, engine, world, listed(plugins), stepped, port, max_duration)
+    run_serve(stage, urls, program, engine, world, listed(plugins), stepped, port, max_duration)
 
 
 @app.command()
@@ -169,6 +192,7 @@ def compare(
     slip_tolerance: Annotated[float, typer.Option(help="Metres that a part may slip in the hand.")] = 0.005,
     lag_tolerance: Annotated[float, typer.Option(help="Radians that a joint may lag by.")] = 0.0175,
     json: Json = False,
+    urls: UrlMapOption = None,
 ) -> None:
     """Bake kinematically and on each engine, and show where they part. Exits with 1 past a tolerance."""
     from botrail_usd.cli.compare import run_compare
@@ -182,7 +206,7 @@ def compare(
         "lag_tolerance": lag_tolerance,
     }
     physics = Physics(world=world, powered=powered or None, settle=1.0)
-    if not run_compare(stage, program, engine, physics, max_duration, tolerances, json):
+    if not run_compare(stage, urls, program, engine, physics, max_duration, tolerances, json):
         raise typer.Exit(1)
 
 
@@ -203,12 +227,13 @@ def handoff(
     engine: Annotated[str, typer.Option(help="What bakes the cycle: bullet, physx or auto.")] = "auto",
     world: Scope = True,
     max_duration: MaxDuration = 120.0,
+    urls: UrlMapOption = None,
 ) -> None:
     """Write the cell for Isaac Lab: its stage, its scene config, the baked cycle and a script that replays it."""
     from botrail_usd.cli.handoff import run_handoff
     from botrail_usd.folding.options import Physics
 
-    run_handoff(stage, out, program, Physics(engine, world=world, settle=1.0), max_duration)
+    run_handoff(stage, urls, out, program, Physics(engine, world=world, settle=1.0), max_duration)
 
 
 @app.command()
@@ -219,11 +244,12 @@ def report(
     engine: EngineOption = None,
     world: WorldOption = False,
     max_duration: MaxDuration = 120.0,
+    urls: UrlMapOption = None,
 ) -> None:
     """Write the bill of materials, requirements, I/O list, physics plan, cycle times and timing chart."""
     from botrail_usd.cli.report import run_report
 
-    run_report(stage, out, program, engine, world, max_duration)
+    run_report(stage, urls, out, program, engine, world, max_duration)
 
 
 @app.command()
@@ -253,13 +279,14 @@ def sweep(
     out: Annotated[Path | None, typer.Option(help="Write the table to this .csv, .json or .md file.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Write the plot to this .svg or .png file.")] = None,
     json: Json = False,
+    urls: UrlMapOption = None,
 ) -> None:
     """Bake the cell over attribute values and variants. Run it again to go on after an interruption."""
     from botrail_usd.cli.sweep import run_sweep
 
     what = {"metrics": metric or None, "programs": program or None, "plugins": listed(plugins)}
     how = {"max_duration": max_duration, "processes": processes, "scheduler": scheduler, "store": store}
-    if not run_sweep(stage, settings, engine, world, settle, out, plot, json, **what, **how):
+    if not run_sweep(stage, urls, settings, engine, world, settle, out, plot, json, **what, **how):
         raise typer.Exit(1)
 
 

@@ -17,6 +17,14 @@ WorldOption = Annotated[bool, typer.Option("--world", help="Give the engine the 
 Plugins = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Registered plugins to run, in this order.")]
 Settle = Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
+UrlMapOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--url-map",
+        metavar="PREFIX=FOLDER",
+        help="Look for the URLs that start with PREFIX in FOLDER; repeat for more. Adds to BOTRAIL_URL_MAP.",
+    ),
+]
 
 
 def listed(options: list[str] | None) -> list[str]:

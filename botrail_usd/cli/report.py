@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from botrail_usd.api.scene.scene import Scene
 from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.checks.requirement import tally
 from botrail_usd.cli.bake import chosen_physics
 from botrail_usd.cli.progress import bake_with_progress
+from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import say
 from botrail_usd.drafts import drafted_folder
 from botrail_usd.folding.plan import PlanRow
@@ -19,9 +19,15 @@ _CHART = "timing_chart.svg"
 
 
 def run_report(
-    stage: Path, out: Path, programs: list[str] | None, engine: str | None, world: bool, max_duration: float
+    stage: Path,
+    urls: list[str] | None,
+    out: Path,
+    programs: list[str] | None,
+    engine: str | None,
+    world: bool,
+    max_duration: float,
 ) -> None:
-    physics, scene = chosen_physics(engine, world, 0.0), Scene.open(stage)
+    physics, scene = chosen_physics(engine, world, 0.0), open_scene(stage, urls)
     with drafted_folder(out, SourceFiles(scene.stage)) as draft:
         plan, check = scene.physics_plan(physics), scene.check()
         sheets: dict[str, Sheet[Any]] = {

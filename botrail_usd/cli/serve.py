@@ -3,7 +3,7 @@
 import signal
 from pathlib import Path
 
-from botrail_usd.api.scene.scene import Scene
+from botrail_usd.cli.scenes import open_scene
 from botrail_usd.engines.registry import choose_engine
 from botrail_usd.folding.options import Physics
 from botrail_usd.server.server import Server
@@ -15,6 +15,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def run_serve(
     stage: Path,
+    urls: list[str] | None,
     programs: list[str] | None,
     engine: str | None,
     world: bool,
@@ -24,7 +25,7 @@ def run_serve(
     max_duration: float | None,
 ) -> None:
     physics = Physics(choose_engine(engine or "auto"), world=world) if engine or world else None
-    scene = Scene.open(stage)
+    scene = open_scene(stage, urls)
     live = scene.open_rollout(
         programs or scene.sequence_names,
         max_duration=_NO_CAP if max_duration is None else max_duration,

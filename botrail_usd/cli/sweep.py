@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from botrail_usd.api.scene.scene import Scene
+from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import print_table, say
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
@@ -23,6 +23,7 @@ from botrail_usd.usd.stage.overrides import is_variant_key
 
 def run_sweep(
     stage: Path,
+    urls: list[str] | None,
     settings: list[str],
     engine: str | None,
     world: bool,
@@ -43,7 +44,7 @@ def run_sweep(
     if options["store"] and options["store"].resolve() in [file.resolve() for file in (out, plot) if file]:
         raise BotrailError(f"{options['store']}: the output would replace the store; choose another name for --store")
     physics = Physics(engine or "auto", world=world, settle=settle) if engine or world else None
-    scene = Scene.open(stage)
+    scene = open_scene(stage, urls)
     inputs = SourceFiles(scene.stage)
     for output in filter(None, (out, plot)):
         refuse_input(output, inputs)

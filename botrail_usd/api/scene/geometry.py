@@ -121,7 +121,7 @@ class GeometryAuthoring(SceneBase):
         programs come with it.
 
         Args:
-            path: The USD file.
+            path: The USD file, or its URL. The scene's `url_map` finds that, and any URL inside the file.
             prefix: The name of the group that holds the file's contents, which starts each of their names. By default
                 it is the file's name without its suffix.
         """

@@ -1,5 +1,6 @@
 """A cell: one USD stage."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 
 from botrail_usd.api.robot import Robot
@@ -21,6 +22,7 @@ from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.stage import opening
 from botrail_usd.usd.stage.document import Document
 from botrail_usd.usd.stage.save_batch import SaveReport
+from botrail_usd.usd.stage.url_map import UrlMap
 
 
 class Scene(
@@ -45,6 +47,7 @@ class Scene(
         base_position: Where that robot's base stands, (x, y, z) in m, in the world; by default at the origin.
         base_quaternion: The base's orientation, (x, y, z, w), in the world; by default not turned.
         name: That robot's name in the cell; by default the model's name.
+        url_map: Local folders for the URLs that `load_usd` meets, as in `Scene.open`.
     """
 
     def __init__(
@@ -53,30 +56,37 @@ class Scene(
         base_position: Vector | None = None,
         base_quaternion: Vector | None = None,
         name: str | None = None,
+        *,
+        url_map: Mapping[str, PathLike] | None = None,
     ) -> None:
-        self._document = Document(opening.new_stage())
+        self._document = Document(opening.new_stage(UrlMap.given(url_map)))
         if robot is not None:
             self.add_robot(robot, name, base_position, base_quaternion)
         elif not (base_position is None and base_quaternion is None and name is None):
             raise BotrailError("base_position, base_quaternion and name are the robot's, and no robot is given")
 
     @classmethod
-    def open(cls, source: PathLike | opening.Stage) -> "Scene":
+    def open(cls, source: PathLike | opening.Stage, *, url_map: Mapping[str, PathLike] | None = None) -> "Scene":
         """Opens an existing cell.
 
         Args:
             source: A USD file, or a `Usd.Stage`. A file and its sublayers are opened as a private copy, and change on
                 disk only with `save`. A stage is shared, so the scene's edits show in it at once.
+            url_map: Local folders that stand for URLs, as `{prefix: folder}`, such as
+                `{"omniverse://localhost/NVIDIA/": "~/assets"}`. It adds to the environment variable `BOTRAIL_URL_MAP`.
+                Nothing is fetched, and the files keep their URLs. It cannot be given with a `Usd.Stage`.
         """
         scene = cls.__new__(cls)
-        Scene._hold(scene, source)
+        Scene._hold(scene, source, url_map)
         return scene
 
-    def _hold(self, source: PathLike | opening.Stage) -> None:
+    def _hold(self, source: PathLike | opening.Stage, url_map: Mapping[str, PathLike] | None) -> None:
         if isinstance(source, opening.Stage):
+            if url_map:
+                raise BotrailError("url_map cannot change how an open Usd.Stage finds its assets; give the file's path")
             self._document = Document(source)
         else:
-            self._document = Document(opening.open_private(source), just_read=True)
+            self._document = Document(opening.open_private(source, UrlMap.given(url_map)), just_read=True)
 
     @property
     def stage(self) -> opening.Stage:

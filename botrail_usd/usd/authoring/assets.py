@@ -6,7 +6,7 @@ from pathlib import Path
 from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike, existing_file
+from botrail_usd.files import PathLike
 from botrail_usd.usd.authoring import obstacles
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.restating import restate_anchor, restate_figures, restate_velocities
@@ -15,23 +15,27 @@ from botrail_usd.usd.core.name_index import NameIndex, walk
 from botrail_usd.usd.core.units import resets_stack
 from botrail_usd.usd.reading.reader import StageReader
 from botrail_usd.usd.stage.dependencies import files_of
-from botrail_usd.usd.stage.opening import composition_faults, open_private
+from botrail_usd.usd.stage.opening import composition_faults, open_private, resolving, stage_file
+from botrail_usd.usd.stage.url_map import UrlMap, as_url
 
 
 def load_asset(editor: Editor, file: PathLike, name: str) -> list[str]:
     """Returns the names of its obstacles. The asset is read first, so one that is refused leaves no trace."""
-    source, asset = existing_file(file).resolve(), open_private(file)
+    stage = editor.document.stage
+    url_map = UrlMap.of(stage)
+    source = stage_file(file, url_map)
+    asset = open_private(file, url_map)
     for where, fault in composition_faults(asset):
         raise BotrailError(f"{file}: the asset is not whole: {where}: {fault}")
-    stage = editor.document.stage
-    if source in map(Path.resolve, files_of([stage.GetRootLayer(), stage.GetEditTarget().GetLayer()])):
+    if source.resolve() in map(Path.resolve, files_of([stage.GetRootLayer(), stage.GetEditTarget().GetLayer()])):
         raise BotrailError(f"{file}: a cell cannot load its own file; load a copy")
     name_index = NameIndex(asset)
     reader = StageReader(asset, name_index)
     tree, path = reader.geometry.tree, editor.name_index.obstacle_path(name)
     obstacles.make_way(editor, name, path)
-    if (shared := Sdf.Layer.Find(str(source))) and not shared.dirty:
-        shared.Reload()
+    with resolving(stage):
+        if (shared := Sdf.Layer.Find(str(source))) and not shared.dirty:
+            shared.Reload()
     places = _places(asset, name_index, path)
 
     def relocated(old: Sdf.Path) -> Sdf.Path:
@@ -84,7 +88,7 @@ def _reference(editor: Editor, asset: Usd.Stage, file: Path, path: Sdf.Path, pla
         prim = asset.GetPrimAtPath(top)
         needs_transform = not prim.IsA(UsdGeom.Xformable) and (new == path or _is_placeable(prim))
         spec = editor.define(new, "Xform" if needs_transform else prim.GetTypeName() or "Scope")
-        spec.referenceList.Prepend(Sdf.Reference(editor.asset_path(file), top))
+        spec.referenceList.Prepend(Sdf.Reference(as_url(str(file)) or editor.asset_path(file), top))
 
 
 def _is_placeable(prim: Usd.Prim) -> bool:

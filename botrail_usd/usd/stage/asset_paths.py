@@ -12,6 +12,8 @@ from typing import Any
 
 from pxr import Ar, Sdf, Usd
 
+from botrail_usd.usd.stage.url_map import as_url, as_usd_spells, is_url, unlinked
+
 Change = Callable[[str], str]
 
 _STRING_EXPRESSION = re.compile(r"""(`(["']))(.*)(\2`)""")
@@ -82,10 +84,16 @@ def absolute(asset: str, anchor: Sdf.Layer) -> str:
     return str(anchor.ComputeAbsolutePath(asset))
 
 
+def identifier_of(asset: str, anchor: Sdf.Layer) -> str:
+    """Like `absolute`, with a URL as it stands in the identifier of its layer."""
+    return as_usd_spells(asset) if is_url(asset) else absolute(asset, anchor)
+
+
 def relative(asset: str, folder: Path) -> str:
     """An absolute path as seen from `folder`, if it is on the same drive."""
     if Sdf.VariableExpression.IsExpression(asset):
         return in_expression(asset, lambda text: relative(text, folder))
+    asset = unlinked(asset)
     if not Path(asset).is_absolute() or Path(asset).anchor != folder.anchor:
         return asset
     path = Path(os.path.relpath(asset, folder)).as_posix()
@@ -98,6 +106,9 @@ def relative_in_stage(asset: str, folder: Path, stage: Usd.Stage) -> str:
     If the stage was opened through a linked folder, a path that leaves that folder would lead elsewhere when the stage
     is opened by its real name. Such a path stays absolute.
     """
+    # Seen from a layer that was found by URL, a relative path is a URL too.
+    if as_url(str(folder)):
+        return unlinked(asset)
     home = Path(stage.GetRootLayer().realPath).parent
     is_linked = home.is_absolute() and home != home.resolve()
     if is_linked and Path(asset).is_absolute() and not Path(asset).is_relative_to(home):

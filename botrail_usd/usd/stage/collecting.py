@@ -26,6 +26,7 @@ from botrail_usd.usd.stage.layer_files import LayerFiles, layer_name
 from botrail_usd.usd.stage.opening import package_anchor
 from botrail_usd.usd.stage.save_batch import SaveBatch, has_comments
 from botrail_usd.usd.stage.stage_copy import copied, has_content, with_session
+from botrail_usd.usd.stage.url_map import is_url, unlinked
 from botrail_usd.usd.stage.usdz import asset_bytes, package_members, zip_files
 
 # Opens the draft of a file, given by its name relative to the new root layer's folder.
@@ -40,13 +41,15 @@ class Collector:
     A *location* is a resolved path or the identifier of a layer in memory; a *name* is a path in the new folder.
     """
 
-    def __init__(self, stage: Usd.Stage, files: LayerFiles, batch: SaveBatch) -> None:
+    def __init__(self, stage: Usd.Stage, files: LayerFiles, batch: SaveBatch, *, keep_urls: bool = False) -> None:
+        """With `keep_urls`, what a URL names is not taken along, even if the URL map finds it."""
+        self._keep_urls = keep_urls
         self._stage = stage
         self._files = files
         self._batch = batch
         self._root = stage.GetRootLayer()
         self._package = outer_file(self._root.realPath) if is_packaged(self._root) else None
-        self._found = dependencies(stage)
+        self._found = dependencies(stage, follow_urls=not keep_urls)
         self._names: dict[str, str] = {}
         self._missing: dict[str, None] = {}
 
@@ -114,7 +117,7 @@ class Collector:
         self._names[self._location(self._root)] = root_name
 
     def _location(self, layer: Sdf.Layer) -> str:
-        return str(layer.realPath or layer.identifier)
+        return unlinked(layer.realPath or layer.identifier)
 
     def _whole(self, location: str) -> str:
         """The location that is copied for this one. Another package goes whole, with all that is in it."""
@@ -127,7 +130,7 @@ class Collector:
         """The name of a file in the root layer's own folder or package."""
         if self._package:
             return str(Ar.SplitPackageRelativePathOuter(location)[1]) or None
-        home = Path(self._root.realPath).parent
+        home = Path(self._location(self._root)).parent
         if self._root.realPath and Path(location).is_relative_to(home):
             return Path(location).relative_to(home).as_posix()
         return None
@@ -180,6 +183,8 @@ class Collector:
 
         def moved(asset: str) -> str:
             nonlocal differs
+            if self._keep_urls and is_url(evaluated(asset, stage_variables(self._stage))):
+                return unmarked(asset)
             # The session's paths are not among the root layer's own.
             target = targets.get(asset) or follow(evaluated(asset, stage_variables(self._stage)), layer)
             if unmarked(asset) in spellings:

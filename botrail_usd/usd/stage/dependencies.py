@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from pxr import Ar, Sdf, Usd
 
 from botrail_usd.usd.stage.asset_paths import asset_paths, evaluated, outer_file
-from botrail_usd.usd.stage.opening import layer_at, muffled
+from botrail_usd.usd.stage.opening import layer_at, muffled, resolving
+from botrail_usd.usd.stage.url_map import is_url, unlinked
 
 # What stands for a number in the name of a UDIM texture or of a value clip.
 _NUMBER = re.compile(r"<UDIM>|(?<=[._])#+(?=\.)")
@@ -51,14 +52,15 @@ class SourceFiles:
         return list(dict.fromkeys(files))
 
 
-def dependencies(stage: Usd.Stage) -> list[tuple[Sdf.Layer, dict[str, Dependency]]]:
+def dependencies(stage: Usd.Stage, *, follow_urls: bool = True) -> list[tuple[Sdf.Layer, dict[str, Dependency]]]:
     """Each layer that can be reached, the root layer first, with what each of its asset paths leads to."""
     waiting = [(layer, stage_variables(stage)) for layer in (stage.GetRootLayer(), stage.GetSessionLayer()) if layer]
     seen = {layer.identifier for layer, _ in waiting}
     found = []
-    with muffled(), Ar.ResolverContextBinder(stage.GetPathResolverContext()):
+    with muffled(), resolving(stage):
         for layer, variables in waiting:
-            targets = {asset: follow(evaluated(asset, variables), layer) for asset in asset_paths(layer)}
+            paths = {asset: evaluated(asset, variables) for asset in asset_paths(layer)}
+            targets = {asset: follow(path, layer) for asset, path in paths.items() if follow_urls or not is_url(path)}
             found.append((layer, targets))
             for target in targets.values():
                 if target.layer and target.layer.identifier not in seen:
@@ -93,10 +95,12 @@ def follow(asset: str, anchor: Sdf.Layer) -> Dependency:
     if not resolved or outer_file(resolved).is_dir():
         return Dependency(asset, "", (), None)
     is_usd = Sdf.FileFormat.FindByExtension(resolved) is not None
-    return Dependency(asset, resolved, (resolved,), layer_at(identifier) if is_usd else None)
+    location = unlinked(resolved)
+    return Dependency(asset, location, (location,), layer_at(identifier) if is_usd else None)
 
 
 def _numbered_files(asset: str, path: str) -> Dependency:
+    path = unlinked(path)
     pattern = _NUMBER.sub("[0-9]*", glob.escape(path))
     files = tuple(sorted(glob.glob(pattern)))  # noqa: PTH207 - the pattern is absolute.
     return Dependency(asset, path if files else "", files, None)

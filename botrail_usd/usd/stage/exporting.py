@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pxr import Sdf, Tf
 
-from botrail_usd.usd.stage.opening import usd_reason
+from botrail_usd.usd.stage.usd_messages import usd_reason
 
 TEXT_HEADER = b"#usda"
 

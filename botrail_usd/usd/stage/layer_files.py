@@ -14,6 +14,7 @@ from botrail_usd.files import PathLike, as_path
 from botrail_usd.usd.stage.asset_paths import change_asset_paths, is_packaged, outer_file, unmarked
 from botrail_usd.usd.stage.dependencies import dependencies
 from botrail_usd.usd.stage.exporting import export, is_text
+from botrail_usd.usd.stage.opening import held
 from botrail_usd.usd.stage.stage_copy import copied
 
 
@@ -51,13 +52,13 @@ class LayerFiles:
         """Takes note of the layers that the stage has gained, and of edits to those that it references."""
         for layer in self._stage.GetLayerStack():
             if layer.identifier not in self._stack:
-                self._stack[layer.identifier] = Sdf.Layer.FindOrOpen(layer.identifier)
+                self._stack[layer.identifier] = held(layer, self._stage)
                 self._listeners.append(Tf.Notice.Register(Sdf.Notice.LayersDidChangeSentPerLayer, self._on_edit, layer))
                 self._listeners.append(Tf.Notice.Register(Sdf.Notice.LayerDirtinessChanged, self._on_dirtiness, layer))
         for layer in self._stage.GetUsedLayers():
             self._record(layer)
             if layer.dirty and layer.identifier not in self._stack:
-                self._referenced[layer.identifier] = Sdf.Layer.FindOrOpen(layer.identifier)
+                self._referenced[layer.identifier] = held(layer, self._stage)
 
     def copy_unedited_files(self) -> None:
         """`Usd.Stage.Save` writes every dirty layer. For those with no edits, this keeps what is to be put back."""

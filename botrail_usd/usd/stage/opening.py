@@ -9,7 +9,7 @@ from typing import Any
 from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdUtils
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike, existing_file
+from botrail_usd.files import PathLike, as_path, existing_file
 from botrail_usd.usd.core import specs
 from botrail_usd.usd.core.schema import FORMAT_VERSION
 from botrail_usd.usd.stage.asset_paths import (
@@ -17,17 +17,21 @@ from botrail_usd.usd.stage.asset_paths import (
     change_asset_paths,
     change_sublayer_paths,
     evaluated,
+    identifier_of,
     marked_private,
     unmarked,
 )
+from botrail_usd.usd.stage.url_map import UrlMap, as_url, is_url, unlinked
+from botrail_usd.usd.stage.usd_messages import composition_faults as composition_faults
+from botrail_usd.usd.stage.usd_messages import usd_reason
 
 Stage = Usd.Stage
 Prim = Usd.Prim
 Layer = Sdf.Layer
 
 
-def new_stage() -> Usd.Stage:
-    stage = Usd.Stage.CreateInMemory()
+def new_stage(url_map: UrlMap | None = None) -> Usd.Stage:
+    stage = Usd.Stage.CreateInMemory("tmp.usda", (url_map or UrlMap()).context())
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     layer = stage.GetRootLayer()
@@ -37,14 +41,27 @@ def new_stage() -> Usd.Stage:
     return stage
 
 
-def open_private(path: PathLike) -> Usd.Stage:
-    """The file and its sublayers as they are on disk, in layers that no other stage shares."""
-    file = existing_file(path).resolve()
+def stage_file(path: PathLike, url_map: UrlMap) -> Path:
+    """The file for a path or a URL."""
+    # A colon may also be in the name of a folder.
+    if is_url(path) and not as_path(path).exists():
+        return url_map.linked_file(as_url(str(path)) or "")
+    return existing_file(path).resolve()
+
+
+def open_private(path: PathLike, url_map: UrlMap | None = None) -> Usd.Stage:
+    """The file and its sublayers as they are on disk, in layers that no other stage shares.
+
+    By default the URL map is that of the environment.
+    """
+    url_map = url_map or UrlMap.given()
+    file = stage_file(path, url_map)
+    context = url_map.context(file)
     if not Sdf.FileFormat.FindByExtension(file.suffix or ".none"):
         raise BotrailError(f"{path}: not a USD file; expected .usda, .usdc, .usd or .usdz")
     mark = uuid.uuid4().hex
     try:
-        with muffled():
+        with muffled(), Ar.ResolverContextBinder(context):
             root = Sdf.Layer.FindOrOpen(marked_private(str(file), mark))
             if not root:
                 raise BotrailError(f"{path}: cannot be read as USD")
@@ -52,7 +69,7 @@ def open_private(path: PathLike) -> Usd.Stage:
             private = [root]
             _open_sublayers(root, mark, dict(root.expressionVariables), private)
             _refer_to_private(private, mark)
-            stage = Usd.Stage.Open(root)
+            stage = Usd.Stage.Open(root, context)
             reload_referenced(stage)
     except Tf.ErrorException as error:
         raise BotrailError(f"{path}: cannot be read as USD ({usd_reason(error)})") from None
@@ -64,9 +81,10 @@ def reload_referenced(stage: Usd.Stage) -> None:
     for layer in stage.GetUsedLayers():
         if layer and not (layer.anonymous or layer.dirty):
             try:
-                layer.Reload()
+                with resolving(stage):
+                    layer.Reload()
             except Tf.ErrorException as error:
-                raise BotrailError(f"{layer.realPath}: cannot be read as USD ({usd_reason(error)})") from None
+                raise BotrailError(f"{unlinked(layer.realPath)}: cannot be read as USD ({usd_reason(error)})") from None
 
 
 def layer_at(identifier: str) -> Sdf.Layer | None:
@@ -94,14 +112,16 @@ def read_from_disk(file: Path) -> Sdf.Layer | None:
         return None
 
 
-def composition_faults(stage: Usd.Stage) -> list[tuple[Sdf.Path, str]]:
-    """Each reference, payload or sublayer that is missing, with the prim that has it."""
-    return [(error.rootSite.path, unmarked(str(error).strip())) for error in stage.GetCompositionErrors()]
+def resolving(stage: Usd.Stage) -> Ar.ResolverContextBinder:
+    """A context manager in which USD finds layers as the stage does, and so by its URL map."""
+    return Ar.ResolverContextBinder(stage.GetPathResolverContext())
 
 
-def usd_reason(error: Tf.ErrorException) -> str:
-    """The first line of what USD said."""
-    return unmarked(error.args[0].commentary.strip().partition("\n")[0]) if error.args else ""
+def held(layer: Sdf.Layer, stage: Usd.Stage) -> Sdf.Layer:
+    """A handle that keeps a layer of the stage alive."""
+    # A layer's identifier may be a URL, which only the stage's own map resolves.
+    with resolving(stage):
+        return Sdf.Layer.FindOrOpen(layer.identifier)
 
 
 @contextmanager
@@ -132,5 +152,5 @@ def _refer_to_private(layers: list[Sdf.Layer], mark: str) -> None:
     files = {unmarked(layer.identifier) for layer in layers}
     for layer in layers:
         for asset in layer.GetCompositionAssetDependencies():
-            if asset and absolute(asset, layer) in files:
+            if asset and identifier_of(asset, layer) in files:
                 layer.UpdateCompositionAssetDependency(asset, marked_private(asset, mark))

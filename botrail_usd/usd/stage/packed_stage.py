@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pxr import Ar, Sdf, Usd
+from pxr import Sdf, Usd
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.stage.asset_paths import change_asset_paths, evaluated, unmarked
 from botrail_usd.usd.stage.exporting import export
-from botrail_usd.usd.stage.opening import layer_at
+from botrail_usd.usd.stage.opening import layer_at, resolving
+from botrail_usd.usd.stage.url_map import unlinked
 
 _SESSION, _ROOT = 0, 1
 
@@ -54,7 +55,7 @@ class PackedStage:
 def pack(stage: Usd.Stage) -> PackedStage:
     """Flattening would be simpler, but would keep only the variants that are selected now."""
     packer, digest, contents = _Packer(stage), hashlib.sha256(), []
-    with Ar.ResolverContextBinder(stage.GetPathResolverContext()), tempfile.TemporaryDirectory() as scratch:
+    with resolving(stage), tempfile.TemporaryDirectory() as scratch:
         # Copying a layer finds more, and appends them.
         for index, _ in enumerate(packer.layers):
             copy, file = packer.copy(index), Path(scratch) / _file_name(index)
@@ -68,7 +69,9 @@ def pack(stage: Usd.Stage) -> PackedStage:
     mask = tuple(map(str, stage.GetPopulationMask().GetPaths()))
     rules = tuple((str(path), rule.name) for path, rule in stage.GetLoadRules().GetRules())
     digest.update(repr((mask, rules)).encode())
-    names = tuple(layer.realPath if layer and layer.realPath else "a layer in memory" for layer in packer.layers)
+    names = tuple(
+        unlinked(layer.realPath) if layer and layer.realPath else "a layer in memory" for layer in packer.layers
+    )
     return PackedStage(tuple(contents), names, mask, rules, digest.hexdigest())
 
 
@@ -93,7 +96,7 @@ class _Packer:
             return asset
         identifier = Sdf.ComputeAssetPathRelativeToLayer(anchor, asset)
         if not (layer := layer_at(identifier)):
-            return unmarked(identifier)
+            return unlinked(unmarked(identifier))
         if layer.identifier not in self._numbers:
             self._numbers[layer.identifier] = len(self.layers)
             self.layers.append(layer)

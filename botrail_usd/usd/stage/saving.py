@@ -22,9 +22,10 @@ from botrail_usd.usd.stage.collecting import Collector
 from botrail_usd.usd.stage.dependencies import SourceFiles
 from botrail_usd.usd.stage.exporting import export, is_text
 from botrail_usd.usd.stage.layer_files import LayerFiles, layer_name
-from botrail_usd.usd.stage.opening import composition_faults, layer_at, read_from_disk
+from botrail_usd.usd.stage.opening import composition_faults, layer_at, read_from_disk, resolving
 from botrail_usd.usd.stage.save_batch import SaveBatch, SaveReport
 from botrail_usd.usd.stage.stage_copy import copied, flattened, has_content, make_absolute, with_session
+from botrail_usd.usd.stage.url_map import as_url
 from botrail_usd.usd.stage.writing import check_writable, write_draft
 
 
@@ -44,7 +45,7 @@ class Saver:
         in_place = self._is_own_file(file)
         check_writable(file, () if in_place else SourceFiles(self._stage))
         saved: list[Sdf.Layer] = []
-        with Drafts() as drafts:
+        with Drafts() as drafts, resolving(self._stage):
             batch = SaveBatch(drafts, self._files)
             for layer in self._files.edits_outside():
                 batch.notes.append(
@@ -59,14 +60,15 @@ class Saver:
         root_differs = in_place and (flatten or has_content(self._stage.GetSessionLayer()))
         for layer in saved:
             if not (root_differs and layer == root):
-                self._files.saved(layer)
+                with resolving(self._stage):
+                    self._files.saved(layer)
         if root_differs:
             self._files.set_edited(root, True)
         return batch.report()
 
     def collect(self, path: PathLike) -> SaveReport:
         check_writable(path, SourceFiles(self._stage))
-        with Drafts() as drafts:
+        with Drafts() as drafts, resolving(self._stage):
             batch = SaveBatch(drafts, self._files)
             Collector(self._stage, self._files, batch).write(as_path(path))
         return batch.report()
@@ -93,7 +95,7 @@ class Saver:
                     "make them in another layer, or save with flatten=True"
                 )
         if packaged:
-            Collector(self._stage, self._files, batch).write(outer_file(root.realPath))
+            Collector(self._stage, self._files, batch, keep_urls=True).write(outer_file(root.realPath))
         waiting = [(layer, Path(layer.realPath)) for layer in layers if layer not in packaged]
         waiting += self._given_earlier()
         for layer, file in waiting:
@@ -175,7 +177,9 @@ class Saver:
             return "the cell is in a .usdz"
         if root.realPath and Path(root.realPath).parent == folder:
             return None
-        others = (layer for layer in self._other_layers() if not Path(layer.realPath).is_relative_to(folder))
+        # What a URL names is found from any folder.
+        by_path = [layer for layer in self._other_layers() if not as_url(layer.realPath)]
+        others = (layer for layer in by_path if not Path(layer.realPath).is_relative_to(folder))
         return next((f"{layer_name(layer)} is outside the new file's folder" for layer in others), None)
 
     def _other_layers(self) -> list[Sdf.Layer]:

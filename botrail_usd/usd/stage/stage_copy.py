@@ -5,12 +5,20 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from pxr import Sdf, Tf, Usd, UsdUtils
+from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.stage.asset_paths import absolute, change_asset_paths, change_sublayer_paths, evaluated, unmarked
+from botrail_usd.usd.stage.asset_paths import (
+    absolute,
+    change_asset_paths,
+    change_sublayer_paths,
+    evaluated,
+    identifier_of,
+    unmarked,
+)
 from botrail_usd.usd.stage.dependencies import SourceFiles, files_of, stage_variables
-from botrail_usd.usd.stage.opening import usd_reason
+from botrail_usd.usd.stage.opening import held
+from botrail_usd.usd.stage.usd_messages import usd_reason
 
 _KEYS_MERGED_APART = {"subLayers", "subLayerOffsets", "layerRelocates"}
 
@@ -23,13 +31,13 @@ class StageCopy:
 
     def __init__(self, stage: Usd.Stage) -> None:
         self._stage = stage
-        # `FindOrOpen` gives a handle that keeps the layer alive.
-        self._originals = [Sdf.Layer.FindOrOpen(layer.identifier) for layer in stage.GetLayerStack()]
+        self._originals = [held(layer, stage) for layer in stage.GetLayerStack()]
         # A binary layer takes a copy four times as fast.
         self._contents = {layer.identifier: copied(layer, ".usdc") for layer in self._originals}
         self._variables = stage_variables(stage)
         self._muted = stage.GetMutedLayers()
         self._load_rules = stage.GetLoadRules()
+        self._context = stage.GetPathResolverContext()
         self._mask = stage.GetPopulationMask()
         self._files = files_of(stage.GetUsedLayers())
 
@@ -54,7 +62,7 @@ class StageCopy:
 
     def opened(self, layer: Sdf.Layer | None = None) -> Usd.Stage:
         """A stage of `layer`, by default the merged one, with the original's muting, load rules and mask."""
-        stage = Usd.Stage.OpenMasked(layer or self.merged(), self._mask, Usd.Stage.LoadNone)
+        stage = Usd.Stage.OpenMasked(layer or self.merged(), self._context, self._mask, Usd.Stage.LoadNone)
         stage.MuteAndUnmuteLayers(self._muted, [])
         stage.SetLoadRules(self._load_rules)
         return stage
@@ -63,7 +71,7 @@ class StageCopy:
         """A new layer: the root layer with the session's edits, which a bake follows too."""
         root = copied(self._linked[self._stage.GetRootLayer().identifier])
         session = self._stage.GetSessionLayer()
-        return _overlaid(root, self._linked[session.identifier], self._muted) if session else root
+        return _overlaid(root, self._linked[session.identifier], self._muted, self._context) if session else root
 
     @cached_property
     def _linked(self) -> dict[str, Sdf.Layer]:
@@ -76,7 +84,7 @@ class StageCopy:
         by_file = {unmarked(identifier): layer for identifier, layer in self._contents.items()}
 
         def copy_of_sublayer(asset: str) -> str:
-            identifier = absolute(evaluated(asset, self._variables), original)
+            identifier = identifier_of(evaluated(asset, self._variables), original)
             # A layer that was read from disk again has no marks on its paths.
             sublayer = self._contents.get(identifier) or by_file.get(identifier)
             return str(sublayer.identifier) if sublayer else asset
@@ -108,10 +116,10 @@ def has_content(layer: Sdf.Layer | None) -> bool:
 
 def with_session(stage: Usd.Stage, root: Sdf.Layer) -> Sdf.Layer:
     """`root`, which is a copy of the stage's root layer, with the edits of the session layer."""
-    return _overlaid(root, stage.GetSessionLayer(), stage.GetMutedLayers())
+    return _overlaid(root, stage.GetSessionLayer(), stage.GetMutedLayers(), stage.GetPathResolverContext())
 
 
-def _overlaid(root: Sdf.Layer, session: Sdf.Layer, muted: list[str]) -> Sdf.Layer:
+def _overlaid(root: Sdf.Layer, session: Sdf.Layer, muted: list[str], context: Ar.ResolverContext) -> Sdf.Layer:
     """One layer that composes as the two do. `root` is a copy, and is used up.
 
     Stitching the two would reorder children, and so a program's steps.
@@ -135,7 +143,7 @@ def _overlaid(root: Sdf.Layer, session: Sdf.Layer, muted: list[str]) -> Sdf.Laye
     for layer in (root, session):
         change_asset_paths(layer, stand_in)
     # The layer stack alone is wanted, so no prim is composed.
-    stack = Usd.Stage.OpenMasked(root, session, Usd.StagePopulationMask())
+    stack = Usd.Stage.OpenMasked(root, session, context, Usd.StagePopulationMask())
     stack.MuteAndUnmuteLayers(muted, [])
     merged = UsdUtils.FlattenLayerStack(stack, lambda layer, asset: asset and absolute(asset, layer))
     merged.subLayerPaths = sublayers

@@ -8,6 +8,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.usd.stage.dependencies import files_of
 from botrail_usd.usd.stage.opening import composition_faults, open_private, reload_referenced
 from botrail_usd.usd.stage.stage_copy import StageCopy, flattened
+from botrail_usd.usd.stage.url_map import UrlMap
 
 Stamp = tuple[int, int] | None
 
@@ -19,6 +20,7 @@ class WatchedStage:
         self._copy = StageCopy(stage)
         self._stamps: dict[Path, Stamp] = {}
         self._root = next(iter(files_of([stage.GetRootLayer()])), None)
+        self._url_map = UrlMap.of(stage)
         self._changed: set[Path] = set()
         self._watch(stage)
 
@@ -31,7 +33,10 @@ class WatchedStage:
 
     def read(self) -> Usd.Stage:
         """The stage as it is now, flattened, so that no later change to a file reaches it."""
-        stage = open_private(self._root) if self._root and self._root in self._changed else self._reopened()
+        if self._root and self._root in self._changed:
+            stage = open_private(self._root, self._url_map)
+        else:
+            stage = self._reopened()
         self._watch(stage)
         if faults := composition_faults(stage):
             raise BotrailError(f"{faults[0][0]}: {faults[0][1]}")
