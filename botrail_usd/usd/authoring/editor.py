@@ -13,7 +13,7 @@ from botrail_usd.usd.core import specs
 from botrail_usd.usd.core.name_index import SCOPES, Kind, NameIndex, walk
 from botrail_usd.usd.core.names import to_identifier
 from botrail_usd.usd.core.schema import authored
-from botrail_usd.usd.core.units import Placement, StageSpace, resets_stack
+from botrail_usd.usd.core.units import Placement, StageSpace, resets_stack, stage_matrix
 from botrail_usd.usd.reading.instancers import INSTANCER, expand
 from botrail_usd.usd.reading.shapes import SOLID_TYPES
 from botrail_usd.usd.reading.tree import is_equipment
@@ -149,9 +149,7 @@ class Editor:
     def stage_matrix(self, path: Sdf.Path) -> Gf.Matrix4d:
         if path in self.document.created:
             return self.document.created[path][1]
-        return UsdGeom.XformCache(Usd.TimeCode.EarliestTime()).GetLocalToWorldTransform(
-            self.document.stage.GetPrimAtPath(path)
-        )
+        return stage_matrix(self.document.stage.GetPrimAtPath(path))
 
     def pose_of(self, path: Sdf.Path) -> Pose:
         self.document.recompose()

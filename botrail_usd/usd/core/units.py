@@ -5,13 +5,25 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Usd, UsdGeom, UsdPhysics
+from pxr import Gf, Tf, Usd, UsdGeom, UsdPhysics
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose, quaternion_from_matrix, rotation_matrix
 
 _Y_UP_TO_Z_UP = Gf.Matrix4d(1, 0, 0, 0, 0, 0, 1, 0, 0, -1, 0, 0, 0, 0, 0, 1)
 _SHEAR_TOLERANCE = 1e-5
+# Each kind of transform op, with the usual type of its value.
+OP_TYPES = {
+    **dict.fromkeys(("translate", "scale"), "double3"),
+    **{f"{kind}{axis}": "double" for kind in ("translate", "scale", "rotate") for axis in "XYZ"},
+    **{f"rotate{axes}": "double3" for axes in ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")},
+    "orient": "quatd",
+    "transform": "matrix4d",
+}
+
+
+class BadTransform(BotrailError):
+    """USD cannot compute a prim's transform from its ops."""
 
 
 class Placement:
@@ -71,7 +83,12 @@ class StageSpace:
         self._cache = UsdGeom.XformCache(Usd.TimeCode.EarliestTime())
 
     def stage_matrix(self, prim: Usd.Prim) -> Gf.Matrix4d:
-        return self._cache.GetLocalToWorldTransform(prim)
+        try:
+            return self._cache.GetLocalToWorldTransform(prim)
+        except Tf.ErrorException:
+            # The cache keeps what USD made of it, and would give that next time without an error.
+            self._cache.Clear()
+            raise _bad_transform(prim) from None
 
     def placement(self, prim: Usd.Prim) -> Placement:
         return self.placement_of(self.stage_matrix(prim), prim.GetPath())
@@ -85,6 +102,47 @@ class StageSpace:
     def to_stage(self, pose: Pose) -> Gf.Matrix4d:
         """The unscaled transform, in the stage's own units and axes, of a prim that stands at `pose`."""
         return Gf.Matrix4d().SetScale(self.metres) * pose_matrix(pose) * self.world_from_stage.GetInverse()
+
+
+def stage_matrix(prim: Usd.Prim) -> Gf.Matrix4d:
+    """One prim's transform in the stage's own units and axes. For many prims, a `StageSpace` is faster."""
+    try:
+        return UsdGeom.XformCache(Usd.TimeCode.EarliestTime()).GetLocalToWorldTransform(prim)
+    except Tf.ErrorException:
+        raise _bad_transform(prim) from None
+
+
+def local_matrix(prim: Usd.Prim) -> Gf.Matrix4d:
+    """A prim's transform to its parent."""
+    try:
+        return UsdGeom.XformCache(Usd.TimeCode.EarliestTime()).GetLocalTransformation(prim)[0]
+    except Tf.ErrorException:
+        raise _bad_transform(prim) from None
+
+
+def _bad_transform(prim: Usd.Prim) -> BadTransform:
+    """Names the op at fault, which may be on a prim above this one."""
+    for path in prim.GetPath().GetPrefixes():
+        above = prim.GetStage().GetPrimAtPath(path)
+        order = above.GetAttribute("xformOpOrder").Get() if above.IsA(UsdGeom.Xformable) else None
+        for entry in order or ():
+            if entry != UsdGeom.XformOpTypes.resetXformStack and (fault := _op_fault(above, entry)):
+                return BadTransform(f"{path}: {fault}")
+    return BadTransform(f"{prim.GetPath()}: USD cannot compute its transform; correct xformOpOrder and its ops")
+
+
+def _op_fault(prim: Usd.Prim, entry: str) -> str | None:
+    name = entry.removeprefix("!invert!")
+    kind = name.removeprefix("xformOp:").partition(":")[0]
+    if not name.startswith("xformOp:") or kind not in OP_TYPES:
+        return f"xformOpOrder lists {entry!r}, which is no transform op; list names such as 'xformOp:translate'"
+    if not (attribute := prim.GetAttribute(name)):
+        return None
+    try:
+        UsdGeom.XformOp(attribute).GetOpTransform(Usd.TimeCode.EarliestTime())
+    except Tf.ErrorException:
+        return f"{name} cannot be a {attribute.GetTypeName()}; make it a {OP_TYPES[kind]}"
+    return None
 
 
 def resets_stack(prim: Usd.Prim) -> bool:

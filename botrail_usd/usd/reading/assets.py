@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pxr import Gf, Pcp, Sdf, Usd, UsdGeom
@@ -9,13 +10,15 @@ from pxr import Gf, Pcp, Sdf, Usd, UsdGeom
 from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import walk
-from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.core.units import BadTransform, StageSpace
+from botrail_usd.usd.stage.url_map import UrlMap, as_url
 
 _ARCS = (Pcp.ArcTypeReference, Pcp.ArcTypePayload)
 _UP = {"Y": Gf.Vec3d(0, 1, 0), "Z": Gf.Vec3d(0, 0, 1)}
 
 
 def asset_warnings(prims: Iterable[Usd.Prim], space: StageSpace) -> Iterator[Finding]:
+    shaders = []
     for prim in prims:
         if prim.GetTypeName() == "Mesh" and not (
             schema.authored(prim, "points") and schema.authored(prim, "faceVertexIndices")
@@ -24,18 +27,28 @@ def asset_warnings(prims: Iterable[Usd.Prim], space: StageSpace) -> Iterator[Fin
                 "missing-mesh", prim.GetPath(), "the mesh has no points or no faces, so nothing collides with it"
             )
         if prim.GetTypeName() == "Shader":
-            yield from _missing_files(prim)
+            shaders.append(prim)
         if prim.HasAuthoredReferences() or prim.HasAuthoredPayloads():
-            yield from _uncorrected_units(prim, space)
+            # A transform that cannot be computed is reported when the prim is read.
+            with suppress(BadTransform):
+                yield from _uncorrected_units(prim, space)
+    yield from _missing_files(shaders)
 
 
-def _missing_files(shader: Usd.Prim) -> Iterator[Finding]:
+def _missing_files(shaders: list[Usd.Prim]) -> Iterator[Finding]:
+    missing = [(shader, name, path) for shader in shaders for name, path in _unresolved_inputs(shader)]
+    urls = [url for _, _, path in missing if (url := as_url(path))]
+    cures = UrlMap.of(shaders[0].GetStage()).explain(urls) if urls else {}
+    for shader, name, path in missing:
+        text = f"{name}: {cures[url]}" if (url := as_url(path)) else f"{name} is {path}, which is not there"
+        yield finding_of("missing-asset", shader.GetPath(), text)
+
+
+def _unresolved_inputs(shader: Usd.Prim) -> Iterator[tuple[str, str]]:
     for attribute in shader.GetAuthoredAttributes():
         asset = attribute.Get() if attribute.GetName().startswith("inputs:") else None
         if isinstance(asset, Sdf.AssetPath) and asset.path and not asset.resolvedPath and "<UDIM>" not in asset.path:
-            yield finding_of(
-                "missing-asset", shader.GetPath(), f"{attribute.GetName()} is {asset.path}, which is not there"
-            )
+            yield attribute.GetName(), asset.path
 
 
 def _uncorrected_units(prim: Usd.Prim, space: StageSpace) -> Iterator[Finding]:

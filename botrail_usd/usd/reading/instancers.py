@@ -10,6 +10,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.limits import MAX_INSTANCES
 from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.core.names import to_identifier
+from botrail_usd.usd.core.units import local_matrix
 
 INSTANCER = "PointInstancer"
 # Prototypes are often kept below an `over` or a `class`, where the usual traversal finds nothing.
@@ -43,7 +44,7 @@ def instances_of(prim: Usd.Prim) -> list[Instance]:
         count = len(schema.authored(prim, name) or [])
         if count != len(chosen) and (count or name == "positions"):
             raise BotrailError(f"{where}: it has {len(chosen)} protoIndices and {count} {name}; give one for each")
-    own = [UsdGeom.XformCache(_NOW).GetLocalTransformation(prototype)[0] for prototype in prototypes]
+    own = [local_matrix(prototype) for prototype in prototypes]
     shown = instancer.ComputeMaskAtTime(_NOW) or [True] * len(chosen)
     return [
         Instance(to_identifier(str(index)), prototypes[choice], own[choice] * matrix)

@@ -11,14 +11,21 @@ from botrail_usd.cell.obstacles import Part
 from botrail_usd.checks.findings import Finding, finding_of, prim_named_by
 from botrail_usd.errors import BadProgramText, BotrailError, TooLarge, UnknownName
 from botrail_usd.usd.core.name_index import NameIndex
-from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.core.units import BadTransform, StageSpace
 from botrail_usd.usd.reading.assets import asset_warnings
 from botrail_usd.usd.reading.prim_scan import PrimScan
 from botrail_usd.usd.reading.reader import StageReader
-from botrail_usd.usd.reading.soundness import stage_errors
+from botrail_usd.usd.reading.soundness import stage_findings
 
 _MOST_FAULTS = 200
-_CODES = {UnknownName: "dangling-name", BadProgramText: "bad-program-text", TooLarge: "too-large"}
+_CODES = {
+    UnknownName: "dangling-name",
+    BadProgramText: "bad-program-text",
+    TooLarge: "too-large",
+    BadTransform: "bad-transform",
+}
+# A prim with one of these cannot be read either, which need not be said again.
+_CAUSES = ("wrong-prim-type", "missing-reference", "unknown-prim-type", "bad-transform")
 
 
 class Salvage(NamedTuple):
@@ -36,13 +43,13 @@ def read_leniently(stage: Usd.Stage) -> Salvage:
     left_out: set[str] = set()
     try:
         name_index = NameIndex(stage)
-        findings += stage_errors(stage, name_index, PrimScan(stage))
+        findings += stage_findings(stage, name_index, PrimScan(stage))
         if any(finding.code == "newer-format" for finding in findings):
             return Salvage(None, findings, left_out)
         findings += asset_warnings(name_index.prims(stage), StageSpace(stage))
     except BotrailError as error:
         return Salvage(None, [*findings, _finding(error)], left_out)
-    explained = {f.prim for f in findings if f.code in ("wrong-prim-type", "missing-reference")}
+    explained = {f.prim for f in findings if f.code in _CAUSES}
     for _ in range(_MOST_FAULTS):
         try:
             reader = StageReader(stage, name_index)

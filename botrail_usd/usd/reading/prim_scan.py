@@ -43,6 +43,14 @@ class PrimScan:
             if verdicts[traits]:
                 yield prim, traits
 
+    def passed_over(self) -> Iterator[Usd.Prim]:
+        """The topmost prims that are active and yet not in the pass: undefined, abstract or not loaded."""
+        prims = iter(self._stage.Traverse(Usd.TraverseInstanceProxies(Usd.PrimIsActive)))
+        for prim in prims:
+            if prim not in self._traits:
+                prims.PruneChildren()
+                yield prim
+
     @cached_property
     def _traits(self) -> dict[Usd.Prim, Traits]:
         return {prim: traits_of(prim) for prim in self._stage.Traverse(Usd.TraverseInstanceProxies())}

@@ -8,6 +8,7 @@ from botrail_usd.checks.findings import Finding, finding_of, prim_named_by
 from botrail_usd.errors import suggestion
 from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import NameIndex
+from botrail_usd.usd.reading.near_misses import near_misses
 from botrail_usd.usd.reading.parts import SPEC_PREFIX
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.sensors import is_shaped_trigger
@@ -18,7 +19,12 @@ _TYPES_THAT_MATTER = {"Cube": UsdGeom.Cube, "BasisCurves": UsdGeom.BasisCurves, 
 
 def stage_errors(stage: Usd.Stage, name_index: NameIndex, prim_scan: PrimScan) -> Iterator[Finding]:
     """Each of these refuses every bake."""
-    for path, fault in composition_faults(stage):
+    return (finding for finding in stage_findings(stage, name_index, prim_scan) if finding.severity == "error")
+
+
+def stage_findings(stage: Usd.Stage, name_index: NameIndex, prim_scan: PrimScan) -> Iterator[Finding]:
+    faults = composition_faults(stage)
+    for path, fault in faults:
         yield finding_of("missing-reference", path, fault)
     for path in sorted(name_index.cells):
         version = schema.authored(stage.GetPrimAtPath(path), "botrail:cell:formatVersion")
@@ -40,6 +46,18 @@ def stage_errors(stage: Usd.Stage, name_index: NameIndex, prim_scan: PrimScan) -
             yield from found
             if not found and not any(spec.GetInfo("apiSchemas").deletedItems for spec in prim.GetPrimStack()):
                 sound[traits] = relationships
+    yield from near_misses(stage, prim_scan, (path for path, _ in faults))
+    yield from _unstated_units(stage)
+
+
+def _unstated_units(stage: Usd.Stage) -> Iterator[Finding]:
+    """USD takes these from the root layer alone, and its fallbacks are seldom what the author of a cell means."""
+    if not stage.HasAuthoredMetadata("metersPerUnit"):
+        text = "the root layer states no metersPerUnit, so its lengths are read as centimetres"
+        yield finding_of("unstated-units", "/", f"{text}; state metersPerUnit = 1 for metres, or 0.01 for centimetres")
+    if not stage.HasAuthoredMetadata("upAxis"):
+        text = f"the root layer states no upAxis, so {UsdGeom.GetStageUpAxis(stage)} is taken to be up"
+        yield finding_of("unstated-units", "/", f'{text}; state upAxis = "Z" or "Y"')
 
 
 def _is_ours(_: Usd.Prim, traits: Traits) -> bool:

@@ -1,0 +1,35 @@
+"""What USD takes without a word, and reads as something other than its author meant."""
+
+from collections.abc import Iterable, Iterator
+
+from pxr import Sdf, Usd
+
+from botrail_usd.checks.findings import Finding
+from botrail_usd.usd.reading.misspelt_properties import property_slips
+from botrail_usd.usd.reading.misspelt_schemas import schema_slips, type_slips
+from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
+from botrail_usd.usd.reading.transform_ops import transform_slips
+from botrail_usd.usd.reading.unread_prims import unread_prims
+
+
+def near_misses(stage: Usd.Stage, prim_scan: PrimScan, broken: Iterable[Sdf.Path]) -> Iterator[Finding]:
+    """`broken` are the prims whose references are missing."""
+    misnamed: set[str] = set()
+    for prim, traits in prim_scan.where(_has_wrong_name):
+        misnamed.add(prim.GetPath().pathString)
+        yield from _name_slips(prim, traits)
+    yield from transform_slips(prim_scan)
+    for finding in unread_prims(stage, prim_scan, broken):
+        # The steps of a program whose schema is misspelt are in no program, but that is the same slip.
+        if finding.code != "missing-schema" or finding.prim.rpartition("/")[0] not in misnamed:
+            yield finding
+
+
+def _has_wrong_name(prim: Usd.Prim, traits: Traits) -> bool:
+    return any(_name_slips(prim, traits))
+
+
+def _name_slips(prim: Usd.Prim, traits: Traits) -> Iterator[Finding]:
+    yield from type_slips(prim, traits)
+    yield from schema_slips(prim, traits)
+    yield from property_slips(prim, traits)
