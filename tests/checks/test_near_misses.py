@@ -176,6 +176,8 @@ def test_a_member_and_its_program_must_both_have_their_schemas(opened, written, 
         ([MOVED.replace("token[]", "string[]")], "it is no token"),
         (["float xformOp:translate = 1", order("xformOp:translate")], "cannot be a float"),
         (["double3 xformOp:orient = (0, 0, 90)", order("xformOp:orient")], "make it a quatd"),
+        (["float4 xformOp:orient = (0, 0, 1, 0)", order("xformOp:orient")], "make it a quatd"),
+        (["double3 xformOp:translate = (1, 0, 0)", order("!resetXformStack!")], "xformOp:translate is ignored"),
     ],
 )
 @pytest.mark.parametrize("on_group", [False, True])
@@ -277,9 +279,11 @@ def test_none_of_nvidia_s_names_is_taken_for_a_slip(opened):
     assert [finding for finding in opened(*prims).check().findings if finding.code in slips] == []
 
 
-def test_overrides_below_a_missing_reference_are_not_reported_again(opened):
-    scene = opened(prim("def asset", "", prim("over Cube belt", "BotrailConveyorAPI"), arcs="references = @./no.usda@"))
+def test_what_follows_from_a_missing_reference_is_not_reported_again(opened, capfd):
+    overrides = "double3 xformOp:scale = (2, 2, 2)", prim("over Cube belt", "BotrailConveyorAPI")
+    scene = opened(prim("def Cube asset", "", *overrides, arcs="references = @./no.usda@"))
     assert found(scene) == [("missing-reference", "asset")]
+    assert capfd.readouterr().err == ""
 
 
 def test_an_op_that_an_asset_leaves_out_is_a_warning_and_one_that_the_cell_adds_is_an_error(opened, tmp_path):
@@ -287,6 +291,12 @@ def test_an_op_that_an_asset_leaves_out_is_a_warning_and_one_that_the_cell_adds_
     arcs = "references = @./asset.usda@</World/crate>"
     assert found(opened(prim("def a", arcs=arcs))) == [("near-miss", "a")]
     assert ("bad-transform", "a") in found(opened(prim("def a", "", "float xformOp:rotateZ = 90", arcs=arcs)))
+
+
+def test_a_slip_outside_the_cell_is_let_be(opened):
+    scene = opened(prim("def Xform cell", "", prim("def cube inside")), prim("def cube outside"))
+    scene.stage.GetRootLayer().defaultPrim = "/World/cell"
+    assert found(scene) == [("unknown-prim-type", "cell/inside")]
 
 
 def test_a_slip_inside_an_instance_is_found(opened, tmp_path):

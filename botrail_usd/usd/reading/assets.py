@@ -11,6 +11,7 @@ from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import walk
 from botrail_usd.usd.core.units import BadTransform, StageSpace
+from botrail_usd.usd.stage.opening import muffled
 from botrail_usd.usd.stage.url_map import UrlMap, as_url
 
 _ARCS = (Pcp.ArcTypeReference, Pcp.ArcTypePayload)
@@ -56,7 +57,9 @@ def _uncorrected_units(prim: Usd.Prim, space: StageSpace) -> Iterator[Finding]:
     if not any(below.IsA(UsdGeom.Gprim) for below in walk(prim)):
         return
     stage, matrix = prim.GetStage(), space.stage_matrix(prim)
-    arcs = Usd.PrimCompositionQuery(prim).GetCompositionArcs()
+    # The query composes the prim again, and would repeat each missing reference.
+    with muffled():
+        arcs = Usd.PrimCompositionQuery(prim).GetCompositionArcs()
     layers = dict.fromkeys(arc.GetTargetLayer() for arc in arcs if arc.GetArcType() in _ARCS and not arc.IsAncestral())
     for layer in layers:
         stated, name = layer.pseudoRoot, Path(layer.realPath).name or "an asset"

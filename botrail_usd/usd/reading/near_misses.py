@@ -1,6 +1,6 @@
 """What USD takes without a word, and reads as something other than its author meant."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from pxr import Sdf, Usd
 
@@ -11,15 +11,25 @@ from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.transform_ops import transform_slips
 from botrail_usd.usd.reading.unread_prims import unread_prims
 
+_OF_NAMES_ALONE = ("unknown-property", "unknown-schema", "unknown-prim-type", "unloaded-payload")
 
-def near_misses(stage: Usd.Stage, prim_scan: PrimScan, broken: Iterable[Sdf.Path]) -> Iterator[Finding]:
-    """`broken` are the prims whose references are missing."""
+
+def near_misses(stage: Usd.Stage, prim_scan: PrimScan, broken: set[Sdf.Path]) -> Iterator[Finding]:
+    """`broken` are the prims whose references or sublayers are missing."""
+    for finding in _all_slips(stage, prim_scan):
+        path = Sdf.Path(finding.prim)
+        # The missing file may hold the definition, the type or the order that the prim seems to lack.
+        if finding.code in _OF_NAMES_ALONE or broken.isdisjoint((Sdf.Path.absoluteRootPath, *path.GetPrefixes())):
+            yield finding
+
+
+def _all_slips(stage: Usd.Stage, prim_scan: PrimScan) -> Iterator[Finding]:
     misnamed: set[str] = set()
     for prim, traits in prim_scan.where(_has_wrong_name):
         misnamed.add(prim.GetPath().pathString)
         yield from _name_slips(prim, traits)
     yield from transform_slips(prim_scan)
-    for finding in unread_prims(stage, prim_scan, broken):
+    for finding in unread_prims(stage, prim_scan):
         # The steps of a program whose schema is misspelt are in no program, but that is the same slip.
         if finding.code != "missing-schema" or finding.prim.rpartition("/")[0] not in misnamed:
             yield finding

@@ -26,7 +26,7 @@ def stage_findings(stage: Usd.Stage, name_index: NameIndex, prim_scan: PrimScan)
     faults = composition_faults(stage)
     for path, fault in faults:
         yield finding_of("missing-reference", path, fault)
-    for path in sorted(name_index.cells):
+    for path in sorted(name_index.cells - {Sdf.Path.absoluteRootPath}):
         version = schema.authored(stage.GetPrimAtPath(path), "botrail:cell:formatVersion")
         if isinstance(version, int) and version > schema.FORMAT_VERSION:
             text = f"the cell is in format {version}, and this botrail_usd reads up to format {schema.FORMAT_VERSION}"
@@ -46,7 +46,12 @@ def stage_findings(stage: Usd.Stage, name_index: NameIndex, prim_scan: PrimScan)
             yield from found
             if not found and not any(spec.GetInfo("apiSchemas").deletedItems for spec in prim.GetPrimStack()):
                 sound[traits] = relationships
-    yield from near_misses(stage, prim_scan, (path for path, _ in faults))
+    root = name_index.root
+    for finding in near_misses(stage, prim_scan, {path for path, _ in faults}):
+        # A root that is not at the top leaves the rest of the stage out of the cell.
+        path = Sdf.Path(finding.prim)
+        if root.pathElementCount <= 1 or path.HasPrefix(root) or root.HasPrefix(path):
+            yield finding
     yield from _unstated_units(stage)
 
 

@@ -15,8 +15,12 @@ from botrail_usd.usd.reading.likeness import ONE_SLIP, is_near, letters
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.shapes import SOLID_TYPES
 
-_ORDER, _PREFIX = "xformOpOrder", "xformOp:"
-_RESET, _INVERT = "!resetXformStack!", "!invert!"
+_ORDER = "xformOpOrder"
+_PREFIX = "xformOp:"
+_ORIENT = "xformOp:orient"
+_RESET = "!resetXformStack!"
+_INVERT = "!invert!"
+_QUATERNION_OR_NONE = (Gf.Quatd, Gf.Quatf, Gf.Quath, type(None))
 _KINDS = tuple(OP_TYPES)
 _WHOLE_TURNS = frozenset(
     {"orient", *(kind for kind in _KINDS if kind.startswith("rotate") and OP_TYPES[kind] == "double3")}
@@ -24,6 +28,15 @@ _WHOLE_TURNS = frozenset(
 
 
 def transform_slips(prim_scan: PrimScan) -> Iterator[Finding]:
+    yield from _order_slips(prim_scan)
+    # USD refuses any other op of the wrong type, but takes such an orientation for no turn at all.
+    for prim, _ in prim_scan.where(lambda _, traits: _ORIENT in traits.properties):
+        if not isinstance(schema.authored(prim, _ORIENT), _QUATERNION_OR_NONE) and any(map(_bears_on_cell, walk(prim))):
+            text = f"{_ORIENT} cannot be a {prim.GetAttribute(_ORIENT).GetTypeName()}; make it a quatd, with w first"
+            yield finding_of("bad-transform", prim.GetPath(), text)
+
+
+def _order_slips(prim_scan: PrimScan) -> Iterator[Finding]:
     sound: dict[Traits, list[Vt.TokenArray]] = {}
     for prim, traits in prim_scan.where(_has_transform):
         order = schema.authored(prim, _ORDER)
@@ -100,7 +113,7 @@ def _left_out(prim: Usd.Prim, traits: Traits, order: object, listed: list[str]) 
         code = "near-miss" if right in traits.properties else "bad-transform"
         yield finding_of(code, path, f"{name} would be ignored; did you mean {right!r}?")
     # An empty order is how USD clears a transform.
-    if _ORDER in misspelt.values() or (order is not None and not listed):
+    if _ORDER in misspelt.values() or order == Vt.TokenArray():
         return
     for op in traits.properties:
         if not op.startswith(_PREFIX) or op in listed or not _moves(prim, op):

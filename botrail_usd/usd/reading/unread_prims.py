@@ -24,17 +24,13 @@ _NOUNS: dict[str, str] = {api: kind for api, kind in KIND_OF_SCHEMA.items() if k
 _NOUNS |= {api: api.removeprefix("Botrail").removesuffix("API").lower() for api in _PARENTS}
 
 
-def unread_prims(stage: Usd.Stage, prim_scan: PrimScan, broken: Iterable[Sdf.Path]) -> Iterator[Finding]:
-    """`broken` are the prims whose references or sublayers are missing, which leaves the overrides below hanging."""
-    explained = set(broken)
+def unread_prims(stage: Usd.Stage, prim_scan: PrimScan) -> Iterator[Finding]:
     suspects: dict[Usd.Prim, Finding] = {}
     for top in prim_scan.passed_over():
         if not top.IsLoaded() and top.IsDefined() and not top.IsAbstract():
             text = "its payload is not loaded, so nothing in it is in the cell; load it with stage.Load(path)"
             yield finding_of("unloaded-payload", top.GetPath(), f"{text}, or deactivate the prim")
-        elif explained.isdisjoint((Sdf.Path.absoluteRootPath, *top.GetPath().GetPrefixes())) and (
-            finding := _undefined(top)
-        ):
+        elif finding := _undefined(top):
             suspects[top] = finding
     for prim, traits in prim_scan.where(_is_member):
         if finding := _stray(prim, traits, prim_scan.of(prim.GetParent())):

@@ -106,9 +106,10 @@ def relative_in_stage(asset: str, folder: Path, stage: Usd.Stage) -> str:
     If the stage was opened through a linked folder, a path that leaves that folder would lead elsewhere when the stage
     is opened by its real name. Such a path stays absolute.
     """
+    asset = unlinked(asset)
     # Seen from a layer that was found by URL, a relative path is a URL too.
     if as_url(str(folder)):
-        return unlinked(asset)
+        return asset
     home = Path(stage.GetRootLayer().realPath).parent
     is_linked = home.is_absolute() and home != home.resolve()
     if is_linked and Path(asset).is_absolute() and not Path(asset).is_relative_to(home):

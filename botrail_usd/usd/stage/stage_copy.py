@@ -18,6 +18,7 @@ from botrail_usd.usd.stage.asset_paths import (
 )
 from botrail_usd.usd.stage.dependencies import SourceFiles, files_of, stage_variables
 from botrail_usd.usd.stage.opening import held
+from botrail_usd.usd.stage.url_map import UrlMap, unlinked
 from botrail_usd.usd.stage.usd_messages import usd_reason
 
 _KEYS_MERGED_APART = {"subLayers", "subLayerOffsets", "layerRelocates"}
@@ -106,7 +107,10 @@ def make_absolute(copy: Sdf.Layer, original: Sdf.Layer) -> None:
 
 
 def flattened(stage: Usd.Stage) -> Sdf.Layer:
-    return stage.Flatten(addSourceFileComment=False)
+    layer = stage.Flatten(addSourceFileComment=False)
+    if UrlMap.of(stage).links:
+        change_asset_paths(layer, unlinked)
+    return layer
 
 
 def has_content(layer: Sdf.Layer | None) -> bool:

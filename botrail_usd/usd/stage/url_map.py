@@ -30,7 +30,7 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/+(.*)", re.DOTALL)
 _HOW_TO_MAP = f"with --url-map PREFIX=FOLDER, the url_map argument or {VARIABLE}"
 
 
-class _Link(NamedTuple):
+class _FolderLink(NamedTuple):
     """`search_folder / prefix` is a link to `folder`. The prefix is spelt as USD spells it."""
 
     search_folder: Path
@@ -39,14 +39,14 @@ class _Link(NamedTuple):
 
 
 # Every link that this process has made, by its search folder.
-_links: dict[Path, _Link] = {}
+_links: dict[Path, _FolderLink] = {}
 
 
 @dataclass(frozen=True)
 class UrlMap:
     """The links of one map, the longest prefix first."""
 
-    links: tuple[_Link, ...] = ()
+    links: tuple[_FolderLink, ...] = ()
 
     @classmethod
     def given(cls, folders: UrlFolders | None = None) -> "UrlMap":
@@ -170,7 +170,7 @@ def common_prefixes(urls: Iterable[str]) -> list[str]:
     return sorted(f"{server}{posixpath.commonpath(paths).rstrip('/')}/" for server, paths in folders.items())
 
 
-def _link_above(path: str) -> _Link | None:
+def _link_above(path: str) -> _FolderLink | None:
     return next((link for folder, link in _links.items() if path.startswith(f"{folder}/")), None)
 
 
@@ -187,13 +187,13 @@ def _checked_folder(where: str, folder: PathLike) -> Path:
 
 
 @cache
-def _make_links(folders: tuple[tuple[str, Path], ...]) -> tuple[_Link, ...]:
+def _make_links(folders: tuple[tuple[str, Path], ...]) -> tuple[_FolderLink, ...]:
     """USD shares a layer among stages by its resolved path, so two maps that differ at all share no link."""
     try:
         home = Path(tempfile.mkdtemp(prefix="botrail_usd_urls_")).resolve()
         # A stage may outlive its scene, so the links last as long as the process. Removing them follows none.
         atexit.register(shutil.rmtree, home, ignore_errors=True)
-        links = tuple(_Link(home / str(number), *entry) for number, entry in enumerate(folders))
+        links = tuple(_FolderLink(home / str(number), *entry) for number, entry in enumerate(folders))
         for link in links:
             (link.search_folder / link.prefix).parent.mkdir(parents=True)
             (link.search_folder / link.prefix).symlink_to(link.folder, target_is_directory=True)
