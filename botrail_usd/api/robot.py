@@ -16,6 +16,7 @@ from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.authoring.robot_files import load_robot
 from botrail_usd.usd.authoring.robots import RobotAsset
 from botrail_usd.usd.authoring.tools import attach_tool
+from botrail_usd.usd.stage.url_map import UrlMap
 from botrail_usd.usd.urdf.convert import convert_urdf, convert_xacro
 
 JointValues = Vector | Mapping[str, float]
@@ -64,19 +65,22 @@ class Robot:
         return cls(RobotAsset.of_layer(convert_xacro(path, mappings)))
 
     @classmethod
-    def from_usd(cls, path: PathLike, articulation_root: str | None = None) -> "Robot":
+    def from_usd(
+        cls, path: PathLike, articulation_root: str | None = None, *, url_map: Mapping[str, PathLike] | None = None
+    ) -> "Robot":
         """Loads a robot from a USD file: an articulation or, if the file has none, rigid bodies with joints.
 
         The base is bolted down, unless the file sets `botrail:robot:floatingBase` or
         `scene.set_robot_physics(floating=True)` frees it.
 
         Args:
-            path: The USD file.
+            path: The USD file, or its URL.
             articulation_root: The prim path or the name of the robot to take. It is needed only if the file has
                 several.
+            url_map: Local folders that stand for URLs, as in `Scene.open`.
         """
         wanted = None if articulation_root is None else values.name("articulation_root", str(articulation_root))
-        return cls(load_robot(path, wanted))
+        return cls(load_robot(path, wanted, UrlMap.given(url_map)))
 
     def attach_tool(
         self,

@@ -175,6 +175,13 @@ def test_load_usd_follows_the_scene_s_map(cell, url_map, tmp_path):
     assert obstacles(bt.Scene.open(tmp_path / "line.usda", url_map=url_map)) == obstacles(scene)
 
 
+def test_a_robot_takes_a_map_of_its_own(tmp_path):
+    file = layer_file(tmp_path / "r.usda", referring("arm", f"{WEB}arm.usda"))
+    assert bt.Robot.from_usd(file, url_map={WEB: bundled("stages")}).dof > 0
+    with pytest.raises(bt.BotrailError, match="is a URL, and nothing is fetched"):
+        bt.Robot.from_usd(file)
+
+
 def test_a_robot_is_found_by_the_environment_s_map(tmp_path, monkeypatch):
     monkeypatch.setenv("BOTRAIL_URL_MAP", f"{WEB}={bundled('stages')}")
     joints = bt.Robot.from_usd(bundled("stages") / "arm.usda").joint_names

@@ -16,12 +16,13 @@ from botrail_usd.usd.robots.joints import joint_frame
 from botrail_usd.usd.robots.naming import unused
 from botrail_usd.usd.robots.tree import LinkTree, read_tree
 from botrail_usd.usd.stage.opening import composition_faults, open_private
+from botrail_usd.usd.stage.url_map import UrlMap
 
 _UPRIGHT = 1 - 1e-6
 
 
-def load_robot(path: PathLike, articulation_root: str | None) -> RobotAsset:
-    stage = open_private(path)
+def load_robot(path: PathLike, articulation_root: str | None, url_map: UrlMap) -> RobotAsset:
+    stage = open_private(path, url_map)
     faults = composition_faults(stage)
     try:
         root = chosen_root(stage, articulation_root)
