@@ -4,6 +4,7 @@ from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.api.robot import JointValues, Robot, asset_of, joint_vector
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
+from botrail_usd.cell.cell import split_link_name
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Vector
@@ -112,6 +113,22 @@ class RobotAuthoring(SceneBase):
         )
         with self._editing() as editor:
             robots.set_base_pose(editor, placed, wanted)
+
+    def set_tool_link(self, link: str, robot: str | None = None) -> None:
+        """Sets a robot's tool link: the link that goals and grasps refer to, unless they name another.
+
+        Goals that were given as a pose are now reached with this link, and those given as joint positions keep them.
+        What is mounted on the robot stays on its link.
+
+        Args:
+            link: The link, or a plain frame inside a link, as `link` or `robot/link`.
+            robot: The robot's name. It may be left out if the link is given as `robot/link`, or the cell has only one
+                robot.
+        """
+        robot, link = split_link_name(self._names("robot"), values.name("set_tool_link: the link", link), robot)
+        placed = self._robot(robot, "set_tool_link")
+        with self._editing() as editor:
+            robots.set_tool_link(editor, placed, link)
 
     def link_pose(self, link_name: str, robot: str | None = None) -> PosePair:
         """Returns a link's world pose at the start of a bake, as `((x, y, z), (qx, qy, qz, qw))`.

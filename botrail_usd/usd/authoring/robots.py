@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from pxr import Gf, Sdf, Usd
+from pxr import Gf, Sdf, Usd, UsdGeom
 
 from botrail_usd.cell.robot import Joint, PlacedRobot
 from botrail_usd.errors import BotrailError
@@ -16,9 +16,12 @@ from botrail_usd.usd.authoring.mounts import riders_following
 from botrail_usd.usd.authoring.robot_copy import RobotCopy
 from botrail_usd.usd.authoring.units import scale_masses
 from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.name_index import walk
 from botrail_usd.usd.core.names import from_identifier
+from botrail_usd.usd.core.schema import targets
 from botrail_usd.usd.core.units import Placement, StageSpace
 from botrail_usd.usd.reading.physics import MaterialReader
+from botrail_usd.usd.robots.graph import is_body
 from botrail_usd.usd.robots.pose import link_transforms
 from botrail_usd.usd.robots.read import read_robot
 
@@ -41,6 +44,16 @@ class RobotAsset:
     @property
     def root(self) -> Usd.Prim:
         return self.stage.GetPrimAtPath(self.robot.path)
+
+    def frame(self, name: str, where: str) -> Usd.Prim:
+        """A link, or a plain frame inside one, which is how converters write links that have no mass."""
+        model = self.robot.model
+        if name not in model.link_names:
+            inside = (prim for link in model.links for prim in walk(self.stage.GetPrimAtPath(link.path)))
+            named = {prim for prim in inside if from_identifier(prim.GetName()) == name and prim.IsA(UsdGeom.Xformable)}
+            if len(named) == 1:
+                return named.pop()
+        return self.stage.GetPrimAtPath(model.links[model.link_index(name, where)].path)
 
     def as_it_stands(self) -> "RobotAsset":
         """Read again, since the cell that a robot was taken from may have been edited since."""
@@ -99,6 +112,20 @@ def set_settings(editor: Editor, robot: PlacedRobot, **settings: object) -> None
     # The schema's fallback would bolt down a base that floats by UsdPhysics' rule.
     specs.set_ours(spec, "robot", floatingBase=robot.floating or None)
     specs.set_ours(spec, "robot", **settings)
+
+
+def set_tool_link(editor: Editor, robot: PlacedRobot, name: str) -> None:
+    frame = RobotAsset(robot, editor.document.stage).frame(name, "set_tool_link").GetPath()
+    old = Sdf.Path(robot.model.links[robot.model.tool_link].path)
+    # A plain frame is a link only while it is the tool link, and only a link takes a mount.
+    if frame != old and not is_body(editor.prim(old)):
+        for rider in editor.name_index.mounted:
+            if old in targets(editor.prim(rider), "botrail:mount:target"):
+                raise BotrailError(
+                    f"set_tool_link: {rider} is mounted on the frame {old}, which is a link only while it is the tool "
+                    "link; set the tool link before you mount anything on it"
+                )
+    set_settings(editor, robot, toolLink=[frame])
 
 
 def set_gripper_drive(editor: Editor, robot: PlacedRobot, fingers: Iterable[Joint], max_force: float | None) -> None:

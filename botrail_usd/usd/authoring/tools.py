@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Sdf, Usd
 
 from botrail_usd.cell.robot import Joint, Link, PlacedRobot
 from botrail_usd.errors import BotrailError
@@ -12,8 +12,7 @@ from botrail_usd.usd.authoring.robot_copy import RobotCopy, strip
 from botrail_usd.usd.authoring.robots import RobotAsset, pose_links
 from botrail_usd.usd.authoring.units import scale_masses
 from botrail_usd.usd.core import specs
-from botrail_usd.usd.core.name_index import walk
-from botrail_usd.usd.core.names import from_identifier, to_identifier
+from botrail_usd.usd.core.names import to_identifier
 from botrail_usd.usd.core.units import StageSpace, pose_matrix
 from botrail_usd.usd.robots.graph import owning_body
 from botrail_usd.usd.robots.naming import unused
@@ -40,7 +39,8 @@ def attach_tool(
 ) -> RobotAsset:
     arm, tool = arm.as_it_stands(), tool.as_it_stands()
     flange_prim = _frame(arm, flange, arm.robot.model.tool_link, "flange")
-    mount_prim, tcp_prim = _frame(tool, mount, 0, "mount"), _frame(tool, tcp, tool.robot.model.tool_link, "tcp")
+    mount_prim = _frame(tool, mount, 0, "mount")
+    tcp_prim = _frame(tool, tcp, tool.robot.model.tool_link, "tcp")
     whole = RobotCopy(arm.root, to_identifier(arm.robot.name))
     root = whole.layer.GetPrimAtPath(whole.root)
     name = unused(to_identifier(tool.robot.name), root.nameChildren)
@@ -100,15 +100,7 @@ def attach_tool(
 
 
 def _frame(asset: RobotAsset, name: str | None, default: int, what: str) -> Usd.Prim:
-    """A link, or a plain frame inside one, which is how converters write links that have no mass."""
-    model = asset.robot.model
-    if name is not None and name not in model.link_names:
-        inside = (prim for link in model.links for prim in walk(asset.stage.GetPrimAtPath(link.path)))
-        frames = {prim for prim in inside if from_identifier(prim.GetName()) == name and prim.IsA(UsdGeom.Xformable)}
-        if len(frames) == 1:
-            return frames.pop()
-    index = default if name is None else model.link_index(name, f"attach_tool: {what}")
-    return asset.stage.GetPrimAtPath(model.links[index].path)
+    return asset.frame(asset.robot.model.link_names[default] if name is None else name, f"attach_tool: {what}")
 
 
 def _renames(arm: PlacedRobot, tool: PlacedRobot, prefix: str | None) -> dict[Sdf.Path, str]:

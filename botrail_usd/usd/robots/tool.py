@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 
 from botrail_usd.cell.robot import Joint, Link
+from botrail_usd.cell.rods import rod_links
 
 # From the weakest sign of a tool frame to the strongest.
 _TOOL_NAMES = (r"flange", r"(?<![a-z])(ee|eef)(?![a-z])|end_?effector", r"tool", r"grasp", r"tcp")
+# ROS-Industrial gives these names to the end of an arm, and to nothing else.
+_ARM_END = re.compile(r"(^|[_/])(tool0|flange)$")
 
 
 def default_tool_link(links: Sequence[Link], joints: Sequence[Joint]) -> int:
@@ -25,9 +28,15 @@ def default_tool_link(links: Sequence[Link], joints: Sequence[Joint]) -> int:
     for body in reversed(onward):
         is_driven = body > 0 and joints[body - 1].mimic is None
         reach[body] = is_driven + max((reach[child] for child in onward[body]), default=0)
+    rods = rod_links(joints)
+    towards_end = _towards_arm_end(links, joints)
     hand = 0
     while onward[hand]:
-        longest, *others = sorted(onward[hand], key=lambda child: -reach[child])
+        if hand == max(towards_end, default=None) and not any(reach[child] for child in onward[hand]):
+            break
+        branches = [child for child in onward[hand] if child in towards_end]
+        branches = branches or [child for child in onward[hand] if child not in rods] or onward[hand]
+        longest, *others = sorted(branches, key=lambda child: -reach[child])
         if others and reach[longest] < max(reach[others[0]] + 2, 4):
             break
         hand = longest
@@ -38,3 +47,18 @@ def default_tool_link(links: Sequence[Link], joints: Sequence[Joint]) -> int:
         return rank, not re.search(r"cam|optical|sensor|imu", name), depths[link]
 
     return max((link for link, body in enumerate(bodies) if body == hand), key=fitness)
+
+
+def _towards_arm_end(links: Sequence[Link], joints: Sequence[Joint]) -> set[int]:
+    """The links that turn or slide on the way to a link named as an arm's end. Empty if there are several arms."""
+    ways: list[set[int]] = []
+    for end in (index for index, link in enumerate(links) if _ARM_END.search(link.name.lower())):
+        way = set()
+        link = end
+        while link > 0:
+            if joints[link - 1].kind != "fixed":
+                way.add(link)
+            link = joints[link - 1].parent
+        ways.append(way)
+    longest = max(ways, key=len, default=set())
+    return longest if all(way <= longest for way in ways) else set()
