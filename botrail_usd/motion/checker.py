@@ -13,7 +13,7 @@ from botrail_usd.geometry.transforms import IDENTITY, Bools, Floats, Ints, compo
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.problem import Carried, Surroundings
 from botrail_usd.motion.reach import Reach, box_corners
-from botrail_usd.motion.self_collision import checked_pairs
+from botrail_usd.motion.self_collision import allowed_depths, checked_pairs
 from botrail_usd.motion.sweep_kernels import MASK, OBJECT, OTHER_BODY, NamedBodies, PackedChecks, measure, sweep
 
 # The room, in metres, that a detour leaves for a servo's lag where it can.
@@ -22,9 +22,12 @@ _LEAST_DEPTH = 1e-4
 
 
 class Checker:
-    """Reads the world and never changes it. Call `prepare` before checking curves."""
+    """Reads the world and never changes it. Call `prepare` before checking curves.
 
-    def __init__(self, kinematics: Kinematics, surroundings: Surroundings) -> None:
+    `first_pose` is the joint vector that the robot has on the stage, which decides how far its own links may overlap.
+    """
+
+    def __init__(self, kinematics: Kinematics, surroundings: Surroundings, first_pose: Floats | None = None) -> None:
         self._kinematics, self._surroundings = kinematics, surroundings
         model, world = kinematics.model, surroundings.world
         links = [Carried(surroundings.first_link + i, i, IDENTITY, frozenset()) for i in range(len(model.links))]
@@ -49,6 +52,7 @@ class Checker:
             ]
             checks += [(i, OTHER_BODY, j) for j in apart]
         self._standing_checks = np.array(checks, dtype=np.int64).reshape(-1, 3)
+        self._allowed = {} if first_pose is None else allowed_depths(kinematics, first_pose)
         self._mask = np.asarray(surroundings.mask, dtype=np.bool_)
         self._reset()
         self.work = 0
@@ -76,7 +80,7 @@ class Checker:
         outward = np.count_nonzero(self._checks[:, 1] == MASK)
         self._checks: Ints = np.insert(self._checks, outward, np.array(close, dtype=np.int64).reshape(-1, 3), axis=0)
         self._outward = outward + len(close)
-        self._depths = np.full(len(self._checks), CONTACT_DEPTH)
+        self._depths = self._usual_depths()
         least = np.minimum(self._measure(start, 2 * MARGIN)[0], self._measure(goal, 2 * MARGIN)[0])
         self._margins = np.clip(least / 2, 0.0, MARGIN)
         # A sheet is never deeper in another than it is thick, so for it less must count as a collision.
@@ -84,6 +88,8 @@ class Checker:
         far = self._checks[:, 1] == MASK
         self._depths[far] = np.clip(thickness[far] / 5, _LEAST_DEPTH, CONTACT_DEPTH)
         self._levers = self._find_levers(Reach(self._kinematics, low, high))
+        # A sweep steps through a contact by twice its depth. Links that may overlap still take the usual short steps.
+        self._levers *= np.maximum(self._depths / CONTACT_DEPTH, 1.0)[:, None]
 
     @contextmanager
     def ignoring_itself(self) -> Iterator[None]:
@@ -109,8 +115,14 @@ class Checker:
 
     def _reset(self) -> None:
         self._checks = self._standing_checks
-        self._depths = np.full(len(self._checks), CONTACT_DEPTH)
+        self._depths = self._usual_depths()
         self._masks: Bools = np.tile(self._mask, (len(self._bodies), 1))
+
+    def _usual_depths(self) -> Floats:
+        depths = np.full(len(self._checks), CONTACT_DEPTH)
+        for (a, b), depth in self._allowed.items():
+            depths[(self._checks == (a, OTHER_BODY, b)).all(axis=1)] = depth
+        return depths
 
     def _packed_checks(self) -> PackedChecks:
         return self._checks, self._depths, self._masks, FIRST_ONLY

@@ -31,10 +31,18 @@ _GOALS_COMPARED = 6
 
 
 def plan_motion(
-    kinematics: Kinematics, surroundings: Surroundings, start: Floats, segments: Sequence[Segment]
+    kinematics: Kinematics,
+    surroundings: Surroundings,
+    start: Floats,
+    segments: Sequence[Segment],
+    first_pose: Floats | None = None,
 ) -> Trajectory:
-    """Comes to rest at the end of each segment. Raises PlanningError, saying why, if one cannot be done."""
-    checker, q = Checker(kinematics, surroundings), kinematics.vector(start)
+    """Comes to rest at the end of each segment. Raises PlanningError, saying why, if one cannot be done.
+
+    `first_pose` is the joint vector that the robot has on the stage; by default `start`.
+    """
+    q = kinematics.vector(start)
+    checker = Checker(kinematics, surroundings, q if first_pose is None else first_pose)
     if segments and (collision := checker.collision(q)):
         raise PlanningError(f"{segments[0].label}: the start is in collision: {collision}")
     spans: list[Spans] = []

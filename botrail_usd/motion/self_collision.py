@@ -1,40 +1,147 @@
-"""Which pairs of a robot's own links are worth checking."""
+"""Which pairs of a robot's own links are checked against each other, and how deep each pair may overlap."""
 
 import itertools
 import math
 from collections.abc import Collection
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from botrail_usd.cell.robot import RobotModel
-from botrail_usd.geometry.collision import FIRST_ONLY, CollisionWorld
+from botrail_usd.cell.robot import LIMIT_TOLERANCE, RobotModel
+from botrail_usd.cell.rods import rod_links
+from botrail_usd.geometry.collision import CONTACT_DEPTH, FIRST_ONLY, CollisionWorld
 from botrail_usd.geometry.pair_kernels import COLLIDING
 from botrail_usd.geometry.part_kernels import TOUCH
-from botrail_usd.geometry.transforms import IDENTITY, Bools
+from botrail_usd.geometry.transforms import IDENTITY, Bools, Floats
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.sweep_kernels import OTHER_BODY, NamedBodies, NamedChecks, measure
 
 # Links that are apart in fewer of the random poses than this are modelled inside each other.
 _SAMPLES, _ENOUGH_APART = 64, 7
+# The depth of an overlap is measured to this many metres.
+_PRECISION = 1e-4
 
-_pairs: WeakKeyDictionary[RobotModel, list[tuple[int, int]]] = WeakKeyDictionary()
+LinkPair = tuple[int, int]
 
 
-def checked_pairs(kinematics: Kinematics) -> list[tuple[int, int]]:
-    """All pairs of links with shapes, but for neighbours, fingers, and those modelled inside each other."""
+class _SortedPairs(NamedTuple):
+    """The pairs of links that are neither neighbours nor fingers.
+
+    Attributes:
+        checked: The pairs that motions are checked for.
+        exempt: The other pairs, whose shapes overlap by design.
+        zero_depths: For each checked pair that overlaps in the zero pose, a depth just over that overlap, in m.
+    """
+
+    checked: list[LinkPair]
+    exempt: list[LinkPair]
+    zero_depths: dict[LinkPair, float]
+
+
+_pairs: WeakKeyDictionary[RobotModel, _SortedPairs] = WeakKeyDictionary()
+
+
+def checked_pairs(kinematics: Kinematics) -> list[LinkPair]:
+    """All pairs of links with shapes, but for neighbours, fingers and the `exempt_pairs`."""
+    return _sorted_pairs(kinematics).checked
+
+
+def exempt_pairs(kinematics: Kinematics) -> list[LinkPair]:
+    """Links that overlap in nearly every pose, and each rod of a linkage with what it overlaps in the zero pose.
+
+    A rod runs through the housings that it connects, so it goes deeper into their hulls in ordinary work.
+    """
+    return _sorted_pairs(kinematics).exempt
+
+
+def allowed_depths(kinematics: Kinematics, start: Floats) -> dict[LinkPair, float]:
+    """How deep, in m, the checked pairs may overlap that do so as the model came, for a robot that starts at `start`.
+
+    The joints between such a pair still stand at zero. Once they are posed, an overlap is the user's and is refused:
+    some arms do hit themselves at zero, and a cell that starts elsewhere must not plan into that.
+    """
+    is_posed = np.abs(start - _zero_pose(kinematics)) > LIMIT_TOLERANCE
+    depths = {}
+    for (a, b), depth in _sorted_pairs(kinematics).zero_depths.items():
+        between = kinematics.carries[a] ^ kinematics.carries[b]
+        if not kinematics.model.coupling[0][between][:, is_posed].any():
+            depths[a, b] = depth
+    return depths
+
+
+class _OwnLinks:
+    """A robot's links in a world of their own."""
+
+    def __init__(self, kinematics: Kinematics) -> None:
+        links = np.arange(len(kinematics.model.links))
+        poses = kinematics.link_poses(_zero_pose(kinematics))
+        world = CollisionWorld([link.colliders for link in kinematics.model.links], poses)
+        bodies = NamedBodies(objects=links, links=links, mounts=np.tile(IDENTITY, (len(links), 1)), link_poses=poses)
+        self._tables = (world.solids, world.placement, kinematics.tables, (*bodies,))
+
+    def overlap(self, pairs: list[LinkPair], q: Floats, depth: float) -> Bools:
+        """Whether each pair is more than `depth` into each other at `q`."""
+        rows = np.array([(a, OTHER_BODY, b) for a, b in pairs], dtype=np.int64).reshape(-1, 3)
+        checks = NamedChecks(rows, np.full(len(pairs), depth), np.zeros((0, 0), dtype=np.bool_), FIRST_ONLY)
+        gaps = np.empty(len(pairs))
+        measure(*self._tables, (*checks,), q, TOUCH, gaps, np.empty(len(pairs), dtype=np.int64))
+        overlapping: Bools = gaps == COLLIDING
+        return overlapping
+
+    def clearing_depth(self, pair: LinkPair, q: Floats) -> float:
+        """The depth of the pair's overlap at `q`, plus the depth of resting contact."""
+        low = 0.0
+        high = CONTACT_DEPTH
+        while self.overlap([pair], q, high)[0]:
+            low = high
+            high *= 2
+        while high - low > _PRECISION:
+            middle = (low + high) / 2
+            if self.overlap([pair], q, middle)[0]:
+                low = middle
+            else:
+                high = middle
+        high += CONTACT_DEPTH
+        # Concave meshes are probed at points that depend on the depth, so a greater one can find an overlap again.
+        while self.overlap([pair], q, high)[0]:
+            high += CONTACT_DEPTH
+        return high
+
+
+def _zero_pose(kinematics: Kinematics) -> Floats:
+    """Each joint as near to zero as its limits let it be."""
+    pose: Floats = np.clip(0.0, kinematics.lower, kinematics.upper)
+    return pose
+
+
+def _sorted_pairs(kinematics: Kinematics) -> _SortedPairs:
     model = kinematics.model
     if model not in _pairs:
-        shaped = [i for i, link in enumerate(model.links) if link.colliders]
-        roots = {link: model.rigid_root(link) for link in shaped}
-        above = {link: _shaped_parent(model, root, roots.values()) for link, root in roots.items()}
-        pairs = [
-            (a, b)
-            for a, b in itertools.combinations(shaped, 2)
-            if roots[a] not in (roots[b], above[b]) and roots[b] != above[a] and not _are_fingers(kinematics, a, b)
-        ]
-        _pairs[model] = _sometimes_apart(kinematics, pairs)
+        rods = rod_links(model.joints)
+        own_links = _OwnLinks(kinematics)
+        zero = _zero_pose(kinematics)
+        pairs = _distant_pairs(kinematics, rods)
+        at_zero = set(itertools.compress(pairs, own_links.overlap(pairs, zero, CONTACT_DEPTH)))
+        candidates = [pair for pair in pairs if pair not in at_zero or rods.isdisjoint(pair)]
+        checked = _sometimes_apart(kinematics, own_links, candidates)
+        depths = {pair: own_links.clearing_depth(pair, zero) for pair in checked if pair in at_zero}
+        _pairs[model] = _SortedPairs(checked, sorted(set(pairs) - set(checked)), depths)
     return _pairs[model]
+
+
+def _distant_pairs(kinematics: Kinematics, rods: set[int]) -> list[LinkPair]:
+    """All pairs of links with shapes, but for neighbours and fingers."""
+    model = kinematics.model
+    shaped = [i for i, link in enumerate(model.links) if link.colliders]
+    roots = {link: model.rigid_root(link) for link in shaped}
+    above = {link: _shaped_parent(model, root, roots.values()) for link, root in roots.items()}
+    pairs = []
+    for a, b in itertools.combinations(shaped, 2):
+        are_neighbours = roots[a] in (roots[b], above[b]) or roots[b] == above[a]
+        if not (are_neighbours or (rods.isdisjoint((a, b)) and _are_fingers(kinematics, a, b))):
+            pairs.append((a, b))
+    return pairs
 
 
 def _are_fingers(kinematics: Kinematics, a: int, b: int) -> bool:
@@ -62,23 +169,12 @@ def _shaped_parent(model: RobotModel, root: int, shaped_roots: Collection[int]) 
     return None
 
 
-def _sometimes_apart(kinematics: Kinematics, pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    links = np.arange(len(kinematics.model.links))
+def _sometimes_apart(kinematics: Kinematics, own_links: _OwnLinks, pairs: list[LinkPair]) -> list[LinkPair]:
     low = np.where(np.isfinite(kinematics.lower), kinematics.lower, np.minimum(kinematics.upper, 0.0) - math.pi)
     high = np.where(np.isfinite(kinematics.upper), kinematics.upper, low + 2 * math.pi)
-    link_poses = kinematics.link_poses(low)
-    world = CollisionWorld([link.colliders for link in kinematics.model.links], link_poses)
-    bodies = NamedBodies(objects=links, links=links, mounts=np.tile(IDENTITY, (len(links), 1)), link_poses=link_poses)
-    rows = np.array([(a, OTHER_BODY, b) for a, b in pairs], dtype=np.int64).reshape(-1, 3)
-    depths = np.zeros(len(pairs))
-    no_masks = np.zeros((0, 0), dtype=np.bool_)
     times_apart = np.zeros(len(pairs), dtype=np.int64)
-    others = np.empty(len(pairs), dtype=np.int64)
     for q in np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(low))):
         if not len(unsure := np.flatnonzero(times_apart < _ENOUGH_APART)):
             break
-        gaps = np.empty(len(unsure))
-        checks = NamedChecks(rows[unsure], depths, no_masks, FIRST_ONLY)
-        measure(world.solids, world.placement, kinematics.tables, (*bodies,), (*checks,), q, TOUCH, gaps, others)
-        times_apart[unsure] += gaps != COLLIDING
+        times_apart[unsure] += ~own_links.overlap([pairs[index] for index in unsure], q, 0.0)
     return list(itertools.compress(pairs, times_apart >= _ENOUGH_APART))
