@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.folding.build_world import PhysicalFold
+from botrail_usd.folding.holding import holding_warning
 from botrail_usd.folding.joints import joint_reasons
 from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.folding.overlaps import overlap_warnings
@@ -55,8 +56,12 @@ def cautions(physical: PhysicalFold) -> Iterator[tuple[str, str, str]]:
                 )
                 yield "unsupported-belt", belt.path, text
     for name, robot in fold.cell.robots.items():
-        for text in physical.robots[name].warnings if physical.simulates(robot) else ():
+        if not physical.simulates(robot):
+            continue
+        for text in physical.robots[name].warnings:
             yield "robot-model", robot.path, text
+        if too_weak := holding_warning(physical, robot):
+            yield "robot-model", robot.path, too_weak
 
 
 def _robot_reason(physical: PhysicalFold, robot: PlacedRobot) -> str:
