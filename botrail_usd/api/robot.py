@@ -1,6 +1,6 @@
 """A robot model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from botrail_usd.usd.authoring.robot_files import load_robot
 from botrail_usd.usd.authoring.robots import RobotAsset
 from botrail_usd.usd.authoring.tools import attach_tool
 from botrail_usd.usd.stage.url_map import UrlMap
-from botrail_usd.usd.urdf.convert import convert_urdf, convert_xacro
+from botrail_usd.usd.urdf.convert import Concave, convert_urdf, convert_xacro
 
 JointValues = Vector | Mapping[str, float]
 
@@ -44,16 +44,20 @@ class Robot:
         self._model = asset.robot.model
 
     @classmethod
-    def from_urdf(cls, path: PathLike) -> "Robot":
+    def from_urdf(cls, path: PathLike, *, concave: bool | Iterable[str] = False) -> "Robot":
         """Loads a robot from a URDF file, with its STL, OBJ and DAE meshes, as a UsdPhysics articulation.
 
         Args:
             path: The URDF file. A file whose name ends in `.xacro` is read as by `from_xacro`.
+            concave: True keeps every collision mesh as it is, concave or not, and a list of link names keeps those
+                links' meshes. By default each mesh collides as its convex hull, which is quicker.
         """
-        return cls(RobotAsset.of_layer(convert_urdf(path)))
+        return cls(RobotAsset.of_layer(convert_urdf(path, _concave_links("from_urdf", concave))))
 
     @classmethod
-    def from_xacro(cls, path: PathLike, mappings: Mapping[str, object] | None = None) -> "Robot":
+    def from_xacro(
+        cls, path: PathLike, mappings: Mapping[str, object] | None = None, *, concave: bool | Iterable[str] = False
+    ) -> "Robot":
         """Loads a robot from a xacro file. This needs the extra `botrail-usd[xacro]`.
 
         xacro evaluates the Python expressions in the file, so load only files that you trust.
@@ -61,8 +65,10 @@ class Robot:
         Args:
             path: The xacro file.
             mappings: Values for the file's arguments, as `{name: value}`. Those left out take the file's defaults.
+            concave: True keeps every collision mesh as it is, concave or not, and a list of link names keeps those
+                links' meshes. By default each mesh collides as its convex hull, which is quicker.
         """
-        return cls(RobotAsset.of_layer(convert_xacro(path, mappings)))
+        return cls(RobotAsset.of_layer(convert_xacro(path, mappings, _concave_links("from_xacro", concave))))
 
     @classmethod
     def from_usd(
@@ -188,6 +194,12 @@ class Robot:
 
     def _link(self, name: str | None) -> int:
         return self._model.tool_link if name is None else self._model.link_index(name)
+
+
+def _concave_links(what: str, concave: bool | Iterable[str]) -> Concave:
+    if isinstance(concave, Iterable):
+        return values.names(f"{what}: concave", concave)
+    return values.flag(f"{what}: concave, if it is no list of link names,", concave)
 
 
 def asset_of(robot: Robot) -> RobotAsset:

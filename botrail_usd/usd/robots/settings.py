@@ -11,6 +11,7 @@ from botrail_usd.errors import BotrailError, suggestion
 from botrail_usd.geometry.transforms import IDENTITY, Floats, relative
 from botrail_usd.usd.core.schema import applied_schemas, authored, targets, value
 from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.robots.accelerations import with_urdf_accelerations
 from botrail_usd.usd.robots.graph import owning_body
 from botrail_usd.usd.robots.naming import distinct_names
 
@@ -35,6 +36,7 @@ def with_settings(prim: Usd.Prim, model: RobotModel) -> RobotModel:
     tools = _indices(prim, "botrail:robot:toolLink", [link.path for link in model.links], "a link")
     if len(tools) > 1:
         raise BotrailError(f"{prim.GetPath()}: botrail:robot:toolLink has {len(tools)} targets; keep one")
+    model = replace(model, joints=with_urdf_accelerations(prim.GetStage(), model.joints))
     stated = dict(zip(model.actuated, _joint_vector(prim, "botrail:robot:maxAccelerations", model), strict=False))
     for joint, limit in stated.items():
         if limit <= 0:

@@ -23,9 +23,12 @@ class Element:
     attributes: dict[str, str]
     children: list["Element"] = field(default_factory=list)
 
-    def error(self, problem: str) -> BotrailError:
+    def describe(self, problem: str) -> str:
         name = f" name={self.attributes['name']!r}" if "name" in self.attributes else ""
-        return BotrailError(f"{self.file}, {self.place}: <{self.tag}{name}>: {problem}")
+        return f"{self.file}, {self.place}: <{self.tag}{name}>: {problem}"
+
+    def error(self, problem: str) -> BotrailError:
+        return BotrailError(self.describe(problem))
 
     def all(self, tag: str) -> list["Element"]:
         return [child for child in self.children if child.tag == tag]

@@ -1,5 +1,6 @@
 """What a URDF file says, checked and in SI units."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from botrail_usd.cell.robot import JointKind, Mimic
@@ -21,6 +22,18 @@ class UrdfGeometry:
     link_from_shape: Pose
     color: tuple[float, ...] | None
 
+    @property
+    def has_size(self) -> bool:
+        """Models use a shape of no size as a placeholder."""
+        match self.shape:
+            case Box(size):
+                return min(size) > 1e-12
+            case Cylinder(radius, length):
+                return radius > 0 and length > 0
+            case Sphere(radius) | Capsule(radius):
+                return radius > 0
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class UrdfLink:
@@ -32,7 +45,10 @@ class UrdfLink:
 
 @dataclass(frozen=True, eq=False)
 class UrdfJoint:
-    """`parent_from_child` holds at zero, `axis` is a unit vector of the child, and None is a limit not stated."""
+    """`parent_from_child` holds at zero, `axis` is a unit vector of the child, and None is a limit not stated.
+
+    `extras` has the stated values that UsdPhysics has no word for, by `element:attribute`, such as `limit:jerk`.
+    """
 
     name: str
     kind: JointKind
@@ -45,6 +61,7 @@ class UrdfJoint:
     effort: float | None
     velocity: float | None
     mimic: Mimic | None
+    extras: Mapping[str, float]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,18 +5,24 @@ import math
 import numpy as np
 
 from botrail_usd.cell.robot import JointKind, Mimic
-from botrail_usd.errors import suggestion
+from botrail_usd.errors import BotrailError, suggestion, warn
 from botrail_usd.geometry.shapes import Box, Capsule, Cylinder, Inertial, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, make_pose, rotation_matrix
 from botrail_usd.limits import MAX_LINKS
 from botrail_usd.usd.urdf.elements import Element
 from botrail_usd.usd.urdf.model import MeshFile, UrdfGeometry, UrdfJoint, UrdfLink, UrdfRobot
+from botrail_usd.usd.urdf.version import RATE_LIMITS, apply_version
 
 _KINDS: dict[str, JointKind] = {
     "fixed": "fixed",
     "revolute": "revolute",
     "continuous": "revolute",
     "prismatic": "prismatic",
+}
+_EXTRAS = {
+    "limit": RATE_LIMITS,
+    "dynamics": ("damping", "friction"),
+    "safety_controller": ("soft_lower_limit", "soft_upper_limit"),
 }
 _Colors = dict[str, tuple[float, ...]]
 
@@ -27,6 +33,7 @@ def parse_urdf(robot: Element) -> UrdfRobot:
     robot.required("link")
     if (count := len(robot.all("link"))) > MAX_LINKS:
         raise robot.error(f"{count:,} links is past the limit of {MAX_LINKS:,}; split the model")
+    apply_version(robot)
     links, joints = _by_name(robot.all("link")), _by_name(robot.all("joint"))
     base, tree = _tree(links, joints)
     floating, base_pose = _floats_free(links[base], tree), IDENTITY
@@ -116,7 +123,21 @@ def _joint(joint: Element, joints: dict[str, Element]) -> UrdfJoint:
         effort=effort if 0 < effort < math.inf else None,
         velocity=velocity if 0 < velocity < math.inf else None,
         mimic=mimic,
+        extras={} if stated == "fixed" else _extras(joint),
     )
+
+
+def _extras(joint: Element) -> dict[str, float]:
+    extras = {}
+    for tag, attributes in _EXTRAS.items():
+        element = joint.optional(tag)
+        for attribute in filter(element.attributes.get, attributes):
+            try:
+                extras[f"{tag}:{attribute}"] = element.limit(attribute)
+            except BotrailError as error:
+                # `apply_version` has checked the limits, and no bake depends on the rest.
+                warn(f"{error}. The value is left out")
+    return extras
 
 
 def _mimic(joint: Element, joints: dict[str, Element]) -> Mimic | None:
@@ -148,10 +169,22 @@ def _leader_name(follower: str, mimic: Element, joints: dict[str, Element]) -> s
 
 def _origin(owner: Element) -> Pose:
     origin = owner.optional("origin")
-    pose = make_pose(origin.numbers("xyz", 3, (0.0, 0.0, 0.0)))
+    position = origin.numbers("xyz", 3, (0.0, 0.0, 0.0))
+    if "quat_xyzw" in origin.attributes:
+        return make_pose(position, _quaternion(origin))
+    pose = make_pose(position)
     for axis, angle in zip(np.eye(3)[::-1], origin.numbers("rpy", 3, (0.0, 0.0, 0.0))[::-1], strict=True):
         pose = compose(pose, about_axis(axis, angle))
     return pose
+
+
+def _quaternion(origin: Element) -> tuple[float, ...]:
+    if "rpy" in origin.attributes:
+        raise origin.error("it has both rpy and quat_xyzw; keep one")
+    quaternion = origin.numbers("quat_xyzw", 4)
+    if math.hypot(*quaternion) < 1e-12:
+        raise origin.error("quat_xyzw is zero, which is no rotation; write 0 0 0 1 for a frame that is not turned")
+    return quaternion
 
 
 def _link(link: Element, colors: _Colors) -> UrdfLink:

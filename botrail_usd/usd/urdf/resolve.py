@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, warn
 from botrail_usd.usd.reading.mesh_files import MeshPart, load_mesh
 from botrail_usd.usd.urdf.model import MeshFile, UrdfRobot
 
@@ -14,7 +14,11 @@ Meshes = dict[str, list[MeshPart]]
 
 
 def load_meshes(robot: UrdfRobot) -> Meshes:
-    """The parts of each mesh, by its `filename` in the URDF."""
+    """The parts of each mesh, by its `filename` in the URDF. A damaged file that is only shown has none."""
+    solids = [collision for link in robot.links for collision in link.collisions if collision.has_size]
+    # In a model without collisions, the visuals collide.
+    solids = solids or [visual for link in robot.links for visual in link.visuals]
+    colliding = {solid.shape.filename for solid in solids if isinstance(solid.shape, MeshFile)}
     meshes: Meshes = {}
     for link in robot.links:
         for mesh in (geometry.shape for geometry in (*link.visuals, *link.collisions)):
@@ -23,7 +27,10 @@ def load_meshes(robot: UrdfRobot) -> Meshes:
                 try:
                     meshes[mesh.filename] = load_mesh(file)
                 except BotrailError as error:
-                    raise mesh.element.error(str(error)) from error
+                    if mesh.filename in colliding:
+                        raise mesh.element.error(str(error)) from error
+                    warn(mesh.element.describe(f"this visual of link {link.name!r} is left out: {error}"))
+                    meshes[mesh.filename] = []
     return meshes
 
 

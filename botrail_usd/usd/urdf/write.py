@@ -1,6 +1,7 @@
 """A parsed URDF as a UsdPhysics articulation."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 from pxr import Gf, Sdf
@@ -24,7 +25,8 @@ _NOMINAL_EFFORT = 100.0
 _DAMPING_TIME = 0.05
 
 
-def write_robot(robot: UrdfRobot, meshes: Meshes) -> Sdf.Layer:
+def write_robot(robot: UrdfRobot, meshes: Meshes, concave: Collection[str] = ()) -> Sdf.Layer:
+    """`concave` names the links whose collision meshes are not replaced by their hulls."""
     layer = Sdf.Layer.CreateAnonymous(".usda")
     path = Sdf.Path.absoluteRootPath.AppendChild(to_identifier(robot.name))
     links = {link.name: path.AppendChild(to_identifier(link.name)) for link in robot.links}
@@ -43,7 +45,7 @@ def write_robot(robot: UrdfRobot, meshes: Meshes) -> Sdf.Layer:
             specs.set_transform(spec, pose_matrix(poses[link.name]))
             if link.inertial is not None:
                 _write_mass(spec, link.inertial)
-            write_geometry(spec, link, meshes)
+            write_geometry(spec, link, meshes, concave=link.name in concave)
         specs.define(layer, scope, "Scope")
         if robot.floating:
             specs.set_ours(root, "robot", floatingBase=True)
@@ -58,6 +60,7 @@ def write_robot(robot: UrdfRobot, meshes: Meshes) -> Sdf.Layer:
             if joint.kind != "fixed":
                 specs.set_attribute(spec, "physics:axis", Types.Token, axis, uniform=True)
                 _write_drive(spec, joint, values[joint.name])
+                _write_extras(spec, joint)
             if joint.mimic is not None:
                 # PhysX holds `value + gearing * source + offset` at zero.
                 unit, source = _USD_UNITS[joint.kind], joint.mimic.source
@@ -136,6 +139,13 @@ def _write_drive(spec: Sdf.PrimSpec, joint: UrdfJoint, value: float) -> None:
     if joint.velocity is not None:
         specs.apply_schemas(spec, "PhysxJointAPI")
         _set_floats(spec, "physxJoint", maxJointVelocity=joint.velocity * unit)
+
+
+def _write_extras(spec: Sdf.PrimSpec, joint: UrdfJoint) -> None:
+    """As other converters keep them: custom attributes, in the URDF's own radians and metres."""
+    for name, value in joint.extras.items():
+        if math.isfinite(value):
+            specs.set_attribute(spec, f"urdf:{name}", Types.Double, value).custom = True
 
 
 def _set_floats(spec: Sdf.PrimSpec, prefix: str, **values: float) -> None:

@@ -19,10 +19,12 @@ _CREASE = math.radians(30)
 _GREY = (0.7, 0.7, 0.7)
 
 
-def write_geometry(owner: Sdf.PrimSpec, link: UrdfLink, meshes: Meshes) -> None:
+def write_geometry(owner: Sdf.PrimSpec, link: UrdfLink, meshes: Meshes, *, concave: bool) -> None:
     for index, visual in enumerate(link.visuals):
         if isinstance(visual.shape, MeshFile):
             parts = meshes[visual.shape.filename]
+            if not parts:
+                _empty_mesh(owner, f"visual_{index}", visual.shape)
             for number, part in enumerate(parts):
                 name = f"visual_{index}_{number}" if len(parts) > 1 else f"visual_{index}"
                 spec = _mesh(owner, name, visual, visual.shape, *_shaded(part))
@@ -35,25 +37,34 @@ def write_geometry(owner: Sdf.PrimSpec, link: UrdfLink, meshes: Meshes) -> None:
         if isinstance(collision.shape, MeshFile):
             spec = _mesh(owner, name, collision, collision.shape, *_joined(meshes[collision.shape.filename]))
             specs.apply_schemas(spec, "PhysicsMeshCollisionAPI")
-            specs.set_attribute(spec, "physics:approximation", Types.Token, "convexHull", uniform=True)
+            approximation = "convexDecomposition" if concave else "convexHull"
+            specs.set_attribute(spec, "physics:approximation", Types.Token, approximation, uniform=True)
         elif not (spec := _primitive(owner, name, collision)):
             continue
         specs.apply_schemas(spec, "PhysicsCollisionAPI")
         specs.make_guide(spec)
 
 
+def _empty_mesh(owner: Sdf.PrimSpec, name: str, file: MeshFile) -> None:
+    """Stands for a file that could not be read, so that a check of the saved cell still finds the gap."""
+    spec = specs.define(owner.layer, owner.path.AppendChild(name), "Mesh")
+    spec.documentation = f"{file.filename} could not be read."
+
+
 def _primitive(owner: Sdf.PrimSpec, name: str, geometry: UrdfGeometry) -> Sdf.PrimSpec | None:
-    """None for a shape of no size, which models use as a placeholder."""
+    """None for a shape of no size."""
+    if not geometry.has_size:
+        return None
     matrix = pose_matrix(geometry.link_from_shape)
     match geometry.shape:
-        case Box(size) if min(size) > 1e-12:
+        case Box(size):
             kind, sizes, half = "Cube", {"size": 1.0}, (0.5, 0.5, 0.5)
             matrix = Gf.Matrix4d().SetScale(Gf.Vec3d(*size)) * matrix
-        case Sphere(radius) if radius:
+        case Sphere(radius):
             kind, sizes, half = "Sphere", {"radius": radius}, (radius, radius, radius)
-        case Cylinder(radius, length) if radius and length:
+        case Cylinder(radius, length):
             kind, sizes, half = "Cylinder", {"radius": radius, "height": length}, (radius, radius, length / 2)
-        case Capsule(radius, length) if radius:
+        case Capsule(radius, length):
             kind, sizes, half = "Capsule", {"radius": radius, "height": length}, (radius, radius, length / 2 + radius)
         case _:
             return None
