@@ -131,3 +131,12 @@ def test_a_bad_entry_is_named_and_adds_nothing(entry, wanted, old, new, message)
     with pytest.raises(bt.BotrailError, match=message):
         scene.add_camera("c", from_catalog=wanted)
     assert scene.camera_names == []
+
+
+def test_a_d405_at_its_full_resolution_cannot_see_at_8_cm():
+    scene = bt.Scene()
+    scene.add_camera("c", from_catalog="realsense/d400/d405")
+    scene.add_vision_sensor("near", camera="c", detect_range=(0.08, 0.3))
+    assert math.degrees(optics(scene, "c").fov) == pytest.approx(84)
+    assert [row["key"] for row in scene.requirements() if row["status"] == "spec_short"] == ["min_range_m"]
+    assert scene.bom()[0]["revision"] == "2"
