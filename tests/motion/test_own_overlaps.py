@@ -7,14 +7,14 @@ import botrail_usd as bt
 SLIDE = {"kind": "prismatic", "limits": 'lower="-1" upper="1" effort="500" velocity="1"'}
 
 
-def sunk_head(folder, rib=""):
+def sunk_head(folder, more=""):
     """At zero, the head is 20 mm deep in the top of the base. Joint `x` slides it along, and `z` lifts it."""
     return load(
         folder,
         urdf(
-            link("base", "1 .4 .4", more=rib),
+            link("base", "1 .4 .4", more=more),
             link("carriage", ".1 .1 .1", "0 2 0"),
-            link("head", ".1 .1 .1"),
+            link("head", more='<collision><geometry><sphere radius=".05"/></geometry></collision>'),
             joint("x", "base", "carriage", axis="1 0 0", **SLIDE),
             joint("z", "carriage", "head", "0 0 .23", "0 0 1", **SLIDE),
         ),
@@ -35,13 +35,10 @@ def test_they_cannot_go_deeper_at_a_goal(tmp_path):
 
 @pytest.mark.parametrize("x", [0.15, 0.16, 0.17, 0.18])
 def test_they_cannot_go_deeper_on_the_way(tmp_path, x):
-    """The head would be 24 mm into the side of a post, and only where it passes the post's middle."""
-    post = f'<collision><origin xyz="{x} .076 .3"/><geometry><cylinder radius=".05" length="1"/></geometry></collision>'
-    scene = bt.Scene(sunk_head(tmp_path, post))
-    scene.add_segment("m", [0.4, 0], kind="cartesian_line")
-    scene.sequence("main").step("go", [bt.seq.motion("m")])
-    with pytest.raises(bt.PlanningError, match="the straight line is in collision"):
-        scene.simulate_sequence("main")
+    """Going straight, the head would be 22 mm into the side of a post, and over 21 mm for only 25 mm of its way."""
+    post = f'<collision><origin xyz="{x} .078 .3"/><geometry><cylinder radius=".05" length="1"/></geometry></collision>'
+    timeline = move(bt.Scene(sunk_head(tmp_path, post)), [0.4, 0])
+    assert max(timeline.sample(tick / 100)[1] for tick in range(int(timeline.duration * 100))) > 0.5
 
 
 @pytest.mark.parametrize("z", [-0.01, 0.01])

@@ -74,8 +74,10 @@ def test_the_panda_reads_back_as_its_urdf_wrote_it():
 
 def test_the_layer_is_valid_and_its_root_holds_everything(tmp_path):
     validators = UsdValidation.ValidationContext(UsdValidation.ValidationRegistry().GetOrLoadAllValidators())
-    for layer in (convert_urdf(PANDA), convert(tmp_path, ARM)):
-        assert [error.GetMessage() for error in validators.Validate(Usd.Stage.Open(layer))] == []
+    of_the_panda = ["links that overlap in its zero pose", "soft limits inside the position limits"]
+    for layer, warnings in ((convert_urdf(PANDA), of_the_panda), (convert(tmp_path, ARM), [])):
+        messages = [error.GetMessage() for error in validators.Validate(Usd.Stage.Open(layer))]
+        assert all(warning in message for warning, message in zip(warnings, messages, strict=True))
         copy = Sdf.Layer.CreateAnonymous()
         Sdf.PrimSpec(copy, "World", Sdf.SpecifierDef)
         Sdf.CopySpec(layer, f"/{layer.defaultPrim}", copy, "/World/copy")
