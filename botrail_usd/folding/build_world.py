@@ -43,6 +43,7 @@ class PhysicalFold:
         self.belts = fold.cell.devices_of(Conveyor)
         dynamic = [still is None for still in self.held_still]
         self.joints = fold_joints(fold, dynamic)
+        self._pinned.update(fold.units[joint.holder] for joint in self.joints if joint.holder is not None)
         links = [self.simulates(robot) for robot in fold.cell.robots.values() for _ in robot.model.links]
         self.apart = fold_filters(fold, dynamic + links)
 
@@ -107,6 +108,15 @@ class PhysicalFold:
             self._apart_with_belts(),
             tuple(self._launches(articulations)),
         )
+
+    def without_covered_beds(self, world: World) -> World:
+        """A part that tips would reach through a belt to the body that the belt covers, and drag on it."""
+        covered = {bed for belt, slab in zip(self.belts, self.slabs, strict=True) if belt.body for bed in slab.beds}
+        bodies = list(world.bodies)
+        for unit in set(self.solids.body[sorted(covered)].tolist()):
+            if self.held_still[unit] and covered.issuperset(self.solids.colliding(self.solids.of_bodies([unit]))):
+                bodies[unit] = replace(bodies[unit], colliders=())
+        return replace(world, bodies=tuple(bodies))
 
     def _launches(self, articulations: Iterable[Articulation]) -> Iterator[tuple[int, Twist]]:
         for index, unit in enumerate(self.fold.units):

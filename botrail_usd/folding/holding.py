@@ -32,7 +32,7 @@ def holding_warning(physical: PhysicalFold, robot: PlacedRobot) -> str | None:
         return None
     model = robot.model
     kinematics = Kinematics(model)
-    gravity = np.array(physical.options.gravity)
+    gravity = np.array(physical.gravity)
     drives = physical.robots[robot.name].drives
     own = list(_link_weights(physical, robot))
     cases = [("at the start", robot.positions, [*own, *_held_weights(physical, robot, kinematics)])]
@@ -45,7 +45,7 @@ def holding_warning(physical: PhysicalFold, robot: PlacedRobot) -> str | None:
         shortfalls = [
             f"{joint.name} needs {_figure(need)} {_UNITS[joint.kind]} and is limited to {_figure(drive.max_force)}"
             for joint, drive, need in zip(model.actuated, drives, needs.tolist(), strict=True)
-            if need > drive.max_force
+            if need > drive.max_force + drive.friction.static
         ]
         if shortfalls:
             problem = f"{robot.name} cannot hold itself up {where}: {', '.join(shortfalls)}"
@@ -57,14 +57,19 @@ def holding_warning(physical: PhysicalFold, robot: PlacedRobot) -> str | None:
 
 def _link_weights(physical: PhysicalFold, robot: PlacedRobot) -> Iterator[_Weight]:
     for link, inertial in enumerate(physical.robots[robot.name].inertials):
-        if inertial is not None:
+        if inertial is not None and not robot.model.links[link].dynamics.weightless:
             yield _Weight(link, inertial.mass, inertial.centre)
 
 
 def _held_weights(physical: PhysicalFold, robot: PlacedRobot, kinematics: Kinematics) -> Iterator[_Weight]:
     """The engine's bodies that the robot holds from the start."""
     for unit, still in zip(physical.fold.units, physical.held_still, strict=True):
-        if still is None and isinstance(unit.mount, OnLink) and unit.mount.robot == robot.name:
+        if (
+            still is None
+            and not unit.dynamics.weightless
+            and isinstance(unit.mount, OnLink)
+            and unit.mount.robot == robot.name
+        ):
             inertial = unit_inertial(physical.fold.cell.tree, unit)
             link_pose = kinematics.link_pose(robot.positions, unit.mount.link, robot.base_pose)
             centre = transform_points(relative(link_pose, unit.pose), inertial.centre)

@@ -31,10 +31,11 @@ def fold_joints(fold: Fold, dynamic: Sequence[bool]) -> tuple[BodyJoint, ...]:
                     "a jointed prop cannot be under physics; make the joint a fixed one, or leave the prop alone"
                 )
         first, second = (end if end != GROUND and dynamic[end] else GROUND for end in (GROUND, *ends)[-2:])
+        holder = next((end for end in ends if joint.breakable and not dynamic[end]), None)
         if second == GROUND:
-            joints.append(BodyJoint(joint.path, GROUND, first, joint.freedom.reversed()))
+            joints.append(BodyJoint(joint.path, GROUND, first, joint.freedom.reversed(), holder))
         else:
-            joints.append(BodyJoint(joint.path, first, second, joint.freedom))
+            joints.append(BodyJoint(joint.path, first, second, joint.freedom, holder))
     return tuple(joints)
 
 

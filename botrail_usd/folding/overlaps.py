@@ -24,13 +24,16 @@ def overlap_warnings(physical: PhysicalFold) -> list[tuple[int, str]]:
     for name, robot in fold.cell.robots.items():
         links = range(len(robot.model.links)) if physical.simulates(robot) else ()
         movers |= {fold.link_body(name, link): name for link in links if robot.floating or robot.model.rigid_root(link)}
+    breakable = (joint for joint in physical.joints if joint.freedom.strength)
+    welded = {frozenset((joint.first if joint.holder is None else joint.holder, joint.second)) for joint in breakable}
     pairs: dict[frozenset[int], tuple[int, str]] = {}
     for body, own_robot in movers.items():
         objects = solids.of_bodies([body])
         for index in objects[in_play[objects]].tolist():
             for other in solids.body[solids.world.overlaps(index, in_play)].tolist():
                 same_robot = own_robot and own_robot == movers.get(other, _robot_of(physical, other))
-                if other != body and not same_robot and not kept_apart(physical.apart, body, other):
+                passes = same_robot or {body, other} in welded or kept_apart(physical.apart, body, other)
+                if other != body and not passes:
                     text = f"{fold.body_names[body]} overlaps {fold.body_names[other]}, and will be pushed out"
                     pairs.setdefault(frozenset((body, other)), (body, text))
             colliders = solids.world.objects[index]

@@ -43,6 +43,9 @@ def cautions(physical: PhysicalFold) -> Iterator[tuple[str, str, str]]:
     for body, text in overlap_warnings(physical):
         yield "overlap", paths[body], text
     for belt, slab in zip(physical.belts, physical.slabs, strict=True):
+        if not belt.speed:
+            text = f"belt {belt.name} states no velocity, so it stands until set_speed runs it along its longer side"
+            yield "unsupported-belt", belt.path, f"{text}; state its physxSurfaceVelocity:surfaceVelocity"
         if not slab.beds:
             yield (
                 "unsupported-belt",

@@ -95,13 +95,15 @@ class Articulation:
 class BodyJoint:
     """Joins two dynamic bodies, or `second` to the world if `first` is `GROUND`. It does not keep them from colliding.
 
-    A jointed body is never placed, grasped or absent.
+    A joint that can break does, until it breaks. If it is on a body that stands still, `first` is `GROUND` and
+    `holder` is that body, which is kinematic. A jointed body is never placed, grasped or absent.
     """
 
     name: str
     first: int
     second: int
     freedom: Freedom
+    holder: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

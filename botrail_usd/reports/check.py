@@ -8,6 +8,7 @@ from botrail_usd.cell.cell import Cell
 from botrail_usd.checks.findings import CheckReport, Finding, finding_of, prim_named_by
 from botrail_usd.checks.physics import physics_findings
 from botrail_usd.checks.programs import unreachable_waypoints, unset_signals
+from botrail_usd.checks.robots import own_overlaps
 from botrail_usd.equipment.requirements import EquipmentReview
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.build_units import fold_for_physics, fold_units
@@ -15,6 +16,7 @@ from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.validation import program_findings
 from botrail_usd.usd.reading.ignored_physics import ignored_physics
 from botrail_usd.usd.reading.lenient import read_leniently
+from botrail_usd.usd.robots.unused import unused_joint_values
 from botrail_usd.usd.stage.opening import Stage
 
 _ANY_DT = 0.01
@@ -25,6 +27,8 @@ def check_stage(stage: Stage) -> CheckReport:
     requirements = []
     if cell is not None:
         findings += _cell_findings(stage, cell, left_out)
+        findings += own_overlaps(cell)
+        findings += unused_joint_values(stage, cell)
         # What keeps the requirements from being derived is among the findings already.
         with suppress(BotrailError):
             review = EquipmentReview(fold_units(cell), parts)

@@ -196,7 +196,7 @@ HONOURED = {
     "PhysicsDriveAPI.drive:*:physics:damping": ("sprung", "j", 0.3),
     "PhysicsDriveAPI.drive:*:physics:maxForce": ("sprung", "j", 1.0),
     "PhysicsDriveAPI.drive:*:physics:stiffness": ("sprung", "j", 0.5),
-    "PhysicsDriveAPI.drive:*:physics:targetPosition": ("sprung", "j", -60.0),
+    "PhysicsDriveAPI.drive:*:physics:targetPosition": ("sprung", "j", -30.0),
     "PhysicsDriveAPI.drive:*:physics:targetVelocity": ("sprung", "j", -150.0),
     "PhysicsJointStateAPI.state:*:physics:position": ("arm", "r/j", -60.0),
     "PhysxRigidBodyAPI.physxRigidBody:angularDamping": ("thrown", "b", 6.0),
@@ -237,8 +237,8 @@ RIGS["soft"] = [cube("floor", (6, 6, 1), (0, 0, -1), **bound("m")), MATERIAL, bo
 
 # What is honoured in a way that no free run shows, with the test that shows it.
 HONOURED_ELSEWHERE = {
-    "PhysxJointAxisAPI.physxJointAxis:*:maxJointVelocity": "test_a_speed_limit_is_the_joints",
-    "PhysxDrivePerformanceEnvelopeAPI.physxDrivePerformanceEnvelope:*:maxActuatorVelocity": "test_a_speed_limit_is_the_joints",
+    "PhysxJointAxisAPI.physxJointAxis:*:maxJointVelocity": "test_a_speed_limit",
+    "PhysxDrivePerformanceEnvelopeAPI.physxDrivePerformanceEnvelope:*:maxActuatorVelocity": "test_a_speed_limit",
     "PhysicsJoint.physics:excludeFromArticulation": "test_a_joint_that_closes_a_loop_holds_it_as_physx_does",
     "PhysicsCollisionGroup.physics:invertFilteredGroups": "test_groups_follow_usdphysics_where_physx_does_not",
     "PhysicsCollisionGroup.physics:mergeGroup": "test_groups_follow_usdphysics_where_physx_does_not",
@@ -369,7 +369,7 @@ def test_each_case_is_of_an_attribute_and_each_named_test_exists():
 
 
 @pytest.mark.parametrize("key", [key for key in HONOURED_ELSEWHERE if "Velocity" in key and key in ATTRIBUTES])
-def test_a_speed_limit_is_the_joints(tmp_path, key):
+def test_a_speed_limit(tmp_path, key):
     scene = bt.Scene.open(written(tmp_path, "arm", "r/j", key, 30.0)[0])
     scene.add_segment("m", [3.0])
     scene.sequence("p").step("go", [bt.seq.motion("m")])

@@ -52,5 +52,6 @@ class BreakingJoints:
         return constraint
 
     def _set_colliding(self, joint: BodyJoint, colliding: bool) -> None:
-        if joint.first != GROUND:
-            self._loaded.set_colliding(joint.first, joint.second, colliding)
+        other = joint.first if joint.holder is None else joint.holder
+        if other != GROUND:
+            self._loaded.set_colliding(other, joint.second, colliding)

@@ -16,7 +16,7 @@ from botrail_usd.engines.physx.servos import Servos
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
 from botrail_usd.usd.simulation.mechanisms import articulated_joints
-from botrail_usd.usd.simulation.stage import SCENE, write_simulation_stage
+from botrail_usd.usd.simulation.stage import SCENE, take_strengths, write_simulation_stage
 
 # PhysX lets a slow body sleep 0.4 s after it was last woken.
 _WAKE_INTERVAL = 0.2
@@ -32,8 +32,12 @@ class PhysxEngine(Engine):
         driven = [joint.second for joint in articulated_joints(world).values()]
         self._world, self._dt, self._substeps = world, dt, substeps or (_DRIVEN_PROP_SUBSTEPS if driven else 1)
         self._stage = stage = write_simulation_stage(world, articulate=True)
+        # The driver's warm-up step is so short that a rounding error in a joint's frames would break the joint.
+        strengths = take_strengths(stage)
         self._driver = driver = self._open_driver(stage.text())
         weakref.finalize(self, driver.close)
+        for path, limits in strengths.items():
+            driver.edit(path, {**limits})
 
         count = len(world.bodies)
         self.poses = np.array([body.pose for body in world.bodies], dtype=np.float64).reshape(count, 7)

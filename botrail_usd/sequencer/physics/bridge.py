@@ -80,7 +80,7 @@ class EngineBridge:
         self.options = options
         self.engine_name = choose_engine(options.engine)
         physical = PhysicalFold(world.fold, options, world.solids, pinned)
-        self.engine_world = physical.world(driven)
+        self.engine_world = physical.without_covered_beds(physical.world(driven))
         self.last_contacts = NO_CONTACTS
         self._world = world
         self._robots = robots

@@ -135,7 +135,8 @@ class RobotRun:
             Segment(point.kind, point.joints, point.target, f"{label} of robot {self.name!r} ({point.path})")
             for point in motion.waypoints
         ]
-        trajectory = plan_motion(self.kinematics, self._surroundings(carried), nominal, segments)
+        first_pose = self._world.cell.robots[self.name].positions
+        trajectory = plan_motion(self.kinematics, self._surroundings(carried), nominal, segments, first_pose)
         samples = trajectory.sample(np.linspace(0.0, trajectory.duration, 8 * len(segments) + 1))
         joints = np.abs(samples - nominal).max(axis=0) > _STILL
         self._refuse_busy(joints, label, self.state.moves)

@@ -82,7 +82,7 @@ class Exceptions:
         if name == "physics:gravityMagnitude" and -math.inf < value < 0:
             return "a negative one means the Earth's in UsdPhysics, but lifts things in PhysX; make it positive"
         if name == "physics:gravityDirection" and value.GetLength() and abs(value.GetLength() - 1) > 1e-3:
-            return "its length is, as in UsdPhysics, although PhysX multiplies gravity by it; make it a unit vector"
+            return "its length counts for nothing in UsdPhysics, but multiplies gravity in PhysX; make it a unit vector"
         return None
 
     def _of_other_scene(self, prim: Usd.Prim) -> str | None:

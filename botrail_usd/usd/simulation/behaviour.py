@@ -87,8 +87,11 @@ class BehaviourWriter:
 
     def _describe_units(self) -> None:
         nodes = self._fold.cell.tree.nodes
-        for unit, path in zip(self._fold.units, self._simulation.bodies, strict=False):
+        for index, (unit, path) in enumerate(zip(self._fold.units, self._simulation.bodies, strict=False)):
             spec = self._describe(nodes[unit.roots[0]].path, path)
+            if self._world.bodies[index].kind == "static":
+                # Otherwise its colliders and its looks would each be read as a thing of their own.
+                spec.kind = "component"
             if unit.mount is None and (unit.bolted or not unit.solid):
                 apply_schemas(spec, "BotrailBodyAPI")
                 set_ours(

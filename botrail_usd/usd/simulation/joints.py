@@ -67,7 +67,7 @@ def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths
     """A joint between props. `paths` are those of the world's bodies."""
     freedom = joint.freedom
     prim = define_child(parent, free_name(parent, joint.name.rpartition("/")[2]), _TYPES[freedom.kind])
-    for end, body in enumerate((joint.first, joint.second)):
+    for end, body in enumerate((joint.first if joint.holder is None else joint.holder, joint.second)):
         if body == GROUND:
             _put_end(prim, end, str(parent.path.GetParentPath()), freedom.pose)
             continue

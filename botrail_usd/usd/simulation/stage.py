@@ -112,6 +112,18 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
     return SimulationStage(layer, paths, tuple(robots), actors, filters, welds, prop_links)
 
 
+def take_strengths(stage: SimulationStage) -> dict[str, dict[str, float]]:
+    """Makes every joint unbreakable, and returns the attributes that it had, by its path."""
+    taken: dict[str, dict[str, float]] = {}
+    joints = stage.layer.GetPrimAtPath(f"{ROOT}/Joints")
+    for joint in joints.nameChildren if joints else ():
+        for attribute in joint.attributes:
+            if attribute.name.startswith("physics:break"):
+                taken.setdefault(str(joint.path), {})[attribute.name] = attribute.default
+                attribute.default = math.inf
+    return taken
+
+
 def late_weld(name: str, carrier: str, body: str) -> tuple[str, str]:
     """The text of a layer that adds a switched-off weld to a running stage, and the weld's path."""
     layer = Sdf.Layer.CreateAnonymous("weld.usda")

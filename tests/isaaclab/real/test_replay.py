@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import handoff_cells as cells
 import numpy as np
 import pytest
+from authored_stages import belt, body, cube, opened
 
 import botrail_usd as bt
 from botrail_usd.files import bundled
@@ -160,3 +161,19 @@ def test_an_observation_manager_reads_each_clone_apart(tmp_path):
     cells.short_belt().handoff(tmp_path)
     done = isaac_lab("-c", OBSERVE, cwd=tmp_path)
     assert "run [[0.0], [1.0]]\nreset [[0.0], [0.0]]" in done.stdout, done.stdout + done.stderr
+
+
+def test_physics_that_was_authored_for_physx_is_handed_off(tmp_path):
+    thrown = "vector3f physics:velocity = (0, 0.3, 0)\n bool physxRigidBody:disableGravity = 1"
+    scene = opened(
+        tmp_path,
+        belt("belt", (0, 0, 0.5), cube(size=(4, 0.5, 0.1)), (0.4, 0, 0)),
+        body("b", (0, 0, 0.6)),
+        body("thrown", (0, 1, 1), api=["PhysxRigidBodyAPI"], more=thrown),
+        cube("eye", (0.1, 1, 0.3), (0.6, 0, 0.6), api=["PhysxTriggerAPI"]),
+    )
+    scene.sequence("p").step("run", [], bt.seq.signal("eye")).step("halt", [bt.seq.stop("belt")], bt.seq.elapsed(0.5))
+    run = replay(scene, tmp_path, bt.Physics(world=True))
+    assert_edges_agree(run, "eye", "eye")
+    assert_ends_as_baked(run, "b", "b")
+    assert run.trace["pose/thrown"][-1, 0, :3] == pytest.approx((0, 1 + 0.3 * run.bake.duration, 1), abs=0.01)
