@@ -256,7 +256,9 @@ FOREIGN = {
 @pytest.mark.parametrize("case", FOREIGN)
 def test_what_is_rightly_written_is_no_finding(opened, case):
     scene = opened(program(step(WAIT)), FOREIGN[case])
-    assert found(scene) == []
+    # A deformable or a particle system is rightly written, and is not simulated.
+    not_simulated = ["ignored-physics"] if case in ("namespaces", "schemas", "types") else []
+    assert [code for code, _ in found(scene)] == not_simulated
     assert scene.simulate_sequence("p").duration == pytest.approx(0.5)
 
 

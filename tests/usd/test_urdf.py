@@ -74,7 +74,7 @@ def test_the_panda_reads_back_as_its_urdf_wrote_it():
 
 def test_the_layer_is_valid_and_its_root_holds_everything(tmp_path):
     validators = UsdValidation.ValidationContext(UsdValidation.ValidationRegistry().GetOrLoadAllValidators())
-    of_the_panda = ["links that overlap in its zero pose", "soft limits inside the position limits"]
+    of_the_panda = ["links that overlap in its zero pose", "past the soft limits of panda_joint4,"]
     for layer, warnings in ((convert_urdf(PANDA), of_the_panda), (convert(tmp_path, ARM), [])):
         messages = [error.GetMessage() for error in validators.Validate(Usd.Stage.Open(layer))]
         assert all(warning in message for warning, message in zip(warnings, messages, strict=True))

@@ -167,13 +167,16 @@ def test_a_negative_limit_on_the_stage_is_an_error(tmp_path):
         ('<dynamics damping="0.7"/>', "damping or friction for j"),
         ('<dynamics damping="0" friction="2"/>', "damping or friction for j"),
         ('<dynamics damping="0.0" friction="0.0"/>', None),
-        ('<safety_controller k_velocity="1" soft_upper_limit="2.5"/>', "soft limits inside the position limits of j"),
-        ('<safety_controller k_velocity="1" soft_lower_limit="-2"/>', "soft limits inside the position limits of j"),
-        ('<safety_controller k_velocity="1" soft_lower_limit="-3" soft_upper_limit="3"/>', None),
+        ('<safety_controller k_velocity="1" soft_upper_limit="2.5"/>', "past the soft limits of j"),
+        ('<safety_controller k_velocity="1" soft_lower_limit="-2"/>', "past the soft limits of j"),
+        ('<safety_controller k_velocity="1" soft_lower_limit="-2.8" soft_upper_limit="2.8"/>', None),
     ],
 )
 def test_joint_values_that_no_bake_uses_are_reported(tmp_path, more, reported):
-    found = model_findings(bt.Scene(load(tmp_path, arm(None, LIMITS.replace("1000", "10"), more=more))))
+    scene = bt.Scene(load(tmp_path, arm(None, LIMITS.replace("1000", "10"), more=more)))
+    scene.add_segment("m", [2.7])
+    scene.add_segment("m", [-2.7])
+    found = model_findings(scene)
     assert [reported in message for message in found] == ([True] if reported else [])
 
 

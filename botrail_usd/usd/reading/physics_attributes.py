@@ -140,7 +140,9 @@ INERT_SCHEMAS = re.compile(
 
 
 def is_physics(name: str) -> bool:
-    return name.startswith(("physics:", "physx", "omniphysics:")) or ":physics:" in name
+    if ":physics:" in name and name.startswith(("drive:", "limit:", "state:")):
+        return True
+    return name.startswith(("physics:", "physx", "omniphysics:"))
 
 
 @cache
@@ -156,7 +158,8 @@ def instance_of(name: str) -> str | None:
 
 @cache
 def is_harmless(name: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in HARMLESS)
+    """Case does not count: `broadPhaseType` is a common spelling, and as harmless."""
+    return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in HARMLESS)
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pxr import Usd
 
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.robot import LIMIT_TOLERANCE, Joint
+from botrail_usd.cell.robot import LIMIT_TOLERANCE, Joint, PlacedRobot
 from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.usd.core.schema import authored
 
@@ -14,7 +14,7 @@ _JERK = (
     "lower botrail:robot:maxAccelerations to allow for it"
 )
 _SOFT_LIMITS = (
-    "states soft limits inside the position limits of {}, which motions do not keep to; "
+    "starts or has a goal past the soft limits of {}, which motions do not keep to; "
     "to keep to them, make them the joints' limits"
 )
 _DYNAMICS = (
@@ -28,7 +28,7 @@ def unused_joint_values(stage: Usd.Stage, cell: Cell) -> Iterator[Finding]:
         moving = [(joint, stage.GetPrimAtPath(joint.path)) for joint in robot.model.joints if joint.kind != "fixed"]
         names_by_text = {
             _JERK: [joint.name for joint, prim in moving if authored(prim, "urdf:limit:jerk")],
-            _SOFT_LIMITS: [joint.name for joint, prim in moving if _has_soft_limits(joint, prim)],
+            _SOFT_LIMITS: [joint.name for joint, prim in moving if _passes_soft_limits(cell, robot, joint, prim)],
             _DYNAMICS: [joint.name for joint, prim in moving if _has_dynamics(prim) and not robot.kinematic],
         }
         for text, names in names_by_text.items():
@@ -36,13 +36,18 @@ def unused_joint_values(stage: Usd.Stage, cell: Cell) -> Iterator[Finding]:
                 yield finding_of("robot-model", robot.path, f"{robot.name} {text.format(', '.join(names))}")
 
 
-def _has_soft_limits(joint: Joint, prim: Usd.Prim) -> bool:
-    """Most models only repeat the joint's own limits there."""
+def _passes_soft_limits(cell: Cell, robot: PlacedRobot, joint: Joint, prim: Usd.Prim) -> bool:
+    """At the start or at a joint goal. Most models only repeat the joint's own limits there."""
+    if joint not in robot.model.actuated:
+        return False
+    waypoints = (each for motion in cell.motions.values() if motion.robot == robot.name for each in motion.waypoints)
+    vectors = [robot.positions, *(each.joints for each in waypoints if each.joints is not None)]
+    values = [vector[robot.model.joint_index(joint.name)] for vector in vectors]
     lower = authored(prim, "urdf:safety_controller:soft_lower_limit")
     upper = authored(prim, "urdf:safety_controller:soft_upper_limit")
-    if isinstance(lower, float) and lower > joint.lower + LIMIT_TOLERANCE:
+    if isinstance(lower, float) and min(values) < lower - LIMIT_TOLERANCE:
         return True
-    return isinstance(upper, float) and upper < joint.upper - LIMIT_TOLERANCE
+    return isinstance(upper, float) and max(values) > upper + LIMIT_TOLERANCE
 
 
 def _has_dynamics(prim: Usd.Prim) -> bool:
