@@ -132,7 +132,7 @@ class Robot:
 
     @property
     def joint_names(self) -> list[str]:
-        """The names of the joints in a joint vector, in its order. Fixed and mimic joints are left out."""
+        """The names of the joints in a joint vector, in its order. Fixed, mimic and passive joints are left out."""
         return list(self._model.joint_names)
 
     @property

@@ -1,13 +1,15 @@
 """A robot as the stage states it: a tree of links, and where it stands."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from botrail_usd.cell.dynamics import NO_FRICTION, PLAIN_BODY, BodyDynamics, JointFriction
+from botrail_usd.cell.joints import Spring
 from botrail_usd.cell.masses import UNSTATED, MassPiece, StatedMass
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.shapes import Collider
@@ -65,7 +67,10 @@ class Joint:
         max_effort: In N·m or N; None if it is not stated.
         armature: The inertia that its motor adds, in kg·m² or kg; None if it is not stated.
         friction: What resists it.
-        is_passive: Whether it states an armature or a friction and has no drive. It then gets no default for either.
+        runs_free: Whether it states an armature or a friction and has no drive. It then gets no default for either.
+        passive: Whether a closed loop moves it, so that it has no servo.
+        spring: A passive joint's weak drive, if it has one.
+        is_sprung: Whether the driven joints leave this passive one free, so that springs and limits place it.
     """
 
     name: str
@@ -83,7 +88,10 @@ class Joint:
     mimic: Mimic | None = None
     armature: float | None = None
     friction: JointFriction = NO_FRICTION
-    is_passive: bool = False
+    runs_free: bool = False
+    passive: bool = False
+    spring: Spring | None = None
+    is_sprung: bool = False
 
     def check(self, value: float) -> None:
         if not self.lower - LIMIT_TOLERANCE <= value <= self.upper + LIMIT_TOLERANCE:
@@ -91,21 +99,47 @@ class Joint:
 
 
 @dataclass(frozen=True, eq=False)
+class Loop:
+    """A closed loop of links.
+
+    Attributes:
+        path: The joint that the stage excludes from the articulation, which messages name.
+        joint: The closing joint, at which the loop is cut to leave a tree. It joins its parent link to `held`.
+        held: The other link's place among the robot's links.
+        is_ball: Whether the closing joint is spherical. Its `kind` is then fixed, but it leaves the links free to turn.
+    """
+
+    path: str
+    joint: Joint
+    held: int
+    is_ball: bool = False
+
+
+@dataclass(frozen=True, eq=False)
 class RobotModel:
     """A robot's tree of links and joints.
 
     Link 0 is the base, `joints[i]` carries link `i + 1`, and a parent comes before its children.
-    A joint vector `q` has one value for each of `actuated`: the joints that move and mimic no other.
+    A joint vector `q` has one value for each of `actuated`: the joints that move, mimic no other and are not passive.
+    The `coordinates` are a joint vector and then the values of the passive joints, which `loops` move.
+    `assembled` has values that close the loops, by the joints' paths. They tell which way round each loop is built.
     """
 
     name: str
     links: tuple[Link, ...]
     joints: tuple[Joint, ...]
     tool_link: int
+    loops: tuple[Loop, ...] = ()
+    assembled: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def actuated(self) -> tuple[Joint, ...]:
-        return tuple(joint for joint in self.joints if joint.kind != "fixed" and joint.mimic is None)
+        leading = (joint for joint in self.joints if joint.kind != "fixed" and joint.mimic is None)
+        return tuple(joint for joint in leading if not joint.passive)
+
+    @cached_property
+    def coordinates(self) -> tuple[Joint, ...]:
+        return (*self.actuated, *(joint for joint in self.joints if joint.passive))
 
     @cached_property
     def joint_names(self) -> tuple[str, ...]:
@@ -121,13 +155,20 @@ class RobotModel:
 
     @cached_property
     def coupling(self) -> tuple[Floats, Floats]:
-        """`(matrix, offset)` such that `matrix @ q + offset` has a value for each of `joints`, zero where fixed."""
-        matrix = np.zeros((len(self.joints), self.dof))
+        """`(matrix, offset)` such that `matrix @ q + offset` is the value of each of `joints` that no loop moves."""
+        matrix, offset = self.full_coupling
+        return np.ascontiguousarray(matrix[:, : self.dof]), offset
+
+    @cached_property
+    def full_coupling(self) -> tuple[Floats, Floats]:
+        """`(matrix, offset)` such that `matrix @ coordinates + offset` is each joint's value, zero where fixed."""
+        names = [joint.name for joint in self.coordinates]
+        matrix = np.zeros((len(self.joints), len(names)))
         offset = np.zeros(len(self.joints))
         for row, joint in enumerate(self.joints):
             if joint.kind != "fixed":
                 mimic = joint.mimic or Mimic(joint.name)
-                matrix[row, self.joint_names.index(mimic.source)] = mimic.multiplier
+                matrix[row, names.index(mimic.source)] = mimic.multiplier
                 offset[row] = mimic.offset
         return matrix, offset
 
@@ -147,6 +188,23 @@ class RobotModel:
         while link > 0 and self.joints[link - 1].kind == "fixed":
             link = self.joints[link - 1].parent
         return link
+
+    def joints_above(self, link: int) -> list[int]:
+        """The places of the joints between `link` and the base."""
+        found = []
+        while link > 0:
+            found.append(link - 1)
+            link = self.joints[link - 1].parent
+        return found
+
+    def loop_joints(self, loop: Loop) -> list[int]:
+        """The places of the joints that form a loop with its closing joint."""
+        return sorted({*self.joints_above(loop.joint.parent)} ^ {*self.joints_above(loop.held)})
+
+    def closes_on(self, a: int, b: int) -> bool:
+        """Whether a closing joint makes neighbours of two links, or of links that they are bolted to."""
+        pair = {self.rigid_root(a), self.rigid_root(b)}
+        return any({self.rigid_root(loop.joint.parent), self.rigid_root(loop.held)} == pair for loop in self.loops)
 
     def hand_of(self, link: int) -> list[int]:
         """The links that are rigid with `link`, and the fingers on them."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from botrail_usd.cell.robot import Joint
+from botrail_usd.cell.robot import Joint, RobotModel
 
 
 def rod_links(joints: Sequence[Joint]) -> set[int]:
@@ -27,4 +27,20 @@ def rod_links(joints: Sequence[Joint]) -> set[int]:
         follows_the_arm = joint.mimic is not None and {joint.mimic.source, *leaders[child]} <= inner
         if joint.parent in rods or (follows_the_arm and not driven[child]):
             rods.add(child)
+    return rods
+
+
+def loop_rods(model: RobotModel) -> set[int]:
+    """The links of an arm's closed loops that carry none of the arm's further joints.
+
+    A loop with no joint beyond it, such as a gripper's finger, has no rod.
+    """
+    looped = {k for loop in model.loops for k in model.loop_joints(loop)}
+    further = {k + 1 for k, joint in enumerate(model.joints) if joint in model.actuated and k not in looped}
+    rods: set[int] = set()
+    for loop in model.loops:
+        links = [k + 1 for k in model.loop_joints(loop)]
+        idle = [link for link in links if further.isdisjoint(model.subtree(link))]
+        if len(idle) < len(links):
+            rods.update(idle)
     return rods

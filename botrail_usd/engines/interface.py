@@ -85,7 +85,7 @@ class Engine(ABC):
 
     @abstractmethod
     def set_joint_rates(self, articulation: int, rates: Floats) -> None:
-        """Sets the rate of the joint vector, so that an arm loaded in mid-motion goes on. The command stays."""
+        """Sets the rates of the coordinates, so that an arm loaded in mid-motion goes on. The command stays."""
 
     @abstractmethod
     def drive(self, articulation: int, positions: Floats, velocities: Floats) -> None:
@@ -98,10 +98,13 @@ class Engine(ABC):
 
     @abstractmethod
     def joint_state(self, articulation: int) -> tuple[Floats, Floats]:
-        """The joint vector and its rate. A continuous joint's value does not wrap."""
+        """The coordinates, which are the joint vector and then any passive joints, and their rates.
+
+        A continuous joint's value does not wrap.
+        """
 
     def joint_positions(self, articulation: int) -> Floats:
-        """The joint vector alone, which is all that most ticks need. Neither side changes it afterwards."""
+        """The coordinates alone, which are all that most ticks need. Neither side changes them afterwards."""
         return self.joint_state(articulation)[0]
 
     @abstractmethod

@@ -25,6 +25,7 @@ from botrail_usd.folding.world import Apart, Articulation, Body, BodyKind, World
 from botrail_usd.geometry.meshes import convex_pieces
 from botrail_usd.geometry.shapes import Collider, Mesh
 from botrail_usd.geometry.transforms import Floats, compose, make_pose
+from botrail_usd.motion.kinematics import Kinematics
 
 
 class PhysicalFold:
@@ -93,8 +94,9 @@ class PhysicalFold:
                     "carried" if robot.path in fold.cell.mounts else "floating" if robot.floating else "fixed"
                 )
                 drives = self.robots[name].drives
+                passive = Kinematics(robot.model).coordinates(robot.positions)[robot.model.dof :]
                 articulations.append(
-                    Articulation(name, robot.model, len(bodies), robot.positions, drives, base, powered)
+                    Articulation(name, robot.model, len(bodies), robot.positions, drives, base, powered, passive)
                 )
             bodies += self._link_bodies(robot)
         self._add_belts(bodies)

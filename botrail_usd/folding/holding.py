@@ -7,12 +7,14 @@ import numpy as np
 
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import BotrailError
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.geometry.transforms import Floats, compose, invert, relative, rotate, transform_points
 from botrail_usd.motion.kinematics import Kinematics
 
 _UNITS = {"revolute": "N·m", "prismatic": "N"}
+_NUDGE = 1e-4
 
 
 class _Weight(NamedTuple):
@@ -41,7 +43,12 @@ def holding_warning(physical: PhysicalFold, robot: PlacedRobot) -> str | None:
             if waypoint.joints is not None:
                 cases.append((f"at a goal of motion {motion.name!r}", waypoint.joints, own))
     for where, q, weights in cases:
-        needs = _holding_efforts(robot, kinematics.link_poses(q, robot.base_pose), weights, gravity)
+        try:
+            efforts = _holding_efforts(robot, kinematics.link_poses(q, robot.base_pose), weights, gravity)
+            needs = np.abs(efforts @ _gearing_at(kinematics, q))
+        except BotrailError:
+            # A goal at which a loop cannot close has an error of its own.
+            continue
         shortfalls = [
             f"{joint.name} needs {_figure(need)} {_UNITS[joint.kind]} and is limited to {_figure(drive.max_force)}"
             for joint, drive, need in zip(model.actuated, drives, needs.tolist(), strict=True)
@@ -77,7 +84,7 @@ def _held_weights(physical: PhysicalFold, robot: PlacedRobot, kinematics: Kinema
 
 
 def _holding_efforts(robot: PlacedRobot, link_poses: Floats, weights: list[_Weight], gravity: Floats) -> Floats:
-    """(dof,): the size of the effort that keeps each actuated joint still, with the joints that mimic it."""
+    """(joints,): the effort that gravity puts on each joint."""
     model = robot.model
     # The mass that each link carries, its own included, and the sum of each such mass times its world position.
     masses = np.zeros(len(model.links))
@@ -95,8 +102,20 @@ def _holding_efforts(robot: PlacedRobot, link_poses: Floats, weights: list[_Weig
             efforts[child - 1] = axis @ np.cross(moments[child] - masses[child] * frame[:3], gravity)
         elif joint.kind == "prismatic":
             efforts[child - 1] = masses[child] * axis @ gravity
-    needs: Floats = np.abs(efforts @ model.coupling[0])
-    return needs
+    return efforts
+
+
+def _gearing_at(kinematics: Kinematics, q: Floats) -> Floats:
+    """(joints, dof): how far each joint moves for a unit of each actuated one. In a loop that depends on `q`."""
+    model = kinematics.model
+    if not model.loops:
+        return model.coupling[0]
+    here = kinematics.coordinates(q)
+    nudges = np.where(q + _NUDGE > kinematics.upper, -_NUDGE, _NUDGE)
+    rates = np.zeros((len(here), model.dof))
+    for index, nudge in enumerate(np.diag(nudges)):
+        rates[:, index] = (kinematics.coordinates(q + nudge) - here) / nudges[index]
+    return model.full_coupling[0] @ rates
 
 
 def _figure(effort: float) -> str:

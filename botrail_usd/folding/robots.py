@@ -48,7 +48,7 @@ def fold_robot(robot: PlacedRobot, link_poses: Floats) -> RobotBodies:
         coupled = _coupled(robot, joint)
         armature = _armature(joint, coupled) if servo.armature is None else servo.armature
         friction = _friction(coupled)
-        drags = not (joint.is_passive or any(friction))
+        drags = not (joint.runs_free or any(friction))
         drives.append(Drive(cap, joint.max_velocity, armature, grips, friction, drags))
     replaced = [link.name for link, (_, was_replaced) in zip(model.links, weighed, strict=True) if was_replaced]
     findings = (
@@ -68,7 +68,7 @@ def _coupled(robot: PlacedRobot, joint: Joint) -> list[tuple[Joint, float]]:
 
 def _armature(joint: Joint, coupled: list[tuple[Joint, float]]) -> float:
     stated = [each.armature * ratio**2 for each, ratio in coupled if each.armature is not None]
-    return sum(stated) if stated or joint.is_passive else DEFAULT_ARMATURE[joint.kind]
+    return sum(stated) if stated or joint.runs_free else DEFAULT_ARMATURE[joint.kind]
 
 
 def _friction(coupled: list[tuple[Joint, float]]) -> JointFriction:
@@ -86,5 +86,9 @@ def _default_cap(robot: PlacedRobot, joint: Joint, masses: Floats, link_poses: F
     for link in carried[1:]:
         parent = joints[link - 1].parent
         levers[link] = levers[parent] + float(np.linalg.norm(link_poses[link, :3] - link_poses[parent, :3]))
-    load = sum(masses[link] * (levers[link] if joint.kind == "revolute" else 1.0) for link in carried) * _GRAVITY
+    # A joint in a closed loop also holds up what the loop's other joints carry.
+    for members in map(robot.model.loop_joints, robot.model.loops):
+        for link in (link for k in members if carried[0] - 1 in members for link in robot.model.subtree(k + 1)):
+            levers.setdefault(link, 0.1 + float(np.linalg.norm(link_poses[link, :3] - link_poses[carried[0], :3])))
+    load = sum(masses[link] * (levers[link] if joint.kind == "revolute" else 1.0) for link in levers) * _GRAVITY
     return max(_DEFAULT_CAP_MARGIN * float(load), _LEAST_DEFAULT_CAP[joint.kind])

@@ -133,4 +133,5 @@ class Fold:
 def moving_joints(cell: Cell) -> list[PropJoint]:
     """Those that are neither fixed nor a robot's own."""
     own = {joint.path for robot in cell.robots.values() for joint in robot.model.joints}
+    own |= {loop.joint.path for robot in cell.robots.values() for loop in robot.model.loops}
     return [joint for joint in cell.joints if not joint.is_fixed and joint.path not in own]

@@ -1,7 +1,7 @@
 """The rigid-body world that a fold hands to an engine. It says nothing of USD or of programs."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -80,6 +80,7 @@ class Articulation:
 
     Colliders and masses are the bodies', not the model's. `positions` and `drives` follow `model.actuated`. A
     `fixed` base is bolted to the world, a `carried` one goes where the sequencer says, and a `floating` one is free.
+    `passive` has the values of the model's passive joints.
     """
 
     name: str
@@ -89,6 +90,11 @@ class Articulation:
     drives: tuple[Drive, ...]
     base: Literal["fixed", "carried", "floating"] = "fixed"
     powered: bool = True
+    passive: Floats = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def coordinates(self) -> Floats:
+        return np.concatenate((self.positions, self.passive))
 
 
 @dataclass(frozen=True, eq=False)

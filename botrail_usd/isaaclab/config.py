@@ -76,12 +76,12 @@ def _scene(layout: Layout) -> Iterator[str]:
 
 def _robot(layout: Layout, index: int) -> Iterator[str]:
     robot, paths = layout.world.articulations[index], layout.simulation.robots[index]
-    names, (matrix, offset) = [path.rpartition("/")[2] for path in paths.joints], robot.model.coupling
+    names, (matrix, offset) = [path.rpartition("/")[2] for path in paths.joints], robot.model.full_coupling
     yield f"\n    {layout.robots[index]} = ArticulationCfg(\n        prim_path={_path(paths.prim)},"
     yield "        init_state=ArticulationCfg.InitialStateCfg("
     start = _pose(layout.world.bodies[robot.first_body].pose) + _launch(layout, robot.first_body)
     yield f"            {start},\n            joint_pos={{"
-    for name, joint, value in zip(names, robot.model.joints, matrix @ robot.positions + offset, strict=True):
+    for name, joint, value in zip(names, robot.model.joints, matrix @ robot.coordinates + offset, strict=True):
         if joint.kind != "fixed":
             inside = value if joint.mimic else np.clip(value, joint.lower + _INSIDE_LIMIT, joint.upper - _INSIDE_LIMIT)
             yield f"                {name!r}: {_plain(inside)!r},"
@@ -91,7 +91,17 @@ def _robot(layout: Layout, index: int) -> Iterator[str]:
         yield f"                joint_names_expr=[{names[driven]!r}],"
         yield from (f"                {field}={_plain(gain)!r}," for field, gain in zip(_GAINS, gains, strict=True))
         yield "            ),"
+    for name in _springs(layout, index):
+        # Gains of None are the stage's.
+        yield f"            {name!r}: ImplicitActuatorCfg(joint_names_expr=[{name!r}], stiffness=None, damping=None),"
     yield "        },\n    )"
+
+
+def _springs(layout: Layout, index: int) -> dict[str, tuple[float, float]]:
+    """The position and the rate that each spring in a robot's loops pulls towards, by the name of its joint."""
+    joints = zip(layout.world.articulations[index].model.joints, layout.simulation.robots[index].joints, strict=True)
+    springs = ((path.rpartition("/")[2], joint.spring) for joint, path in joints)
+    return {name: (spring.position, spring.velocity) for name, spring in springs if spring}
 
 
 def _simulation(layout: Layout) -> Iterator[str]:
@@ -109,6 +119,8 @@ def _tables(layout: Layout, sensing: Sensing) -> Iterator[str]:
     yield from _table("The cell's own name for each key.", "NAMES", layout.names)
     yield f"PARTS = {list(layout.parts.values())!r}\nMOVERS = {list(layout.movers.values())!r}"
     yield from _table("A twist is the belt's linear and angular velocity when it runs at 1 m/s.", "BELTS", belts)
+    springs = {key: aims for index, key in enumerate(layout.robots) if (aims := _springs(layout, index))}
+    yield from _table("The position and rate that each spring in a robot's linkage pulls towards.", "SPRINGS", springs)
     yield from _table("Where each pool member waits while it is out of play.", "MAGAZINE", magazine)
     yield f"STOWED_AT_START = {[layout.parts[unit] for unit in layout.parked if unit in layout.parts]!r}"
     yield from _table(

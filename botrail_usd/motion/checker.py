@@ -154,7 +154,7 @@ class Checker:
         a, b = self._checks[paired, 0], self._checks[paired, 2]
         # A joint that carries both bodies leaves their gap as it is.
         rows[paired] = (levers[a] + levers[b]) * (carries[a] ^ carries[b])
-        return rows @ np.abs(self._kinematics.model.coupling[0])
+        return rows @ self._kinematics.gearing
 
     def _describe(self, check: int, other: int) -> str:
         names = self._surroundings.names

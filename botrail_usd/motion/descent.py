@@ -9,18 +9,9 @@ from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.pose_kernels import composed, inverted, load, turn
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose
 from botrail_usd.geometry.vector_kernels import cross, dot, minus, row, scaled
-from botrail_usd.motion.kinematics import (
-    FIXED,
-    KIND,
-    MULTIPLIER,
-    PARENT,
-    REVOLUTE,
-    SOURCE,
-    JointTables,
-    Kinematics,
-    NamedJoints,
-    forward,
-)
+from botrail_usd.motion.joint_tables import FIXED, KIND, MULTIPLIER, PARENT, REVOLUTE, SOURCE, NamedJoints
+from botrail_usd.motion.kinematics import JointTables, Kinematics, forward
+from botrail_usd.motion.loop_kernels import CLOSED, LoopTables, NamedLoops, find_gains
 
 _EXACT = 1e-10
 # Short steps keep the descent on the branch where it began.
@@ -50,7 +41,7 @@ def descend(
     poses = np.empty((len(kinematics.carries), 7))
     poses[0] = IDENTITY
     goal = tuple(np.asarray(target, dtype=np.float64).tolist())
-    work = np.empty((15, max(len(q), 6)))
+    work = np.empty((15, max(len(kinematics.model.coordinates), 6)))
     distance, angle, steps = _descend(
         kinematics.tables,
         kinematics.lower,
@@ -68,7 +59,7 @@ def descend(
 
 @inner_kernel
 def _jacobian(tables: JointTables, poses: Floats, link: int, turn_weight: float, out: Floats) -> None:
-    joints = NamedJoints(*tables)
+    joints = NamedJoints(*tables[:4])
     for i in range(6):
         for j in range(out.shape[1]):
             out[i, j] = 0.0
@@ -88,6 +79,19 @@ def _jacobian(tables: JointTables, poses: Floats, link: int, turn_weight: float,
             for i in range(3):
                 out[i, joints.wiring[k, SOURCE]] += linear[i]
                 out[i + 3, joints.wiring[k, SOURCE]] += angular[i]
+
+
+@inner_kernel
+def _fold_passive(loops: LoopTables | None, dof: int, jacobian: Floats) -> None:
+    """Moves the columns of the passive joints into those of the joints that they follow."""
+    if loops is not None:
+        find_gains(loops)
+        gains = NamedLoops(*loops).gains
+        for passive in range(dof, min(len(gains), jacobian.shape[1])):
+            for i in range(6):
+                for k in range(dof):
+                    jacobian[i, k] += jacobian[i, passive] * gains[passive, k]
+                jacobian[i, passive] = 0.0
 
 
 @inner_kernel
@@ -139,15 +143,17 @@ def _descend(
     steps = 0
     error = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     while True:
-        forward(tables, trial, poses)
+        closes = forward(tables, trial, poses) == CLOSED
+        if not (closes or steps):
+            return distance, angle, steps
         offset = minus((target[0], target[1], target[2]), row(poses, link))
         rest = composed(target, inverted(load(poses, link)))
         sine = math.sqrt(dot(rest[3:6], rest[3:6]))
         turned = 2.0 * math.atan2(sine, abs(rest[6]))
         spin = scaled(rest[3:6], math.copysign(turn_weight * turned / max(sine, 1e-300), rest[6]))
         trial_cost = dot(offset, offset) + dot(spin, spin)
-        stalled = abs(cost - trial_cost) <= 1e-9 * trial_cost
-        if trial_cost < cost:
+        stalled = closes and abs(cost - trial_cost) <= 1e-9 * trial_cost
+        if closes and trial_cost < cost:
             cost = trial_cost
             distance = math.sqrt(dot(offset, offset))
             angle = turned
@@ -162,6 +168,7 @@ def _descend(
             return distance, angle, steps
         steps += 1
         _jacobian(tables, poses, link, turn_weight, jacobian)
+        _fold_passive(tables[4], len(q), jacobian)
         # A joint that presses on its limit is taken out, and the others make up for it.
         blocked = True
         longest = _LONGEST_STEP

@@ -123,7 +123,7 @@ def _unwound(kinematics: Kinematics, q: Floats, seed: Floats) -> Floats:
     """Takes out whole turns that lead away from the seed, where the limits allow."""
     for i in np.flatnonzero(np.abs(q - seed) > math.pi):
         value = seed[i] + math.remainder(q[i] - seed[i], 2 * math.pi)
-        geared = np.count_nonzero(kinematics.model.coupling[0][:, i]) > 1
+        geared = np.count_nonzero(kinematics.gearing[:, i]) > 1
         turns = kinematics.model.actuated[i].kind == "revolute"
         if turns and not geared and kinematics.lower[i] <= value <= kinematics.upper[i]:
             q[i] = value

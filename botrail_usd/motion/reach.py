@@ -7,9 +7,10 @@ import numpy as np
 
 from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.pose_kernels import composed, load, turn
-from botrail_usd.geometry.transforms import Floats
+from botrail_usd.geometry.transforms import IDENTITY, Floats
 from botrail_usd.geometry.vector_kernels import along, dot, minus, row, set_row
-from botrail_usd.motion.kinematics import KIND, PARENT, PRISMATIC, REVOLUTE, JointTables, Kinematics, NamedJoints
+from botrail_usd.motion.joint_tables import KIND, PARENT, PRISMATIC, REVOLUTE, NamedJoints
+from botrail_usd.motion.kinematics import JointTables, Kinematics, forward
 
 
 def box_corners(low: Floats, high: Floats) -> Floats:
@@ -20,9 +21,11 @@ class Reach:
     """Holds for any turn of the revolute joints, and for prismatic ones between `low` and `high`."""
 
     def __init__(self, kinematics: Kinematics, low: Floats, high: Floats) -> None:
-        self._tables = kinematics.tables
-        self.link_poses = kinematics.link_poses((low + high) / 2)
-        self._travel = np.abs(kinematics.model.coupling[0]) @ (high - low) / 2
+        self._tables = kinematics.tree_tables
+        self.link_poses = np.tile(IDENTITY, (len(kinematics.carries), 1))
+        # Any pose will do, so it does not matter if the loops cannot close at this one.
+        forward(kinematics.tables, (low + high) / 2, self.link_poses)
+        self._travel = kinematics.gearing @ (high - low) / 2
 
     def levers(self, link: int, points: Floats) -> Floats:
         """The most that points on `link`, placed as by `link_poses`, move for a unit of each of the model's joints."""
@@ -33,7 +36,7 @@ class Reach:
 
 @kernel
 def _levers(tables: JointTables, poses: Floats, travel: Floats, link: int, points: Floats, levers: Floats) -> None:
-    joints = NamedJoints(*tables)
+    joints = NamedJoints(*tables[:4])
     slack = 0.0
     while link:
         k = link - 1

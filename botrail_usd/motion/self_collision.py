@@ -15,6 +15,7 @@ from botrail_usd.geometry.pair_kernels import COLLIDING
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.transforms import IDENTITY, Bools, Floats
 from botrail_usd.motion.kinematics import Kinematics
+from botrail_usd.motion.linkage import linkage_of
 from botrail_usd.motion.sweep_kernels import OTHER_BODY, NamedBodies, NamedChecks, measure
 
 # Links that are apart in fewer of the random poses than this are modelled inside each other.
@@ -65,7 +66,7 @@ def allowed_depths(kinematics: Kinematics, start: Floats) -> dict[LinkPair, floa
     depths = {}
     for (a, b), depth in _sorted_pairs(kinematics).zero_depths.items():
         between = kinematics.carries[a] ^ kinematics.carries[b]
-        if not kinematics.model.coupling[0][between][:, is_posed].any():
+        if not kinematics.gearing[between][:, is_posed].any():
             depths[a, b] = depth
     return depths
 
@@ -110,8 +111,13 @@ class _OwnLinks:
 
 
 def _zero_pose(kinematics: Kinematics) -> Floats:
-    """Each joint as near to zero as its limits let it be."""
+    """Each joint as near to zero as its limits let it be. A loop may not close there, so it is as assembled."""
     pose: Floats = np.clip(0.0, kinematics.lower, kinematics.upper)
+    model = kinematics.model
+    if model.loops:
+        linkage = linkage_of(model)
+        in_loop = linkage.in_loop[:, : model.dof].any(axis=0)
+        pose[in_loop] = linkage.at_home[0][: model.dof][in_loop]
     return pose
 
 
@@ -138,7 +144,7 @@ def _distant_pairs(kinematics: Kinematics, rods: set[int]) -> list[LinkPair]:
     above = {link: _shaped_parent(model, root, roots.values()) for link, root in roots.items()}
     pairs = []
     for a, b in itertools.combinations(shaped, 2):
-        are_neighbours = roots[a] in (roots[b], above[b]) or roots[b] == above[a]
+        are_neighbours = roots[a] in (roots[b], above[b]) or roots[b] == above[a] or model.closes_on(a, b)
         if not (are_neighbours or (rods.isdisjoint((a, b)) and _are_fingers(kinematics, a, b))):
             pairs.append((a, b))
     return pairs

@@ -17,7 +17,8 @@ class JointLoad(TypedDict):
         time: When `peak` was reached, in seconds.
         capped_s: How many seconds the servo spent at its cap.
         peak_force: The greatest force through the joint in any direction, in N, which its bearing must stand.
-        peak_torque: The greatest torque through the joint about any axis, in N·m.
+        peak_torque: The greatest torque through the joint about any axis, in N·m. Both peaks are NaN for a joint
+            of a closed loop.
     """
 
     joint: str

@@ -114,4 +114,4 @@ class Recording(Shared):
 
     def link_poses(self, robot: str, time_in_ticks: float) -> Floats:
         base = self.tracks.at(self.fold.first_link[robot], time_in_ticks)
-        return self._kinematics[robot].link_poses(self.joints[robot].at(time_in_ticks), base)
+        return self._kinematics[robot].poses_at(self.joints[robot].coordinates_at(time_in_ticks), base)

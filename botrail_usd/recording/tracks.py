@@ -136,14 +136,15 @@ class PoseTracks:
         return interpolate(poses[first - 1], poses[moves[-1]], fraction) if len(moves) else poses[first - 1].copy()
 
 
-# A tick, and a joint vector. There is one for most ticks, so they are plain tuples.
+# A tick, and a robot's coordinates. There is one for most ticks, so they are plain tuples.
 JointSample = tuple[int, Floats]
 
 
 class JointTrack:
-    """A robot's joint vector at the start, and at each tick in which it changed."""
+    """A robot's coordinates at the start, and at each tick in which they changed. The first `dof` are its joints'."""
 
-    def __init__(self, samples: Iterable[JointSample]) -> None:
+    def __init__(self, samples: Iterable[JointSample], dof: int) -> None:
+        self._dof = dof
         self.ticks: list[int] = []
         self.positions: list[Floats] = []
         for tick, positions in samples:
@@ -151,6 +152,10 @@ class JointTrack:
             self.positions.append(positions)
 
     def at(self, time_in_ticks: float) -> Floats:
+        """The joint vector."""
+        return self.coordinates_at(time_in_ticks)[: self._dof]
+
+    def coordinates_at(self, time_in_ticks: float) -> Floats:
         tick, fraction = split_tick(time_in_ticks)
         after = self.positions[bisect_right(self.ticks, tick) - 1]
         if fraction == 1.0:

@@ -267,3 +267,18 @@ def test_each_pair_slides_by_its_combine_mode(tmp_path, world, floor_mode, modes
     scene.set_physics("floor", restitution=0.0)
     slid = [after(scene, 2.5, world(), name)[0] for name in "ab"]
     assert slid == pytest.approx([1.5**2 / (2 * friction * 9.81) for friction in frictions], abs=0.015)
+
+
+@pytest.mark.parametrize("on_robot", [True, False])
+def test_an_inertia_that_no_solid_has_is_kept(tmp_path, world, on_robot):
+    """One moment is more than the sum of the other two, as in many a maker's file."""
+    stated = "float3 physics:diagonalInertia = (0.1, 2, 0.1)"
+    hinge = joint("j", "Revolute", None, "b", (0, 0, 2), (-0.5, 0, 0), more='uniform token physics:axis = "Y"')
+    prims = (
+        [arm(None, [], "float physxJoint:armature = 0", more=stated)]
+        if on_robot
+        else [body("b", (0.5, 0, 2), more=stated), hinge]
+    )
+    timeline = opened(tmp_path, *prims).simulate_physics(0.3, physics=world())
+    height = (timeline.link_pose if on_robot else timeline.object_pose)("b", 0.3)[0][2]
+    assert 2 - height == pytest.approx(0.5 * 9.81 * 0.5 / 2.25 * 0.3**2 / 2, rel=0.05)

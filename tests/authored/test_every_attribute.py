@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from authored_stages import belt, body, bound, cube, group, ignored, joint, layer, listed, material, physx_pose
+from authored_stages import belt, body, bound, cube, group, ignored, joint, layer, listed, material, opened, physx_pose
+from linkages import on_physx
 from pxr import Gf, Plug, Sdf
 
 import botrail_usd as bt
@@ -385,6 +386,24 @@ def test_a_speed_limit(tmp_path, key):
 def test_groups_follow_usdphysics_where_physx_does_not(tmp_path, world, rig, name, value, height):
     file, _ = written(tmp_path, rig, "g", f"PhysicsCollisionGroup.physics:{name}", value)
     assert in_a_bake(bt.Scene.open(file), world(ground=False, substeps=4))[0, 2] == pytest.approx(height, abs=TOLERANCE)
+
+
+def test_a_joint_that_closes_a_loop_holds_it_as_physx_does(tmp_path, world):
+    def pin(name, first, second, at0, at1, **options):
+        return joint(name, "Revolute", f"r/{first}", f"r/{second}", at0, at1, **options)
+
+    excluded = f"{ABOUT_Y}uniform bool physics:excludeFromArticulation = 1"
+    parallelogram = arm(
+        body("twin", (0.5, 0, -0.3), cube(size=(0.8, 0.04, 0.04))),
+        body("bar", (1, 0, -0.15), cube(size=(0.04, 0.04, 0.2))),
+        pin("k", "base", "twin", (0, 0, -0.3), (-0.5, 0, 0), more=ABOUT_Y),
+        pin("l", "b", "bar", (0.5, 0, 0), (0, 0, 0.15), more=ABOUT_Y),
+        pin("closer", "twin", "bar", (0.5, 0, 0), (0, 0, -0.15), more=excluded),
+    )
+    scene = opened(tmp_path, parallelogram)
+    [wanted] = on_physx(layer(parallelogram), ["/World/r/b"], SECONDS)
+    assert distance(in_a_bake(scene, world(ground=False)), landmarks(np.concatenate(wanted))) < TOLERANCE
+    assert ignored(scene) == []
 
 
 def test_a_ball_joint_has_no_use_for_its_axis(tmp_path, world):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pxr import Gf, Sdf, Usd, UsdGeom
 
-from botrail_usd.cell.robot import GripperDrive, Joint, Link, Mimic, ServoSettings
+from botrail_usd.cell.robot import GripperDrive, Joint, Link, Mimic, RobotModel, ServoSettings
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import bundled
 from botrail_usd.geometry.shapes import Box
@@ -253,4 +253,7 @@ def test_the_default_tool_link(tree, tool):
             Joint(word, word, "revolute" if ">" in word else "fixed", names.index(parent), IDENTITY, IDENTITY)
         )
         names.append(child)
-    assert names[default_tool_link([Link(name, name, ()) for name in names], joints)] == tool
+    assert (
+        names[default_tool_link(RobotModel("r", tuple(Link(name, name, ()) for name in names), tuple(joints), 0))]
+        == tool
+    )

@@ -29,7 +29,7 @@ _PARKING_PITCH = 100.0
 
 
 class BulletEngine(Engine):
-    """Takes more than `substeps` in a tick where a fast part nears something, or a tall stack is awake."""
+    """Takes more than `substeps` in a tick where a fast part nears something, or a tall stack or a linkage is awake."""
 
     def __init__(self, world: World, dt: float, substeps: int | None = None) -> None:
         count = len(world.bodies)
@@ -93,6 +93,8 @@ class BulletEngine(Engine):
             if sum(robot_sleep.begin_tick(self.awake, may_sleep=may_sleep) for robot_sleep in self._robot_sleeps):
                 finish_waking(self._client)
             robots = [robot for robot in robots if not robot.asleep]
+            for robot in robots:
+                substeps = max(substeps, robot.give.substeps(self._dt, iterations))
             self._simulate(robots, max(self._substeps, substeps), iterations)
             self._read([*free.tolist(), *body_sleep.floating, *body_sleep.jointed])
             body_sleep.update_boxes(free)

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from botrail_usd.engines.bullet.client import BASE, IMMOVABLE, MOBILE, UNTOUCHABLE, Client
+from botrail_usd.engines.bullet.light_links import Give, with_lent_inertia
+from botrail_usd.engines.bullet.loops import ClosedLoops, with_shared_masses
 from botrail_usd.engines.bullet.materials import surface
 from botrail_usd.engines.bullet.robot_urdf import link_inertial, link_name, robot_elements, rotor_name
 from botrail_usd.engines.bullet.servo import Servo
 from botrail_usd.engines.bullet.urdf import UrdfLoader
+from botrail_usd.folding.loop_inertia import loop_inertias
 from botrail_usd.folding.world import Articulation, Body
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, rotate, transform_points
@@ -24,7 +27,10 @@ class Multibody:
         self._client, self.articulation = client, articulation
         model, floating = articulation.model, articulation.base == "floating"
         self.bodies = range(articulation.first_body, articulation.first_body + len(model.links))
-        links = [bodies[body] for body in self.bodies]
+        stated = [bodies[body] for body in self.bodies]
+        links = with_lent_inertia(articulation, stated)
+        self.give = Give(articulation, links)
+        links = with_shared_masses(model, links)
         self.id = loader.load(robot_elements(loader, articulation, links), links[0].pose, useFixedBase=not floating)
         index = {client.getJointInfo(self.id, i)[1].decode(): i for i in range(client.getNumJoints(self.id))}
         self.links = [BASE, *(index[link_name(i)] for i in range(1, len(links)))]
@@ -40,9 +46,11 @@ class Multibody:
             collisions = (MOBILE if mobile else IMMOVABLE) if link.colliders else UNTOUCHABLE
             client.setCollisionFilterGroupMask(self.id, i, *collisions)
         self._couple_joints(index)
-        self.servo = Servo(articulation, _drive_inertias(articulation, links), self._motor_drives, self._motor_ratios)
-        self._tables = Kinematics(model).tables
-        self.positions, self.velocities = np.array(articulation.positions, dtype=float), np.zeros(model.dof)
+        self.servo = Servo(articulation, _drive_inertias(articulation, stated), self._motor_drives, self._motor_ratios)
+        self._loops = ClosedLoops(client, self.id, model, links, index)
+        self._tables = Kinematics(model).tree_tables
+        # These are of all the coordinates.
+        self.positions, self.velocities = articulation.coordinates, np.zeros(len(model.coordinates))
         # Since it was last commanded, pushed or edited.
         self.idle_ticks = 0
         # The joint efforts when the robot fell asleep; None while it is awake.
@@ -53,6 +61,7 @@ class Multibody:
         return self.efforts_asleep is not None
 
     def set_motors(self, step: float, remaining: float) -> None:
+        self._loops.begin_substep(step)
         if self._motors:
             rates, caps = self.servo.motors(self.positions, self.velocities, step, remaining)
             client = self._client
@@ -65,8 +74,8 @@ class Multibody:
                 )
 
     def read_joints(self) -> None:
-        if self._actuated:
-            positions, velocities, _, _ = zip(*self._client.getJointStates(self.id, self._actuated), strict=True)
+        if self._coordinates:
+            positions, velocities, _, _ = zip(*self._client.getJointStates(self.id, self._coordinates), strict=True)
             self.positions, self.velocities = np.array(positions), np.array(velocities)
 
     def place_links(self, poses: Floats) -> None:
@@ -89,32 +98,35 @@ class Multibody:
     def set_rates(self, rates: Floats) -> None:
         client, model = self._client, self.articulation.model
         self.velocities = np.array(rates, dtype=float)
-        joints = zip(self.links[1:], model.joints, model.coupling[0] @ self.velocities, strict=True)
+        joints = zip(self.links[1:], model.joints, model.full_coupling[0] @ self.velocities, strict=True)
         rotors = [(i, self.velocities[drive]) for drive, i in self._rotors.items()]
         for i, rate in [*((i, rate) for i, joint, rate in joints if joint.kind != "fixed"), *rotors]:
             client.resetJointState(self.id, i, client.getJointState(self.id, i)[0], rate)
+        self._loops.follow_rates()
 
     def _couple_joints(self, index: dict[str, int]) -> None:
         """Sets the start pose, gears rotors and mimics to their joints, and chooses the joints that have motors."""
         model, drives = self.articulation.model, self.articulation.drives
-        matrix, offsets = model.coupling
+        matrix, offsets = model.full_coupling
         for i, joint, value in zip(
-            self.links[1:], model.joints, matrix @ self.articulation.positions + offsets, strict=True
+            self.links[1:], model.joints, matrix @ self.articulation.coordinates + offsets, strict=True
         ):
             if joint.kind != "fixed":
                 self._client.resetJointState(self.id, i, value)
-        self._actuated = [self.links[model.joints.index(joint) + 1] for joint in model.actuated]
+        self._coordinates = [self.links[model.joints.index(joint) + 1] for joint in model.coordinates]
+        self._actuated = self._coordinates[: model.dof]
+        leaders = [joint.name for joint in model.coordinates]
         motors = [(i, drive, 1.0) for drive, i in enumerate(self._actuated)]
         self._rotors = {drive: index[rotor_name(drive)] for drive in range(model.dof) if rotor_name(drive) in index}
         for drive, rotor in self._rotors.items():
             self._gear(rotor, self._actuated[drive], gearRatio=-1.0)
         for i, joint in zip(self.links[1:], model.joints, strict=True):
             if joint.mimic and joint.kind != "fixed":
-                drive, ratio = model.joint_index(joint.mimic.source), joint.mimic.multiplier
+                drive, ratio = leaders.index(joint.mimic.source), joint.mimic.multiplier
                 self._gear(
-                    i, self._actuated[drive], gearRatio=-ratio, relativePositionTarget=joint.mimic.offset, erp=1.0
+                    i, self._coordinates[drive], gearRatio=-ratio, relativePositionTarget=joint.mimic.offset, erp=1.0
                 )
-                if drives[drive].grips:
+                if drive < model.dof and drives[drive].grips:
                     motors.append((i, drive, ratio))
         self._motors = [i for i, _, _ in motors]
         self._motor_drives = np.array([drive for _, drive, _ in motors], dtype=np.int64)
@@ -146,4 +158,6 @@ def _drive_inertias(articulation: Articulation, links: Sequence[Body]) -> Floats
     drive_inertias: Floats = inertias @ model.coupling[0] ** 2 + np.array(
         [drive.armature for drive in articulation.drives]
     )
+    for drive, inertia in loop_inertias(articulation, links).items():
+        drive_inertias[drive] = inertia + articulation.drives[drive].armature
     return drive_inertias

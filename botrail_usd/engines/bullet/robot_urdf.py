@@ -27,6 +27,10 @@ def rotor_name(drive: int) -> str:
     return f"rotor{drive}"
 
 
+def twin_name(loop: int) -> str:
+    return f"twin{loop}"
+
+
 def link_inertial(body: Body) -> Inertial:
     return body.inertial if body.inertial and body.inertial.mass > 0.0 else _NEGLIGIBLE
 
@@ -41,12 +45,18 @@ def robot_elements(loader: UrdfLoader, articulation: Articulation, links: Sequen
     ]
     elements.append(loader.link(_MOUNT, _NEGLIGIBLE))
     elements.append(joint_element("fixed", link_name(0), _MOUNT, IDENTITY, (0, 0, 1), _UNLIMITED))
-    for child, joint in enumerate(joints, start=1):
+    branches = [(link_name(child), joint) for child, joint in enumerate(joints, start=1)]
+    for number, loop in enumerate(articulation.model.loops):
+        if loop.joint.kind != "fixed":
+            twin = twin_name(number)
+            elements.append(loader.link(twin, link_inertial(links[loop.held]), (), loop.joint.joint_from_child))
+            branches.append((twin, loop.joint))
+    for child, joint in branches:
         parent = link_name(joint.parent) if joint.parent else _MOUNT
         limited = joint.mimic is None and (math.isfinite(joint.lower) or math.isfinite(joint.upper))
         limits = (max(joint.lower, -_FAR), min(joint.upper, _FAR)) if limited else _UNLIMITED
         origin = compose(frames[joint.parent], joint.parent_from_joint)
-        elements.append(joint_element(joint.kind, parent, link_name(child), origin, joint.axis, limits))
+        elements.append(joint_element(joint.kind, parent, child, origin, joint.axis, limits))
     for i, drive in enumerate(articulation.drives):
         if drive.armature > 0.0:
             rotor = Inertial(_NEGLIGIBLE.mass, np.zeros(3), drive.armature * np.eye(3))

@@ -43,7 +43,7 @@ class Servo:
         self._targets[:], self._rates[:] = positions, velocities
 
     def largest_error(self, positions: Floats) -> float:
-        return float(np.abs(self._targets - positions).max(initial=0.0))
+        return float(np.abs(self._targets - positions[: len(self._targets)]).max(initial=0.0))
 
     def end_tick(self) -> None:
         """The command has now arrived at its target, and stays there until the next one."""

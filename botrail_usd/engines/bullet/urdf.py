@@ -1,12 +1,12 @@
 """Loads bodies through generated URDF, the one way into PyBullet that takes any number of colliders."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from botrail_usd.engines.bullet.client import SLOP, Client
+from botrail_usd.engines.bullet.client import BASE, SLOP, Client
 from botrail_usd.engines.bullet.round_contacts import contact_colliders
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Hull, Inertial, Mesh, Shape, Sphere
@@ -21,6 +21,8 @@ class UrdfLoader:
         self._folder = folder
         self._models: dict[str, str] = {}
         self._meshes: dict[Hull | Mesh, str] = {}
+        # By a link's text: its name, mass and moments, where one moment is about the sum of the other two or more.
+        self._lopsided: dict[str, tuple[str, float, list[float]]] = {}
 
     def link(self, name: str, inertial: Inertial, colliders: Iterable[Collider] = (), frame: Pose = IDENTITY) -> str:
         """A link whose mass and colliders are given in `frame`."""
@@ -33,9 +35,12 @@ class UrdfLoader:
             concave = ' concave="yes"' if isinstance(collider.shape, Mesh) else ""
             lines.append(f"<collision{concave}>\n{_origin(compose(frame, collider.pose))}")
             lines.append(f"<geometry>\n{self._geometry(collider.shape)}\n</geometry>\n</collision>")
-        return "\n".join([*lines, "</link>"])
+        element = "\n".join([*lines, "</link>"])
+        if 2 * max(xx, yy, zz) > 0.999 * (xx + yy + zz):
+            self._lopsided[element] = name, inertial.mass, [xx, yy, zz]
+        return element
 
-    def load(self, elements: Iterable[str], pose: Pose, *, self_collision: bool = False, **options: bool) -> int:
+    def load(self, elements: Sequence[str], pose: Pose, *, self_collision: bool = False, **options: bool) -> int:
         client, text = self._client, "\n".join(['<robot name="body">', *elements, "</robot>"])
         if text not in self._models:
             self._models[text] = str(self._folder / f"{len(self._models)}.urdf")
@@ -46,7 +51,19 @@ class UrdfLoader:
         if self_collision:
             flags |= client.URDF_USE_SELF_COLLISION | client.URDF_USE_SELF_COLLISION_INCLUDE_PARENT
         uid: int = client.loadURDF(self._models[text], pose[:3].tolist(), pose[3:].tolist(), flags=flags, **options)
+        if not options.get("useMaximalCoordinates"):
+            self._restore_inertias(uid, elements)
         return uid
+
+    def _restore_inertias(self, uid: int, elements: Sequence[str]) -> None:
+        """Bullet's loader sets an inertia that no solid could have to zero."""
+        client = self._client
+        for name, mass, moments in (self._lopsided[element] for element in elements if element in self._lopsided):
+            links = {client.getJointInfo(uid, link)[12].decode(): link for link in range(client.getNumJoints(uid))}
+            link = links.get(name, BASE)
+            # A fixed base has no mass.
+            if client.getDynamicsInfo(uid, link)[0]:
+                client.changeDynamics(uid, link, mass=mass, localInertiaDiagonal=moments)
 
     def _geometry(self, shape: Shape) -> str:
         """Primitives grow by the overlap that contacts keep, or two that just touch would first drop for a step."""

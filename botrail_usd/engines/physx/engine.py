@@ -23,6 +23,8 @@ _WAKE_INTERVAL = 0.2
 _FALLING_SPEED = 0.15
 # The energy that a swinging link gains falls in proportion.
 _DRIVEN_PROP_SUBSTEPS = 4
+# In one step, a gripper's linkage gives way under its own grip.
+_LOOP_SUBSTEPS = 4
 
 
 class PhysxEngine(Engine):
@@ -31,6 +33,8 @@ class PhysxEngine(Engine):
     def __init__(self, world: World, dt: float, substeps: int | None = None) -> None:
         driven = [joint.second for joint in articulated_joints(world).values()]
         self._world, self._dt, self._substeps = world, dt, substeps or (_DRIVEN_PROP_SUBSTEPS if driven else 1)
+        if substeps is None and any(robot.model.loops for robot in world.articulations):
+            self._substeps = _LOOP_SUBSTEPS
         self._stage = stage = write_simulation_stage(world, articulate=True)
         # The driver's warm-up step is so short that a rounding error in a joint's frames would break the joint.
         strengths = take_strengths(stage)
@@ -57,7 +61,7 @@ class PhysxEngine(Engine):
         self._servos: dict[int, Servos] = {}
         self._target_paths = list(stage.bodies)
         for index, (articulation, robot) in enumerate(zip(world.articulations, stage.robots, strict=True)):
-            if articulation.model.dof:
+            if articulation.model.coordinates:
                 self._servos[index] = Servos(driver, world, articulation, robot)
             if articulation.base != "fixed" and robot.root is not None:
                 self._bases[articulation.first_body] = base = driver.table("ARTICULATION_ROOT_VELOCITY", [robot.root])

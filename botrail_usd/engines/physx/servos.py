@@ -26,10 +26,10 @@ class Servos:
         model, columns = articulation.model, self._tables["POSITION"].joint_names
         driven = list(drive_gains(world, articulation, powered=True))
         moving = [i for i, joint in enumerate(model.joints) if joint.kind != "fixed"]
-        self._coupling = model.coupling[0][moving]
-        self._columns, self._driven, self._actuated = (
-            np.array([columns.index(paths.joints[joint].rpartition("/")[2]) for joint in joints])
-            for joints in (moving, driven, map(model.joints.index, model.actuated))
+        self._coupling = model.full_coupling[0][moving]
+        self._columns, self._driven, self._coordinates = (
+            np.array([columns.index(paths.joints[joint].rpartition("/")[2]) for joint in joints], dtype=np.int64)
+            for joints in (moving, driven, map(model.joints.index, model.coordinates))
         )
         self._matrix, self._offset = (part[driven] for part in model.coupling)
         self._powered = articulation.powered
@@ -37,6 +37,12 @@ class Servos:
         self._velocities = np.zeros(model.dof)
         self._last_rates = np.zeros(model.dof)
         self._sent = True
+        # A table is written whole, so it has to hold the targets of the passive joints' springs too.
+        for joint, path in zip(model.joints, paths.joints, strict=True):
+            if joint.spring:
+                column = columns.index(path.rpartition("/")[2])
+                self._tables["POSITION_TARGET"].values[0, column] = joint.spring.position
+                self._tables["VELOCITY_TARGET"].values[0, column] = joint.spring.velocity
         # Undoes the driver's warm-up.
         self._tables["VELOCITY"].write()
 
@@ -48,7 +54,7 @@ class Servos:
         table = self._tables["VELOCITY"]
         table.values[0, self._columns] = self._coupling @ rates
         table.write()
-        self._last_rates = np.array(rates, dtype=np.float64)
+        self._last_rates = np.array(rates[: len(self._positions)], dtype=np.float64)
 
     def set_powered(self, powered: bool) -> None:
         if powered != self._powered:
@@ -78,9 +84,10 @@ class Servos:
 
     def efforts(self, dt: float) -> Floats:
         """PhysX reports what the joint passes on to its link, which leaves out the rotor and the friction."""
-        rates, drives = self._read("VELOCITY"), self._articulation.drives
-        armatures, caps = np.array([(drive.armature, drive.max_force) for drive in drives]).T
-        efforts = self._read("PROJECTED_JOINT_FORCE") + armatures * (rates - self._last_rates) / dt
+        drives = self._articulation.drives
+        rates, passed = (self._read(name)[: len(drives)] for name in ("VELOCITY", "PROJECTED_JOINT_FORCE"))
+        armatures, caps = np.array([(drive.armature, drive.max_force) for drive in drives]).reshape(-1, 2).T
+        efforts = passed + armatures * (rates - self._last_rates) / dt
         for index, drive in enumerate(drives):
             if any(drive.friction) and abs(rates[index]) > STANDING_RATE:
                 efforts[index] += math.copysign(drive.friction.dynamic, rates[index])
@@ -90,7 +97,7 @@ class Servos:
         return capped
 
     def _read(self, name: str) -> Floats:
-        return self._tables[name].read().take(self._actuated).astype(np.float64)
+        return self._tables[name].read().take(self._coordinates).astype(np.float64)
 
     def _write(self, name: str, values: Floats | float) -> None:
         table = self._tables[name]

@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from cell_cfg import BELTS, MAGAZINE, MOVERS, STOWED_AT_START
+from cell_cfg import BELTS, MAGAZINE, MOVERS, SPRINGS, STOWED_AT_START
 from isaaclab.utils import math as math_utils
 
 from botrail_usd.isaaclab.templates.frames import compose, frame_pose, in_world, link_index, relative
@@ -47,8 +47,12 @@ class Mechanisms:
                 self._restart(key, clones)
             joints = robot.data.default_joint_pos.torch[clones]
             robot.write_joint_state_to_sim_index(position=joints, velocity=torch.zeros_like(joints), env_ids=ids)
-            robot.actuators.target_command.set_position_index(value=joints, env_ids=ids)
-            robot.actuators.target_command.set_velocity_index(value=torch.zeros_like(joints), env_ids=ids)
+            targets, rates = joints.clone(), torch.zeros_like(joints)
+            for name, (position, velocity) in SPRINGS.get(key, {}).items():
+                column = robot.joint_names.index(name)
+                targets[:, column], rates[:, column] = position, velocity
+            robot.actuators.target_command.set_position_index(value=targets, env_ids=ids)
+            robot.actuators.target_command.set_velocity_index(value=rates, env_ids=ids)
         for key, (start, end, velocity) in self._movers.items():
             start[clones] = end[clones] = self._start_pose(key)[clones]
             velocity[clones] = 0.0

@@ -32,7 +32,7 @@ class Observables:
     Attributes:
         body_names: The bodies of the rows, and of the indices in `contact_bodies`.
         body_parent_f: (bodies, 6): the force in N, then the torque in N·m about the centre of mass, that each link
-            gets from its parent, in world axes. Zero outside articulations.
+            gets from its parent, in world axes. Zero outside articulations, and NaN in a closed loop.
         body_awake: (bodies,): False for a dynamic body that sleeps or is out of play.
         contact_f: (capacity, 3): the force in N on the first body of each pair that touches.
         contact_bodies: (capacity, 2): those pairs, the lower index first. The ground is -1.

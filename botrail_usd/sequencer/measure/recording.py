@@ -26,7 +26,7 @@ def recording_so_far(plant: Plant, programs: Sequence[ProgramRun]) -> Recording:
         spans_by_program=_spans(plant, programs),
         lanes=_lanes(plant),
         tracks=recorder.poses.tracks(),
-        joints={name: JointTrack(samples) for name, samples in recorder.joints.items()},
+        joints={name: JointTrack(samples, plant.robots[name].model.dof) for name, samples in recorder.joints.items()},
         busy=_busy(plant),
         stowed_ticks=recorder.stowed_ticks(),
         holds=sorted(holds, key=lambda hold: (hold.start, hold.unit)),

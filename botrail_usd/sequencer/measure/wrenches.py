@@ -68,6 +68,8 @@ class Balance:
         self._axes = np.array(axes).reshape(-1, 3)
         self._turns = np.array([joint.kind == "revolute" for joint in joints], dtype=np.float64)[:, None]
         self._bodies: Ints = self.links[:0]
+        model = articulation.model
+        self._in_loops = sorted({joint + 1 for loop in model.loops for joint in model.loop_joints(loop)})
 
     def begin(self, plant: Plant, physics: EngineBridge) -> None:
         world = plant.world
@@ -103,6 +105,8 @@ class Balance:
         passed = self._subtrees @ needed[:count]
         if self.articulation.base == "floating":
             passed[0] = 0.0
+        # The joints of a closed loop share its load in a way that the motion does not tell.
+        passed[self._in_loops] = np.nan
         force = passed[:, :3]
         torque = passed[:, 3:]
         return Wrenches(force, torque - _cross(centres[:count], force), torque - _cross(pivots, force))
@@ -118,7 +122,7 @@ class Balance:
         rotations = _rotations(poses[:, 3:])
         centres = poses[:, :3] + _times(rotations, self._centres)
         pivots = poses[:count, :3] + _times(rotations[:count], self._pivots)
-        rates = self.articulation.model.coupling[0] @ engine.joint_state(self._index)[1]
+        rates = self.articulation.model.full_coupling[0] @ engine.joint_state(self._index)[1]
         axes = _times(rotations[1:count], self._axes) * rates[:, None]
         spins = axes * self._turns
         # Twists, as the velocity at the world's origin and the spin, simply add up along the chain.

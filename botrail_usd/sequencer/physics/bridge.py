@@ -313,7 +313,7 @@ class EngineBridge:
     def _read_joints(self, articulation: int, robot: RobotRun) -> None:
         clock = self._world.clock
         positions = self.engine.joint_positions(articulation)
-        rate = largest_change(robot.state.positions, positions) / clock.dt
+        rate = largest_change(robot.state.coordinates, positions) / clock.dt
         if not rate < BLOWN_UP_SPEED:
             raise self._blown_up(robot.name)
         if rate > _JOINT_REST_RATE:

@@ -15,7 +15,7 @@ from botrail_usd.sequencer.world.world_state import WorldState
 
 
 class RobotRates(NamedTuple):
-    """How an articulation moves: `base` is a (6,) velocity, and `joints` is (dof,)."""
+    """How an articulation moves: `base` is a (6,) velocity, and `joints` has the rate of each coordinate."""
 
     base: Floats
     joints: Floats
@@ -60,7 +60,12 @@ def world_as_it_stands(start: World, world: WorldState, servoed: Sequence[RobotR
         if index >= len(units) or poses[index].tobytes() != units[index].pose.tobytes():
             bodies[index] = replace(bodies[index], pose=poses[index].copy())
     articulations = tuple(
-        replace(articulation, positions=robot.state.positions, powered=robot.state.powered)
+        replace(
+            articulation,
+            positions=robot.state.positions,
+            passive=robot.state.coordinates[robot.model.dof :],
+            powered=robot.state.powered,
+        )
         for articulation, robot in zip(start.articulations, servoed, strict=True)
     )
     return replace(start, bodies=tuple(bodies), articulations=articulations, joints=joints_at(start, poses))

@@ -34,6 +34,7 @@ class RobotState:
         nominal: The joint vector that the moves give.
         command: That vector after tracking has offset it.
         positions: Where the joints are: at the command, or where the servos have got to.
+        coordinates: The `positions`, and then where the passive joints of the robot's loops are.
         previous: Where the joints were before they last moved.
         moved_in: The tick in which they last moved.
         moves: The ramps, motions and joint commands that are running.
@@ -47,6 +48,7 @@ class RobotState:
     nominal: Floats
     command: Floats
     positions: Floats
+    coordinates: Floats
     previous: Floats
     moved_in: int = -1
     moves: list[Move] = field(default_factory=list)
@@ -67,18 +69,19 @@ class RobotRun:
 
     def __init__(self, robot: PlacedRobot, world: WorldState) -> None:
         start = robot.positions.copy()
-        self.state = RobotState(nominal=start, command=start, positions=start, previous=start)
+        self.kinematics = Kinematics(robot.model)
+        coordinates = self.kinematics.coordinates(start)
+        self.state = RobotState(nominal=start, command=start, positions=start, coordinates=coordinates, previous=start)
         self.name = robot.name
         self.model = robot.model
         self.gripper = robot.gripper
-        self.kinematics = Kinematics(robot.model)
         self.base = world.fold.first_link[robot.name]
         self.servoed = False
         self._world = world
         self._ahead: list[Floats] = []
         self._link_poses = self.kinematics.link_poses(start)
         world.recorder.joints[robot.name] = History()
-        world.recorder.joints[robot.name].append((0, start))
+        world.recorder.joints[robot.name].append((0, coordinates))
 
     @property
     def rates(self) -> Floats:
@@ -186,20 +189,26 @@ class RobotRun:
                 state.moves = [move for move in state.moves if move.end > clock.tick]
                 clock.events += 1
         state.command = state.nominal if tracking is None else self._tracked(tracking, pose_ahead)
+        coordinates = state.command
+        if self.model.loops:
+            # A command that the loops cannot follow is refused under physics too, where the servo would only stall.
+            coordinates = self.kinematics.coordinates(state.command, f" {clock.when}")
         if not self.servoed:
-            self.stand_at(state.command)
+            self.stand_at(coordinates)
 
-    def stand_at(self, positions: Floats) -> None:
+    def stand_at(self, coordinates: Floats) -> None:
         state = self.state
-        if positions.tobytes() == state.positions.tobytes():
+        if coordinates.tobytes() == state.coordinates.tobytes():
             return
         world = self._world
         state.previous = state.positions
-        state.positions = positions
+        state.positions = coordinates[: self.model.dof] if self.model.loops else coordinates
+        state.coordinates = coordinates
         state.moved_in = world.clock.tick
-        world.recorder.joints[self.name].append((state.moved_in, positions))
+        world.recorder.joints[self.name].append((state.moved_in, coordinates))
         frames = world.frames
-        _place_links(self.kinematics.tables, positions, self._link_poses, self.base, frames.state.local, frames.dirty)
+        tables = self.kinematics.tree_tables
+        _place_links(tables, coordinates, self._link_poses, self.base, frames.state.local, frames.dirty)
 
     def _begin_busy_span(self, tick: int) -> None:
         state = self.state

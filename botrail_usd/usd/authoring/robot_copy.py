@@ -4,15 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, UsdUtils
 
-from botrail_usd.geometry.transforms import compose
 from botrail_usd.usd.authoring.joint_ends import set_joint_end
 from botrail_usd.usd.core import specs
 from botrail_usd.usd.core.name_index import walk
 from botrail_usd.usd.core.schema import applied_schemas
 from botrail_usd.usd.core.units import Placement, StageSpace
-from botrail_usd.usd.robots.freedom import read_freedom
 from botrail_usd.usd.robots.graph import is_body, is_joint, is_marked
-from botrail_usd.usd.robots.joints import joint_frame
+from botrail_usd.usd.robots.grounds import ground_frames
 from botrail_usd.usd.robots.naming import unused
 from botrail_usd.usd.robots.read import carrier
 from botrail_usd.usd.robots.tree import read_tree
@@ -32,7 +30,8 @@ class RobotCopy:
         self.layer, self.root = Sdf.Layer.CreateAnonymous(".usda"), Sdf.Path.absoluteRootPath.AppendChild(name)
         # A root that is made for the copy takes the place of the prim that gave the robot its units.
         self.root_matrix = self._space.stage_matrix(self._tree.scope if is_body(source) else source)
-        edges = (*self._tree.grounds, *(branch.edge for branch in self._tree.branches))
+        branches = (*self._tree.branches, *(closure.branch for closure in self._tree.closures))
+        edges = (*self._tree.grounds, *(branch.edge for branch in branches))
         parts = [prim.GetPath() for prim in (*self._tree.links, *(edge.prim for edge in edges))]
         self._pieces: dict[Sdf.Path, Sdf.Path] = {}
         self._left_out: list[Sdf.Path] = []
@@ -176,13 +175,8 @@ class RobotCopy:
     def _anchor_to_root(self) -> None:
         """A joint to the world would hold the robot where it was; one to the root goes wherever the robot is put."""
         root = Placement(self.root_matrix * self._space.world_from_stage, self.root)
-        for edge in self._tree.grounds:
-            side = edge.bodies.index(None)
-            # Exporters often leave a weld's world side at the origin, so the link's side says where it is.
-            known = 1 - side if read_freedom(edge.prim).kind == "fixed" else side
-            anchor = self._space.placement(edge.anchors[known] or self._stage.GetPseudoRoot())
-            pose = compose(anchor.pose, joint_frame(edge.prim, known, anchor))
-            set_joint_end(self.spec(edge.prim.GetPath()), side, self.root, root, pose)
+        for edge, pose in ground_frames(self._tree, self._space).items():
+            set_joint_end(self.spec(edge.prim.GetPath()), edge.bodies.index(None), self.root, root, pose)
 
 
 def strip(spec: Sdf.PrimSpec, schema: str, prefix: str) -> None:

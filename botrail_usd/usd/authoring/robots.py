@@ -12,6 +12,7 @@ from botrail_usd.geometry.transforms import Floats, Pose, angle_between, compose
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.authoring import identity, obstacles
 from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.authoring.grounds import tie_grounds
 from botrail_usd.usd.authoring.mounts import riders_following
 from botrail_usd.usd.authoring.robot_copy import RobotCopy
 from botrail_usd.usd.authoring.units import scale_masses
@@ -95,6 +96,7 @@ def set_joint_positions(editor: Editor, robot: PlacedRobot, positions: Floats) -
 
 
 def set_base_pose(editor: Editor, robot: PlacedRobot, pose: Pose) -> None:
+    tie_grounds(editor, robot)
     root, move = Sdf.Path(robot.path), compose(pose, invert(robot.base_pose))
     links = {path: editor.pose_of(path) for path in sorted(Sdf.Path(link.path) for link in robot.model.links)}
     with riders_following(editor, robot):

@@ -7,6 +7,7 @@ from pxr import Sdf, Usd
 from botrail_usd.cell.robot import Joint, Link, PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Pose, compose, invert
+from botrail_usd.usd.authoring.grounds import check_detachable
 from botrail_usd.usd.authoring.joint_ends import set_joint_end
 from botrail_usd.usd.authoring.robot_copy import RobotCopy, strip
 from botrail_usd.usd.authoring.robots import RobotAsset, pose_links
@@ -38,6 +39,7 @@ def attach_tool(
     prefix: str | None,
 ) -> RobotAsset:
     arm, tool = arm.as_it_stands(), tool.as_it_stands()
+    check_detachable(tool.root)
     flange_prim = _frame(arm, flange, arm.robot.model.tool_link, "flange")
     mount_prim = _frame(tool, mount, 0, "mount")
     tcp_prim = _frame(tool, tcp, tool.robot.model.tool_link, "tcp")

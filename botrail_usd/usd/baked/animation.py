@@ -21,6 +21,7 @@ from botrail_usd.usd.core.name_index import walk
 from botrail_usd.usd.core.specs import Types
 from botrail_usd.usd.core.units import Placement, StageSpace, pose_matrix, resets_stack
 from botrail_usd.usd.reading.instancers import INSTANCER, make_plain
+from botrail_usd.usd.robots.graph import is_joint
 from botrail_usd.usd.stage.stage_copy import StageCopy, flattened
 
 
@@ -70,7 +71,8 @@ def _shifts(stage: Usd.Stage, recording: Recording, times: list[float]) -> dict[
     for name, robot in fold.cell.robots.items():
         poses = np.array([recording.link_poses(name, time) for time in times])
         for index, link in enumerate(robot.model.links):
-            shifts[Sdf.Path(link.path)] = shift(space.pose(stage.GetPrimAtPath(link.path)), poses[:, index])
+            if not is_joint(prim := stage.GetPrimAtPath(link.path)):
+                shifts[prim.GetPath()] = shift(space.pose(prim), poses[:, index])
     moving = set(recording.tracks.moving().tolist())
     for index, unit in enumerate(fold.units):
         if index in moving:

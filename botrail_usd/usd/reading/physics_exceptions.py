@@ -49,6 +49,7 @@ class Exceptions:
         robots = fold.cell.robots.values()
         self._links = {link.path: robot for robot in robots for link in robot.model.links}
         self._robot_joints = {joint.path: (robot, joint) for robot in robots for joint in robot.model.joints}
+        self._robot_joints |= {loop.joint.path: (robot, loop.joint) for robot in robots for loop in robot.model.loops}
         self._prop_joints = {joint.path: joint for joint in fold.cell.joints}
 
     def why_ignored(self, prim: Usd.Prim, traits: Traits, name: str, value: Any) -> str | None:
@@ -160,6 +161,12 @@ class Exceptions:
     def _of_robot_joint(self, prim: Usd.Prim, robot: PlacedRobot, joint: Joint, name: str, value: Any) -> str | None:
         if name in ("physics:breakForce", "physics:breakTorque"):
             return f"a robot's joints never break; {_NO_MATTER}"
+        leader = joint.mimic.source if joint.mimic else joint.name
+        is_in_loop = joint.kind != "fixed" and leader not in robot.model.joint_names
+        if is_in_loop and name.endswith(("armature", "FrictionEffort", "FrictionCoefficient")):
+            return "a joint that a loop moves has no armature or friction; state them on the joint that drives the loop"
+        if is_in_loop and not joint.mimic and name.endswith((":stiffness", ":damping")) and value and not joint.spring:
+            return f"another joint drives its loop, and this one adds no force; {_NO_MATTER}"
         instance = attributes.instance_of(name)
         if instance is None or joint.kind == "fixed" or name.startswith("physxMimicJoint:"):
             return None
@@ -167,6 +174,8 @@ class Exceptions:
             return None if prim.GetTypeName() == "PhysicsJoint" else f"the joint has no such axis; {_NO_MATTER}"
         units = RobotUnits.of(prim.GetStage().GetPrimAtPath(robot.path), self._space)
         key = name.rpartition(":")[2]
+        if joint.spring and name.startswith("drive:"):
+            return None
         if key in ("velocity", "targetVelocity") and abs(units.value(joint.kind, value)) >= LEFTOVER_SPEED:
             return "a robot's joint stands until a program moves it; command it with seq.ramp"
         if joint not in robot.model.actuated or key not in ("stiffness", "damping", "targetPosition"):

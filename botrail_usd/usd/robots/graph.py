@@ -1,5 +1,6 @@
 """The bodies and joints below a prim, and which of them hang together."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from pxr import Sdf, Usd, UsdPhysics
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.core.schema import applied_schemas, authored, targets
 from botrail_usd.usd.reading.prim_scan import PrimScan
+from botrail_usd.usd.robots.freedom import is_excluded, read_freedom
 
 ROOT_SCHEMAS = frozenset({"BotrailRobotAPI", "PhysicsArticulationRootAPI"})
 
@@ -83,7 +85,11 @@ class BodyGraph:
         marks = [prim.GetPath() for prim in self.marked if prim.GetPath() in members]
         # A tool keeps the mark on its own base when it is welded to an arm.
         welded = {edge.bodies[1] for edge in self.edges if edge.prim.IsA(UsdPhysics.FixedJoint)}
-        grounded = [body for edge in self.edges_at(None) for body in edge.bodies if body in members]
+        grounds = sorted(self.edges_at(None), key=lambda edge: (not is_weld(edge), is_excluded(edge.prim)))
+        grounded = [body for edge in grounds for body in edge.bodies if body in members]
+        if grounded and not any(is_weld(edge) and grounded[0] in edge.bodies for edge in grounds):
+            # A kinematic body stands as if it were welded to the world.
+            grounded[:0] = [body for body in bodies if authored(self.bodies[body], "physics:kinematicEnabled")]
         return (*grounded, *(mark for mark in marks if mark not in welded), *tops, *marks, *bodies)[0]
 
     def _add(self, joint: Usd.Prim) -> None:
@@ -104,6 +110,13 @@ class BodyGraph:
                     found.add(other)
                     waiting.append(other)
         return found
+
+
+def is_weld(edge: JointEdge) -> bool:
+    # A joint of a kind that cannot be read is refused later, if it is the robot's.
+    with suppress(BotrailError):
+        return read_freedom(edge.prim).is_weld
+    return False
 
 
 def is_marked(prim: Usd.Prim) -> bool:

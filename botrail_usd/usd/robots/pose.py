@@ -5,6 +5,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.usd.core.units import StageSpace, pose_matrix
+from botrail_usd.usd.robots.graph import is_joint
 
 
 def link_transforms(
@@ -33,4 +34,6 @@ def link_transforms(
         move = moves.get(carrier.GetPath()) if carrier else None
         return space.stage_matrix(prim) if move is None else space.stage_matrix(prim) * move
 
-    return {prim.GetPath(): moved(prim) * moved(prim.GetParent()).GetInverse() for prim in prims}
+    # The link that stands for the world has a joint for its prim, which takes no transform.
+    posed = [prim for prim in prims if not is_joint(prim)]
+    return {prim.GetPath(): moved(prim) * moved(prim.GetParent()).GetInverse() for prim in posed}

@@ -15,14 +15,16 @@ from botrail_usd.usd.robots.units import RobotUnits, first_number
 _DECIMALS = 6
 
 
-def posed_positions(model: RobotModel, tree: LinkTree, placements: list[Placement], units: list[RobotUnits]) -> Floats:
+def posed_positions(
+    model: RobotModel, tree: LinkTree, placements: list[Placement], units: list[RobotUnits], *, use_states: bool = True
+) -> Floats:
     """Each joint's `PhysicsJointStateAPI` position, or else what its links show, brought within its limits."""
     positions = []
     for child, (joint, branch) in enumerate(zip(model.joints, tree.branches, strict=False), start=1):
         if joint not in model.actuated:
             continue
         state = first_number(branch.edge.prim, f"state:{read_freedom(branch.edge.prim).instance}:physics:position")
-        if state is not None and math.isfinite(state):
+        if use_states and state is not None and math.isfinite(state):
             position = units[child - 1].value(joint.kind, state)
         else:
             position = _measured(joint, relative(placements[joint.parent].pose, placements[child].pose))

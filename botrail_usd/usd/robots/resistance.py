@@ -17,8 +17,8 @@ def with_resistance(joint: Joint, prim: Usd.Prim, freedom: JointFreedom, units: 
     armature = _armature(prim, freedom, units)
     friction = _friction(prim, freedom, units)
     has_drive = f"PhysicsDriveAPI:{freedom.instance}" in applied_schemas(prim)
-    is_passive = not has_drive and (armature is not None or any(friction))
-    return replace(joint, armature=armature, friction=friction, is_passive=is_passive)
+    runs_free = not has_drive and (armature is not None or any(friction))
+    return replace(joint, armature=armature, friction=friction, runs_free=runs_free)
 
 
 def _armature(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float | None:

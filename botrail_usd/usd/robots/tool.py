@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from botrail_usd.cell.robot import Joint, Link
-from botrail_usd.cell.rods import rod_links
+from botrail_usd.cell.robot import Joint, Link, RobotModel
+from botrail_usd.cell.rods import loop_rods, rod_links
 
 # From the weakest sign of a tool frame to the strongest.
 _TOOL_NAMES = (r"flange", r"(?<![a-z])(ee|eef)(?![a-z])|end_?effector", r"tool", r"grasp", r"tcp")
@@ -12,8 +12,9 @@ _TOOL_NAMES = (r"flange", r"(?<![a-z])(ee|eef)(?![a-z])|end_?effector", r"tool",
 _ARM_END = re.compile(r"(^|[_/])(tool0|flange)$")
 
 
-def default_tool_link(links: Sequence[Link], joints: Sequence[Joint]) -> int:
+def default_tool_link(model: RobotModel) -> int:
     """The best-named link bolted to the hand, where the moving joints end or branch into fingers; else the last."""
+    links, joints = model.links, model.joints
     bodies, depths = [0], [0]
     for child, joint in enumerate(joints, start=1):
         is_fixed = joint.kind == "fixed"
@@ -26,9 +27,9 @@ def default_tool_link(links: Sequence[Link], joints: Sequence[Joint]) -> int:
     # How many joints a link has in a row from its own on, which tells an arm from a finger, wheel or strut.
     reach = dict.fromkeys(onward, 0)
     for body in reversed(onward):
-        is_driven = body > 0 and joints[body - 1].mimic is None
+        is_driven = body > 0 and joints[body - 1] in model.actuated
         reach[body] = is_driven + max((reach[child] for child in onward[body]), default=0)
-    rods = rod_links(joints)
+    rods = rod_links(joints) | loop_rods(model)
     towards_end = _towards_arm_end(links, joints)
     hand = 0
     while onward[hand]:

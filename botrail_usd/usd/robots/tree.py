@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pxr import Sdf, Usd
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.usd.robots.cuts import WORLD, Cut, ends_of, find_cuts
 from botrail_usd.usd.robots.find import robot_bodies
-from botrail_usd.usd.robots.freedom import read_freedom
-from botrail_usd.usd.robots.graph import BodyGraph, JointEdge, StageJoints, owning_body
+from botrail_usd.usd.robots.freedom import is_excluded, read_tree_freedom
+from botrail_usd.usd.robots.graph import BodyGraph, JointEdge, StageJoints, is_joint, is_weld, owning_body
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +21,33 @@ class TreeJoint:
 
 
 @dataclass(frozen=True, eq=False)
+class Closure:
+    """A joint that closes a loop by holding the link `held`. `excluded` is the loop's joint that the stage excludes."""
+
+    branch: TreeJoint
+    held: int
+    excluded: Usd.Prim
+
+
+@dataclass(frozen=True, eq=False)
 class LinkTree:
     """`branches[i]` carries `links[i + 1]`. `grounds` are the joints to the world, and `marked` the prims with the
-    robot's root schemas."""
+    robot's root schemas.
+
+    A joint to the world that is a branch or a closure hangs from link 0. If no body stands still to be that link, it is
+    a bare one that stands for the world, and its prim is the first of those joints.
+    """
 
     scope: Usd.Prim
     links: list[Usd.Prim]
     branches: list[TreeJoint]
     grounds: list[JointEdge]
     marked: list[Usd.Prim]
+    closures: list[Closure]
+
+    @property
+    def has_world_link(self) -> bool:
+        return is_joint(self.links[0])
 
     def unit_scope(self, link: int, joint: Usd.Prim | None = None) -> Usd.Prim:
         """The prim whose scale gives a link, or one of its joints, its units; a tool may have its own."""
@@ -46,34 +65,51 @@ def read_tree(root: Usd.Prim, joints: StageJoints | None = None) -> LinkTree:
     base = graph.base_of(members)
     _check_bounds(graph, members, base)
     grounds = [edge for edge in graph.edges_at(None) if edge.across_from(None) in members]
-    for edge in grounds:
-        if edge.across_from(None) != base:
-            raise _loop(edge)
-    places, branches = {base: 0}, list[TreeJoint]()
-    waiting = [(edge, base) for edge in reversed(graph.edges_at(base))]
+    ground = _ground(base, grounds)
+    bolts = {edge for edge in grounds if ground in edge.bodies and is_weld(edge)}
+    edges = [edge for edge in graph.edges if edge not in bolts and not members.isdisjoint(edge.bodies)]
+    cuts = find_cuts(edges, ground)
+    edges_at: dict[Sdf.Path, list[JointEdge]] = {}
+    left_out = {cut.edge for cut in cuts}
+    for edge in (edge for edge in edges if edge not in left_out):
+        for body in ends_of(edge, ground):
+            edges_at.setdefault(body, []).append(edge)
+    places, branches = {ground: 0}, list[TreeJoint]()
+    waiting = [(edge, ground) for edge in reversed(edges_at.get(ground, []))]
     while waiting:
         edge, parent = waiting.pop()
-        child = edge.across_from(parent)
-        if child is None:
-            continue
-        if child in places:
-            raise _loop(edge)
+        first, second = ends_of(edge, ground)
+        child = first if second == parent else second
+        if is_excluded(edge.prim):
+            # It closes no loop, so it cannot be a ball joint.
+            read_tree_freedom(edge.prim)
         places[child] = len(places)
-        branches.append(TreeJoint(edge, places[parent], swapped=edge.bodies[0] == child))
-        waiting += [(onward, child) for onward in reversed(graph.edges_at(child)) if onward is not edge]
-    own = {root.GetPath(), *members, *(edge.prim.GetPath() for edge in graph.edges_at(base))}
+        branches.append(TreeJoint(edge, places[parent], swapped=first == child))
+        waiting += [(onward, child) for onward in reversed(edges_at[child]) if onward is not edge]
+    own = {root.GetPath(), *members, *(edge.prim.GetPath() for edge in (*graph.edges_at(base), *grounds))}
     marked = [prim for prim in graph.marked if prim.GetPath() in own]
-    return LinkTree(graph.scope, [graph.bodies[path] for path in places], branches, grounds, marked)
+    links = [grounds[0].prim if path == WORLD else graph.bodies[path] for path in places]
+    closures = [_closure(cut, [places[body] for body in ends_of(cut.edge, ground)]) for cut in cuts]
+    return LinkTree(graph.scope, links, branches, grounds, marked, closures)
 
 
-def check_grounds(tree: LinkTree) -> None:
-    for edge in tree.grounds:
-        if read_freedom(edge.prim).kind != "fixed":
-            raise BotrailError(
-                f"{edge.prim.GetPath()}: a {edge.prim.GetTypeName()} to the world cannot be driven; give it a base "
-                "link to move against, as Robot.from_usd does, or check that both of its bodies have "
-                "PhysicsRigidBodyAPI"
-            )
+def _ground(base: Sdf.Path, grounds: list[JointEdge]) -> Sdf.Path:
+    """What the tree grows from: the base, or `WORLD` if the base moves against that."""
+    own = [edge for edge in grounds if base in edge.bodies]
+    moving = [edge for edge in own if not is_weld(edge)]
+    if moving and len(own) > len(moving):
+        joint = moving[0].prim
+        raise BotrailError(
+            f"{joint.GetPath()}: a {joint.GetTypeName()} to the world cannot be driven, since {base.name} is also "
+            "fixed to the world; remove one of the two, or check that both of its bodies have PhysicsRigidBodyAPI"
+        )
+    return WORLD if moving else base
+
+
+def _closure(cut: Cut, links: list[int]) -> Closure:
+    """The link that is held is the later one, so it is never the base unless both are."""
+    swapped = cut.edge.bodies[1] is None or links[0] > links[1]
+    return Closure(TreeJoint(cut.edge, links[swapped], swapped), links[not swapped], cut.excluded)
 
 
 def _check_bounds(graph: BodyGraph, members: set[Sdf.Path], base: Sdf.Path) -> None:
@@ -86,11 +122,3 @@ def _check_bounds(graph: BodyGraph, members: set[Sdf.Path], base: Sdf.Path) -> N
     for path, body in graph.bodies.items():
         if path not in members and owning_body(body.GetParent()) in members:
             raise BotrailError(f"{path}: a rigid body inside a link, on no joint; add one, or remove its RigidBodyAPI")
-
-
-def _loop(edge: JointEdge) -> BotrailError:
-    first, second = (body.name if body else "the world" for body in edge.bodies)
-    return BotrailError(
-        f"{edge.prim.GetPath()}: this joint between {first} and {second} is part of a closed loop, which cannot be "
-        "driven; remove one joint of the loop and couple the rest as mimic joints"
-    )

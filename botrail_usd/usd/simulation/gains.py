@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from botrail_usd.cell.robot import Joint
+from botrail_usd.folding.loop_inertia import loop_inertias
 from botrail_usd.folding.world import Articulation, World
 from botrail_usd.geometry.transforms import compose, invert, relative, rotate, transform_points
 
@@ -30,10 +31,13 @@ class Gains(NamedTuple):
 def drive_gains(world: World, articulation: Articulation, powered: bool) -> dict[int, Gains]:
     """For each driven joint, by its place in the model: the actuated ones, and each finger that mimics a grip."""
     model, gains = articulation.model, {}
+    links = world.bodies[articulation.first_body : articulation.first_body + len(model.links)]
+    in_loops = {model.actuated[index]: inertia for index, inertia in loop_inertias(articulation, links).items()}
     for index, joint in enumerate(model.joints):
-        if joint.kind == "fixed":
+        leader = joint.mimic.source if joint.mimic else joint.name
+        if joint.kind == "fixed" or leader not in model.joint_names:
             continue
-        drive = articulation.drives[model.joint_names.index(joint.mimic.source if joint.mimic else joint.name)]
+        drive = articulation.drives[model.joint_names.index(leader)]
         if joint.mimic and not drive.grips:
             continue
         armature = 0.0 if joint.mimic else drive.armature
@@ -42,7 +46,8 @@ def drive_gains(world: World, articulation: Articulation, powered: bool) -> dict
             speed = _NO_SPEED_LIMIT if joint.mimic else min(drive.max_velocity, _NO_SPEED_LIMIT)
             gains[index] = Gains(stiffness, stiffness * _TIME_CONSTANT, drive.max_force, speed, armature)
         else:
-            damping = _DRAG * (_carried_inertia(world, articulation, joint) + armature) if drive.drags else 0.0
+            carried = in_loops.get(joint) or _carried_inertia(world, articulation, joint)
+            damping = _DRAG * (carried + armature) if drive.drags else 0.0
             gains[index] = Gains(0.0, damping, drive.max_force, _NO_SPEED_LIMIT, armature)
     return gains
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pxr import Gf, Sdf
 
 from botrail_usd.cell.dynamics import JointFriction
-from botrail_usd.cell.robot import Joint
+from botrail_usd.cell.robot import Joint, Loop
 from botrail_usd.folding.world import GROUND, Articulation, BodyJoint, World
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, invert, relative, turning_z_to
+from botrail_usd.usd.core.names import from_identifier
 from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.simulation.gains import Gains, drive_gains
 from botrail_usd.usd.simulation.specs import define_child, free_name, quaternion
@@ -24,6 +25,7 @@ _INSTANCES = {"revolute": "angular", "prismatic": "linear"}
 _UNITS = {"revolute": math.degrees(1.0), "prismatic": 1.0}
 # PhysX wraps the angle of a joint that has no limits, and refuses it a mimic.
 _FAR_LIMIT = 1e6
+_ALMOST_A_TURN = 6.28
 # The most that PhysX takes. Outside an articulation, a joint's error falls only in proportion to them.
 _JOINTED_ITERATIONS = 255
 _Z_FROM_X = about_axis((0.0, 1.0, 0.0), -math.pi / 2)
@@ -32,8 +34,8 @@ _Z_FROM_X = about_axis((0.0, 1.0, 0.0), -math.pi / 2)
 def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation, links: list[str]) -> list[str]:
     """The prim path of each of the model's joints; `links` are those of its links."""
     model = articulation.model
-    matrix, offset = model.coupling
-    values = (matrix @ articulation.positions + offset).tolist()
+    matrix, offset = model.full_coupling
+    values = (matrix @ articulation.coordinates + offset).tolist()
     gains = drive_gains(world, articulation, articulation.powered)
     prims = []
     for index, joint in enumerate(model.joints):
@@ -47,8 +49,12 @@ def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation,
             _put_drive(prim, joint, gains[index], values[index])
         if joint in model.actuated:
             _put_friction(prim, joint, articulation.drives[model.joint_index(joint.name)].friction)
+        if joint.passive:
+            _put_passive(prim, joint)
         prims.append(prim)
-    actuated = {j.name: (j, prim) for j, prim in zip(model.joints, prims, strict=True) if j in model.actuated}
+    for loop in model.loops:
+        _write_closing_joint(parent, loop, links)
+    actuated = {j.name: (j, prim) for j, prim in zip(model.joints, prims, strict=True) if j in model.coordinates}
     for joint, prim in zip(model.joints, prims, strict=True):
         if joint.mimic is not None and joint.kind != "fixed":
             source, source_prim = actuated[joint.mimic.source]
@@ -117,6 +123,43 @@ def write_weld(parent: Sdf.PrimSpec, name: str, carrier: str, body: str, *, enab
     set_attribute(prim, "physics:excludeFromArticulation", Types.Bool, True, uniform=True)
     set_attribute(prim, "physics:jointEnabled", Types.Bool, enabled)
     return str(prim.path)
+
+
+def _write_closing_joint(parent: Sdf.PrimSpec, loop: Loop, links: list[str]) -> None:
+    joint = loop.joint
+    turn = IDENTITY if joint.kind == "fixed" else compose(turning_z_to(joint.axis), _Z_FROM_X)
+    name = free_name(parent, from_identifier(joint.path.rpartition("/")[2]))
+    prim = define_child(parent, name, _TYPES["spherical" if loop.is_ball else joint.kind])
+    _put_end(prim, 0, links[joint.parent], compose(joint.parent_from_joint, turn))
+    _put_end(prim, 1, links[loop.held], compose(invert(joint.joint_from_child), turn))
+    set_attribute(prim, "physics:excludeFromArticulation", Types.Bool, True, uniform=True)
+    if joint.kind == "fixed":
+        return
+    set_attribute(prim, "physics:axis", Types.Token, "X", uniform=True)
+    if math.isfinite(joint.lower) or math.isfinite(joint.upper):
+        # Outside an articulation, PhysX takes no angle of a whole turn or more.
+        far = _ALMOST_A_TURN if joint.kind == "revolute" else _FAR_LIMIT
+        set_attribute(prim, "physics:lowerLimit", Types.Float, max(joint.lower, -far) * _UNITS[joint.kind])
+        set_attribute(prim, "physics:upperLimit", Types.Float, min(joint.upper, far) * _UNITS[joint.kind])
+    _put_spring(prim, joint)
+
+
+def _put_passive(prim: Sdf.PrimSpec, joint: Joint) -> None:
+    _put_spring(prim, joint)
+    if math.isfinite(joint.max_velocity):
+        instance, speed = _INSTANCES[joint.kind], joint.max_velocity * _UNITS[joint.kind]
+        apply_schemas(prim, f"PhysxJointAxisAPI:{instance}")
+        set_attribute(prim, f"physxJointAxis:{instance}:maxJointVelocity", Types.Float, speed)
+
+
+def _put_spring(prim: Sdf.PrimSpec, joint: Joint) -> None:
+    if spring := joint.spring:
+        instance, unit = _INSTANCES[joint.kind], _UNITS[joint.kind]
+        apply_schemas(prim, f"PhysicsDriveAPI:{instance}")
+        gains = {"stiffness": spring.stiffness / unit, "damping": spring.damping / unit, "maxForce": spring.max_force}
+        aims = {"targetPosition": spring.position * unit, "targetVelocity": spring.velocity * unit}
+        for name, value in (gains | aims).items():
+            set_attribute(prim, f"drive:{instance}:physics:{name}", Types.Float, value)
 
 
 def _put_end(prim: Sdf.PrimSpec, end: int, body: str, body_from_joint: Pose) -> None:
