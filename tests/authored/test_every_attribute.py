@@ -52,7 +52,7 @@ FLOOR = cube("floor", (6, 6, 0.1), (0, 0, -0.1), **bound("m"))
 MATERIAL = material("m", 0.1)
 THROWN = "vector3f physics:velocity = (1, 0, 0)\n vector3f physics:angularVelocity = (0, 0, 120)"
 FINS = cube(size=(0.4, 0.1, 0.1))
-ROOT = ["PhysicsArticulationRootAPI"]
+ROOT = ["PhysicsArticulationRootAPI", "PhysxArticulationAPI"]
 # With an armature of its own and no drive, a joint gets no default.
 BARE = {"api": ["PhysxJointAxisAPI:angular"], "more": "float physxJointAxis:angular:armature = 0\n"}
 ABOUT_Y = 'uniform token physics:axis = "Y"\n'
@@ -89,6 +89,7 @@ def arm(*more, limits=""):
         hinge("Revolute", "r/base", "r/b", BARE["api"], BARE["more"] + ABOUT_Y + limits),
         *more,
         api=ROOT,
+        more="bool physxArticulation:enabledSelfCollisions = 0",
     )
 
 
