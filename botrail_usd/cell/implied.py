@@ -16,9 +16,12 @@ from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.cell.sensors import Sensor, Watch
 from botrail_usd.geometry.meshes import bounds, convex_hull
 from botrail_usd.geometry.shapes import Box, Collider, Hull, Mesh
-from botrail_usd.geometry.transforms import Pose, compose, make_pose
+from botrail_usd.geometry.transforms import Pose, compose, make_pose, rotate
 
 LinkPose = Callable[[PlacedRobot, int], Pose]
+
+# Two belts cross if the cosine of the angle between them is less than this.
+_ACROSS = 0.7
 
 
 def with_implied(cell: Cell, link_pose: LinkPose) -> Cell:
@@ -64,11 +67,18 @@ def why_no_belt(cell: Cell, body: NodeIndex) -> str | None:
     belt = surface_belt(tree, body, node.name)
     if belt is None:
         return "the body has no collider on which anything could stand"
-    middle = centre_line(belt, np.array([-belt_length(belt) / 2]))
     for other in cell.devices_of(Conveyor):
-        if other.name not in cell.implied and other.contains(middle).any():
+        if other.name not in cell.implied and _lies_on(other, belt):
             return f"the conveyor {other.name!r} lies on it"
     return None
+
+
+def _lies_on(other: Conveyor, belt: Conveyor) -> bool:
+    """Whether it covers the belt's middle. One that only crosses there, as a transfer does, is another conveyor."""
+    covered = other.contains(centre_line(belt, -belt_length(belt) * np.array([0.25, 0.5, 0.75])))
+    alignment = rotate(other.zone.pose, other.direction) @ rotate(belt.zone.pose, belt.direction)
+    is_across = not (other.arc or belt.arc) and abs(alignment) < _ACROSS
+    return bool(covered.all() if is_across else covered[1])
 
 
 def _belts(cell: Cell) -> Iterator[Conveyor]:

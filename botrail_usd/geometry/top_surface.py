@@ -25,7 +25,8 @@ class TopSurface(NamedTuple):
         normal: (3,): its upward unit normal.
         height: How far along `normal` it is.
         triangles: (n, 3, 3): its faces.
-        share: The part of the body's upward faces that lie in it. It is 1 for a body that is round on top.
+        share: The part of the body's upward faces that lie in it, or level over it. It is 1 for a round top.
+        rise: How far over it the highest of those is, as a belt is over its frame.
         is_round: Whether it is the plane that touches the crowns of a round body.
     """
 
@@ -33,6 +34,7 @@ class TopSurface(NamedTuple):
     height: float
     triangles: Floats
     share: float
+    rise: float
     is_round: bool
 
 
@@ -64,8 +66,15 @@ def top_surface(placed: Iterable[tuple[Collider, Pose]]) -> TopSurface | None:
     tried = np.searchsorted(areas.cumsum(), (np.arange(_PLANES_TRIED) + 0.5) / _PLANES_TRIED * areas.sum())
     best = max(np.unique(tried).tolist(), key=lambda face: (in_plane_of(face).sum().round(9), triangles[face, 0, 2]))
     flat = in_plane_of(best)
-    share = float(flat.sum() / areas.sum())
-    if share < _LEAST_FLAT_SHARE:
-        return TopSurface(np.array([0.0, 0.0, 1.0]), float(triangles[:, :, 2].max()), triangles, 1.0, is_round=True)
-    triangles = triangles[flat > 0]
-    return TopSurface(normals[best], float((triangles @ normals[best]).max()), triangles, share, is_round=False)
+    if flat.sum() < _LEAST_FLAT_SHARE * areas.sum():
+        crown = float(triangles[:, :, 2].max())
+        return TopSurface(np.array([0.0, 0.0, 1.0]), crown, triangles, share=1.0, rise=0.0, is_round=True)
+    faces = triangles[flat > 0]
+    normal = normals[best]
+    height = float((faces @ normal).max())
+    centres = triangles.mean(axis=1)
+    is_over = (normals @ normal > 0.999) & (centres @ normal > height + _LEVEL)
+    is_over &= ((faces.min(axis=(0, 1)) <= centres) & (centres <= faces.max(axis=(0, 1))))[:, :2].all(axis=1)
+    share = float((flat.sum() + areas[is_over].sum()) / areas.sum())
+    rise = float((centres[is_over] @ normal).max(initial=height)) - height
+    return TopSurface(normal, height, faces, share, rise, is_round=False)

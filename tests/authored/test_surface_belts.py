@@ -43,7 +43,19 @@ def roller(x):
 
 
 TILT = math.radians(10)
+STRANDS = [belt(name, (0, y, 0.5), cube(size=(4, 0.05, 0.1)), (0.4, 0, 0)) for name, y in (("l", 0.15), ("r", -0.15))]
+PALLET = body("b", (0, 0, 0.575), cube(size=(0.4, 0.4, 0.05)))
 KINDS = {
+    "twin strands": [*STRANDS, PALLET],
+    "on a wider frame": [
+        belt(
+            "belt",
+            (0, 0, 0.5),
+            cube(size=(4, 0.2, 0.1)) + "\n" + cube("frame", (4, 0.7, 0.1), (0, 0, -0.06)),
+            (0.3, 0, 0),
+        ),
+        BOX,
+    ],
     "straight": [STRAIGHT, BOX],
     "turned and scaled": [
         belt("belt", (0, 0, 0.5), cube(size=(1, 1, 1)), (0.1, 0, 0), turn=(0, 0, 30), scale=(4, 0.5, 0.1)),
@@ -147,6 +159,39 @@ def test_it_carries_only_what_stands_on_it(tmp_path):
     names = ("b", "stacked", "dropped", "added", "rail", "shelf", "shelved", "lamp", "belt")
     travel = [end_of(timeline, name)[0] - scene.obstacle_pose(name)[0][0] for name in names]
     assert travel == pytest.approx([0.5] * 4 + [0] * 5, abs=1e-6)
+
+
+def test_what_floats_over_it_stays(tmp_path):
+    weightless = {"api": ["PhysxRigidBodyAPI"], "more": "bool physxRigidBody:disableGravity = 1"}
+    eye = body("eye", (0.7, 0, 0.7), cube(size=(0.2, 0.5, 0.3), api=["PhysxTriggerAPI"]), **weightless)
+    scene = opened(tmp_path, STRAIGHT, BOX, eye, body("lamp", (0, 0, 1.2), **weightless))
+    timeline = ride(scene)
+    assert end_of(timeline, "lamp") == pytest.approx((0, 0, 1.2))
+    scene.export_usd(tmp_path / "out.usda")
+    for each in (timeline, bt.Scene.open(tmp_path / "out.usda").simulate_sequence("main")):
+        assert each.signal("eye/shape").edges[1] == (pytest.approx(1.1, abs=0.011), True)
+
+
+def test_twin_strands_carry_what_lies_across_them_and_its_load_while_both_run(tmp_path):
+    shelf = cube("shelf", (0.3, 0.2, 0.1), (-1, 0, 0.5))
+    scene = opened(tmp_path, *STRANDS, PALLET, body("load", (0, 0, 0.65)), shelf, body("shelved", (-1, 0, 0.6)))
+    slower = [seq.start("r"), seq.set_speed("l", 0.2)]
+    write(scene, 1.0, ([seq.stop("r")], 1.0), (slower, 1.0))
+    timeline = scene.simulate_sequence("main")
+    assert [end_of(timeline, name)[0] for name in ("b", "load", "shelved")] == pytest.approx([0.6, 0.6, -1], abs=1e-6)
+    with scene.open_rollout(["main"]) as live:
+        live.tick(30)
+        snapshot = live.snapshot()
+        live.tick(100)
+        live.restore(snapshot)
+        live.tick(20)
+        assert live.object_pose("load")[0][0] == pytest.approx(0.2, abs=1e-6)
+
+
+def test_a_transfer_that_crosses_it_is_another_conveyor(tmp_path):
+    scene = opened(tmp_path, STRAIGHT, body("b", (-0.5, 0, 0.6)))
+    scene.add_conveyor("cross", (0, 0, 0.65), (0.3, 2, 0.2), (0, 0.2, 0), running=False)
+    assert end_of(ride(scene))[0] == pytest.approx(0.5)
 
 
 def test_a_part_passes_to_a_belt_at_the_same_height(tmp_path, world):

@@ -111,12 +111,16 @@ def with_gap_closed(belt: Conveyor, others: Sequence[Conveyor]) -> Conveyor:
     return replace(belt, pose=zone.pose, zone=zone, body=body)
 
 
+def _zone_height(top: TopSurface) -> float:
+    return SINKAGE + top.rise + _HEADROOM
+
+
 def _frame(top: TopSurface, x_axis: Floats, origin: Floats) -> Pose:
     """A zone's frame over `origin`, with its X as near to `x_axis` as the surface allows."""
     y_axis = np.cross(top.normal, x_axis)
     y_axis /= np.linalg.norm(y_axis)
     axes = np.column_stack((np.cross(y_axis, top.normal), y_axis, top.normal))
-    centre = origin + top.normal * (top.height - origin @ top.normal + (_HEADROOM - SINKAGE) / 2)
+    centre = origin + top.normal * (top.height - origin @ top.normal + _zone_height(top) / 2 - SINKAGE)
     return make_pose(centre, quaternion_from_matrix(axes))
 
 
@@ -132,7 +136,7 @@ def _footprint(top: TopSurface, body_pose: Pose) -> Zone:
             flat = transform_points(invert(frame), corners)[:, :2]
             length, width = np.ptp(flat, axis=0).tolist()
             centre = make_pose((*(flat.min(axis=0) + flat.max(axis=0)) / 2, 0.0))
-            zones.append(Zone(compose(frame, centre), (length, width, _HEADROOM + SINKAGE)))
+            zones.append(Zone(compose(frame, centre), (length, width, _zone_height(top))))
     return min(zones, key=lambda zone: round(zone.size[0] * zone.size[1], 6))
 
 
@@ -148,7 +152,7 @@ def _band(top: TopSurface, pivot: Floats, spin: float) -> tuple[Zone, Arc]:
     # An arc has a hole, however small.
     inner = max(inner, 1e-6 * outer)
     arc = Arc((inner + outer) / 2, outer - inner, math.copysign(sweep, spin))
-    return Zone(frame, (2 * outer, 2 * outer, _HEADROOM + SINKAGE)), arc
+    return Zone(frame, (2 * outer, 2 * outer, _zone_height(top))), arc
 
 
 def _distance_from_origin(triangles: Floats) -> float:

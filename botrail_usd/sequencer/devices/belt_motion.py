@@ -7,6 +7,7 @@ import numpy as np
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.geometry.transforms import Floats, Ints, rotate
 from botrail_usd.sequencer.devices.belt_support import BeltSupport
+from botrail_usd.sequencer.devices.twin_strands import TwinStrands
 from botrail_usd.sequencer.devices.zone_kernels import NO_BELT, ZONE_COLUMNS, carry, zone_row
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -40,6 +41,7 @@ class BeltMotion:
         self._directions = np.array([rotate(belt.zone.pose, belt.direction) for belt in belts]).reshape(-1, 3)
         self._is_body = np.array([belt.body is not None for belt in belts], dtype=np.bool_)
         self._support = BeltSupport(world, belts)
+        self._twins = TwinStrands(world, belts, self._support)
         self._seen_version = -1
 
     @property
@@ -53,8 +55,8 @@ class BeltMotion:
         step = speed * self._world.clock.dt
         if step == steps[row]:
             return
-        if not steps[row]:
-            # A belt that starts has to look at the units that stand still, too.
+        if step and steps[row] * step <= 0:
+            # A belt that starts or turns back has to look at the units that stand still, too.
             self._seen_version = -1
         steps[row] = step
         self.state.running = int(np.count_nonzero(steps))
@@ -66,6 +68,7 @@ class BeltMotion:
         state = self.state
         added = len(self._world.fold.units) - len(state.belt_of)
         state.belt_of = np.append(state.belt_of, np.full(added, NO_BELT))
+        self._twins.forget()
         self._seen_version = -1
 
     def advance(self) -> None:
@@ -81,6 +84,7 @@ class BeltMotion:
             state.steps,
             self._is_body,
             self._support.drops,
+            self._support.stands_on,
             world.state.free,
             world.solids.starts,
             world.solids.world.poses,
@@ -90,4 +94,7 @@ class BeltMotion:
             frames.state.local,
             frames.dirty,
         )
+        if self._twins.gaps:
+            have_moved = frames.stamps[: len(state.belt_of)] > self._seen_version
+            self._twins.carry(have_moved & world.state.free & (state.belt_of == NO_BELT), state.steps)
         self._seen_version = frames.version

@@ -17,7 +17,7 @@ NO_BELT = -1
 ZONE_COLUMNS = 13
 _HALF, _RADIUS, _HALF_WIDTH, _ANGLE = 7, 10, 11, 12
 # A solid that stands no higher than this over a belt does not hold a part up, in metres.
-_FLUSH = 0.005
+FLUSH = 0.005
 
 
 def zone_row(zone: Zone, arc: Arc | None = None) -> Floats:
@@ -69,16 +69,16 @@ def first_inside(zones: Floats, pairs: Ints, start: int, starts: Ints, origins: 
 
 @inner_kernel
 def _origin_carried(
-    zones: Floats, belt: int, origins: Floats, first: int, end: int, drops: Floats, is_body: Bools
+    zones: Floats, belt: int, origins: Floats, first: int, end: int, drops: Floats, stands_on: Ints, is_body: Bools
 ) -> int:
-    """As `_origin_inside`. A belt that is a body leaves an origin with a fixed solid between it and the surface."""
+    """As `_origin_inside`. A belt that is a body leaves an origin with another's solid between it and the surface."""
     for row in range(first, end):
         if _origin_inside(zones, belt, origins, row, row + 1) < 0:
             continue
-        if not is_body[belt]:
+        if not is_body[belt] or stands_on[row] == belt:
             return row
         height = _in_zone_axes(zones, belt, origins, row)[2] + zones[belt, _HALF + 2] - SINKAGE
-        if drops[row] >= max(height - _FLUSH, 0.0):
+        if drops[row] >= max(height - FLUSH, 0.0):
             return row
     return -1
 
@@ -126,6 +126,7 @@ def carry(
     steps: Floats,
     is_body: Bools,
     drops: Floats,
+    stands_on: Ints,
     free: Bools,
     starts: Ints,
     origins: Floats,
@@ -146,13 +147,13 @@ def carry(
         belt = before
         row = -1
         if belt != NO_BELT and steps[belt] != 0.0:
-            row = _origin_carried(zones, belt, origins, starts[unit], starts[unit + 1], drops, is_body)
+            row = _origin_carried(zones, belt, origins, starts[unit], starts[unit + 1], drops, stands_on, is_body)
         for other in range(len(steps)):
             if row >= 0:
                 break
             if steps[other] != 0.0:
                 belt = other
-                row = _origin_carried(zones, other, origins, starts[unit], starts[unit + 1], drops, is_body)
+                row = _origin_carried(zones, other, origins, starts[unit], starts[unit + 1], drops, stands_on, is_body)
         if row < 0:
             belt_of[unit] = NO_BELT
             continue
