@@ -42,6 +42,7 @@ CODES: dict[str, tuple[Severity, str]] = {
     "robot-model": ("warning", "correct the model, or override it with set_robot_physics"),
     "unsupported-physics": ("warning", "bake it kinematically, or simplify it"),
     "ignored-physics": ("warning", "remove it if it does not matter"),
+    "asset-gravity": ("warning", "state the cell's gravity on a PhysicsScene at the top, or deactivate this one"),
     "spec_short": ("error", "choose another article, or ask less of this one"),
     "spec_unknown": ("warning", "copy the figure from its data sheet with set_part"),
     "catalog-revised": ("warning", "add it from the catalog again to take that revision"),

@@ -161,6 +161,14 @@ def test_a_weld_breaks_just_past_its_force(tmp_path, world, force, height):
     assert after(opened(tmp_path, *hung_pair(force)), 1.5, world())[2] == pytest.approx(height, abs=0.002)
 
 
+@pytest.mark.parametrize("lever", [0.1, 2.0])
+@pytest.mark.parametrize(("share", "height"), [(0.97, 0.05), (1.03, 2.0)])
+def test_a_weld_breaks_just_past_its_torque(tmp_path, world, lever, share, height):
+    limit = f"float physics:breakTorque = {9.81 * lever * share}"
+    weld = joint("weld", "Fixed", None, "b", (0, 0, 2), (-lever, 0, 0), more=limit)
+    assert after(opened(tmp_path, body("b", (lever, 0, 2)), weld), 1.5, world())[2] == pytest.approx(height, abs=0.002)
+
+
 def test_a_body_may_overlap_what_it_is_welded_to(tmp_path, world):
     weld = joint("weld", "Fixed", "wall", "b", more="float physics:breakForce = 12")
     scene = opened(tmp_path, cube("wall", (0.1, 1, 1), (-0.08, 0, 1)), body("b", (0, 0, 1)), weld)
@@ -224,6 +232,15 @@ def test_a_servo_works_against_friction(tmp_path, world, dry, viscous, angle):
     scene = opened(tmp_path, arm(None, AXIS, resisting(3, dry, viscous), **WEIGHTLESS))
     write(scene, ([seq.ramp({"j": 1.0}, 1.8)], 2.0))
     assert scene.simulate_sequence("main", physics=world()).sample(2.0)[0] == pytest.approx(angle, abs=0.05)
+
+
+def test_a_dynamic_friction_over_the_static_one_is_none_as_in_physx(tmp_path, world):
+    axis = "float physxJointAxis:angular"
+    stated = f"{axis}:armature = 0\n{axis}:staticFrictionEffort = 1\n{axis}:dynamicFrictionEffort = 4"
+    scene = opened(tmp_path, arm(None, AXIS[:1], stated))
+    assert "it is over the static one" in ignored(scene)[0].message
+    fallen = scene.simulate_physics(0.3, physics=world(substeps=4)).link_pose("b", 0.3)[0]
+    assert fallen == pytest.approx(physx_pose(tmp_path / "cell.usda", "/World/r/b", 0.3)[:3], abs=0.02)
 
 
 def test_friction_helps_a_weak_servo_to_hold(tmp_path, world):

@@ -1,7 +1,7 @@
 """What `ignored-physics` says, and what it keeps quiet about."""
 
 import pytest
-from authored_stages import body, cube, group, ignored, joint, opened, placed
+from authored_stages import body, cube, group, ignored, joint, layer, opened, placed
 
 import botrail_usd as bt
 
@@ -25,6 +25,7 @@ def test_one_finding_covers_many_prims(tmp_path):
     assert "and 46 more" in finding.message
 
 
+SPINS = "bool physxRigidBody:disableGravity = 1\n vector3f physics:angularVelocity = (0, 0, 90)"
 REPORTED = {
     "physics:friction": [body("b", (0, 0, 1), more="float physics:friction = 0.3")],
     "physxNewThing:power": [body("b", (0, 0, 1), more="float physxNewThing:power = 3")],
@@ -46,6 +47,15 @@ REPORTED = {
     "the drive is soft": [driven({"stiffness": 0.1})],
     "targetPosition": [driven({"stiffness": 1e4, "targetPosition": 40})],
     "targetVelocity": [driven({"stiffness": 1e4, "targetVelocity": 40})],
+    "takes the static one": [
+        'def Material "m" (apiSchemas = ["PhysicsMaterialAPI"]) {\n float physics:staticFriction = 0.8\n}'
+    ],
+    "a bake takes 0.5": ['def Material "m" (apiSchemas = ["PhysicsMaterialAPI"]) {\n}'],
+    "a body with no shape": [body("a", (0, 0, 1)), body("w", (1, 0, 1), ""), joint("j", "Fixed", "a", "w", (1, 0, 0))],
+    "physics:angularVelocity is ignored": [
+        *(body(name, (0, 0, z), api=["PhysxRigidBodyAPI"], more=SPINS) for name, z in (("a", 1), ("b", 1.1))),
+        joint("weld", "Fixed", "a", "b", (0, 0, 0.1)),
+    ],
     "moves as one": [
         body("a", (0, 0, 1), api=["PhysxRigidBodyAPI"], more="bool physxRigidBody:disableGravity = 1"),
         body("b", (0, 0, 1.1)),
@@ -76,3 +86,13 @@ def test_a_value_that_makes_no_sense_is_an_error_that_names_it(tmp_path, line):
     with pytest.raises(bt.BotrailError, match=f"/World/b: {line.split()[1]} is"):
         scene.simulate_physics(0.1)
     assert [finding.code for finding in scene.check().findings] == ["bad-value"]
+
+
+@pytest.mark.parametrize(("magnitude", "codes"), [(0, ["asset-gravity"]), (9.8, [])])
+def test_an_asset_that_changes_the_cells_gravity_is_reported(tmp_path, magnitude, codes):
+    prims = scene_prim("scene", f"float physics:gravityMagnitude = {magnitude}"), cube(at=(0, 0, 1))
+    (tmp_path / "asset.usda").write_text(layer(*prims))
+    scene = bt.Scene()
+    scene.load_usd(tmp_path / "asset.usda")
+    assert [finding.code for finding in scene.check().findings] == codes
+    assert bt.Scene.open(tmp_path / "asset.usda").check().findings == []

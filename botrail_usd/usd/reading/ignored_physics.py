@@ -12,7 +12,7 @@ from botrail_usd.folding.units import Fold
 from botrail_usd.usd.core import schema
 from botrail_usd.usd.reading import physics_attributes as attributes
 from botrail_usd.usd.reading.physics import is_trigger
-from botrail_usd.usd.reading.physics_exceptions import NOT_SIMULATED, Exceptions
+from botrail_usd.usd.reading.physics_exceptions import NOT_SIMULATED, Exceptions, why_friction_differs
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.shapes import SOLID_TYPES
 
@@ -33,6 +33,7 @@ def ignored_physics(stage: Usd.Stage, fold: Fold, left_out: set[str]) -> Iterato
             names, paths = found.setdefault((name.partition(":")[0], reason), ({}, {}))
             names[name] = None
             paths[prim.GetPath()] = None
+    yield from exceptions.borrowed_gravity()
     for (_, reason), (names, paths) in found.items():
         first, *others = paths
         verb = "is" if len(names) == 1 else "are"
@@ -41,13 +42,18 @@ def ignored_physics(stage: Usd.Stage, fold: Fold, left_out: set[str]) -> Iterato
 
 def _has_physics(_: Usd.Prim, traits: Traits) -> bool:
     names = (traits.kind, *traits.schemas)
-    is_scene = traits.kind == "PhysicsScene"
-    return is_scene or any(map(attributes.is_physics, traits.properties)) or any(n.startswith(_FAMILIES) for n in names)
+    if not {"PhysicsScene", "PhysicsRigidBodyAPI", "PhysicsMaterialAPI"}.isdisjoint(names):
+        return True
+    return any(map(attributes.is_physics, traits.properties)) or any(name.startswith(_FAMILIES) for name in names)
 
 
 def _ignored_attributes(prim: Usd.Prim, traits: Traits, exceptions: Exceptions) -> Iterator[tuple[str, str]]:
     if traits.kind == "PhysicsScene" and "material:binding:physics" in traits.properties:
         yield "material:binding:physics", "a scene has no default material; bind the material to the colliders"
+    if "PhysicsRigidBodyAPI" in traits.schemas and (reason := exceptions.why_left_out(prim)):
+        yield "PhysicsRigidBodyAPI", reason
+    if "PhysicsMaterialAPI" in traits.schemas and (reason := why_friction_differs(prim)):
+        yield "physics:dynamicFriction", reason
     for name in traits.properties:
         if not attributes.is_physics(name) or attributes.is_harmless(name):
             continue

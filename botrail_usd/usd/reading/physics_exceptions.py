@@ -1,6 +1,7 @@
 """When an attribute that is read is still not honoured. A reason ends with its cure, after a semicolon."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 from pxr import Usd
 
 from botrail_usd.cell.devices.surface_belts import body_top
+from botrail_usd.cell.dynamics import EARTH_GRAVITY
 from botrail_usd.cell.implied import why_no_belt
 from botrail_usd.cell.robot import Joint, PlacedRobot
+from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.folding.breakables import why_it_holds
 from botrail_usd.folding.build_units import fold_for_physics
 from botrail_usd.folding.units import NO_UNIT, Fold
@@ -18,6 +21,7 @@ from botrail_usd.usd.core.name_index import cell_root
 from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading import physics_attributes as attributes
 from botrail_usd.usd.reading.dynamics import LEFTOVER_SPEED, governing_scene, physics_scenes, read_gravity
+from botrail_usd.usd.reading.physics import UNBOUND
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.robots.freedom import read_freedom
 from botrail_usd.usd.robots.units import RobotUnits
@@ -37,6 +41,14 @@ _AMPLE_EFFORT = 50.0
 # A belt with less than this share of its upward faces in one plane has a part on which nothing is carried.
 _FLAT_ENOUGH = 0.75
 _GAINS = ("stiffness", "damping")
+# The field of `BodyDynamics` that each attribute of a body sets.
+_DYNAMICS = {
+    "velocity": "start",
+    "angularVelocity": "start",
+    "disableGravity": "weightless",
+    "linearDamping": "linear_damping",
+    "angularDamping": "angular_damping",
+}
 
 
 class Exceptions:
@@ -51,6 +63,33 @@ class Exceptions:
         self._robot_joints = {joint.path: (robot, joint) for robot in robots for joint in robot.model.joints}
         self._robot_joints |= {loop.joint.path: (robot, loop.joint) for robot in robots for loop in robot.model.loops}
         self._prop_joints = {joint.path: joint for joint in fold.cell.joints}
+        joints = (stage.GetPrimAtPath(joint.path) for joint in fold.cell.joints if not joint.fault)
+        self._jointed = {path for each in joints for end in "01" for path in schema.targets(each, f"physics:body{end}")}
+
+    def borrowed_gravity(self) -> Iterator[Finding]:
+        """Assets are often saved with the scene in which they were tried out."""
+        scene = self._scene
+        gravity = self._cell.gravity
+        if not scene or np.allclose(gravity, EARTH_GRAVITY, atol=0.02):
+            return
+        if not any(scene.GetStage().HasLocalLayer(spec.layer) for spec in scene.GetPrimStack()):
+            figures = ", ".join(f"{part:.3g}" for part in gravity)
+            text = f"this scene came with an asset, and gives the whole cell a gravity of ({figures}) m/s²"
+            yield finding_of("asset-gravity", scene.GetPath(), text)
+
+    def why_left_out(self, prim: Usd.Prim) -> str | None:
+        """For a rigid body. One with no shape is in no bake, which matters if its weight hangs on a joint."""
+        path = str(prim.GetPath())
+        if path in self._links or path in self._cell.tree.index_by_path or prim.GetPath() not in self._jointed:
+            return None
+        if (
+            schema.authored(prim, "physics:kinematicEnabled")
+            or schema.authored(prim, "physics:rigidBodyEnabled") is False
+        ):
+            return None
+        return (
+            "a body with no shape is left out with its mass, and a weld to it is one to the world; give it a collider"
+        )
 
     def why_ignored(self, prim: Usd.Prim, traits: Traits, name: str, value: Any) -> str | None:
         if name == "physics:simulationOwner":
@@ -122,8 +161,13 @@ class Exceptions:
         unit = self._physics_fold.units[self._physics_fold.unit_of[index]]
         if name.startswith("physics:") and node.dynamics.start.moves and unit.pool:
             return f"a source feeds its parts at rest; {_NO_MATTER}"
-        if not unit.bolted and any(tree.nodes[root].dynamics != unit.dynamics for root in unit.roots):
+        key = _DYNAMICS.get(name.rpartition(":")[2])
+        if unit.bolted or key is None:
+            return None
+        if len({getattr(tree.nodes[root].dynamics, key) for root in unit.roots}) > 1:
             return "it moves as one with other bodies, which state something else; state the same on each"
+        if key == "start" and node.dynamics.start != unit.dynamics.start:
+            return f"it moves as one with other bodies, and cannot spin about a centre of its own; {_NO_MATTER}"
         return None
 
     def _of_link(self, path: str, name: str, is_surface: bool) -> str | None:
@@ -174,6 +218,8 @@ class Exceptions:
             return None if prim.GetTypeName() == "PhysicsJoint" else f"the joint has no such axis; {_NO_MATTER}"
         units = RobotUnits.of(prim.GetStage().GetPrimAtPath(robot.path), self._space)
         key = name.rpartition(":")[2]
+        if key == "dynamicFrictionEffort" and value > (schema.authored(prim, name.replace("dynamic", "static")) or 0):
+            return "it is over the static one, so the joint has neither, in PhysX too; raise staticFrictionEffort"
         if joint.spring and name.startswith("drive:"):
             return None
         if key in ("velocity", "targetVelocity") and abs(units.value(joint.kind, value)) >= LEFTOVER_SPEED:
@@ -191,6 +237,14 @@ class Exceptions:
         if (stiffness or damping) and effort < min(joint.max_effort or math.inf, _AMPLE_EFFORT):
             return "the drive is soft, and a stiff servo with its force limit takes its place; expect less sag and lag"
         return None
+
+
+def why_friction_differs(material: Usd.Prim) -> str | None:
+    static = schema.authored(material, "physics:staticFriction")
+    if schema.authored(material, "physics:dynamicFriction") is not None or static == 0:
+        return None
+    taken = "the static one" if static else UNBOUND.friction
+    return f"PhysX takes its default of 0, and a bake takes {taken}; state it"
 
 
 def _of_material(prim: Usd.Prim, name: str, value: Any) -> str | None:

@@ -22,7 +22,7 @@ def with_resistance(joint: Joint, prim: Usd.Prim, freedom: JointFreedom, units: 
 
 
 def _armature(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float | None:
-    """As in PhysX, a zero gives way to a figure that an older or a more general schema states."""
+    """A zero gives way to a figure that an older or a more general schema states."""
     stated = [_of_axis(prim, freedom, "armature"), amount(prim, "newton:armature"), amount(prim, "physxJoint:armature")]
     if all(figure is None for figure in stated):
         return None
@@ -33,12 +33,15 @@ def _armature(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float
 def _friction(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> JointFriction:
     static = _of_axis(prim, freedom, "staticFrictionEffort") or 0.0
     dynamic = _of_axis(prim, freedom, "dynamicFrictionEffort") or 0.0
-    if not (static or dynamic):
-        dynamic = amount(prim, "newton:friction") or 0.0
+    if dynamic > static:
+        # PhysX refuses such a pair.
+        static = dynamic = 0.0
+    elif not static:
+        static = dynamic = amount(prim, "newton:friction") or 0.0
     viscous = _of_axis(prim, freedom, "viscousFrictionCoefficient") or amount(prim, "newton:damping") or 0.0
     speed_unit = math.radians(1.0) if freedom.kind == "revolute" else units.metres
     return JointFriction(
-        static=units.effort(freedom.kind, max(static, dynamic)),
+        static=units.effort(freedom.kind, static),
         dynamic=units.effort(freedom.kind, dynamic),
         viscous=units.effort(freedom.kind, viscous) / speed_unit,
     )
