@@ -64,6 +64,7 @@ def assert_refused(scene, code, where, words):
     [
         *(f"{prefix}:step:transition" for prefix in ("botrial", "Botrail", "BOTRAIL", "botrai", "bottrial", "bt")),
         *("botrail_step_transition", "botrailStepTransition", "botrail_step:transition", "botrial:step:transtion"),
+        *("botrail_usd:step:transition", "botrailusd:step:transition", "bot:step:transition"),
         *("step:transition", "Step:transition", "transition"),
     ],
 )
@@ -165,8 +166,6 @@ def test_a_member_and_its_program_must_both_have_their_schemas(opened, written, 
     ("lines", "words"),
     [
         (["double3 xformOp:translate = (1, 0, 0)"], "the prim has no xformOpOrder"),
-        ([MOVED, "double3 xformOp:scale = (2, 1, 1)"], "xformOp:scale is ignored"),
-        ([MOVED, "float xformOp:rotateZ = 90"], "xformOp:rotateZ is ignored"),
         (["double3 xformOp:translate = (1, 0, 0)", order("translate")], "did you mean 'xformOp:translate'?"),
         (["double3 translate = (1, 0, 0)", order("translate")], "no transform op"),
         (["double3 xformOp:move = (1, 0, 0)", order("xformOp:move")], "no transform op"),
@@ -177,7 +176,6 @@ def test_a_member_and_its_program_must_both_have_their_schemas(opened, written, 
         (["float xformOp:translate = 1", order("xformOp:translate")], "cannot be a float"),
         (["double3 xformOp:orient = (0, 0, 90)", order("xformOp:orient")], "make it a quatd"),
         (["float4 xformOp:orient = (0, 0, 1, 0)", order("xformOp:orient")], "make it a quatd"),
-        (["double3 xformOp:translate = (1, 0, 0)", order("!resetXformStack!")], "xformOp:translate is ignored"),
     ],
 )
 @pytest.mark.parametrize("on_group", [False, True])
@@ -209,7 +207,14 @@ def test_a_bad_transform_is_a_clear_error_outside_a_bake(opened):
         (prim("class Cube fence"), "fence"),
         (prim("over blet", "", "bool botrail:conveyor:running = 0"), "blet"),
         (prim("def Scope group", "", MOVED, cube()), "group"),
+        (prim("def Assembly group", "", MOVED, cube()), "group"),
+        (prim("def Scope to", "BotrailSignalAPI", MOVED), "to"),
+        (prim("def Xform wall", "", "double size = 2"), "wall"),
         (cube(order("xformOp:translate")), "crate"),
+        # USD's own ClearXformOpOrder leaves these behind.
+        (cube(MOVED, "double3 xformOp:scale = (2, 1, 1)"), "crate"),
+        (cube(MOVED, "float xformOp:rotateZ = 90"), "crate"),
+        (cube("double3 xformOp:translate = (1, 0, 0)", order("!resetXformStack!")), "crate"),
         (cube("float xformOp:rotateZ = 9", "quatf xformOp:orient = (0, 0, 0, 1)", order("xformOp:orient")), "crate"),
     ],
 )
@@ -249,6 +254,7 @@ FOREIGN = {
     "order of a stronger layer": prim("class Cube base", "", "float xformOp:rotateZ = 9", order("xformOp:rotateZ"))
     + "\n"
     + prim("def fence", "", MOVED, arcs="inherits = </World/base>"),
+    "a note of a size": prim("def Xform mark", "", "custom double height = 2"),
     "light": prim("def SphereLight lamp", "", "double3 xformOp:translate = (1, 0, 0)"),
 }
 
@@ -293,6 +299,25 @@ def test_an_op_that_an_asset_leaves_out_is_a_warning_and_one_that_the_cell_adds_
     arcs = "references = @./asset.usda@</World/crate>"
     assert found(opened(prim("def a", arcs=arcs))) == [("near-miss", "a")]
     assert ("bad-transform", "a") in found(opened(prim("def a", "", "float xformOp:rotateZ = 90", arcs=arcs)))
+
+
+def test_an_edit_to_one_variant_lets_the_other_bake(opened):
+    variants = f'variantSet "s" = {{\n"a" {{\n{program(step(WAIT), head="def Scope q")}\n}}\n"b" {{\n}}\n}}'
+    scene = opened(program(step(WAIT)), prim("def Xform v", "", variants, arcs='variantSets = "s"'))
+    choice = scene.stage.GetPrimAtPath("/World/v").GetVariantSet("s")
+    choice.SetVariantSelection("a")
+    scene.sequence("q").step("more", [], bt.seq.elapsed(1))
+    choice.SetVariantSelection("b")
+    assert found(scene) == [("near-miss", "v/q")]
+    assert scene.simulate_sequence("p").duration == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("axis", ["z", "X"])
+def test_an_up_axis_that_usd_lacks_is_a_warning(tmp_path, axis):
+    layer_file(tmp_path / "asset.usda", cube())
+    file = layer_file(tmp_path / "cell.usda", prim("def a", arcs="references = @./asset.usda@"))
+    file.write_text(file.read_text().replace('upAxis = "Z"', f'upAxis = "{axis}"'))
+    assert found(bt.Scene.open(file)) == [("unstated-units", "/")]
 
 
 def test_a_slip_outside_the_cell_is_let_be(opened):

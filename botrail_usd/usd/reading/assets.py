@@ -71,6 +71,6 @@ def _uncorrected_units(prim: Usd.Prim, space: StageSpace) -> Iterator[Finding]:
             text = f"{units}, so it is {space.metres / metres:g} times its size"
             yield finding_of("unit-mismatch", prim.GetPath(), text)
         up, stage_up = stated.GetInfo("upAxis") if stated.HasInfo("upAxis") else None, UsdGeom.GetStageUpAxis(stage)
-        if up in _UP and up != stage_up and matrix.TransformDir(_UP[stage_up]).GetNormalized() * _UP[stage_up] > 0.999:
+        if {up, stage_up} == _UP.keys() and matrix.TransformDir(_UP[stage_up]).GetNormalized() * _UP[stage_up] > 0.999:
             text = f"{name} has {up} up and the stage {stage_up}, so it lies on its side"
             yield finding_of("unit-mismatch", prim.GetPath(), text)

@@ -17,6 +17,7 @@ _PHYSX_PREFIXES = {f"p{name[1:].removesuffix('API')}": name for name in PHYSX_SC
 _GEOMETRY = frozenset(
     {"size", "radius", "height", "axis", "points", "faceVertexCounts", "faceVertexIndices", "purpose"}
 )
+_OUR_OTHER_NAMES = ("bt", "bot", "botrail_usd", "botrailusd")
 # These only describe a part, for its documents.
 _DESCRIPTIONS = frozenset(f"botrail:part:{name}" for name in ("description", "manufacturer", "model"))
 
@@ -77,7 +78,7 @@ def _is_slip_for(name: str, right: str) -> bool:
 def _is_same_namespace(part: str, right: str) -> bool:
     """Other namespaces must match, since `transX` and `transY` are both right."""
     if right in ("botrail", "physics", "drive", "limit"):
-        return is_near(part, right, TWO_SLIPS) or (right == "botrail" and part == "bt")
+        return is_near(part, right, TWO_SLIPS) or (right == "botrail" and part in _OUR_OTHER_NAMES)
     return part == right
 
 

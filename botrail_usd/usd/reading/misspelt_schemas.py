@@ -44,10 +44,13 @@ def schema_slips(prim: Usd.Prim, traits: Traits) -> Iterator[Finding]:
 
 def type_slips(prim: Usd.Prim, traits: Traits) -> Iterator[Finding]:
     kind = traits.kind
-    if _is_known_type(kind):
-        return
     path = prim.GetPath()
     has_shape = not _SHAPE_PROPERTIES.isdisjoint(traits.properties)
+    if kind in _GROUP_TYPES and has_shape and _is_shape_as_group(prim, traits):
+        text = f"it has a shape's properties, but a {kind} is no obstacle; {_USE_SOLID}"
+        yield finding_of("near-miss", path, text)
+    if is_known_type(kind):
+        return
     if not kind:
         if has_shape:
             yield finding_of(
@@ -79,6 +82,12 @@ def _axis_slips(prim: Usd.Prim, traits: Traits, name: str, instance: str) -> Ite
             return
 
 
+def _is_shape_as_group(prim: Usd.Prim, traits: Traits) -> bool:
+    """A group may note its size, and a `custom` property is the author's own."""
+    stated = _SHAPE_PROPERTIES.intersection(traits.properties)
+    return not (prim.GetChildren() or all(prim.GetProperty(name).IsCustom() for name in stated))
+
+
 def _type_matters(prim: Usd.Prim, traits: Traits, right: str) -> bool:
     if right in _GROUP_TYPES:
         # What is below it is still read, but only an Xform can move it.
@@ -94,7 +103,7 @@ def _type_for(api: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _is_known_type(kind: str) -> bool:
+def is_known_type(kind: str) -> bool:
     return bool(Usd.SchemaRegistry().FindConcretePrimDefinition(kind))
 
 

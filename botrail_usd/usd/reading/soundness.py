@@ -63,6 +63,9 @@ def _unstated_units(stage: Usd.Stage) -> Iterator[Finding]:
     if not stage.HasAuthoredMetadata("upAxis"):
         text = f"the root layer states no upAxis, so {UsdGeom.GetStageUpAxis(stage)} is taken to be up"
         yield finding_of("unstated-units", "/", f'{text}; state upAxis = "Z" or "Y"')
+    elif (up := UsdGeom.GetStageUpAxis(stage)) not in ("Y", "Z"):
+        text = f"USD has no upAxis {up!r}, so Z is taken to be up"
+        yield finding_of("unstated-units", "/", f'{text}; state upAxis = "Z" or "Y"')
 
 
 def _is_ours(_: Usd.Prim, traits: Traits) -> bool:

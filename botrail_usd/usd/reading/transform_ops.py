@@ -12,6 +12,7 @@ from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import walk
 from botrail_usd.usd.core.units import OP_TYPES
 from botrail_usd.usd.reading.likeness import ONE_SLIP, is_near, letters
+from botrail_usd.usd.reading.misspelt_schemas import is_known_type, type_slips
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.shapes import SOLID_TYPES
 
@@ -22,9 +23,6 @@ _RESET = "!resetXformStack!"
 _INVERT = "!invert!"
 _QUATERNION_OR_NONE = (Gf.Quatd, Gf.Quatf, Gf.Quath, type(None))
 _KINDS = tuple(OP_TYPES)
-_WHOLE_TURNS = frozenset(
-    {"orient", *(kind for kind in _KINDS if kind.startswith("rotate") and OP_TYPES[kind] == "double3")}
-)
 
 
 def transform_slips(prim_scan: PrimScan) -> Iterator[Finding]:
@@ -63,10 +61,14 @@ def _spelt_right(name: str) -> str | None:
 
 
 def _is_plain(traits: Traits, order: object) -> bool:
-    if not isinstance(order, Vt.TokenArray) or traits.kind in ("", "Scope"):
+    if not isinstance(order, Vt.TokenArray) or _has_no_transform(traits.kind):
         return False
     ops = sorted(name for name in traits.properties if name != _ORDER and _spelt_right(name))
     return sorted(schema.plain(order)) == ops and all(map(_is_op, ops))
+
+
+def _has_no_transform(kind: str) -> bool:
+    return kind == "Scope" or not is_known_type(kind)
 
 
 def _is_op(name: str) -> bool:
@@ -87,9 +89,11 @@ def _slips(prim: Usd.Prim, traits: Traits, order: object) -> Iterator[Finding]:
         return
     entries = [entry for entry in schema.plain(order) or () if entry != _RESET]
     listed = [entry.removeprefix(_INVERT) for entry in entries]
-    if traits.kind in ("", "Scope"):
-        if prim.GetChildren() and any(_moves(prim, op) for op in filter(_is_op, listed)):
-            text = f"its transform is ignored, as a {traits.kind or 'prim with no type'} has none; write def Xform"
+    if _has_no_transform(traits.kind):
+        # A wrong type that has its own finding is the same slip.
+        if any(_moves(prim, op) for op in filter(_is_op, listed)) and not any(type_slips(prim, traits)):
+            what = traits.kind if is_known_type(traits.kind) else "prim of no type that USD knows"
+            text = f"its transform is ignored, as a {what} has none; write def Xform"
             yield finding_of("near-miss", path, text)
         return
     if (wrong := next((op for op in listed if not _is_op(op)), None)) is not None:
@@ -129,17 +133,10 @@ def _left_out(prim: Usd.Prim, traits: Traits, order: object, listed: list[str]) 
             text = f"{op} is ignored, as the prim has no {_ORDER}; {cure}"
             yield finding_of("bad-transform" if is_own else "near-miss", path, text)
             return
-        matters = is_own and not (_ORDER in spec.attributes and _is_leftover(op, listed))
+        # `ClearXformOpOrder` and editors leave the old ops beside a new order.
+        matters = is_own and _ORDER not in spec.attributes
         text = f"{op} is ignored, as {_ORDER} does not list it; list it, or remove it"
         yield finding_of("bad-transform" if matters else "near-miss", path, text)
-
-
-def _is_leftover(op: str, listed: list[str]) -> bool:
-    """Editors leave an op behind when they drop a pivot, or write a transform or a turn in another form."""
-    kinds = set(map(_kind, listed))
-    if op.count(":") > 1 or "transform" in kinds or _kind(op) == "transform":
-        return True
-    return _kind(op).startswith(("rotate", "orient")) and not kinds.isdisjoint(_WHOLE_TURNS)
 
 
 def _moves(prim: Usd.Prim, op: str) -> bool:

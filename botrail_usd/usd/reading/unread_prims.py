@@ -94,11 +94,11 @@ def _may_be_meant(top: Usd.Prim, lost: Usd.Prim) -> bool:
         return False
     if top.GetParent().IsPseudoRoot() and lost != top:
         return True
-    above = map(top.GetStage().GetPrimAtPath, top.GetPath().GetPrefixes()[:-1])
-    is_in_asset = any(
-        each.HasAuthoredReferences() or each.HasAuthoredPayloads() or each.HasVariantSets() for each in above
-    )
-    return _noun(lost) == "obstacle" and (is_in_asset or bool(top.GetStage().GetMutedLayers()))
+    above = list(map(top.GetStage().GetPrimAtPath, top.GetPath().GetPrefixes()[:-1]))
+    if top.GetStage().GetMutedLayers() or any(each.HasVariantSets() for each in above):
+        return True
+    is_in_asset = any(each.HasAuthoredReferences() or each.HasAuthoredPayloads() for each in above)
+    return _noun(lost) == "obstacle" and is_in_asset
 
 
 def _hanging_override(top: Usd.Prim, below: list[Usd.Prim]) -> Finding | None:
