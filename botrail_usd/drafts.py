@@ -10,7 +10,13 @@ from types import TracebackType
 from typing import Self
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import USD_SUFFIXES, PathLike, as_path
+from botrail_usd.files import USD_SUFFIXES, PathLike, as_path, is_url
+
+
+def refuse_url(path: PathLike) -> None:
+    """It would be taken for a relative path."""
+    if is_url(path):
+        raise BotrailError(f"{path}: is a URL, which cannot be written; give the path of a local file")
 
 
 def refuse_input(path: PathLike, inputs: Iterable[Path]) -> None:
@@ -56,6 +62,7 @@ class Drafts:
     @contextmanager
     def writing(self, path: PathLike) -> Iterator[Path]:
         """Yields the empty file to fill for `path`. It is in the same folder, and has the same suffix."""
+        refuse_url(path)
         with _reported(path):
             target = Path(os.path.realpath(as_path(path)))
             if target.exists() and not target.is_file():

@@ -1,12 +1,15 @@
 """Where the toolkit's own files are, and the paths that a user gives."""
 
 import os
+import re
 from pathlib import Path
 
 from botrail_usd.errors import BotrailError
 
 PathLike = str | os.PathLike[str]
 USD_SUFFIXES = (".usda", ".usdc", ".usd", ".usdz")
+# USD and `Path` write a URL with one slash. A scheme of one letter would be a drive.
+URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/+(.*)", re.DOTALL)
 
 
 def bundled(folder: str) -> Path:
@@ -29,6 +32,10 @@ def as_path(path: PathLike) -> Path:
     except RuntimeError:
         # A leading tilde that names no user is part of the name.
         return Path(path)
+
+
+def is_url(path: object) -> bool:
+    return isinstance(path, str | os.PathLike) and bool(URL.fullmatch(str(path)))
 
 
 def existing_file(path: PathLike) -> Path:

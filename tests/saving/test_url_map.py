@@ -288,3 +288,16 @@ def test_every_command_that_takes_a_stage_takes_the_option():
     for command in app.registered_commands:
         parameters = command.callback.__annotations__
         assert ("stage" in parameters) == ("urls" in parameters), command.callback.__name__
+
+
+def test_no_output_goes_to_a_url(tmp_path, url_map, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scene = bt.Scene.open(URLS[2], url_map=url_map)
+    scene.add_box("new", (1, 1, 1), (5, 0, 0))
+    before = sorted(tmp_path.iterdir())
+    for write in (scene.save, scene.collect, scene.export_usd):
+        with pytest.raises(bt.BotrailError, match="is a URL"):
+            write(URLS[2])
+    assert sorted(tmp_path.iterdir()) == before
+    scene.save()
+    assert "new" in bt.Scene.open(tmp_path / "projects/site.usda").obstacle_names

@@ -12,7 +12,8 @@ from typing import Any
 
 from pxr import Ar, Sdf, Usd
 
-from botrail_usd.usd.stage.url_map import as_url, as_usd_spells, is_url, unlinked
+from botrail_usd.files import is_url
+from botrail_usd.usd.stage.url_map import as_url, as_usd_spells, unlinked
 
 Change = Callable[[str], str]
 

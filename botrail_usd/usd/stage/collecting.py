@@ -11,6 +11,7 @@ from pxr import Ar, Sdf, Usd
 
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
+from botrail_usd.files import is_url
 from botrail_usd.usd.stage.asset_paths import (
     absolute,
     asset_paths,
@@ -26,7 +27,7 @@ from botrail_usd.usd.stage.layer_files import LayerFiles, layer_name
 from botrail_usd.usd.stage.opening import package_anchor
 from botrail_usd.usd.stage.save_batch import SaveBatch, has_comments
 from botrail_usd.usd.stage.stage_copy import copied, has_content, with_session
-from botrail_usd.usd.stage.url_map import is_url, unlinked
+from botrail_usd.usd.stage.url_map import unlinked
 from botrail_usd.usd.stage.usdz import asset_bytes, package_members, zip_files
 
 # Opens the draft of a file, given by its name relative to the new root layer's folder.

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from pxr import Ar, Sdf, Usd
 
+from botrail_usd.files import is_url
 from botrail_usd.usd.stage.asset_paths import asset_paths, evaluated, outer_file
 from botrail_usd.usd.stage.opening import layer_at, muffled, resolving
-from botrail_usd.usd.stage.url_map import is_url, unlinked
+from botrail_usd.usd.stage.url_map import unlinked
 
 # What stands for a number in the name of a UDIM texture or of a value clip.
 _NUMBER = re.compile(r"<UDIM>|(?<=[._])#+(?=\.)")

@@ -9,7 +9,7 @@ from typing import Any
 from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdUtils
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike, as_path, existing_file
+from botrail_usd.files import PathLike, as_path, existing_file, is_url
 from botrail_usd.usd.core import specs
 from botrail_usd.usd.core.schema import FORMAT_VERSION
 from botrail_usd.usd.stage.asset_paths import (
@@ -21,7 +21,7 @@ from botrail_usd.usd.stage.asset_paths import (
     marked_private,
     unmarked,
 )
-from botrail_usd.usd.stage.url_map import UrlMap, as_url, is_url, unlinked
+from botrail_usd.usd.stage.url_map import UrlMap, as_url, unlinked
 from botrail_usd.usd.stage.usd_messages import composition_faults as composition_faults
 from botrail_usd.usd.stage.usd_messages import usd_reason
 

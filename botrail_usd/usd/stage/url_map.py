@@ -8,7 +8,6 @@ to the user's folder. A *linked path* is a path that leads through such a link.
 import atexit
 import os
 import posixpath
-import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -20,13 +19,11 @@ from typing import NamedTuple
 from pxr import Ar, Usd
 
 from botrail_usd.errors import BotrailError, warn
-from botrail_usd.files import PathLike, as_path
+from botrail_usd.files import URL, PathLike, as_path, is_url
 
 VARIABLE = "BOTRAIL_URL_MAP"
 UrlFolders = Mapping[str, PathLike]
 
-# USD writes a URL with one slash. A scheme of one letter would be a drive.
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/+(.*)", re.DOTALL)
 _HOW_TO_MAP = f"with --url-map PREFIX=FOLDER, the url_map argument or {VARIABLE}"
 
 
@@ -126,10 +123,6 @@ def parse_entries(where: str, entries: Iterable[str]) -> dict[str, str]:
     return folders
 
 
-def is_url(path: object) -> bool:
-    return isinstance(path, str | os.PathLike) and bool(_URL.fullmatch(str(path)))
-
-
 def as_usd_spells(url: str) -> str:
     return posixpath.normpath(url)
 
@@ -138,7 +131,7 @@ def as_url(path: str) -> str | None:
     """The URL, spelt in full, that a linked path or USD's spelling of a URL stands for. None for any other path."""
     if link := _link_above(path):
         path = path.removeprefix(f"{link.search_folder}/")
-    if not (match := _URL.fullmatch(path)):
+    if not (match := URL.fullmatch(path)):
         return None
     return f"{match[1]}:{'///' if match[1] == 'file' else '//'}{match[2]}"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pxr import Sdf
 
-from botrail_usd.drafts import Drafts, refuse_input
+from botrail_usd.drafts import Drafts, refuse_input, refuse_url
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import USD_SUFFIXES, PathLike, as_path
 from botrail_usd.usd.stage.asset_paths import change_asset_paths, relative, unmarked
@@ -17,6 +17,7 @@ def check_writable(path: PathLike, inputs: Iterable[Path] = ()) -> None:
     """Refuses a name that is not USD's, or that is one of `inputs`."""
     if as_path(path).suffix not in USD_SUFFIXES:
         raise BotrailError(f"{path}: the name must end in {', '.join(USD_SUFFIXES)}")
+    refuse_url(path)
     refuse_input(path, inputs)
 
 
