@@ -37,11 +37,15 @@ def holding_warning(physical: PhysicalFold, robot: PlacedRobot) -> str | None:
     gravity = np.array(physical.gravity)
     drives = physical.robots[robot.name].drives
     own = list(_link_weights(physical, robot))
-    cases = [("at the start", robot.positions, [*own, *_held_weights(physical, robot, kinematics)])]
+    held = list(_held_weights(physical, robot, kinematics))
+    cases = [("at the start", robot.positions, own + held)]
     for motion in physical.fold.cell.motions.values():
         for waypoint in motion.waypoints if motion.robot == robot.name else ():
             if waypoint.joints is not None:
-                cases.append((f"at a goal of motion {motion.name!r}", waypoint.joints, own))
+                goal = f"at a goal of motion {motion.name!r}"
+                cases.append((goal, waypoint.joints, own))
+                if held:
+                    cases.append((f"{goal}, if it still holds its load", waypoint.joints, own + held))
     for where, q, weights in cases:
         try:
             efforts = _holding_efforts(robot, kinematics.link_poses(q, robot.base_pose), weights, gravity)

@@ -153,7 +153,18 @@ def _distant_pairs(kinematics: Kinematics, rods: set[int]) -> list[LinkPair]:
 def _are_fingers(kinematics: Kinematics, a: int, b: int) -> bool:
     """Fingers are short branches that part from one palm; two arms on a torso have more joints of their own."""
     only_a, only_b = kinematics.carries[a] & ~kinematics.carries[b], kinematics.carries[b] & ~kinematics.carries[a]
-    return all(_is_finger(kinematics, only) for only in (only_a, only_b))
+    are_short = _is_finger(kinematics, only_a) and _is_finger(kinematics, only_b)
+    return are_short and not _drive_one_loop(kinematics, only_a, only_b)
+
+
+def _drive_one_loop(kinematics: Kinematics, first: Bools, second: Bools) -> bool:
+    """Whether each of two sets of joints has a motor of its own in one loop, as the arms of a five-bar do."""
+    model = kinematics.model
+    if not model.loops:
+        return False
+    in_loop = linkage_of(model).in_loop[:, : model.dof]
+    of_first, of_second = (kinematics.gearing[joints][:, : model.dof].any(axis=0) for joints in (first, second))
+    return bool((in_loop[:, of_first & ~of_second].any(axis=1) & in_loop[:, of_second & ~of_first].any(axis=1)).any())
 
 
 def _is_finger(kinematics: Kinematics, joints: Bools) -> bool:

@@ -106,3 +106,14 @@ def test_guessed_masses_are_called_so(tmp_path):
     (message,) = weak(bt.Scene(load(tmp_path, text)))
     assert "needs 39.2 N·m" in message
     assert message.endswith("taken from the links' shapes")
+
+
+def test_a_load_that_is_held_at_the_start_counts_at_a_goal(tmp_path):
+    scene = bt.Scene(load(tmp_path, boom(60)))
+    scene.set_joint_positions([-math.pi / 2])
+    scene.add_box("load", (0.1, 0.1, 0.1), (0, 0, 3))
+    scene.set_physics("load", dynamic=True, mass=5)
+    scene.attach("load")
+    scene.add_segment("level", [0.0])
+    [message] = weak(scene)
+    assert "if it still holds its load: lift needs 98.1 N·m" in message

@@ -333,3 +333,38 @@ def test_a_loop_in_an_arm_is_no_hand_and_its_load_is_the_motors(tmp_path):
     assert scene.robot.tcp_link == "wrist"
     need = 9.81 * (0.15 + 0.15 + 0.3 + 0.3)
     assert any(f"a needs {need:.3g} N·m" in finding.message for finding in scene.check().findings)
+
+
+@pytest.mark.parametrize("shift", [5.0, 0.25])
+@pytest.mark.parametrize("posed", [False, True])
+def test_a_slide_goes_with_a_station_that_is_moved_along_it(tmp_path, shift, posed):
+    slide = pin("x", None, "car", (0, 1), drive(instance="linear"), limits(0, 1), kind="Prismatic", axis="X")
+    (tmp_path / "station.usda").write_text(layer(bar("car", (0, 1), (0.1, 1)), slide, beside='def Cube "post" {}'))
+    scene = bt.Scene()
+    scene.load_usd(tmp_path / "station.usda", prefix="st")
+    start = scene.link_pose("car")[0][0]
+    scene.set_obstacle_pose("st", (shift, 0, 0))
+    assert scene.joint_positions == pytest.approx([0])
+    if posed:
+        scene.set_joint_positions([0.2])
+    assert ramped(scene, x=0.5).link_pose("car", 1)[0][0] == pytest.approx(start + shift + 0.5)
+
+
+@pytest.mark.parametrize("stops", [[limits(-45, 45)], []])
+def test_a_turntable_goes_with_a_station_that_is_turned_about_it(tmp_path, stops):
+    table = pin("x", None, "car", (0, 1), drive(), *stops, axis="Z")
+    (tmp_path / "station.usda").write_text(layer(bar("car", (0, 1), (0.5, 1)), table, beside='def Cube "post" {}'))
+    scene = bt.Scene()
+    scene.load_usd(tmp_path / "station.usda", prefix="st")
+    scene.set_obstacle_pose("st", (0, 0, 0), (0, 0, math.sqrt(0.5), math.sqrt(0.5)))
+    assert scene.joint_positions == pytest.approx([0], abs=1e-5)
+    assert point_on(scene.link_pose("car"), (0.5, 1)) == pytest.approx((0, 0.5, 1), abs=1e-5)
+
+
+def test_the_arms_of_a_five_bar_may_not_cross(tmp_path):
+    wide = (part.replace("-40", "-120").replace("upperLimit = 40", "upperLimit = 120") for part in five_bar())
+    scene = opened(tmp_path, *wide)
+    scene.add_segment("cross", [-1.7, 1.7])
+    scene.sequence("p").step("go", [seq.motion("cross")])
+    with pytest.raises(bt.PlanningError, match="'r/left_arm' hits 'r/right_arm'"):
+        scene.simulate_sequence("p")

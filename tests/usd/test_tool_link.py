@@ -101,3 +101,14 @@ def test_a_bad_tool_link_changes_nothing(scene, name, message):
     with pytest.raises(bt.BotrailError, match=f"set_tool_link: .*{message}"):
         scene.set_tool_link(name)
     assert scene.robot.tcp_link == "tool0"
+
+
+def test_a_plain_frame_stays_the_tool_link_in_an_export(tmp_path):
+    scene = bt.Scene(load(tmp_path, parallelogram(3, "tool0")))
+    [end] = (prim for prim in scene.stage.Traverse() if prim.GetName() == "tool0" and prim.IsA(UsdGeom.Xform))
+    UsdGeom.Xform.Define(scene.stage, end.GetPath().AppendChild("tip")).AddTranslateOp().Set((0, 0, 0.2))
+    scene.set_tool_link("tip")
+    scene.export_usd(tmp_path / "out.usda")
+    again = bt.Scene.open(tmp_path / "out.usda")
+    assert again.robot.tcp_link == "tip"
+    assert again.link_pose("tip")[0] == pytest.approx(scene.link_pose("tip")[0], abs=1e-6)

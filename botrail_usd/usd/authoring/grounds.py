@@ -6,6 +6,7 @@ from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.authoring.joint_ends import set_joint_end
+from botrail_usd.usd.core.schema import targets
 from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.robots.freedom import read_freedom
 from botrail_usd.usd.robots.graph import is_body
@@ -26,6 +27,15 @@ def tie_grounds(editor: Editor, robot: PlacedRobot) -> None:
             )
         spec = editor.spec(edge.prim.GetPath())
         set_joint_end(spec, edge.bodies.index(None), root.GetPath(), space.placement(root), frames[edge])
+
+
+def tie_before_posing(editor: Editor, robot: PlacedRobot) -> None:
+    """Once the links are posed, they no longer show in whose axes a joint to the world was written."""
+    root = editor.prim(Sdf.Path(robot.path))
+    joints = [joint for joint in robot.model.joints if joint.parent == 0 and joint.kind != "fixed"]
+    prims = (editor.prim(Sdf.Path(joint.path)) for joint in (*joints, *(loop.joint for loop in robot.model.loops)))
+    if not is_body(root) and not all(targets(prim, f"physics:body{end}") for prim in prims for end in "01"):
+        tie_grounds(editor, robot)
 
 
 def check_detachable(tool: Usd.Prim) -> None:

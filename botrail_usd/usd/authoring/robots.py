@@ -12,7 +12,7 @@ from botrail_usd.geometry.transforms import Floats, Pose, angle_between, compose
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.authoring import identity, obstacles
 from botrail_usd.usd.authoring.editor import Editor
-from botrail_usd.usd.authoring.grounds import tie_grounds
+from botrail_usd.usd.authoring.grounds import tie_before_posing, tie_grounds
 from botrail_usd.usd.authoring.mounts import riders_following
 from botrail_usd.usd.authoring.robot_copy import RobotCopy
 from botrail_usd.usd.authoring.units import scale_masses
@@ -86,6 +86,7 @@ def pose_links(stage: Usd.Stage, robot: PlacedRobot, positions: Floats) -> dict[
 
 def set_joint_positions(editor: Editor, robot: PlacedRobot, positions: Floats) -> None:
     """Poses the links too, so that any viewer shows the robot as it will start."""
+    tie_before_posing(editor, robot)
     transforms = pose_links(editor.document.stage, robot, positions)
     link_specs = {path: editor.spec(path) for path in transforms}
     with riders_following(editor, robot):
