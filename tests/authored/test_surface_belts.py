@@ -47,6 +47,11 @@ STRANDS = [belt(name, (0, y, 0.5), cube(size=(4, 0.05, 0.1)), (0.4, 0, 0)) for n
 PALLET = body("b", (0, 0, 0.575), cube(size=(0.4, 0.4, 0.05)))
 KINDS = {
     "twin strands": [*STRANDS, PALLET],
+    "on to twin strands": [
+        belt("belt", (-3.04, 0, 0.501), cube(size=(2, 0.5, 0.1)), (0.4, 0, 0)),
+        *STRANDS,
+        body("b", (-2.4, 0, 0.576), cube(size=(0.4, 0.4, 0.05))),
+    ],
     "on a wider frame": [
         belt(
             "belt",

@@ -12,6 +12,7 @@ from botrail_usd.cell.tree import Tree
 from botrail_usd.cell.zones import Arc, Zone
 from botrail_usd.geometry.top_surface import TopSurface, top_surface
 from botrail_usd.geometry.transforms import (
+    Bools,
     Floats,
     Pose,
     compose,
@@ -90,10 +91,12 @@ def with_gap_closed(belt: Conveyor, others: Sequence[Conveyor]) -> Conveyor:
     """The belt with its zone drawn out to the next one's, since a part bridges a gap that its origin falls into."""
     gaps = np.arange(_GAP_STEP, _LONGEST_GAP + _GAP_STEP, _GAP_STEP)
     ahead = centre_line(belt, gaps)
-    reached = np.zeros(len(gaps), dtype=np.bool_)
-    for other in others:
-        if other is not belt:
-            reached |= other.contains(ahead)
+    near = [other for other in others if other is not belt and _may_reach(other.zone, belt.zone)]
+    reached = _on_any(near, ahead)
+    if not (reached.any() or belt.arc):
+        # The centre line leads between twin strands.
+        left, right = (_on_any(near, ahead + side[:, None]).any(axis=0) for side in _sideways(belt))
+        reached = np.logical_and(left, right)
     if not reached.any():
         return belt
     gap = float(gaps[reached.argmax()])
@@ -109,6 +112,27 @@ def with_gap_closed(belt: Conveyor, others: Sequence[Conveyor]) -> Conveyor:
         linear, angular = body.twist
         body = replace(body, twist=np.array([linear + np.cross(angular, longer / 2), angular]))
     return replace(belt, pose=zone.pose, zone=zone, body=body)
+
+
+def _may_reach(zone: Zone, other: Zone) -> bool:
+    radii = (math.hypot(*zone.size) + math.hypot(*other.size)) / 2
+    return math.dist(zone.pose[:3], other.pose[:3]) <= radii + _LONGEST_GAP
+
+
+def _on_any(belts: Sequence[Conveyor], points: Floats) -> Bools:
+    """For (..., 3) points."""
+    inside = np.zeros(points.shape[:-1], dtype=np.bool_)
+    for belt in belts:
+        inside |= belt.contains(points.reshape(-1, 3)).reshape(inside.shape)
+    return inside
+
+
+def _sideways(belt: Conveyor) -> tuple[Floats, Floats]:
+    """Steps in world axes from a straight belt's centre line to its left edge, and to its right one."""
+    left = np.cross((0.0, 0.0, 1.0), belt.direction)
+    steps = np.arange(_GAP_STEP, np.abs(left) @ belt.zone.size / 2, _GAP_STEP)
+    offsets = np.outer(steps, rotate(belt.zone.pose, left))
+    return offsets, -offsets
 
 
 def _zone_height(top: TopSurface) -> float:
