@@ -122,6 +122,7 @@ def replacing(path: PathLike, inputs: Iterable[Path] = ()) -> Iterator[Path]:
 @contextmanager
 def drafted_folder(folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yields an empty folder, whose files go into `folder`, all or none. Other files there are kept."""
+    refuse_url(folder)
     try:
         target = folder.resolve()
         scratch = _hidden_beside(target / "files" if target.is_dir() else target)

@@ -294,8 +294,9 @@ def test_no_output_goes_to_a_url(tmp_path, url_map, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scene = bt.Scene.open(URLS[2], url_map=url_map)
     scene.add_box("new", (1, 1, 1), (5, 0, 0))
+    scene.sequence("wait").step("a", [], bt.seq.elapsed(0.1))
     before = sorted(tmp_path.iterdir())
-    for write in (scene.save, scene.collect, scene.export_usd):
+    for write in (scene.save, scene.collect, scene.export_usd, scene.handoff):
         with pytest.raises(bt.BotrailError, match="is a URL"):
             write(URLS[2])
     assert sorted(tmp_path.iterdir()) == before
