@@ -301,6 +301,11 @@ def test_an_op_that_an_asset_leaves_out_is_a_warning_and_one_that_the_cell_adds_
     assert ("bad-transform", "a") in found(opened(prim("def a", "", "float xformOp:rotateZ = 90", arcs=arcs)))
 
 
+def test_a_note_of_a_size_hides_no_shape_that_is_written_as_a_group(opened):
+    scene = opened(prim("def Xform mark", "", "custom double size = 2"), prim("def Xform wall", "", "double size = 2"))
+    assert found(scene) == [("near-miss", "wall")]
+
+
 def test_an_edit_to_one_variant_lets_the_other_bake(opened):
     variants = f'variantSet "s" = {{\n"a" {{\n{program(step(WAIT), head="def Scope q")}\n}}\n"b" {{\n}}\n}}'
     scene = opened(program(step(WAIT)), prim("def Xform v", "", variants, arcs='variantSets = "s"'))

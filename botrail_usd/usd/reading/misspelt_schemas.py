@@ -46,7 +46,7 @@ def type_slips(prim: Usd.Prim, traits: Traits) -> Iterator[Finding]:
     kind = traits.kind
     path = prim.GetPath()
     has_shape = not _SHAPE_PROPERTIES.isdisjoint(traits.properties)
-    if kind in _GROUP_TYPES and has_shape and _is_shape_as_group(prim, traits):
+    if is_group_with_size(traits) and _is_shape_as_group(prim, traits):
         text = f"it has a shape's properties, but a {kind} is no obstacle; {_USE_SOLID}"
         yield finding_of("near-miss", path, text)
     if is_known_type(kind):
@@ -80,6 +80,10 @@ def _axis_slips(prim: Usd.Prim, traits: Traits, name: str, instance: str) -> Ite
             text = f"{name} is applied to {f'the axis {instance!r}' if instance else 'no axis'}, and does nothing"
             yield finding_of("unknown-schema", prim.GetPath(), f"{text}; did you mean '{name}:{axis}'?")
             return
+
+
+def is_group_with_size(traits: Traits) -> bool:
+    return traits.kind in _GROUP_TYPES and not _SHAPE_PROPERTIES.isdisjoint(traits.properties)
 
 
 def _is_shape_as_group(prim: Usd.Prim, traits: Traits) -> bool:

@@ -6,7 +6,7 @@ from pxr import Sdf, Usd
 
 from botrail_usd.checks.findings import Finding
 from botrail_usd.usd.reading.misspelt_properties import property_slips
-from botrail_usd.usd.reading.misspelt_schemas import schema_slips, type_slips
+from botrail_usd.usd.reading.misspelt_schemas import is_group_with_size, schema_slips, type_slips
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.transform_ops import transform_slips
 from botrail_usd.usd.reading.unread_prims import unread_prims
@@ -25,9 +25,10 @@ def near_misses(stage: Usd.Stage, prim_scan: PrimScan, broken: set[Sdf.Path]) ->
 
 def _all_slips(stage: Usd.Stage, prim_scan: PrimScan) -> Iterator[Finding]:
     misnamed: set[str] = set()
-    for prim, traits in prim_scan.where(_has_wrong_name):
-        misnamed.add(prim.GetPath().pathString)
-        yield from _name_slips(prim, traits)
+    for prim, traits in prim_scan.where(_may_have_wrong_name):
+        for finding in _name_slips(prim, traits):
+            misnamed.add(finding.prim)
+            yield finding
     yield from transform_slips(prim_scan)
     for finding in unread_prims(stage, prim_scan):
         # The steps of a program whose schema is misspelt are in no program, but that is the same slip.
@@ -35,8 +36,9 @@ def _all_slips(stage: Usd.Stage, prim_scan: PrimScan) -> Iterator[Finding]:
             yield finding
 
 
-def _has_wrong_name(prim: Usd.Prim, traits: Traits) -> bool:
-    return any(_name_slips(prim, traits))
+def _may_have_wrong_name(prim: Usd.Prim, traits: Traits) -> bool:
+    """One prim answers for all that share its traits. Whether a group's size is a slip differs among those."""
+    return is_group_with_size(traits) or any(_name_slips(prim, traits))
 
 
 def _name_slips(prim: Usd.Prim, traits: Traits) -> Iterator[Finding]:
