@@ -52,8 +52,8 @@ def with_implied(cell: Cell, link_pose: LinkPose) -> Cell:
     return replace(cell, devices=devices, sensors=sensors, implied=frozenset(taken - cell.lanes.keys()))
 
 
-def why_no_belt(cell: Cell, body: NodeIndex) -> str | None:
-    """Why a body with a surface velocity is no conveyor of its own, if it is none."""
+def belt_or_reason(cell: Cell, body: NodeIndex) -> Conveyor | str:
+    """The conveyor that a body with a surface velocity is, or why it is none."""
     tree = cell.tree
     node = tree.nodes[body]
     assert node.surface is not None
@@ -70,7 +70,7 @@ def why_no_belt(cell: Cell, body: NodeIndex) -> str | None:
     for other in cell.devices_of(Conveyor):
         if other.name not in cell.implied and _lies_on(other, belt):
             return f"the conveyor {other.name!r} lies on it"
-    return None
+    return belt
 
 
 def _lies_on(other: Conveyor, belt: Conveyor) -> bool:
@@ -83,7 +83,7 @@ def _lies_on(other: Conveyor, belt: Conveyor) -> bool:
 
 def _belts(cell: Cell) -> Iterator[Conveyor]:
     for index, node in numbered(NodeIndex, cell.tree.nodes):
-        if node.surface and why_no_belt(cell, index) is None and (belt := surface_belt(cell.tree, index, node.name)):
+        if node.surface and isinstance(belt := belt_or_reason(cell, index), Conveyor):
             yield belt
 
 

@@ -93,6 +93,11 @@ class Joint:
     spring: Spring | None = None
     is_sprung: bool = False
 
+    @property
+    def leader(self) -> str:
+        """The name of the joint that it mimics, or else its own."""
+        return self.mimic.source if self.mimic else self.name
+
     def check(self, value: float) -> None:
         if not self.lower - LIMIT_TOLERANCE <= value <= self.upper + LIMIT_TOLERANCE:
             raise BotrailError(f"{value:g} is outside the limits of {self.name}, {self.lower:g} to {self.upper:g}")

@@ -24,8 +24,7 @@ def overlap_warnings(physical: PhysicalFold) -> list[tuple[int, str]]:
     for name, robot in fold.cell.robots.items():
         links = range(len(robot.model.links)) if physical.simulates(robot) else ()
         movers |= {fold.link_body(name, link): name for link in links if robot.floating or robot.model.rigid_root(link)}
-    breakable = (joint for joint in physical.joints if joint.freedom.strength)
-    welded = {frozenset((joint.first if joint.holder is None else joint.holder, joint.second)) for joint in breakable}
+    welded = {frozenset(joint.ends) for joint in physical.joints if joint.freedom.strength}
     pairs: dict[frozenset[int], tuple[int, str]] = {}
     for body, own_robot in movers.items():
         objects = solids.of_bodies([body])

@@ -111,6 +111,11 @@ class BodyJoint:
     freedom: Freedom
     holder: int | None = None
 
+    @property
+    def ends(self) -> tuple[int, int]:
+        """The two bodies that it is on, with the `holder` in place of the ground."""
+        return self.first if self.holder is None else self.holder, self.second
+
 
 @dataclass(frozen=True, eq=False)
 class World:

@@ -27,7 +27,6 @@ class TopSurface(NamedTuple):
         triangles: (n, 3, 3): its faces.
         share: The part of the body's upward faces that lie in it, or level over it. It is 1 for a round top.
         rise: How far over it the highest of those is, as a belt is over its frame.
-        is_round: Whether it is the plane that touches the crowns of a round body.
     """
 
     normal: Floats
@@ -35,11 +34,10 @@ class TopSurface(NamedTuple):
     triangles: Floats
     share: float
     rise: float
-    is_round: bool
 
 
 def top_surface(placed: Iterable[tuple[Collider, Pose]]) -> TopSurface | None:
-    """The plane that has most of the upward faces. None if no face looks upward."""
+    """The plane that has most of the upward faces, or touches the crowns of rollers. None if no face looks upward."""
     parts = []
     for collider, pose in placed:
         vertices, faces = triangulate(collider.shape)
@@ -68,7 +66,7 @@ def top_surface(placed: Iterable[tuple[Collider, Pose]]) -> TopSurface | None:
     flat = in_plane_of(best)
     if flat.sum() < _LEAST_FLAT_SHARE * areas.sum():
         crown = float(triangles[:, :, 2].max())
-        return TopSurface(np.array([0.0, 0.0, 1.0]), crown, triangles, share=1.0, rise=0.0, is_round=True)
+        return TopSurface(np.array([0.0, 0.0, 1.0]), crown, triangles, share=1.0, rise=0.0)
     faces = triangles[flat > 0]
     normal = normals[best]
     height = float((faces @ normal).max())
@@ -77,4 +75,4 @@ def top_surface(placed: Iterable[tuple[Collider, Pose]]) -> TopSurface | None:
     is_over &= ((faces.min(axis=(0, 1)) <= centres) & (centres <= faces.max(axis=(0, 1))))[:, :2].all(axis=1)
     share = float((flat.sum() + areas[is_over].sum()) / areas.sum())
     rise = float((centres[is_over] @ normal).max(initial=height)) - height
-    return TopSurface(normal, height, faces, share, rise, is_round=False)
+    return TopSurface(normal, height, faces, share, rise)

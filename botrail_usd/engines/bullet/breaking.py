@@ -69,9 +69,8 @@ class BreakingJoints:
         return constraint, _Weld(joint, np.array(frame), relative(joint.freedom.pose, pivot)[:3])
 
     def _set_colliding(self, joint: BodyJoint, colliding: bool) -> None:
-        other = joint.first if joint.holder is None else joint.holder
-        if other != GROUND:
-            self._loaded.set_colliding(other, joint.second, colliding)
+        if GROUND not in joint.ends:
+            self._loaded.set_colliding(*joint.ends, colliding)
 
 
 def _stiffest_point(joint: BodyJoint, world: World) -> Floats:

@@ -76,7 +76,7 @@ def _own_inertia(articulation: Articulation, links: Sequence[Body], link: int) -
 def _loaded_links(articulation: Articulation) -> Iterator[tuple[int, Drive]]:
     """The turning links of each loop and of each geared grip, with the drives that load them."""
     model = articulation.model
-    leaders = [joint.mimic.source if joint.mimic else joint.name for joint in model.joints]
+    leaders = [joint.leader for joint in model.joints]
     # Each joint of a grip presses with the drive's force, and one link may bear it all.
     drives = {
         name: replace(drive, max_force=drive.max_force * leaders.count(name)) if drive.grips else drive

@@ -1,6 +1,5 @@
 """Carries a part that lies across two belts, as a pallet does on twin strands. Its origin is over neither."""
 
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from botrail_usd.cell.devices.conveyor import SINKAGE, Conveyor
 from botrail_usd.cell.zones import Zone
-from botrail_usd.geometry.meshes import bounds
+from botrail_usd.geometry.meshes import bounds, triangulate
+from botrail_usd.geometry.shapes import Box
 from botrail_usd.geometry.transforms import (
     Bools,
     Floats,
@@ -28,7 +28,6 @@ from botrail_usd.sequencer.world.world_state import WorldState
 # No part is taken to lie across a wider gap, in metres.
 _WIDEST_GAP = 3.0
 _PARALLEL = 0.9999
-_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
 class _Gap(NamedTuple):
@@ -107,7 +106,8 @@ class TwinStrands:
 
 def _gaps(belts: list[Conveyor]) -> Iterator[_Gap]:
     straight = [(row, belt) for row, belt in enumerate(belts) if belt.body and not belt.arc]
-    corners = np.array([transform_points(belt.zone.pose, _CORNERS * belt.zone.size) for _, belt in straight])
+    zones = [belt.zone for _, belt in straight]
+    corners = np.array([transform_points(zone.pose, triangulate(Box(zone.size))[0]) for zone in zones])
     directions = np.array([rotate(belt.zone.pose, belt.direction) for _, belt in straight])
     for place, (row, belt) in enumerate(straight):
         along = int(np.abs(belt.direction).argmax())

@@ -10,7 +10,7 @@ from pxr import Usd
 
 from botrail_usd.cell.devices.surface_belts import body_top
 from botrail_usd.cell.dynamics import EARTH_GRAVITY
-from botrail_usd.cell.implied import why_no_belt
+from botrail_usd.cell.implied import belt_or_reason
 from botrail_usd.cell.robot import Joint, PlacedRobot
 from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.folding.breakables import why_it_holds
@@ -151,7 +151,7 @@ class Exceptions:
         index = tree.index_by_path[path]
         node = tree.nodes[index]
         if node.surface and (is_surface or (node.rigid_body == "kinematic" and name.startswith("physics:"))):
-            if reason := why_no_belt(self._cell, index):
+            if isinstance(reason := belt_or_reason(self._cell, index), str):
                 return f"{reason}; {_NO_MATTER}"
             if (top := body_top(tree, index)) and top.share < _FLAT_ENOUGH:
                 return "a kinematic bake carries only on the body's largest flat face; make each face a body"
@@ -205,8 +205,7 @@ class Exceptions:
     def _of_robot_joint(self, prim: Usd.Prim, robot: PlacedRobot, joint: Joint, name: str, value: Any) -> str | None:
         if name in ("physics:breakForce", "physics:breakTorque"):
             return f"a robot's joints never break; {_NO_MATTER}"
-        leader = joint.mimic.source if joint.mimic else joint.name
-        is_in_loop = joint.kind != "fixed" and leader not in robot.model.joint_names
+        is_in_loop = joint.kind != "fixed" and joint.leader not in robot.model.joint_names
         if is_in_loop and name.endswith(("armature", "FrictionEffort", "FrictionCoefficient")):
             return "a joint that a loop moves has no armature or friction; state them on the joint that drives the loop"
         if is_in_loop and not joint.mimic and name.endswith((":stiffness", ":damping")) and value and not joint.spring:

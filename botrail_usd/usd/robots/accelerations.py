@@ -7,10 +7,7 @@ from pxr import Usd
 from botrail_usd.cell.robot import Joint
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.core.units import as_written
-from botrail_usd.usd.robots.units import first_number
-
-# Exporters write a huge number for "no limit".
-_NO_LIMIT = 1e15
+from botrail_usd.usd.robots.units import NO_LIMIT, first_number
 
 
 def with_urdf_accelerations(stage: Usd.Stage, joints: tuple[Joint, ...]) -> tuple[Joint, ...]:
@@ -34,4 +31,4 @@ def _limit(stage: Usd.Stage, joint: Joint, name: str) -> float:
     limit = first_number(stage.GetPrimAtPath(joint.path), name) or 0.0
     if limit < 0:
         raise BotrailError(f"{joint.path}: {name} is {limit:g}; it must be above zero, or zero for no limit")
-    return as_written(limit) if limit < _NO_LIMIT else 0.0
+    return as_written(limit) if limit < NO_LIMIT else 0.0

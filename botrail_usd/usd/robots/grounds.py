@@ -47,10 +47,15 @@ def _frame(edge: JointEdge, side: int, world: Usd.Prim, space: StageSpace) -> Po
     return compose(anchor.pose, joint_frame(edge.prim, side, anchor))
 
 
+def _motion(edge: JointEdge, world: Usd.Prim, space: StageSpace) -> Pose:
+    """From the joint's first frame to its second."""
+    return relative(_frame(edge, 0, world, space), _frame(edge, 1, world, space))
+
+
 def _meets(edge: JointEdge, world: Usd.Prim, space: StageSpace) -> bool:
     """Whether the joint's two frames differ only in what it leaves free."""
     freedom = read_freedom(edge.prim)
-    miss = relative(_frame(edge, 0, world, space), _frame(edge, 1, world, space))[:6]
+    miss = _motion(edge, world, space)[:6]
     if freedom.is_ball:
         miss[3:] = 0.0
     else:
@@ -70,7 +75,7 @@ def _fitness(edges: list[JointEdge], world: Usd.Prim, space: StageSpace) -> tupl
         if freedom.is_ball:
             continue
         axis = "XYZ".index(freedom.axis)
-        motion = relative(_frame(edge, 0, world, space), _frame(edge, 1, world, space))
+        motion = _motion(edge, world, space)
         if freedom.kind == "revolute":
             angle = math.degrees(2 * math.atan2(motion[3 + axis], motion[6]))
             values = [angle + 360.0 * turns for turns in (-1, 0, 1)]

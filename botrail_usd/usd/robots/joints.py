@@ -17,14 +17,11 @@ from botrail_usd.usd.robots.freedom import JointFreedom, read_freedom
 from botrail_usd.usd.robots.naming import distinct_names
 from botrail_usd.usd.robots.resistance import with_resistance
 from botrail_usd.usd.robots.tree import LinkTree, TreeJoint
-from botrail_usd.usd.robots.units import RobotUnits, first_number
+from botrail_usd.usd.robots.units import NO_LIMIT, NO_VELOCITY_LIMIT, RobotUnits, first_number
 
 _AXES = {"X": (1.0, 0.0, 0.0), "Y": (0.0, 1.0, 0.0), "Z": (0.0, 0.0, 1.0)}
 _DEFAULT_VELOCITY = {"revolute": 2.0, "prismatic": 0.5}
 _SECONDS_TO_FULL_SPEED = 0.4
-# Exporters write a huge number for "no limit". These are in SI units.
-_NO_VELOCITY_LIMIT = 1e3
-_NO_LIMIT = 1e15
 
 
 def read_joints(tree: LinkTree, placements: list[Placement], space: StageSpace, units: list[RobotUnits]) -> list[Joint]:
@@ -96,7 +93,7 @@ def _max_velocity(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> f
     )
     stated = [units.value(freedom.kind, _amount(prim, name)) for name in names]
     stated.append(as_written(_amount(prim, "urdf:limit:velocity")))
-    return next((speed for speed in stated if 0 < speed < _NO_VELOCITY_LIMIT), _DEFAULT_VELOCITY[freedom.kind])
+    return next((speed for speed in stated if 0 < speed < NO_VELOCITY_LIMIT), _DEFAULT_VELOCITY[freedom.kind])
 
 
 def _max_effort(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float | None:
@@ -105,13 +102,13 @@ def _max_effort(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> flo
         as_written(_amount(prim, "urdf:limit:effort")),
         as_written(_amount(prim, "mjc:actuatorfrcrange:max")),
     )
-    return next((effort for effort in stated if 0 < effort < _NO_LIMIT), None)
+    return next((effort for effort in stated if 0 < effort < NO_LIMIT), None)
 
 
 def _amount(prim: Usd.Prim, name: str) -> float:
     """Zero where there is no limit."""
     stated = first_number(prim, name) or 0.0
-    return stated if abs(stated) < _NO_LIMIT else 0.0
+    return stated if abs(stated) < NO_LIMIT else 0.0
 
 
 def joint_frame(prim: Usd.Prim, side: int, body: Placement) -> Pose:
@@ -135,7 +132,7 @@ def _axis(branch: TreeJoint, freedom: JointFreedom, parent: Placement) -> tuple[
 def _limits(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> tuple[float, float]:
     def limit(name: str, none: float) -> float:
         stored = first_number(prim, name)
-        return none if stored is None or abs(stored) > _NO_LIMIT else units.value(freedom.kind, stored)
+        return none if stored is None or abs(stored) > NO_LIMIT else units.value(freedom.kind, stored)
 
     lower, upper = limit(freedom.limits[0], -math.inf), limit(freedom.limits[1], math.inf)
     if lower > upper:

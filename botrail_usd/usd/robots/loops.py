@@ -18,11 +18,8 @@ from botrail_usd.usd.robots.grounds import ground_frames
 from botrail_usd.usd.robots.joints import read_joints
 from botrail_usd.usd.robots.positions import posed_positions
 from botrail_usd.usd.robots.tree import LinkTree, TreeJoint
-from botrail_usd.usd.robots.units import RobotUnits, first_number
+from botrail_usd.usd.robots.units import NO_LIMIT, NO_VELOCITY_LIMIT, RobotUnits, first_number
 
-# Exporters write a huge number for "no limit".
-_NO_LIMIT = 1e15
-_NO_VELOCITY_LIMIT = 1e3
 _VELOCITY_LIMITS = (":maxJointVelocity", ":velocityLimit", ":maxActuatorVelocity", ":limit:velocity")
 
 
@@ -101,9 +98,7 @@ def _stated_drive(prim: Usd.Prim, joint: Joint, units: RobotUnits) -> Spring | N
     cap = number("maxForce", math.inf)
     if min(stiffness, damping, cap) < 0 or not math.isfinite(stiffness + damping + position + velocity):
         raise BotrailError(f"{joint.path}: its drive's gains and targets must be finite, and no gain or cap below zero")
-    return Spring(
-        stiffness, damping, position, velocity, units.effort(joint.kind, cap) if cap < _NO_LIMIT else math.inf
-    )
+    return Spring(stiffness, damping, position, velocity, units.effort(joint.kind, cap) if cap < NO_LIMIT else math.inf)
 
 
 def _check_springs(model: RobotModel, stage: Usd.Stage) -> None:
@@ -121,6 +116,6 @@ def _states_velocity(prim: Usd.Prim, joint: Joint, units: RobotUnits) -> bool:
     for name in prim.GetAuthoredPropertyNames():
         if name.endswith(_VELOCITY_LIMITS):
             unit = 1.0 if name.startswith("urdf:") else units.size(joint.kind)
-            if 0 < (first_number(prim, name) or 0.0) * unit < _NO_VELOCITY_LIMIT:
+            if 0 < (first_number(prim, name) or 0.0) * unit < NO_VELOCITY_LIMIT:
                 return True
     return False

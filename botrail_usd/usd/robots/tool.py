@@ -1,9 +1,8 @@
 """The link that goals and grasps mean on a robot that names none."""
 
 import re
-from collections.abc import Sequence
 
-from botrail_usd.cell.robot import Joint, Link, RobotModel
+from botrail_usd.cell.robot import RobotModel
 from botrail_usd.cell.rods import loop_rods, rod_links
 
 # From the weakest sign of a tool frame to the strongest.
@@ -30,7 +29,7 @@ def default_tool_link(model: RobotModel) -> int:
         is_driven = body > 0 and joints[body - 1] in model.actuated
         reach[body] = is_driven + max((reach[child] for child in onward[body]), default=0)
     rods = rod_links(joints) | loop_rods(model)
-    towards_end = _towards_arm_end(links, joints)
+    towards_end = _towards_arm_end(model)
     hand = 0
     while onward[hand]:
         if hand == max(towards_end, default=None) and not any(reach[child] for child in onward[hand]):
@@ -50,16 +49,9 @@ def default_tool_link(model: RobotModel) -> int:
     return max((link for link, body in enumerate(bodies) if body == hand), key=fitness)
 
 
-def _towards_arm_end(links: Sequence[Link], joints: Sequence[Joint]) -> set[int]:
+def _towards_arm_end(model: RobotModel) -> set[int]:
     """The links that turn or slide on the way to a link named as an arm's end. Empty if there are several arms."""
-    ways: list[set[int]] = []
-    for end in (index for index, link in enumerate(links) if _ARM_END.search(link.name.lower())):
-        way = set()
-        link = end
-        while link > 0:
-            if joints[link - 1].kind != "fixed":
-                way.add(link)
-            link = joints[link - 1].parent
-        ways.append(way)
+    ends = [index for index, link in enumerate(model.links) if _ARM_END.search(link.name.lower())]
+    ways = [{k + 1 for k in model.joints_above(end) if model.joints[k].kind != "fixed"} for end in ends]
     longest = max(ways, key=len, default=set())
     return longest if all(way <= longest for way in ways) else set()

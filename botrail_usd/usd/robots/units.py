@@ -12,6 +12,10 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.usd.core.schema import authored
 from botrail_usd.usd.core.units import StageSpace, as_written
 
+# Exporters write a huge number for "no limit". These are in SI units.
+NO_VELOCITY_LIMIT = 1e3
+NO_LIMIT = 1e15
+
 
 @dataclass(frozen=True)
 class RobotUnits:

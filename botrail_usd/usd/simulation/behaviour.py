@@ -114,10 +114,9 @@ class BehaviourWriter:
             accelerations = [joint.max_acceleration for joint in robot.model.actuated]
             set_ours(spec, "robot", toolLink=[tool], jointPositions=robot.positions, maxAccelerations=accelerations)
             self._moved[Sdf.Path(robot.path)] = spec.path
-            # A plain frame that is the tool link is the prim of both that link and its joint.
-            frame = robot.model.links[robot.model.tool_link].path
-            for joint, path in zip(robot.model.joints, paths.joints, strict=True):
-                if joint.path != frame or joint.kind != "fixed":
+            for joint, child, path in zip(robot.model.joints, robot.model.links[1:], paths.joints, strict=True):
+                # A plain frame is the prim of both a link and its joint, and stands for the link.
+                if joint.path != child.path:
                     self._moved[Sdf.Path(joint.path)] = Sdf.Path(path)
         for name, robot in self._fold.cell.robots.items():
             for body, link in enumerate(robot.model.links, start=self._fold.first_link[name]):

@@ -34,10 +34,9 @@ def drive_gains(world: World, articulation: Articulation, powered: bool) -> dict
     links = world.bodies[articulation.first_body : articulation.first_body + len(model.links)]
     in_loops = {model.actuated[index]: inertia for index, inertia in loop_inertias(articulation, links).items()}
     for index, joint in enumerate(model.joints):
-        leader = joint.mimic.source if joint.mimic else joint.name
-        if joint.kind == "fixed" or leader not in model.joint_names:
+        if joint.kind == "fixed" or joint.leader not in model.joint_names:
             continue
-        drive = articulation.drives[model.joint_names.index(leader)]
+        drive = articulation.drives[model.joint_names.index(joint.leader)]
         if joint.mimic and not drive.grips:
             continue
         armature = 0.0 if joint.mimic else drive.armature

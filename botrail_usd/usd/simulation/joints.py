@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pxr import Gf, Sdf
 
 from botrail_usd.cell.dynamics import JointFriction
+from botrail_usd.cell.joints import Freedom
 from botrail_usd.cell.robot import Joint, Loop
 from botrail_usd.folding.world import GROUND, Articulation, BodyJoint, World
 from botrail_usd.geometry.transforms import IDENTITY, Pose, about_axis, compose, invert, relative, turning_z_to
@@ -39,10 +40,8 @@ def write_joints(parent: Sdf.PrimSpec, world: World, articulation: Articulation,
     gains = drive_gains(world, articulation, articulation.powered)
     prims = []
     for index, joint in enumerate(model.joints):
-        turn = IDENTITY if joint.kind == "fixed" else compose(turning_z_to(joint.axis), _Z_FROM_X)
         prim = define_child(parent, free_name(parent, joint.name), _TYPES[joint.kind])
-        _put_end(prim, 0, links[joint.parent], compose(joint.parent_from_joint, turn))
-        _put_end(prim, 1, links[index + 1], compose(invert(joint.joint_from_child), turn))
+        _put_ends(prim, joint, links[joint.parent], links[index + 1])
         if joint.kind != "fixed":
             _put_axis(prim, joint, values[index])
         if index in gains:
@@ -73,7 +72,7 @@ def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths
     """A joint between props. `paths` are those of the world's bodies."""
     freedom = joint.freedom
     prim = define_child(parent, free_name(parent, joint.name.rpartition("/")[2]), _TYPES[freedom.kind])
-    for end, body in enumerate((joint.first if joint.holder is None else joint.holder, joint.second)):
+    for end, body in enumerate(joint.ends):
         if body == GROUND:
             _put_end(prim, end, str(parent.path.GetParentPath()), freedom.pose)
             continue
@@ -91,20 +90,8 @@ def write_body_joint(parent: Sdf.PrimSpec, world: World, joint: BodyJoint, paths
     set_attribute(prim, "physics:axis", Types.Token, "X", uniform=True)
     if freedom.kind == "spherical":
         return prim
-    instance, unit = _INSTANCES[freedom.kind], _UNITS[freedom.kind]
-    if math.isfinite(freedom.lower) or math.isfinite(freedom.upper):
-        set_attribute(prim, "physics:lowerLimit", Types.Float, max(freedom.lower, -_FAR_LIMIT) * unit)
-        set_attribute(prim, "physics:upperLimit", Types.Float, min(freedom.upper, _FAR_LIMIT) * unit)
-    if spring := freedom.spring:
-        apply_schemas(prim, f"PhysicsDriveAPI:{instance}")
-        for name, value in (
-            ("stiffness", spring.stiffness / unit),
-            ("damping", spring.damping / unit),
-            ("targetPosition", spring.position * unit),
-            ("targetVelocity", spring.velocity * unit),
-            ("maxForce", spring.max_force),
-        ):
-            set_attribute(prim, f"drive:{instance}:physics:{name}", Types.Float, value)
+    _put_limits(prim, freedom, _FAR_LIMIT)
+    _put_spring(prim, freedom)
     return prim
 
 
@@ -127,20 +114,15 @@ def write_weld(parent: Sdf.PrimSpec, name: str, carrier: str, body: str, *, enab
 
 def _write_closing_joint(parent: Sdf.PrimSpec, loop: Loop, links: list[str]) -> None:
     joint = loop.joint
-    turn = IDENTITY if joint.kind == "fixed" else compose(turning_z_to(joint.axis), _Z_FROM_X)
     name = free_name(parent, from_identifier(joint.path.rpartition("/")[2]))
     prim = define_child(parent, name, _TYPES["spherical" if loop.is_ball else joint.kind])
-    _put_end(prim, 0, links[joint.parent], compose(joint.parent_from_joint, turn))
-    _put_end(prim, 1, links[loop.held], compose(invert(joint.joint_from_child), turn))
+    _put_ends(prim, joint, links[joint.parent], links[loop.held])
     set_attribute(prim, "physics:excludeFromArticulation", Types.Bool, True, uniform=True)
     if joint.kind == "fixed":
         return
     set_attribute(prim, "physics:axis", Types.Token, "X", uniform=True)
-    if math.isfinite(joint.lower) or math.isfinite(joint.upper):
-        # Outside an articulation, PhysX takes no angle of a whole turn or more.
-        far = _ALMOST_A_TURN if joint.kind == "revolute" else _FAR_LIMIT
-        set_attribute(prim, "physics:lowerLimit", Types.Float, max(joint.lower, -far) * _UNITS[joint.kind])
-        set_attribute(prim, "physics:upperLimit", Types.Float, min(joint.upper, far) * _UNITS[joint.kind])
+    # Outside an articulation, PhysX takes no angle of a whole turn or more.
+    _put_limits(prim, joint, _ALMOST_A_TURN if joint.kind == "revolute" else _FAR_LIMIT)
     _put_spring(prim, joint)
 
 
@@ -152,7 +134,13 @@ def _put_passive(prim: Sdf.PrimSpec, joint: Joint) -> None:
         set_attribute(prim, f"physxJointAxis:{instance}:maxJointVelocity", Types.Float, speed)
 
 
-def _put_spring(prim: Sdf.PrimSpec, joint: Joint) -> None:
+def _put_limits(prim: Sdf.PrimSpec, joint: Joint | Freedom, farthest: float) -> None:
+    if math.isfinite(joint.lower) or math.isfinite(joint.upper):
+        set_attribute(prim, "physics:lowerLimit", Types.Float, max(joint.lower, -farthest) * _UNITS[joint.kind])
+        set_attribute(prim, "physics:upperLimit", Types.Float, min(joint.upper, farthest) * _UNITS[joint.kind])
+
+
+def _put_spring(prim: Sdf.PrimSpec, joint: Joint | Freedom) -> None:
     if spring := joint.spring:
         instance, unit = _INSTANCES[joint.kind], _UNITS[joint.kind]
         apply_schemas(prim, f"PhysicsDriveAPI:{instance}")
@@ -160,6 +148,12 @@ def _put_spring(prim: Sdf.PrimSpec, joint: Joint) -> None:
         aims = {"targetPosition": spring.position * unit, "targetVelocity": spring.velocity * unit}
         for name, value in (gains | aims).items():
             set_attribute(prim, f"drive:{instance}:physics:{name}", Types.Float, value)
+
+
+def _put_ends(prim: Sdf.PrimSpec, joint: Joint, parent: str, child: str) -> None:
+    turn = IDENTITY if joint.kind == "fixed" else compose(turning_z_to(joint.axis), _Z_FROM_X)
+    _put_end(prim, 0, parent, compose(joint.parent_from_joint, turn))
+    _put_end(prim, 1, child, compose(invert(joint.joint_from_child), turn))
 
 
 def _put_end(prim: Sdf.PrimSpec, end: int, body: str, body_from_joint: Pose) -> None:
