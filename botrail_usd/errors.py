@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 _NAMES_SHOWN = 8
@@ -77,6 +77,16 @@ class RobotCollision(BotrailError):
 
     pair: tuple[str, str]
     t: float
+
+
+class IncidentError(BotrailError):
+    """A strict bake met an incident.
+
+    Attributes:
+        incident: That incident, as `timeline.incidents` would have listed it.
+    """
+
+    incident: Any
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -14,8 +14,8 @@ class Comparison:
     Attributes:
         timelines: The bakes by name: `kinematic`, then each engine. A bake that met an error is recorded up to the
             error.
-        differences: Each difference that is past its tolerance, and a note for each joint that reached its effort
-            limit.
+        differences: Each incident, each difference that is past its tolerance, and a note for each joint that reached
+            its effort limit.
     """
 
     timelines: dict[str, Timeline]
@@ -23,7 +23,7 @@ class Comparison:
 
     @property
     def ok(self) -> bool:
-        """Whether every engine stayed within the tolerances."""
+        """Whether every engine stayed within the tolerances, and no bake had an incident."""
         return not any(difference.fails for difference in self.differences)
 
     def to_markdown(self) -> str:

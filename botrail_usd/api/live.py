@@ -1,5 +1,6 @@
 """A run that its caller ticks."""
 
+import logging
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
@@ -18,8 +19,10 @@ from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.folding.additions import added_node
 from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Bools, Floats, Vector
+from botrail_usd.recording.incidents import Incident, as_error, summary
 from botrail_usd.sequencer.live_terms import LiveTerms
 from botrail_usd.sequencer.measure.observables import Observables, ObservablesHook
+from botrail_usd.sequencer.measure.recording import incidents_so_far
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.sequencer.world.body_rows import BodyOrder
@@ -74,6 +77,11 @@ class LiveRollout:
         programs = self._rollout.programs
         return sum(program.state.cursor.progress for program in programs) / len(programs) if programs else 1.0
 
+    @property
+    def incidents(self) -> list[Incident]:
+        """The incidents so far, as in `Timeline.incidents`. A touch that may yet become a grasp is not among them."""
+        return incidents_so_far(self._rollout.current, self._rollout.programs)
+
     def tick(self, n: int = 1, *, observables: Observables | None = None) -> None:
         """Runs ticks. An error in one ends the rollout, though `finish` still gives what happened up to it.
 
@@ -96,14 +104,11 @@ class LiveRollout:
                 self._observing.refuse_other_bodies()
 
     def run(self) -> Timeline:
-        """Ticks until the programs end, runs the settle tail, ends the rollout, and returns its timeline."""
-        self._plugin_host.refuse_in_hook("run")
-        self._rollout.require_open()
-        try:
-            self._rollout.run()
-        finally:
-            self.close()
-        return self.finish()
+        """Ticks until the programs end, runs the settle tail, ends the rollout, and returns its timeline.
+
+        If there were incidents, one warning with the first few goes to the logger `botrail_usd`.
+        """
+        return with_warning(run_quietly(self))
 
     def finish(self) -> Timeline:
         """Ends the rollout where it is, and returns the timeline so far."""
@@ -541,6 +546,32 @@ class LiveParts(NamedTuple):
 
 def parts_of(live: LiveRollout) -> LiveParts:
     return LiveParts(live._rollout, live._source, live._editor, live._plugin_host)  # noqa: SLF001
+
+
+def run_quietly(live: LiveRollout) -> Timeline:
+    """`live.run()` with no warning, for a caller that shows the incidents itself."""
+    parts = parts_of(live)
+    parts.plugin_host.refuse_in_hook("run")
+    parts.rollout.require_open()
+    try:
+        parts.rollout.run()
+    finally:
+        live.close()
+    return finish_bake(live)
+
+
+def finish_bake(live: LiveRollout) -> Timeline:
+    """`live.finish()`. If the rollout is strict, an incident that only its end has made certain is raised."""
+    timeline = live.finish()
+    if parts_of(live).rollout.strict and not timeline.ok:
+        raise as_error(timeline.incidents[0])
+    return timeline
+
+
+def with_warning(timeline: Timeline) -> Timeline:
+    if not timeline.ok:
+        logging.getLogger("botrail_usd").warning("The bake had %s", summary(timeline.incidents))
+    return timeline
 
 
 def _box(name: str, size: Vector) -> Box:

@@ -8,7 +8,7 @@ from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import split_link_name
 from botrail_usd.drafts import refuse_input
-from botrail_usd.errors import BotrailError, look_up
+from botrail_usd.errors import BotrailError, UnknownName, look_up
 from botrail_usd.files import PathLike
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
@@ -18,6 +18,7 @@ from botrail_usd.folding.solids import Solids
 from botrail_usd.recording.clearance import Clearance, min_clearance
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.grasps import GraspRow, grasp_rows
+from botrail_usd.recording.incidents import Incident, counted
 from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.loads import JointLoad, joint_loads
 from botrail_usd.recording.recording import Recording
@@ -54,6 +55,20 @@ class Timeline:
         return self._recording.cycle_ticks * self._recording.dt
 
     @property
+    def incidents(self) -> list[Incident]:
+        """Whatever happened that would stop or damage the real cell, in time order.
+
+        Each has a `kind`, a start `t` and an `end` in seconds, the names `a` and `b` of what took part, the `step`
+        in which it began, and a `message` with the cure.
+        """
+        return list(self._recording.incidents)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the bake had no incident."""
+        return not self._recording.incidents
+
+    @property
     def physics(self) -> str | None:
         """The name of the engine that ran the bake, or None for a kinematic bake."""
         return self._recording.engine
@@ -80,11 +95,19 @@ class Timeline:
         If it ran more than once, this is the first time.
 
         Args:
-            name: The step, as `program/step`. If only one program ran, the step's name alone will do.
+            name: The step, as `program/step`. The step's name alone will do if only one program has run such a step.
         """
         spans = {span.name: span for span in reversed(self._recording.spans)}
-        if isinstance(name, str) and name not in spans and len(programs := self._recording.spans_by_program) == 1:
+        programs = self._recording.spans_by_program
+        if isinstance(name, str) and name not in spans and len(programs) == 1:
             name = name.removeprefix(f"{next(iter(programs))}/")
+        elif isinstance(name, str) and name not in spans:
+            owners = [program for program, steps in programs.items() if any(step.name == name for step in steps)]
+            if len(owners) > 1:
+                choices = " or ".join(repr(f"{program}/{name}") for program in owners)
+                raise UnknownName(f"several programs have a step named {name!r}; say which: {choices}")
+            if owners:
+                name = f"{owners[0]}/{name}"
         return look_up(spans, "step in this bake", name)
 
     @property
@@ -187,13 +210,15 @@ class Timeline:
         return sum(min(end, cycle) - min(start, cycle) for start, end in spans) / cycle if cycle else 0.0
 
     def min_clearance(self, *, to: str | Iterable[str] | None = None) -> Clearance:
-        """Returns the least distance in metres that any robot's moving links kept from other things during the bake.
+        """Returns the least distance in metres that any robot's moving links, and its load, kept from other things.
 
-        The result is a number that also has the time, `t`, and the names of the two things, `pair`.
+        The result is a number that also has the time, `t`, and the names of the two things, `pair`. It is measured at
+        each tick, and is 0 if there was a collision. A load is not measured against what it stands on, while it is
+        being lifted off that or set down.
 
         Args:
-            to: The names of the obstacles or groups to measure to, or one name. By default it is the other robots, and
-                every obstacle that the robot does not itself grasp in this bake.
+            to: The names of the obstacles or groups to measure to, or one name. By default it is the other robots and
+                every obstacle, less a part from the hand's last approach to it until the hand has withdrawn.
         """
         nodes = None if to is None else [self._cell.tree.find(name) for name in values.names("min_clearance: to", to)]
         return min_clearance(self._recording, nodes)
@@ -282,7 +307,9 @@ class Timeline:
         return timeline_html(self._recording)
 
     def __repr__(self) -> str:
-        return f"<Timeline of {self.duration:.6g} s, {len(self._recording.spans)} steps, {self.physics or 'kinematic'}>"
+        trouble = "" if self.ok else f", {counted(self.incidents)}"
+        steps = len(self._recording.spans)
+        return f"<Timeline of {self.duration:.6g} s, {steps} steps, {self.physics or 'kinematic'}{trouble}>"
 
     def _ticks(self, t: float) -> float:
         return self._recording.in_ticks(t if t in (float("inf"), float("-inf")) else values.number("t", t))

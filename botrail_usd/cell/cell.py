@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cameras import Camera
+from botrail_usd.cell.contacts import AllowedContact
 from botrail_usd.cell.devices.base import Device
 from botrail_usd.cell.dynamics import EARTH_GRAVITY, Triple
 from botrail_usd.cell.joints import CollisionFilter, PropJoint
@@ -38,6 +39,7 @@ class Cell:
         motions: The motions that programs can start.
         programs: The programs.
         filters: What does not collide with what.
+        allowed_contacts: What may touch what.
         gravity: In m/s² and world axes.
         implied: The names of the devices and sensors that PhysX's schemas imply, and that have no prim of their own.
     """
@@ -53,6 +55,7 @@ class Cell:
     motions: Mapping[str, MotionPlan]
     programs: Mapping[str, Program]
     filters: tuple[CollisionFilter, ...] = ()
+    allowed_contacts: tuple[AllowedContact, ...] = ()
     gravity: Triple = EARTH_GRAVITY
     implied: frozenset[str] = frozenset()
 

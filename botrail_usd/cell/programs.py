@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from botrail_usd.cell.terms import Action, Condition
-from botrail_usd.geometry.transforms import Floats, Pose
+from botrail_usd.geometry.transforms import Bools, Floats, Pose
 from botrail_usd.sharing import Shared
 
 
@@ -74,12 +76,20 @@ class Waypoint:
         kind: How the robot gets there: freely in joint space, or with its tool on a straight line.
         joints: (dof,): the joint vector, in radians and metres.
         target: (7,): the world pose of the tool link.
+        kept: (dof,): the joints that stay where they are, if any do. `joints` has their positions at the start.
     """
 
     path: str
     kind: Literal["joint", "cartesian_line"]
     joints: Floats | None
     target: Pose | None
+    kept: Bools | None = None
+
+    def joints_after(self, before: Floats) -> Floats | None:
+        """The goal's joint vector, for a robot that comes from `before`."""
+        if self.joints is None or self.kept is None:
+            return self.joints
+        return np.where(self.kept, before, self.joints)
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,7 @@ class Joint:
         lower: The least value.
         upper: The greatest value.
         max_velocity: In rad/s or m/s.
+        velocity_is_stated: False if `max_velocity` is only a default.
         max_acceleration: In rad/s² or m/s².
         max_effort: In N·m or N; None if it is not stated.
         armature: The inertia that its motor adds, in kg·m² or kg; None if it is not stated.
@@ -92,6 +93,7 @@ class Joint:
     passive: bool = False
     spring: Spring | None = None
     is_sprung: bool = False
+    velocity_is_stated: bool = True
 
     @property
     def leader(self) -> str:

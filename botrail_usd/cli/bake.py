@@ -1,6 +1,7 @@
 """`botrail-usd bake`."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
@@ -43,6 +44,7 @@ def run_bake(
     html: Path | None,
     plugins: list[str],
     as_json: bool,
+    strict: bool,
 ) -> None:
     if out is not None:
         check_writable(out)
@@ -57,7 +59,9 @@ def run_bake(
     inputs = SourceFiles(scene.stage)
     for file in filter(None, (out, chart, html)):
         refuse_input(file, inputs)
-    timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
+    timeline = bake_with_progress(
+        scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins, strict=strict, quiet=not as_json
+    )
     if out is not None:
         timeline.export_usd(out)
     if chart is not None:
@@ -82,6 +86,8 @@ def _summary(timeline: Timeline) -> dict[str, object]:
         "cycle_time": timeline.cycle_time,
         "physics": timeline.physics,
         "physics_scope": timeline.physics_scope,
+        "ok": timeline.ok,
+        "incidents": [asdict(incident) for incident in timeline.incidents],
         "steps": [span._asdict() for span in timeline.step_spans],
         "signals": {name: timeline.signal(name).high_spans() for name in timeline.signal_names},
         "robot_busy": {name: timeline.robot_busy(name) for name in timeline.robot_names},

@@ -36,8 +36,11 @@ def run_compare(
     print_side_by_side(comparison.timelines)
     if comparison.differences:
         print_table("Where they part", DIFFERENCE_COLUMNS, difference_rows(comparison.differences), ())
-    say(
-        "Physics agrees with the plan." if comparison.ok else "Physics parts from the plan.",
-        "green" if comparison.ok else "red",
-    )
+    failing = {difference.kind for difference in comparison.differences if difference.fails}
+    if failing - {"incident"}:
+        say("Physics parts from the plan.", "red")
+    else:
+        say("Physics agrees with the plan.", "" if failing else "green")
+    if "incident" in failing:
+        say("There are incidents, so the cell does not work as it is.", "red")
     return comparison.ok

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
-from botrail_usd.cli.progress import bake_with_progress
-from botrail_usd.cli.tables import print_plan, print_side_by_side, say
+from botrail_usd.cli.tables import print_plan, print_side_by_side, print_verdict, say
 from botrail_usd.engines.registry import choose_engine
+from botrail_usd.errors import BotrailError
 from botrail_usd.files import bundled
 from botrail_usd.folding.options import Physics
 from botrail_usd.usd.stage.dependencies import SourceFiles
@@ -20,10 +20,10 @@ def run_demo(engine: str, out: Path) -> None:
     say(f"The cell: {stage}")
     say()
     print_plan(scene.physics_plan(physics))
-    timelines = {
-        "kinematic": bake_with_progress(scene, ["cycle"], None, 120.0),
-        physics.engine: bake_with_progress(scene, ["cycle"], physics, 120.0),
-    }
+    verdict = scene.verify(["cycle"], physics=physics)
+    timelines = verdict.timelines
+    if physics.engine not in timelines:
+        raise BotrailError(verdict.failures[0])
     print_side_by_side(timelines)
     for name, timeline in timelines.items():
         x, y, z = timeline.object_pose("carton", timeline.duration)[0]
@@ -31,3 +31,5 @@ def run_demo(engine: str, out: Path) -> None:
     timelines[physics.engine].export_usd(out)
     say()
     say(f"Wrote the {physics.engine} bake to {out}; open it in usdview.")
+    say()
+    print_verdict(verdict)

@@ -7,15 +7,22 @@ from typing import Annotated
 import typer
 
 from botrail_usd.cli.options import (
+    AngleTolerance,
     EngineOption,
+    Engines,
     Folder,
     Json,
+    LagTolerance,
     MaxDuration,
     Plugins,
+    PositionTolerance,
+    Powered,
     Programs,
     Scope,
     Settle,
+    SlipTolerance,
     StageArgument,
+    TimeTolerance,
     UrlMapOption,
     WorldOption,
     listed,
@@ -37,7 +44,7 @@ def demo(
     engine: Annotated[str, typer.Option(help="bullet, physx, or auto for the best one installed.")] = "auto",
     out: Annotated[Path, typer.Option(help="Where to write the animation.")] = Path("pick_cell_bake.usdc"),
 ) -> None:
-    """Bake the bundled pick cell kinematically and under physics, and write the animation."""
+    """Bake the bundled pick cell kinematically and under physics, write the animation, and give the verdict."""
     from botrail_usd.cli.demo import run_demo
 
     run_demo(engine, out)
@@ -81,13 +88,14 @@ def bake(
     chart: Annotated[Path | None, typer.Option(help="Write the timing chart to this .svg or .png file.")] = None,
     html: Annotated[Path | None, typer.Option(help="Write an offline page that plays the cycle to this file.")] = None,
     plugins: Plugins = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Stop at the first incident, and exit with 1.")] = False,
     json: Json = False,
     urls: UrlMapOption = None,
 ) -> None:
-    """Run the cell's programs, and show when each step ran."""
+    """Run the cell's programs, and show when each step ran, and any incident."""
     from botrail_usd.cli.bake import run_bake
 
-    run_bake(stage, urls, program, engine, world, settle, max_duration, out, chart, html, listed(plugins), json)
+    run_bake(stage, urls, program, engine, world, settle, max_duration, out, chart, html, listed(plugins), json, strict)
 
 
 @app.command()
@@ -180,21 +188,19 @@ def serve(
 def compare(
     stage: StageArgument,
     program: Programs = None,
-    engine: Annotated[
-        list[str] | None, typer.Option(help="An engine; repeat for more. Default: all installed.")
-    ] = None,
+    engine: Engines = None,
     world: Scope = True,
-    powered: Annotated[bool, typer.Option("--powered", help="Power the robots that no program drives, too.")] = False,
+    powered: Powered = False,
     max_duration: MaxDuration = 120.0,
-    time_tolerance: Annotated[float, typer.Option(help="Seconds that a step may differ by, on top of 1%.")] = 0.1,
-    position_tolerance: Annotated[float, typer.Option(help="Metres that a part may end from its place.")] = 0.01,
-    angle_tolerance: Annotated[float, typer.Option(help="Radians that a part may end turned by.")] = 0.0873,
-    slip_tolerance: Annotated[float, typer.Option(help="Metres that a part may slip in the hand.")] = 0.005,
-    lag_tolerance: Annotated[float, typer.Option(help="Radians that a joint may lag by.")] = 0.0175,
+    time_tolerance: TimeTolerance = 0.1,
+    position_tolerance: PositionTolerance = 0.01,
+    angle_tolerance: AngleTolerance = 0.0873,
+    slip_tolerance: SlipTolerance = 0.005,
+    lag_tolerance: LagTolerance = 0.0175,
     json: Json = False,
     urls: UrlMapOption = None,
 ) -> None:
-    """Bake kinematically and on each engine, and show where they part. Exits with 1 past a tolerance."""
+    """Bake kinematically and on each engine, and show where they part. Exits with 1 on that, or an incident."""
     from botrail_usd.cli.compare import run_compare
     from botrail_usd.folding.options import Physics
 
@@ -207,6 +213,42 @@ def compare(
     }
     physics = Physics(world=world, powered=powered or None, settle=1.0)
     if not run_compare(stage, urls, program, engine, physics, max_duration, tolerances, json):
+        raise typer.Exit(1)
+
+
+@app.command()
+def verify(
+    stage: StageArgument,
+    program: Programs = None,
+    max_cycle_time: Annotated[float | None, typer.Option(help="Seconds that the cycle may take. Default: any.")] = None,
+    engine: Engines = None,
+    world: Scope = True,
+    powered: Powered = False,
+    max_duration: MaxDuration = 120.0,
+    time_tolerance: TimeTolerance = 0.1,
+    position_tolerance: PositionTolerance = 0.01,
+    angle_tolerance: AngleTolerance = 0.0873,
+    slip_tolerance: SlipTolerance = 0.005,
+    lag_tolerance: LagTolerance = 0.0175,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the tests to this .xml file.")] = None,
+    json: Json = False,
+    urls: UrlMapOption = None,
+) -> None:
+    """Say whether the cell works: check it, bake it in every way, and compare. Exits with 1 on any failure."""
+    from botrail_usd.cli.verify import run_verify
+    from botrail_usd.folding.options import Physics
+
+    settings = {
+        "max_cycle_time": max_cycle_time,
+        "max_duration": max_duration,
+        "time_tolerance": time_tolerance,
+        "position_tolerance": position_tolerance,
+        "angle_tolerance": angle_tolerance,
+        "slip_tolerance": slip_tolerance,
+        "lag_tolerance": lag_tolerance,
+    }
+    physics = Physics(world=world, powered=powered or None, settle=1.0)
+    if not run_verify(stage, urls, program, engine, physics, settings, junit, json):
         raise typer.Exit(1)
 
 
@@ -263,8 +305,8 @@ def sweep(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="cycle_time (the default), duration, contacts, min_clearance[:OBSTACLE], utilization[:ROBOT], "
-            "step:STEP, count:LANE or on_time:LANE; repeat for more.",
+            help="cycle_time (the default), duration, incidents[:KIND], contacts, min_clearance[:OBSTACLE], "
+            "utilization[:ROBOT], step:STEP, count:LANE or on_time:LANE; repeat for more.",
         ),
     ] = None,
     program: Programs = None,

@@ -17,6 +17,13 @@ WorldOption = Annotated[bool, typer.Option("--world", help="Give the engine the 
 Plugins = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Registered plugins to run, in this order.")]
 Settle = Annotated[float, typer.Option(help="Seconds that physics may run on, until all is at rest.")]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
+Engines = Annotated[list[str] | None, typer.Option(help="An engine; repeat for more. Default: all installed.")]
+Powered = Annotated[bool, typer.Option("--powered", help="Power the robots that no program drives, too.")]
+TimeTolerance = Annotated[float, typer.Option(help="Seconds that a step may differ by, on top of 1%.")]
+PositionTolerance = Annotated[float, typer.Option(help="Metres that a part may end from its place.")]
+AngleTolerance = Annotated[float, typer.Option(help="Radians that a part may end turned by.")]
+SlipTolerance = Annotated[float, typer.Option(help="Metres that a part may slip in the hand.")]
+LagTolerance = Annotated[float, typer.Option(help="Radians that a joint may lag by.")]
 UrlMapOption = Annotated[
     list[str] | None,
     typer.Option(

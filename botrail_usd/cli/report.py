@@ -1,5 +1,6 @@
 """`botrail-usd report`."""
 
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import say
 from botrail_usd.drafts import drafted_folder
 from botrail_usd.folding.plan import PlanRow
+from botrail_usd.recording.incidents import Incident
 from botrail_usd.tables import markdown
 from botrail_usd.tables.sheets import Sheet
 from botrail_usd.usd.stage.dependencies import SourceFiles
@@ -36,13 +38,16 @@ def run_report(
             "io_list": scene.io_list(),
             "plan": Sheet(f"Physics plan, {plan.scope} scope", PlanRow.__annotations__, plan.rows),
         }
-        timeline = bake_with_progress(scene, programs or scene.sequence_names, physics, max_duration)
+        timeline = bake_with_progress(scene, programs or scene.sequence_names, physics, max_duration, quiet=True)
         sheets["cycle_times"] = _cycle_times(timeline)
+        columns = [field.name for field in fields(Incident)]
+        sheets["incidents"] = Sheet("Incidents", columns, map(asdict, timeline.incidents))
         timeline.plot(draft / _CHART)
         summary = [
             f"Cycle time: {timeline.cycle_time:.2f} s, {timeline.physics or 'kinematic'}."
             if scene.sequence_names
             else "The cell has no program.",
+            f"Incidents: {len(timeline.incidents) or 'none'}.",
             tally(sheets["requirements"]),
         ]
         page = [f"# {markdown.escaped(stage.name)}\n", *(f"{line}\n" for line in summary)]

@@ -9,11 +9,17 @@ from rich.text import Text
 
 from botrail_usd.api.comparison import step_rows
 from botrail_usd.api.timeline import Timeline
+from botrail_usd.api.verdict import Verdict
 from botrail_usd.folding.plan import COLUMNS, PhysicsPlan, row_texts
+from botrail_usd.reports.verdict import COLUMNS as VERDICT_COLUMNS
+from botrail_usd.reports.verdict import as_row
+from botrail_usd.tables.text import printable
+
+_MOST_LISTED = 20
 
 
 def say(line: str = "", style: str = "") -> None:
-    Console().print(Text(_printable(line), style=style), soft_wrap=True)
+    Console().print(Text(printable(line), style=style), soft_wrap=True)
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[int]) -> None:
@@ -21,7 +27,7 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]
     for index, column in enumerate(columns):
         table.add_column(Text(column), justify="right" if index in numeric else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_printable(cell)) for cell in row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     say(title, "bold")
     Console().print(table)
 
@@ -49,12 +55,30 @@ def print_timeline(timeline: Timeline) -> None:
         )
         print_table("Robots", ("robot", "busy for s", "utilisation"), busy, (1, 2))
     say(f"Cycle time: {timeline.cycle_time:.2f} s", "bold")
+    print_incidents(timeline)
 
 
 def print_side_by_side(timelines: dict[str, Timeline]) -> None:
     print_table("The cycle, in seconds", ("step", *timelines), step_rows(timelines), range(1, len(timelines) + 1))
 
 
-def _printable(text: str) -> str:
-    """Control characters in a name would be commands to the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+def print_incidents(timeline: Timeline) -> None:
+    incidents = timeline.incidents
+    say(f"Incidents: {len(incidents) or 'none'}", "bold red" if incidents else "green")
+    for incident in incidents[:_MOST_LISTED]:
+        say(f"  {incident.kind}: {incident.message}", "red")
+    if len(incidents) > _MOST_LISTED:
+        say(f"  and {len(incidents) - _MOST_LISTED} more; bake --json lists them all", "red")
+
+
+def print_verdict(verdict: Verdict) -> None:
+    print_table("Tests", VERDICT_COLUMNS, map(as_row, verdict.outcomes), ())
+    for outcome in verdict.outcomes:
+        for failure in outcome.failures[:_MOST_LISTED]:
+            say(f"{outcome.name}: {failure}", "red")
+        if len(outcome.failures) > _MOST_LISTED:
+            say(f"{outcome.name}: and {len(outcome.failures) - _MOST_LISTED} more; --json lists them all", "red")
+    if verdict.ok:
+        say("Verdict: ok", "bold green")
+    else:
+        say("Verdict: failed", "bold red")

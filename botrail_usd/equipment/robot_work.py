@@ -68,8 +68,8 @@ class RobotWork:
         match action:
             case terms.Motion() if look_up(fold.cell.motions, "motion", action.name, where).robot == robot.name:
                 for waypoint in fold.cell.motions[action.name].waypoints:
-                    if waypoint.joints is not None:
-                        now = now._replace(tool=self._tool(waypoint.joints), joints=waypoint.joints)
+                    if (goal := waypoint.joints_after(now.joints)) is not None:
+                        now = now._replace(tool=self._tool(goal), joints=goal)
                     elif waypoint.target is not None and not (robot.floating or robot.path in fold.cell.mounts):
                         now = self._at_target(now, relative(robot.base_pose, waypoint.target))
                     yield now

@@ -40,12 +40,14 @@ def holding_warning(physical: PhysicalFold, robot: PlacedRobot) -> str | None:
     held = list(_held_weights(physical, robot, kinematics))
     cases = [("at the start", robot.positions, own + held)]
     for motion in physical.fold.cell.motions.values():
+        posture = robot.positions
         for waypoint in motion.waypoints if motion.robot == robot.name else ():
-            if waypoint.joints is not None:
+            if (joints := waypoint.joints_after(posture)) is not None:
+                posture = joints
                 goal = f"at a goal of motion {motion.name!r}"
-                cases.append((goal, waypoint.joints, own))
+                cases.append((goal, posture, own))
                 if held:
-                    cases.append((f"{goal}, if it still holds its load", waypoint.joints, own + held))
+                    cases.append((f"{goal}, if it still holds its load", posture, own + held))
     for where, q, weights in cases:
         try:
             efforts = _holding_efforts(robot, kinematics.link_poses(q, robot.base_pose), weights, gravity)

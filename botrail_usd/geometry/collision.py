@@ -51,9 +51,14 @@ class CollisionWorld:
         poses = np.ascontiguousarray(poses, np.float64).reshape(len(objects), 7)
         world_kernels.place_all(self.solids, self.placement, self.leaves, self.poses, _numbers(objects), poses)
 
-    def first_overlap(self, movers: Ints, mask: Bools, depth: float = CONTACT_DEPTH) -> tuple[int, int] | None:
-        """A mover and an object of the mask that it is more than `depth` into; at zero depth, touching counts."""
-        gap, mover, other = self._least_gap(movers, mask, TOUCH, depth, FIRST_ONLY)
+    def first_overlap(
+        self, movers: Ints, mask: Bools, depth: float = CONTACT_DEPTH, poses: Floats | None = None
+    ) -> tuple[int, int] | None:
+        """A mover and an object of the mask that it is more than `depth` into; at zero depth, touching counts.
+
+        With `poses`, which has a row for every object, the movers are taken to be there.
+        """
+        gap, mover, other = self._least_gap(movers, mask, TOUCH, depth, FIRST_ONLY, poses)
         return (mover, other) if gap == COLLIDING else None
 
     def overlaps(self, mover: int, mask: Bools, depth: float = CONTACT_DEPTH) -> Ints:
@@ -62,9 +67,11 @@ class CollisionWorld:
         self._least_gap(np.array([mover]), mask, TOUCH, depth, found)
         return found.nonzero()[0]
 
-    def nearest(self, movers: Ints, mask: Bools, limit: float = math.inf) -> tuple[float, int, int] | None:
+    def nearest(
+        self, movers: Ints, mask: Bools, limit: float = math.inf, poses: Floats | None = None
+    ) -> tuple[float, int, int] | None:
         """The least distance from a mover to an object of the mask, and those two; None if it is over `limit`."""
-        gap, mover, other = self._least_gap(movers, mask, min(max(limit, TOUCH), FAR), 0.0, FIRST_ONLY)
+        gap, mover, other = self._least_gap(movers, mask, min(max(limit, TOUCH), FAR), 0.0, FIRST_ONLY, poses)
         return (max(gap, 0.0), mover, other) if other >= 0 else None
 
     def ray(self, origin: Vector, end: Vector, mask: Bools) -> tuple[int, float] | None:
@@ -74,11 +81,13 @@ class CollisionWorld:
         hit = world_kernels.first_hit(self.solids, self.placement, (x, y, z), direction, self._flags(mask))
         return hit if hit[0] >= 0 else None
 
-    def _least_gap(self, movers: Ints, mask: Bools, limit: float, depth: float, found: Bools) -> tuple[float, int, int]:
+    def _least_gap(
+        self, movers: Ints, mask: Bools, limit: float, depth: float, found: Bools, poses: Floats | None = None
+    ) -> tuple[float, int, int]:
         return world_kernels.least_gap(
             self.solids,
             self.placement,
-            self.poses,
+            self.poses if poses is None else poses,
             _numbers(movers),
             self._flags(mask),
             float(limit),
@@ -94,7 +103,10 @@ class CollisionWorld:
 
 
 class Probes:
-    """Objects of a world, each of which looks for the others that are in its own row of `masks`."""
+    """Objects of a world, each of which looks for the others that are in its own row of `masks`.
+
+    A row of `shortlists` is a probe's node in the tree, and then the nodes that it looks below, up to a zero.
+    """
 
     def __init__(self, world: CollisionWorld, objects: Ints, masks: Bools) -> None:
         if masks.shape != (len(objects), len(world.poses)):
@@ -103,8 +115,9 @@ class Probes:
         shortlists = np.zeros((len(objects), _FEW_PARTS + 2), dtype=np.int64)
         for row, probe, mask in zip(shortlists, objects, masks, strict=True):
             own, watched = world.leaves[owners == probe], world.leaves[mask[owners]]
-            nodes = [*own, *watched] if len(own) == 1 and len(watched) <= _FEW_PARTS else [_ROOT, _ROOT]
+            nodes = [own[0] if len(own) == 1 else _ROOT, *(watched if len(watched) <= _FEW_PARTS else [_ROOT])]
             row[: len(nodes)] = nodes
+        self.shortlists: Ints = shortlists
         self._count = len(world.poses)
         self._arguments = (world.solids, world.placement, world.poses, _numbers(objects), masks, shortlists)
 

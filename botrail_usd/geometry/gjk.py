@@ -29,7 +29,7 @@ class Piece(NamedTuple):
 
 
 @inner_kernel
-def _farthest(points: Floats, piece: Piece, direction: Triple) -> Triple:
+def farthest(points: Floats, piece: Piece, direction: Triple) -> Triple:
     half = piece.half
     x, y, z = direction
     if piece.size == BOX:
@@ -51,8 +51,8 @@ def _farthest(points: Floats, piece: Piece, direction: Triple) -> Triple:
 @inner_kernel
 def support(points: Floats, a: Piece, b: Piece, b_from_a: Septuple, direction: Triple) -> Triple:
     """The point of the Minkowski difference `a - b` that is farthest along `direction`, in the frame of `b`."""
-    on_a = _farthest(points, a, turn_back(b_from_a, direction[0], direction[1], direction[2]))
-    return minus(moved(b_from_a, on_a), _farthest(points, b, scaled(direction, -1.0)))
+    on_a = farthest(points, a, turn_back(b_from_a, direction[0], direction[1], direction[2]))
+    return minus(moved(b_from_a, on_a), farthest(points, b, scaled(direction, -1.0)))
 
 
 @inner_kernel

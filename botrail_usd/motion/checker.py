@@ -51,6 +51,7 @@ class Checker:
                 j for j in shaped if j > i and model.rigid_root(bodies[j].link) != model.rigid_root(bodies[i].link)
             ]
             checks += [(i, OTHER_BODY, j) for j in apart]
+        checks = [(a, kind, b) for a, kind, b in checks if kind == MASK or not self._may_touch(a, b)]
         self._standing_checks = np.array(checks, dtype=np.int64).reshape(-1, 3)
         self._allowed = {} if first_pose is None else allowed_depths(kinematics, first_pose)
         self._mask = np.asarray(surroundings.mask, dtype=np.bool_)
@@ -117,6 +118,13 @@ class Checker:
         self._checks = self._standing_checks
         self._depths = self._usual_depths()
         self._masks: Bools = np.tile(self._mask, (len(self._bodies), 1))
+        for mask, body in zip(self._masks, self._bodies, strict=True):
+            if body.object in self._surroundings.allowed:
+                mask &= ~self._surroundings.allowed[body.object]
+
+    def _may_touch(self, a: int, b: int) -> bool:
+        partners = self._surroundings.allowed.get(self._bodies[a].object)
+        return partners is not None and bool(partners[self._bodies[b].object])
 
     def _usual_depths(self) -> Floats:
         depths = np.full(len(self._checks), CONTACT_DEPTH)

@@ -47,8 +47,11 @@ def plan_motion(
         raise PlanningError(f"{segments[0].label}: the start is in collision: {collision}")
     spans: list[Spans] = []
     for segment in segments:
-        goal = None if segment.joints is None else _checked_goal(kinematics, checker, segment.joints, segment.label)
+        goal = segment.joints
+        if goal is not None and segment.kept is not None:
+            goal = np.where(segment.kept, q, goal)
         if goal is not None:
+            goal = _checked_goal(kinematics, checker, goal, segment.label)
             target = kinematics.link_pose(goal, kinematics.model.tool_link)
         elif segment.target is not None:
             target = relative(surroundings.base_pose, segment.target)

@@ -1,7 +1,7 @@
 """What a motion is planned from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from botrail_usd.geometry.collision import CollisionWorld
@@ -20,7 +20,10 @@ class Carried:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """The robot's link `i` is the object `first_link + i`. `mask` is what to avoid: never its links or its load."""
+    """The robot's link `i` is the object `first_link + i`. `mask` is what to avoid: never its links or its load.
+
+    `allowed` has, for each object that may touch others, the mask of those.
+    """
 
     world: CollisionWorld
     first_link: int
@@ -28,13 +31,18 @@ class Surroundings:
     carried: tuple[Carried, ...]
     base_pose: Pose
     names: Sequence[str]
+    allowed: Mapping[int, Bools] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A move to `joints`, or else to the tool link's world pose `target`. Error messages start with `label`."""
+    """A move to `joints`, or else to the tool link's world pose `target`. Error messages start with `label`.
+
+    The joints in the mask `kept` stay where the segment finds them, whatever `joints` says.
+    """
 
     kind: Literal["joint", "cartesian_line"]
     joints: Floats | None
     target: Pose | None
     label: str
+    kept: Bools | None = None

@@ -71,6 +71,26 @@ def allowed_depths(kinematics: Kinematics, start: Floats) -> dict[LinkPair, floa
     return depths
 
 
+def finger_palms(kinematics: Kinematics) -> dict[int, int]:
+    """For each link with a shape that is part of a finger, the link that the finger is hinged to.
+
+    Fingers are short branches that part from one link, or that the tool link's own body carries.
+    """
+    model = kinematics.model
+    tool = model.rigid_root(model.tool_link)
+    palms: dict[int, int] = {}
+    for root in [child for child, joint in enumerate(model.joints, start=1) if joint.kind != "fixed"]:
+        palm = model.rigid_root(model.joints[root - 1].parent)
+        siblings = sum(joint.kind != "fixed" and model.rigid_root(joint.parent) == palm for joint in model.joints)
+        if (siblings > 1 or palm == tool) and _is_finger(
+            kinematics, kinematics.carries[root] ^ kinematics.carries[palm]
+        ):
+            for link in model.subtree(root):
+                if model.links[link].colliders:
+                    palms.setdefault(link, palm)
+    return palms
+
+
 class _OwnLinks:
     """A robot's links in a world of their own."""
 

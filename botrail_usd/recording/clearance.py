@@ -1,13 +1,14 @@
 """How close the robots came to anything, replayed from a recording."""
 
 import math
+from collections.abc import Iterator
 
-import numpy as np
-
-from botrail_usd.cell.indices import NodeIndex, as_unit
-from botrail_usd.folding.solids import Solids
-from botrail_usd.geometry.transforms import compose, relative
+from botrail_usd.cell.indices import NodeIndex
+from botrail_usd.folding.allowed import Check
+from botrail_usd.geometry.transforms import Bools
+from botrail_usd.recording.handling import Handling, handling_of
 from botrail_usd.recording.recording import Recording
+from botrail_usd.recording.replay import Replay
 
 
 class Clearance(float):
@@ -17,8 +18,8 @@ class Clearance(float):
         distance: The distance as a plain float. It is 0 if they touched, and infinite if there was nothing to measure
             to.
         t: The time in seconds at which that distance was first reached.
-        pair: The names of the robot's link, as `robot/link`, and of the obstacle or other robot's link that it came
-            nearest to. It is None if there was nothing to measure to.
+        pair: The names of the robot's link, as `robot/link`, or of its load, and of the obstacle or other robot's link
+            that it came nearest to. It is None if there was nothing to measure to.
     """
 
     t: float
@@ -38,47 +39,75 @@ class Clearance(float):
 
 
 def min_clearance(recording: Recording, to: list[NodeIndex] | None) -> Clearance:
-    """Of the links that move, tick by tick, to the obstacles under the nodes `to`.
+    """Of the links that move and of their loads, tick by tick, to the obstacles under the nodes `to`.
 
-    Without `to`: to every obstacle that the robot does not itself grasp in this run, and to the other robots.
+    Without `to` it is to every obstacle and to the other robots, less a part while the robot is handling it.
     """
-    fold, solids = recording.fold, Solids(recording.fold)
-    movers, masks = {}, {}
-    for name, robot in fold.cell.robots.items():
-        first, count = solids.first_link[name], len(robot.model.links)
-        movers[name] = np.array([first + i for i in range(count) if robot.model.rigid_root(i)], np.int64)
-        if to is None:
-            masks[name] = solids.collides & ~solids.mask(slice(first, first + count))
-            masks[name][solids.of_bodies([hold.unit for hold in recording.holds if hold.robot == name])] = False
-        else:
-            obstacles = [index for node in to for index in fold.cell.tree.obstacles_under(node)]
-            masks[name] = solids.mask([solids.object_of_node[index] for index in obstacles])
-    changes = _changes_by_tick(recording)
     best = Clearance(math.inf)
-    for tick in sorted({0, *changes, *(tick for track in recording.joints.values() for tick in track.ticks)}):
-        for unit in changes.get(tick, ()):
-            objects, pose = solids.of_bodies([as_unit(unit)]), recording.tracks.at(unit, tick)
-            offsets = (relative(fold.units[unit].pose, start) for start in solids.start_poses[objects])
-            solids.world.move(objects, np.array([compose(pose, offset) for offset in offsets]))
-        for name in movers:
-            poses = recording.link_poses(name, tick)
-            solids.world.move(solids.first_link[name] + np.arange(len(poses)), poses)
-        present = ~solids.mask(
-            solids.of_bodies([unit for unit in recording.stowed_ticks if recording.is_stowed(unit, tick)])
-        )
-        for name, links in movers.items():
-            found = solids.world.nearest(links, masks[name] & present, best.distance)
+    if not recording.joints:
+        return best
+    replay = Replay(recording)
+    solids = replay.solids
+    moved = replay.units_moved_by_tick()
+    handlings = [handling_of(replay, hold, list(moved)) for hold in recording.holds]
+    replay.place_units({unit for units in moved.values() for unit in units}, 0)
+    targets = solids.collides
+    if to is not None:
+        obstacles = [index for node in to for index in recording.fold.cell.tree.obstacles_under(node)]
+        targets = solids.mask([solids.object_of_node[index] for index in obstacles])
+    grasp_ticks = {tick for each in handlings for tick in (each.hold.start, each.end)}
+    for tick in sorted(moved.keys() | grasp_ticks):
+        replay.place_units(moved.get(tick, ()), tick)
+        for name in recording.joints:
+            replay.place_robot(name, tick)
+        now = [each for each in handlings if each.first <= tick <= each.last]
+        for objects, others in _checks(replay, now, tick, targets & replay.present(tick), spares_parts=to is None):
+            found = solids.world.nearest(objects, others, best.distance)
             if found and found[0] < best.distance:
                 best = Clearance(found[0], tick * recording.dt, (solids.names[found[1]], solids.names[found[2]]))
         if best.distance == 0:
-            break
-    return best
+            return best
+    collision = _first_collision(replay, handlings, targets)
+    return best if collision is None else collision
 
 
-def _changes_by_tick(recording: Recording) -> dict[int, list[int]]:
-    """The units that moved in each tick in which any frame did."""
-    changes: dict[int, list[int]] = {}
-    for frame in recording.tracks.moving().tolist() if recording.joints else ():
-        for tick in np.unique(recording.tracks.samples(frame)[0][1:]).tolist():
-            changes.setdefault(tick, []).extend([frame] * (frame < len(recording.fold.units)))
-    return changes
+def _checks(
+    replay: Replay, handlings: list[Handling], tick: int, targets: Bools, *, spares_parts: bool
+) -> Iterator[Check]:
+    """What is measured against what, while these `handlings` go on."""
+    solids = replay.solids
+    for name, robot in replay.recording.fold.cell.robots.items():
+        links = solids.links_of(name)
+        own = [each for each in handlings if each.hold.robot == name]
+        handled = solids.mask(solids.of_bodies([each.hold.unit for each in own]))
+        others = targets & ~solids.mask(links)
+        moving = links[[robot.model.rigid_root(link) > 0 for link in range(len(links))]]
+        yield Check(moving, others & ~handled if spares_parts else others)
+        for each in own:
+            if not each.hold.start <= tick <= each.end:
+                continue
+            around = others & ~handled
+            for support in each.supports:
+                if support.first <= tick <= support.last:
+                    around[support.objects] = False
+            for other in handlings:
+                if other.hold.unit == each.hold.unit:
+                    around[solids.links_of(other.hold.robot)] = False
+            yield Check(solids.colliding(solids.of_bodies([each.hold.unit])), around)
+
+
+def _first_collision(replay: Replay, handlings: list[Handling], targets: Bools) -> Clearance | None:
+    """A collision is no clearance at all, even if it fell between two ticks, or while a part was being handled."""
+    solids = replay.solids
+    recording = replay.recording
+    index_of = {name: index for index, name in enumerate(solids.names)}
+    for incident in recording.incidents:
+        if incident.kind != "collision" or incident.a not in index_of or incident.b not in index_of:
+            continue
+        tick = incident.t / recording.dt
+        loads = [each.hold.unit for each in handlings if each.hold.start <= tick <= each.end]
+        for own, other in ((incident.a, incident.b), (incident.b, incident.a)):
+            is_robots = index_of[own] >= len(solids.nodes) or solids.body[index_of[own]] in loads
+            if is_robots and targets[index_of[other]]:
+                return Clearance(0.0, incident.t, (own, other))
+    return None

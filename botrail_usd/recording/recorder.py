@@ -7,12 +7,13 @@ from typing import NamedTuple
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.recording.contacts import EndedContacts
 from botrail_usd.recording.history import History
+from botrail_usd.recording.incidents import Entry
 from botrail_usd.recording.recording import Hold, Recording
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.recording.tracks import JointSample, PoseLog
 
 # A lane's name, the tick, and its new value. There are many, so they are plain tuples.
-LaneChange = tuple[str, int, bool]
+LaneChange = tuple[str, float, bool]
 # A program's name, a step's name, and the ticks in which the step was entered and left.
 StepRun = tuple[str, str, int, int]
 
@@ -48,6 +49,7 @@ class Recorder:
     play_changes: History[PlayChange] = field(default_factory=History)
     holds: History[Hold] = field(default_factory=History)
     contacts: History[EndedContacts] = field(default_factory=History)
+    incidents: History[Entry] = field(default_factory=History)
     servos: dict[str, ServoLog] = field(default_factory=dict)
     final: Recording | None = None
 
@@ -58,9 +60,9 @@ class Recorder:
             if isinstance(history, History):
                 history.clear()
 
-    def lane_edges(self, initial: Mapping[str, bool]) -> dict[str, list[tuple[int, bool]]]:
+    def lane_edges(self, initial: Mapping[str, bool]) -> dict[str, list[tuple[float, bool]]]:
         """For each lane, its value at the start and then the tick and the value of each change."""
-        edges = {name: [(0, value)] for name, value in initial.items()}
+        edges: dict[str, list[tuple[float, bool]]] = {name: [(0, value)] for name, value in initial.items()}
         for name, tick, value in self.lane_changes:
             own = edges[name]
             # Off and on again within one tick takes no time, and leaves nothing to draw.

@@ -12,6 +12,7 @@ from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, relative
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.recording.contacts import ContactEpisode
+from botrail_usd.recording.incidents import Incident
 from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.recording.spans import Span
@@ -65,6 +66,7 @@ class Recording(Shared):
     options: Physics | None
     servos: dict[str, ServoLog]
     contacts: Callable[[], list[ContactEpisode]]
+    incidents: list[Incident]
     has_loads: bool = False
 
     @property

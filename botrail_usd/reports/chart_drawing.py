@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from botrail_usd.recording.incidents import counted
 from botrail_usd.recording.recording import Recording
 from botrail_usd.reports.chart_figure import (
     FONT_POINTS,
@@ -18,8 +19,22 @@ from botrail_usd.reports.chart_figure import (
 )
 from botrail_usd.reports.chart_rows import KINDS, Row, by_station, chart_rows
 
-_COLORS = {"program": "#a9c9ee", "robot": "#7d62b8", "device": "#e8963a", "sensor": "#2f9e77", "signal": "#d1607a"}
-_LEGEND = {"program": "step", "robot": "robot busy", "device": "device", "sensor": "sensor", "signal": "signal"}
+_COLORS = {
+    "incident": "#d92d20",
+    "program": "#a9c9ee",
+    "robot": "#7d62b8",
+    "device": "#e8963a",
+    "sensor": "#2f9e77",
+    "signal": "#d1607a",
+}
+_LEGEND = {
+    "incident": "incident",
+    "program": "step",
+    "robot": "robot busy",
+    "device": "device",
+    "sensor": "sensor",
+    "signal": "signal",
+}
 _OTHER_STEP, _INSTANT_STEP = "#d3e3f6", "#1f4e8c"
 _INK, _FAINT_INK, _RULE, _BAND = "#1f2933", "#66727f", "#dfe3e8", "#eff2f5"
 _PROGRAM_HEIGHT, _LANE_HEIGHT, _HEADING_HEIGHT = 20.0, 12.0, 15.0
@@ -56,6 +71,10 @@ def draw_chart(
         if not finished:
             title = f"Unfinished at {recording.duration:.2f} s"
         title += f"  ·  {recording.engine or 'kinematic'}"
+        if recording.incidents:
+            title += f"  ·  {counted(recording.incidents)}"
+            starts = [incident.t for incident in recording.incidents if start <= incident.t <= end]
+            axes.vlines(starts, 0.0, height, color=_COLORS["incident"], linewidth=0.6, alpha=0.6, zorder=4)
         figure.text(_GAP / wide, 1 - 16 / tall, title, color=_INK, size=10, weight="bold")
         keys = [Patch(color=_COLORS[kind], label=_LEGEND[kind]) for kind in KINDS if any(r.kind == kind for r in rows)]
         if keys:
@@ -66,7 +85,7 @@ def draw_chart(
 
 
 def _height(row: Row) -> float:
-    return _PROGRAM_HEIGHT if row.kind == "program" else _LANE_HEIGHT
+    return _PROGRAM_HEIGHT if row.kind in ("program", "incident") else _LANE_HEIGHT
 
 
 class _Painter:
@@ -117,11 +136,12 @@ class _Painter:
         if ticks := [span.start for span in shown if span.duration * scale < 1]:
             reach, ink = (half + 1.5, _INSTANT_STEP) if is_program else (half, color)
             self._axes.vlines(ticks, middle - reach, middle + reach, color=ink, linewidth=1, clip_on=False, zorder=3)
-        for span in bars if is_program else ():
+        for span in bars if is_program or row.kind == "incident" else ():
             label = printable(span.name)
             size = FONT_POINTS * min((span.duration * scale - 2.5) / max(text_points(label, self._families), 1), 1)
             if size >= _LEAST_FONT_POINTS:
-                self._text((span.start + span.end) / 2, middle, label, ha="center", size=size, clip_on=True)
+                ink = _INK if is_program else "white"
+                self._text((span.start + span.end) / 2, middle, label, ink, ha="center", size=size, clip_on=True)
 
     def _name(self, name: str, y: float, indent: float, weight: str = "normal") -> None:
         text = shortened(printable(name), self._left - 2.9 * _GAP, self._families)
@@ -129,5 +149,5 @@ class _Painter:
             (indent - self._left) / self._width, y, text, transform=self._axes.get_yaxis_transform(), weight=weight
         )
 
-    def _text(self, x: float, y: float, text: str, **placement: Any) -> None:
-        self._axes.text(x, y, text, color=_INK, family=list(self._families), va="center_baseline", **placement)
+    def _text(self, x: float, y: float, text: str, ink: str = _INK, **placement: Any) -> None:
+        self._axes.text(x, y, text, color=ink, family=list(self._families), va="center_baseline", **placement)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.spans import Span
 
-KINDS = ("program", "robot", "device", "sensor", "signal")
+KINDS = ("incident", "program", "robot", "device", "sensor", "signal")
 _SEPARATOR = re.compile(r"[/_. -]")
 
 
 class Row(NamedTuple):
-    """A program's steps, or the nameless spans in which something was on or busy."""
+    """A program's steps, the incidents of one kind, or the nameless spans in which something was on or busy."""
 
     name: str
     kind: str
@@ -25,6 +25,9 @@ def chart_rows(recording: Recording) -> list[Row]:
         rows.append(Row(name, "robot", [Span("", start * recording.dt, end * recording.dt) for start, end in busy]))
     for name, lane in recording.lanes.items():
         rows.append(Row(name, lane.kind, [Span("", start, end) for start, end in lane.high_spans()]))
+    for kind in dict.fromkeys(incident.kind for incident in recording.incidents):
+        own = (incident for incident in recording.incidents if incident.kind == kind)
+        rows.append(Row(kind, "incident", [Span(" / ".join(filter(None, (i.a, i.b))), i.t, i.end) for i in own]))
     return sorted(rows, key=lambda row: KINDS.index(row.kind))
 
 
@@ -34,6 +37,8 @@ def by_station(rows: list[Row]) -> dict[str, list[Row]]:
     named = {row.name.rpartition("/")[0] or row.name for row in rows if row.kind == "program"}
 
     def station(row: Row) -> str:
+        if row.kind == "incident":
+            return ""
         prefixes = [prefix for prefix in _prefixes(row.name) if shared[prefix] > 1]
         numbered = (prefix for prefix in prefixes if prefix[-1:].isdigit())
         return next((prefix for prefix in reversed(prefixes) if prefix in named), next(numbered, ""))

@@ -41,18 +41,21 @@ class Difference:
     """One way in which a bake on a physics engine differs from the kinematic bake.
 
     Attributes:
-        engine: The engine's name.
-        kind: `error` (the bake failed), `steps` (it took another branch), `time` (a step or the cycle took another
+        engine: The engine's name, or `kinematic` for an incident of the kinematic bake.
+        kind: `incident` (one of the bake's `incidents`), `error` (the bake failed),
+            `steps` (it took another branch), `time` (a step or the cycle took another
             time), `fell`, `moved` or `turned` (a part ended elsewhere), `slipped` (a part slipped in the hand),
             `lagged` (a joint fell behind its command) or `capped` (a joint reached its effort limit).
-        name: The step, the part or the `robot/joint` that differs. For an error, it is the name of the error's class.
-        amount: The size of the difference, in seconds, metres or radians. It is 0 for `error` and `steps`.
+        name: The step, the part or the `robot/joint` that differs. For an error, it is the name of the error's class,
+            and for an incident its kind.
+        amount: The size of the difference, in seconds, metres or radians. It is 0 for `incident`, `error` and
+            `steps`.
         message: The difference in words.
         fails: Whether it makes the comparison not `ok`. It is False for `capped`, which is only a note.
     """
 
     engine: str
-    kind: Literal["error", "steps", "time", "fell", "moved", "turned", "slipped", "lagged", "capped"]
+    kind: Literal["incident", "error", "steps", "time", "fell", "moved", "turned", "slipped", "lagged", "capped"]
     name: str
     amount: float
     message: str
@@ -79,6 +82,13 @@ def differences(plan: Recording, bake: Recording, limits: Tolerances, *, finishe
             message = f"slips {row['slip_m'] * 1000:.1f} mm in the hand of {row['robot']} from t = {row['start']:.2f} s"
             yield Difference(engine, "slipped", row["object"], row["slip_m"], message)
     yield from _joints(engine, bake, limits)
+
+
+def incident_differences(bake: Recording, *, finished: bool = True) -> Iterator[Difference]:
+    """The error that cut a bake short is a difference of its own."""
+    for incident in bake.incidents:
+        if finished or incident.kind != "unfinished":
+            yield Difference(bake.engine or "kinematic", "incident", incident.kind, 0.0, incident.message)
 
 
 def _times(engine: str, plan: Recording, bake: Recording, limits: Tolerances, finished: bool) -> Iterator[Difference]:

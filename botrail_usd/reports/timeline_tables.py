@@ -12,7 +12,10 @@ def timeline_html(recording: Recording) -> str:
     lanes = [
         (row.name, row.kind, str(len(row.spans)), f"{sum(span.duration for span in row.spans):.2f}")
         for row in chart_rows(recording)
-        if row.kind != "program"
+        if row.kind not in ("program", "incident")
     ]
     tables = html.table(caption, ("step", "start s", "end s", "duration s"), steps)
+    if recording.incidents:
+        rows = ((incident.kind, incident.message) for incident in recording.incidents)
+        tables = html.table(f"Incidents: {len(recording.incidents)}", ("kind", "what happened"), rows) + tables
     return tables + (html.table("On or busy", ("name", "kind", "times", "total s"), lanes) if lanes else "")

@@ -13,7 +13,8 @@ from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats, Ints, Pose
 from botrail_usd.sequencer.devices.device_set import DeviceSet
-from botrail_usd.sequencer.incidents.collisions import Guards
+from botrail_usd.sequencer.incidents.guards import Guards
+from botrail_usd.sequencer.incidents.watch import Watch
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.robots.grasps import Grasps
 from botrail_usd.sequencer.robots.joint_moves import Move
@@ -40,7 +41,8 @@ class Plant:
         self.world = world
         self.robots = {name: RobotRun(robot, world) for name, robot in fold.cell.robots.items()}
         self.physics = EngineBridge(world, self.robots, options, driven, pinned) if options else None
-        self.grasps = Grasps(world, self.robots, self.physics)
+        self.watch = Watch(world, self.robots, self.physics)
+        self.grasps = Grasps(world, self.robots, self.physics, self.watch.hold_changed)
         self.devices = DeviceSet(world, self.robots, self.grasps, self.physics)
         self.movers = SteeredBodies(world, options.ground_height if options else None)
         self._guards = Guards(world, self.robots)
@@ -60,6 +62,7 @@ class Plant:
             "sensors": self.sensors.state,
             "movers": self.movers.state,
             **self.devices.states(),
+            **self.watch.states(),
         }
         for name, lane in world.lanes.items():
             states[f"lane {name}"] = lane.state
@@ -78,6 +81,7 @@ class Plant:
         self.world.resume(known)
         self.devices.resume()
         self.sensors.look_again()
+        self.watch.resume(known)
         if self.physics:
             self.physics.resume(known)
         self.start()
@@ -89,24 +93,36 @@ class Plant:
     def move(self, motion_inputs: Mapping[UnitIndex, Floats]) -> None:
         """The first half of a tick: movers, devices and robots move, are checked, and the engine steps."""
         world = self.world
+        frames = world.frames
+        watch = self.watch
+        if world.state.placed:
+            watch.after_jumps()
         world.clock.tick += 1
-        world.frames.begin_tick()
+        frames.begin_tick()
         if self.movers.state.running:
             self.movers.advance(motion_inputs)
         self.devices.advance()
-        for robot in self.robots.values():
-            robot.advance(self._pose_ahead)
-        world.frames.update()
+        if self.robots:
+            self._advance_robots()
+        frames.update()
         self.devices.check_ways()
         self._guards.check()
         if self.physics:
+            watch.before_step()
             self.physics.step()
+            watch.after_step()
+        if frames.version != frames.tick_version:
+            world.paths.measure()
+            watch.after_motion()
+            self.sensors.follow_motion()
         world.record()
 
     def react(self) -> None:
         """The second half of a tick: devices act on where things have got to, and the sensors are read."""
         self.devices.conclude()
         self.world.record(jump=True)
+        if self.world.state.placed:
+            self.watch.after_jumps()
         self.sensors.read()
 
     def fire(self, action: terms.Action) -> Move | None:
@@ -114,6 +130,8 @@ class Plant:
         match action:
             case terms.DeviceTerm():
                 self.devices.by_name[action.device].command(action)
+                if isinstance(action, terms.MoveTo):
+                    self.watch.sent_to(action)
             case terms.SetSignal():
                 self.world.lanes[action.name].set(action.value)
             case terms.Motion():
@@ -121,17 +139,25 @@ class Plant:
                 robot = self.robots[motion.robot]
                 return robot.start_motion(motion, self.grasps.carried_by(robot))
             case terms.Ramp():
-                return self.robot(action.robot).start_ramp(action.targets, action.duration)
+                robot = self.robot(action.robot)
+                ramp = robot.start_ramp(action.targets, action.duration)
+                self.watch.speeds.look_at(robot)
+                return ramp
             case terms.Attach():
                 robot = self.robot(action.robot)
-                self.grasps.attach(self._units(action.obj), robot.name, robot.link(action.link), action.touch_links)
+                link = robot.link(action.link)
+                holds = self.grasps.attach(self._units(action.obj), robot.name, link, action.touch_links)
+                self.watch.holding.attached(action.obj, holds)
             case terms.Detach():
                 self.grasps.detach(self._units(action.obj))
             case terms.Track():
                 robot = self.robot(action.robot)
                 robot.start_tracking(self._units(action.obj)[0], robot.link(action.link))
+                self.watch.speeds.look_at(robot)
             case terms.Untrack():
-                self.robot(action.robot).stop_tracking()
+                robot = self.robot(action.robot)
+                robot.stop_tracking()
+                self.watch.speeds.look_at(robot)
             case _:
                 assert_never(action)
         return None
@@ -158,6 +184,14 @@ class Plant:
             for unit, velocity in self.physics.velocities().items():
                 velocities[unit] = velocity
         return velocities
+
+    def _advance_robots(self) -> None:
+        speeds = self.watch.speeds
+        ramps = speeds.watched_ramps() if speeds.state.commands or speeds.state.stops else None
+        for robot in self.robots.values():
+            robot.advance(self._pose_ahead)
+        if ramps is not None:
+            speeds.check(ramps)
 
     def _pose_ahead(self, unit: UnitIndex) -> Pose:
         return self.physics.pose_ahead(unit) if self.physics else self.world.frames.pose(unit)

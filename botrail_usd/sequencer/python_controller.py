@@ -75,6 +75,7 @@ class PythonController(Controller):
                 joint.check(value)
         self._power(robot)
         robot.jog(joints, goal, robot.kinematics.max_velocity)
+        self._plant.watch.speeds.commanded(robot, joints, None)
 
     def command_velocities(self, robot: RobotRun, joints: Bools, rates: Floats) -> None:
         """Runs the chosen `joints` at their entries of `rates`, up to their end stops."""
@@ -82,6 +83,7 @@ class PythonController(Controller):
         goal = np.where(rates > 0, limits.upper, limits.lower)
         self._power(robot)
         robot.jog(joints, goal, np.minimum(np.abs(rates), limits.max_velocity))
+        self._plant.watch.speeds.commanded(robot, joints, rates)
 
     def set_powered(self, robot: RobotRun, powered: bool) -> None:
         physics = self._plant.require_physics("set_powered")

@@ -14,13 +14,15 @@ from botrail_usd.folding.claims import Grasp
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats
+from botrail_usd.recording.incidents import as_error
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import REST_TIME
 from botrail_usd.sequencer import state
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.hooks import TickHook
+from botrail_usd.sequencer.incidents.unfinished import note_error, note_unfinished_moves
 from botrail_usd.sequencer.measure.loads import LoadGauge
-from botrail_usd.sequencer.measure.recording import recording_so_far
+from botrail_usd.sequencer.measure.recording import incidents_so_far, recording_so_far
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.run import ProgramRun
 from botrail_usd.sequencer.programs.validation import check_programs, driven_robots
@@ -52,6 +54,7 @@ class Rollout:
     controllers are not to be kept across ticks.
 
     Attributes:
+        strict: Whether the first incident is raised as an error.
         hooks: What runs in every tick, in this order.
         edits: The structural edits that the next `update` carries out.
         motion_inputs: Each mover's input, which is zeroed at the start of every tick.
@@ -71,6 +74,7 @@ class Rollout:
         self.motion_inputs: dict[UnitIndex, Floats] = {}
         self.stage_units = len(fold.units)
         self.events_seen_by_hook: int | None = None
+        self.strict = False
         self.in_tick = False
         self.is_open = True
         self._definitions = programs
@@ -107,7 +111,7 @@ class Rollout:
         tick = self.clock.tick
         if self.running and tick >= self._last_tick:
             stuck = "".join(f"\n  {program.waiting()}" for program in self.running)
-            raise SequenceTimeout(f"timed out {self.clock.when}, the max_duration:{stuck}")
+            raise self._noted(SequenceTimeout(f"timed out {self.clock.when}, the max_duration:{stuck}"))
         if tick >= self.recorded_ticks:
             self._forget()
         for motion_input in self.motion_inputs.values():
@@ -115,8 +119,18 @@ class Rollout:
         self.in_tick = True
         try:
             self._run_phases()
+        except BotrailError as error:
+            self._noted(error)
+            raise
         finally:
             self.in_tick = False
+        if self.strict:
+            self.refuse_incidents()
+
+    def refuse_incidents(self) -> None:
+        """Raises the first incident that is certain, if there is one."""
+        if self.plant.watch.log.state.has_incident and (found := incidents_so_far(self.plant, self.programs)):
+            raise as_error(found[0])
 
     def run(self) -> None:
         """Ticks until the programs have ended, and then runs the settle tail."""
@@ -147,11 +161,17 @@ class Rollout:
         self._resume(detached(snapshot), snapshot.fold, snapshot.pinned)
 
     def recording(self) -> Recording:
+        if self.plant.world.state.placed:
+            self.plant.watch.after_jumps()
         return self.plant.world.recorder.final or recording_so_far(self.plant, self.programs)
 
     def close(self) -> None:
         self.is_open = False
         self.plant.close()
+
+    def _noted(self, error: BotrailError) -> BotrailError:
+        note_error(self.plant, [program.name for program in self.running], error)
+        return error
 
     def _run_phases(self) -> None:
         hooks = self.hooks
@@ -238,6 +258,8 @@ class Rollout:
             program.scan()
             if program.state.finished:
                 self.running = [other for other in self.running if other is not program]
+                if not self.running:
+                    note_unfinished_moves(self.plant, self._definitions)
             elif program.state.timer < next_timer:
                 next_timer = program.state.timer
         self._next_timer = next_timer

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.recording.incidents import IncidentKind
 from botrail_usd.studies.grid import plain
 from botrail_usd.studies.outcome import Outcome, described
 
@@ -17,6 +18,8 @@ MetricChoice = Mapping[str, Metric] | Iterable[Metric] | Metric | None
 _BUILT_IN: dict[str, Callable[[Timeline, Any], float]] = {
     "cycle_time": lambda timeline, _: timeline.cycle_time,
     "duration": lambda timeline, _: timeline.duration,
+    "incidents": lambda timeline, _: len(timeline.incidents),
+    "incidents:KIND": lambda timeline, kind: sum(incident.kind == kind for incident in timeline.incidents),
     "contacts": lambda timeline, _: len(timeline.contacts),
     "min_clearance": lambda timeline, _: timeline.min_clearance(),
     "min_clearance:OBSTACLE": lambda timeline, name: timeline.min_clearance(to=name),
@@ -79,7 +82,7 @@ def measure(timeline: Timeline, chosen: Iterable[MetricColumn]) -> Outcome:
         except (Exception, SystemExit) as error:
             errors.append(f"metric {gauge.column!r}: {described(error)}")
             lasting = lasting and isinstance(error, BotrailError)
-    return Outcome(found, "; ".join(errors) or None, lasting)
+    return Outcome(found, "; ".join(errors) or None, lasting, len(timeline.incidents))
 
 
 def _unnamed(metric: Any) -> MetricColumn:
@@ -91,6 +94,8 @@ def _unnamed(metric: Any) -> MetricColumn:
 
 def _built_in(name: str) -> Callable[[Timeline], float]:
     kind, colon, subject = name.partition(":")
+    if kind == "incidents" and subject and subject not in get_args(IncidentKind):
+        raise unknown_name("kind of incident", subject, get_args(IncidentKind))
     for form, metric in _BUILT_IN.items():
         if form.partition(":")[:2] == (kind, colon) and bool(colon) == bool(subject):
             return lambda timeline: metric(timeline, subject or None)

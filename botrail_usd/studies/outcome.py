@@ -9,6 +9,7 @@ class Outcome(NamedTuple):
     metrics: dict[str, Any]
     error: str | None = None
     lasting: bool = True
+    incidents: int = 0
 
 
 def described(error: BaseException) -> str:

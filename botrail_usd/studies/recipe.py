@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from botrail_usd.api.live import run_quietly
 from botrail_usd.api.plugins.plugin import Plugin
 from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.running import PhysicsChoice
@@ -74,9 +75,8 @@ def _baked(packed: PackedStage, folder: Path, point: dict[str, Any], how: Recipe
         Overrides(stage).apply(point)
         scene = Scene.open(stage)
         programs = chosen_programs(scene, how.programs)
-        timeline = scene.simulate_sequences(
-            programs, how.dt, how.max_duration, physics=how.physics, plugins=how.plugins
-        )
+        live = scene.open_rollout(programs, how.dt, how.max_duration, physics=how.physics, plugins=how.plugins)
+        timeline = run_quietly(live)
     except Exception as error:
         return failure(error, lasting=isinstance(error, BotrailError) and not isinstance(error, PluginError))
     return measure(timeline, how.gauges)

@@ -31,12 +31,14 @@ class Store:
             # A line that was cut short is a row to bake again.
             with suppress(ValueError, TypeError, KeyError):
                 entry = json.loads(line)
-                self.rows[entry["key"]] = Outcome(dict(entry["metrics"]), entry["error"])
+                self.rows[entry["key"]] = Outcome(dict(entry["metrics"]), entry["error"], incidents=entry["incidents"])
         self._append(_HEADER[len(content) :] or (b"" if content.endswith(b"\n") else b"\n"))
 
     def add(self, key: str, outcome: Outcome) -> Outcome:
         """Returns the outcome as a later run would read it, in which a tuple has become a list."""
-        line = json.dumps({"key": key, "metrics": outcome.metrics, "error": outcome.error})
+        line = json.dumps(
+            {"key": key, "metrics": outcome.metrics, "error": outcome.error, "incidents": outcome.incidents}
+        )
         if outcome.lasting:
             self._append(f"{line}\n".encode())
         metrics: dict[str, Any] = json.loads(line)["metrics"]

@@ -1,6 +1,7 @@
 """`bt.sweep`."""
 
 import hashlib
+import logging
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -120,6 +121,10 @@ def sweep(
                     tally.add(rows_of[key], rows_of[key] * (outcome.error is not None))
     if store is None or store is True:
         kept.delete()
+    troubled = sum(outcomes[key].incidents > 0 for key in keys)
+    if troubled and all(gauge.metric != "incidents" for gauge in recipe.gauges):
+        text = "%d of %d points had incidents; add the metric 'incidents' to see which"
+        logging.getLogger("botrail_usd").warning(text, troubled, len(keys))
     columns = (gauge.column for gauge in recipe.gauges)
     return Study([axes.at(point) for point in points], [outcomes[key] for key in keys], columns, reused, cells.inputs)
 

@@ -23,7 +23,14 @@ NOT_STATE = {
     *("Aisle._changes", "BeltMotion._seen_version", "Guards._changes", "Guards._version", "Sensors._version"),
     *("EngineBridge._sent_version", "Rollout._scanned_events", "Rollout._next_timer"),
     # Caches, which are filled from the states when they are next needed.
-    *("Aisle._others", "Aisle._own", "Guards._device_checks", "Guards._robot_checks", "RobotRun._ahead"),
+    *(
+        "Aisle._checks",
+        "Guards._robot_of",
+        "Guards._members",
+        "Guards._device_checks",
+        "Guards._robot_checks",
+        "RobotRun._ahead",
+    ),
     *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
     "BeltSupport.drops",
     # Room that is written before it is read.

@@ -1,13 +1,13 @@
 """Parts, and the physical properties of obstacles."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any
 
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.authoring import identity
+from botrail_usd.usd.authoring import contacts, identity
 
 
 def optional(check: Callable[[str, Any], Any], what: str, value: object) -> Any:
@@ -148,6 +148,30 @@ class IdentityAuthoring(SceneBase):
         walkable = values.flag(f"set_obstacle_walkable({name!r}): walkable", walkable)
         with self._editing() as editor:
             identity.set_body(editor, editor.obstacle(name, "set_obstacle_walkable"), walkable=walkable)
+
+    def allow_contact(self, a: str | Iterable[str], b: str | Iterable[str]) -> None:
+        """Lets two things touch and overlap, as the jaws of a vise and the blank that they clamp.
+
+        Their contact is then no incident, no `DeviceCollision` or `RobotCollision`, and no obstacle to a planned
+        motion. An engine still keeps them from passing through each other.
+
+        Args:
+            a: A name, or several: of an obstacle, a group, a robot, a link as `robot/link`, a device, which stands for
+                the obstacles that it moves, or `ground`.
+            b: The other side, named in the same way.
+        """
+        with self._editing() as editor:
+            contacts.allow(editor, a, b)
+
+    def disallow_contact(self, a: str | Iterable[str], b: str | Iterable[str]) -> None:
+        """Undoes `allow_contact`.
+
+        Args:
+            a: One side, as it was given to `allow_contact`.
+            b: The other side.
+        """
+        with self._editing() as editor:
+            contacts.disallow(editor, a, b)
 
 
 def _spec(what: str, key: str, value: object) -> float | str | bool:

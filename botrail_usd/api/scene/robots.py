@@ -1,5 +1,7 @@
 """Robots in a cell, and their motions."""
 
+from collections.abc import Mapping
+
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.api.robot import JointValues, Robot, asset_of, joint_vector
 from botrail_usd.api.scene.base import SceneBase
@@ -177,6 +179,7 @@ class RobotAuthoring(SceneBase):
         *,
         position: Vector | None = None,
         quaternion: Vector | None = None,
+        keep_unnamed: bool = False,
     ) -> None:
         """Appends a goal to a motion. A motion is a named list of goals, which a program runs with `seq.motion`.
 
@@ -187,18 +190,22 @@ class RobotAuthoring(SceneBase):
             motion: The motion's name. The motion is made if it is new.
             goal: Joint positions in radians, or metres for a prismatic joint: either one for each of the robot's
                 `joint_names`, or `{joint: position}`. Joints that are left out take their positions at the start of the
-                bake.
+                bake, unless `keep_unnamed` is set.
             kind: `"joint"` takes any collision-free path to the goal. `"cartesian_line"` moves the tool link there in a
                 straight line.
             robot: The robot's name. It may be left out if the motion exists already, or the cell has only one robot.
             position: Where the tool link is to be, (x, y, z) in m, in the world.
             quaternion: The tool link's orientation there, (x, y, z, w), in the world.
+            keep_unnamed: Whether the joints that `{joint: position}` leaves out stay where they are when the robot
+                sets off for this goal. A closed gripper then stays closed.
         """
         what = f"motion {values.name('the motion', motion)!r}"
         if kind not in _SEGMENT_KINDS:
             raise unknown_name("segment kind", kind, _SEGMENT_KINDS, what)
         if (position is None) != (quaternion is None) or (position is not None and goal is not None):
             raise BotrailError(f"{what}: give either goal, or both position and quaternion")
+        if values.flag(f"{what}: keep_unnamed", keep_unnamed) and not (isinstance(goal, Mapping) and goal):
+            raise BotrailError(f"{what}: keep_unnamed needs a goal that names some joints, as {{joint: position}}")
         with self._editing(only_programs=True) as editor:
             owner = programs.motion_robot(editor, motion)
             placed = self._robot(robot or owner, what)
@@ -209,7 +216,11 @@ class RobotAuthoring(SceneBase):
             else:
                 joints = _within_limits(placed, f"{what}: goal", {} if goal is None else goal)
                 tool = Kinematics(placed.model).link_pose(joints, placed.model.tool_link, placed.base_pose)
-            programs.add_waypoint(editor, motion, placed.name, kind, joints, tool)
+            settings: dict[str, object] = {"kind": None if kind == "joint" else kind, "joints": joints}
+            if keep_unnamed:
+                named = values.named_numbers(what, goal)
+                settings |= {"jointNames": list(named), "joints": list(named.values())}
+            programs.add_waypoint(editor, motion, placed.name, tool, **settings)
 
     @property
     def motion_names(self) -> list[str]:

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import replace
 
 from botrail_usd.api.batch import LiveBatch
-from botrail_usd.api.comparison import Comparison
-from botrail_usd.api.live import LiveRollout, parts_of
+from botrail_usd.api.live import LiveRollout, finish_bake, parts_of, with_warning
 from botrail_usd.api.plugins.registry import PluginChoice, load_plugins
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.api.sequence import Sequence
-from botrail_usd.api.timeline import Timeline, bake_of
+from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
 from botrail_usd.cell.programs import Program
-from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.folding.build_units import fold_for_physics, fold_units
@@ -23,7 +20,6 @@ from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.plan_table import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.garbage import seldom_collected
-from botrail_usd.reports.differences import Difference, Tolerances, differences
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.usd.authoring import programs
 from botrail_usd.usd.simulation.export import export_stage
@@ -69,6 +65,7 @@ class Running(SceneBase):
         *,
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
+        strict: bool = False,
     ) -> Timeline:
         """Bakes one program: runs it to its end, and returns the `Timeline` of what happened. The stage is not changed.
 
@@ -80,8 +77,9 @@ class Running(SceneBase):
                 simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
+            strict: Whether the first incident raises `IncidentError`. By default the run goes on, and lists them all.
         """
-        return self.simulate_sequences([name], dt, max_duration, physics=physics, plugins=plugins)
+        return self.simulate_sequences([name], dt, max_duration, physics=physics, plugins=plugins, strict=strict)
 
     def simulate_sequences(
         self,
@@ -91,6 +89,7 @@ class Running(SceneBase):
         *,
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
+        strict: bool = False,
     ) -> Timeline:
         """Bakes several programs side by side until all have ended, and returns the `Timeline` of what happened.
 
@@ -102,14 +101,24 @@ class Running(SceneBase):
                 simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
+            strict: Whether the first incident raises `IncidentError`. By default the run goes on, and lists them all.
         """
         # A plugin is the user's code, and runs under the user's settings.
         collector = nullcontext() if plugins else seldom_collected()
-        with collector, self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins) as live:
+        with (
+            collector,
+            self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins, strict=strict) as live,
+        ):
             return live.run()
 
     def simulate_physics(
-        self, duration: float, dt: float = 0.01, *, physics: PhysicsChoice = None, plugins: PluginChoice = None
+        self,
+        duration: float,
+        dt: float = 0.01,
+        *,
+        physics: PhysicsChoice = None,
+        plugins: PluginChoice = None,
+        strict: bool = False,
     ) -> Timeline:
         """Runs the cell under physics with no program, and returns the `Timeline` of what happened.
 
@@ -120,12 +129,15 @@ class Running(SceneBase):
                 default the whole cell is simulated.
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
+            strict: Whether the first incident raises `IncidentError`. By default the run goes on, and lists them all.
         """
         duration = values.not_negative("simulate_physics: duration", duration)
-        with self.open_rollout([], dt, duration or 1.0, physics=required_physics(physics), plugins=plugins) as live:
+        with self.open_rollout(
+            [], dt, duration or 1.0, physics=required_physics(physics), plugins=plugins, strict=strict
+        ) as live:
             clock = parts_of(live).rollout.clock
             live.tick(clock.refuse_too_long(clock.ticks_in(duration), "a duration"))
-            return live.finish()
+            return with_warning(finish_bake(live))
 
     def open_rollout(
         self,
@@ -135,6 +147,7 @@ class Running(SceneBase):
         *,
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
+        strict: bool = False,
     ) -> LiveRollout:
         """Starts a run of the cell, and returns it as a `LiveRollout` for the caller to tick, inspect and edit.
 
@@ -146,8 +159,9 @@ class Running(SceneBase):
                 simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
+            strict: Whether the first incident raises `IncidentError`. By default the run goes on, and lists them all.
         """
-        return self._open(names, dt, max_duration, _options(physics), plugins=plugins)
+        return self._open(names, dt, max_duration, physics_options(physics), plugins=plugins, strict=strict)
 
     def open_batch(
         self,
@@ -169,63 +183,7 @@ class Running(SceneBase):
                 simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
         """
         programs, count = values.names("the programs", names), values.whole("open_batch: n", n, 1)
-        return LiveBatch([self._open(programs, dt, max_duration, _options(physics)) for _ in range(count)])
-
-    def compare(
-        self,
-        names: Iterable[str] | None = None,
-        engines: Iterable[str] | None = None,
-        *,
-        physics: Physics | None = None,
-        dt: float = 0.01,
-        max_duration: float = 120.0,
-        time_tolerance: float = 0.1,
-        position_tolerance: float = 0.01,
-        angle_tolerance: float = 0.0873,
-        slip_tolerance: float = 0.005,
-        lag_tolerance: float = 0.0175,
-    ) -> Comparison:
-        """Bakes the programs kinematically and on each physics engine, and reports where the results differ.
-
-        An error under physics, such as a timeout, is reported as a difference and is not raised.
-
-        Args:
-            names: The programs' names; by default, all.
-            engines: The engines' names, such as `bullet` and `physx`. By default it is the engine that `physics` names,
-                or else every engine that is installed.
-            physics: The options of the physics bakes. By default the whole cell is simulated, with a second to settle.
-            dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
-            max_duration: How long the programs may take in each bake, in simulated seconds.
-            time_tolerance: The seconds by which a step or the cycle may differ, on top of 1% of its duration.
-            position_tolerance: The metres by which a part may end away from its planned place, or a prismatic joint may
-                lag behind its command.
-            angle_tolerance: The radians by which a part may end turned from its planned orientation.
-            slip_tolerance: The metres by which a part may slip in the hand.
-            lag_tolerance: The radians by which a revolute joint may lag behind its command.
-        """
-        limits = Tolerances(time_tolerance, position_tolerance, angle_tolerance, slip_tolerance, lag_tolerance)
-        options = _options(physics) or Physics(world=True, settle=1.0)
-        if engines is None:
-            engines = installed_engines() if options.engine == "auto" else [options.engine]
-        chosen = dict.fromkeys(map(choose_engine, values.names("compare: engines", engines)))
-        if not chosen:
-            raise BotrailError("compare: there is no engine to compare with")
-        programs = values.names("the programs", self.sequence_names if names is None else names)
-        plan = self.simulate_sequences(programs, dt, max_duration)
-        timelines, found = {"kinematic": plan}, []
-        for engine in chosen:
-            live = self._open(programs, dt, max_duration, replace(options, engine=engine), watch_servos=True)
-            finished = True
-            try:
-                live.run()
-            except BotrailError as error:
-                finished = False
-                found.append(Difference(engine, "error", type(error).__name__, 0.0, " ".join(str(error).split())))
-            timelines[engine] = live.finish()
-            found += differences(
-                bake_of(plan).recording, bake_of(timelines[engine]).recording, limits, finished=finished
-            )
-        return Comparison(timelines, found)
+        return LiveBatch([self._open(programs, dt, max_duration, physics_options(physics)) for _ in range(count)])
 
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
         """Returns a table of how a physics bake would treat each body and robot: fixed or moving, how heavy, and why.
@@ -273,8 +231,10 @@ class Running(SceneBase):
         *,
         watch_servos: bool = False,
         plugins: PluginChoice = None,
+        strict: bool = False,
     ) -> LiveRollout:
         loaded = load_plugins(plugins)
+        strict = values.flag("strict", strict)
         with seldom_collected():
             fold = fold_units(self._document.reader.cell)
             if physics:
@@ -282,10 +242,11 @@ class Running(SceneBase):
             rollout = Rollout(fold, self._programs(names), dt, max_duration, physics)
         if watch_servos and rollout.plant.physics:
             rollout.plant.physics.watch_servos()
+        rollout.strict = strict
         return LiveRollout(rollout, StageCopy(self._document.stage), loaded)
 
 
-def _options(physics: PhysicsChoice) -> Physics | None:
+def physics_options(physics: PhysicsChoice) -> Physics | None:
     if isinstance(physics, Physics):
         return physics
     if physics is None or isinstance(physics, bool):
@@ -296,4 +257,4 @@ def _options(physics: PhysicsChoice) -> Physics | None:
 def required_physics(physics: PhysicsChoice) -> Physics:
     if physics is False:
         raise BotrailError("physics=False makes no sense here; leave it out for the world scope")
-    return _options(physics) or Physics(world=True)
+    return physics_options(physics) or Physics(world=True)

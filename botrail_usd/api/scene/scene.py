@@ -7,13 +7,13 @@ from botrail_usd.api.robot import Robot
 from botrail_usd.api.scene.cameras import CameraAuthoring
 from botrail_usd.api.scene.carriers import CarrierAuthoring
 from botrail_usd.api.scene.devices import DeviceAuthoring
-from botrail_usd.api.scene.documents import Documents
 from botrail_usd.api.scene.geometry import GeometryAuthoring
 from botrail_usd.api.scene.handoff import Handoff
 from botrail_usd.api.scene.identity import IdentityAuthoring
 from botrail_usd.api.scene.robots import RobotAuthoring
 from botrail_usd.api.scene.sensors import SensorAuthoring
 from botrail_usd.api.scene.servos import ServoAuthoring
+from botrail_usd.api.scene.verifying import Verifying
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
@@ -34,7 +34,7 @@ class Scene(
     CameraAuthoring,
     DeviceAuthoring,
     CarrierAuthoring,
-    Documents,
+    Verifying,
     Handoff,
 ):
     """A robot work cell: its obstacles, robots, sensors, devices and programs, held in one USD stage.

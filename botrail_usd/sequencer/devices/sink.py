@@ -39,18 +39,26 @@ class Sinks:
         self._zones = np.array([zone_row(run.device.zone) for run in self._runs]).reshape(-1, ZONE_COLUMNS)
         pairs = [(index, unit) for index, run in enumerate(self._runs) for unit in run.source.slots]
         self._pairs = np.array(pairs, dtype=np.int64).reshape(-1, 2)
+        self._version = -1
+        self._changes = -1
 
     def collect(self) -> None:
         world = self._context.world
+        frames = world.frames
+        if not self._runs or (frames.version == self._version and world.changes == self._changes):
+            return
         solids = world.solids
+        places = (solids.starts, solids.world.poses, world.present, frames.state.previous, frames.poses)
         index = -1
-        while self._runs:
-            index = first_inside(self._zones, self._pairs, index + 1, solids.starts, solids.world.poses, world.present)
+        while True:
+            index = first_inside(self._zones, self._pairs, index + 1, *places)
             if index < 0:
-                return
+                break
             sink, unit = self._pairs[index].tolist()
             if self._is_nobodys(unit):
                 self._runs[sink].take(unit)
+        self._version = frames.version
+        self._changes = world.changes
 
     def _is_nobodys(self, unit: UnitIndex) -> bool:
         """A part that a robot holds, or that a tray is carrying, passes through a sink."""

@@ -9,9 +9,11 @@ import numpy as np
 
 from botrail_usd.cell.devices.conveyor import SINKAGE
 from botrail_usd.cell.zones import ON_FACE, Arc, Zone
+from botrail_usd.geometry.bvh import Aabb, ray_meets_box
 from botrail_usd.geometry.compiling import inner_kernel, kernel
-from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, store, turn_back
+from botrail_usd.geometry.pose_kernels import Septuple, Triple, composed, inverted, load, moved, store, turn_back
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
+from botrail_usd.geometry.vector_kernels import minus, scaled
 
 NO_BELT = -1
 ZONE_COLUMNS = 13
@@ -55,15 +57,39 @@ def _origin_inside(zones: Floats, zone: int, origins: Floats, first: int, end: i
     return -1
 
 
+@inner_kernel
+def _passed_through(zones: Floats, zone: int, origins: Floats, row: int, back: Septuple) -> bool:
+    """Whether an origin crossed a box zone on its way. `back` takes it to where it came from."""
+    x, y, z = moved(back, (origins[row, 0], origins[row, 1], origins[row, 2]))
+    pose = load(zones, zone)
+    start = turn_back(pose, x - pose[0], y - pose[1], z - pose[2])
+    half = (zones[zone, _HALF], zones[zone, _HALF + 1], zones[zone, _HALF + 2])
+    if abs(start[0]) <= half[0] and abs(start[1]) <= half[1] and abs(start[2]) <= half[2]:
+        return False
+    way = minus(_in_zone_axes(zones, zone, origins, row), start)
+    return ray_meets_box(Aabb(scaled(half, -1.0), half), start, way, 1.0)
+
+
 @kernel
-def first_inside(zones: Floats, pairs: Ints, start: int, starts: Ints, origins: Floats, present: Bools) -> int:
-    """From `start` on, the first (zone, unit) pair whose unit is present with an origin in the zone, or -1."""
+def first_inside(
+    zones: Floats, pairs: Ints, start: int, starts: Ints, origins: Floats, present: Bools, before: Floats, after: Floats
+) -> int:
+    """From `start` on, the first (zone, unit) pair whose unit is present with an origin in the zone, or -1.
+
+    An origin also counts if it went through the zone while its unit moved from the pose `before` to the one `after`.
+    """
     for index in range(start, len(pairs)):
         unit = pairs[index, 1]
         first = starts[unit]
         end = starts[unit + 1]
-        if present[first] and _origin_inside(zones, pairs[index, 0], origins, first, end) >= 0:
+        if not present[first]:
+            continue
+        if _origin_inside(zones, pairs[index, 0], origins, first, end) >= 0:
             return index
+        back = composed(load(before, unit), inverted(load(after, unit)))
+        for row in range(first, end):
+            if _passed_through(zones, pairs[index, 0], origins, row, back):
+                return index
     return -1
 
 

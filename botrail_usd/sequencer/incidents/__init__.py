@@ -1,1 +1,1 @@
-"""What stops a run because it would damage the real cell."""
+"""Watches a run for whatever would stop or damage the real cell."""

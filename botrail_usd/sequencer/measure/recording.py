@@ -1,16 +1,18 @@
 """Puts a run's history and what is still going on together as a recording."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
 
 from botrail_usd.recording.contacts import ContactEpisode, EndedContacts, episodes
+from botrail_usd.recording.incidents import Incident, incidents
 from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.spans import Span
 from botrail_usd.recording.tracks import JointTrack
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.run import ProgramRun
+from botrail_usd.sequencer.programs.validation import program_driving
 
 
 def recording_so_far(plant: Plant, programs: Sequence[ProgramRun]) -> Recording:
@@ -19,11 +21,12 @@ def recording_so_far(plant: Plant, programs: Sequence[ProgramRun]) -> Recording:
     recorder = world.recorder
     physics = plant.physics
     holds = [*recorder.holds, *world.state.held.values()]
+    spans = _spans(plant, programs)
     return Recording(
         fold=world.fold,
         dt=world.clock.dt,
         ticks=world.clock.tick,
-        spans_by_program=_spans(plant, programs),
+        spans_by_program=spans,
         lanes=_lanes(plant),
         tracks=recorder.poses.tracks(),
         joints={name: JointTrack(samples, plant.robots[name].model.dof) for name, samples in recorder.joints.items()},
@@ -34,8 +37,20 @@ def recording_so_far(plant: Plant, programs: Sequence[ProgramRun]) -> Recording:
         options=physics.options if physics else None,
         servos=deepcopy(recorder.servos),
         contacts=_contacts(plant),
+        incidents=incidents_so_far(plant, programs, spans),
         has_loads=bool(physics and physics.options.record_loads),
     )
+
+
+def incidents_so_far(
+    plant: Plant, programs: Sequence[ProgramRun], spans: Mapping[str, list[Span]] | None = None
+) -> list[Incident]:
+    """Without the `spans` of a finished recording, what is only suspected is left out."""
+    entries = plant.watch.log.entries(certain_only=spans is None)
+    if not entries:
+        return []
+    drivers = program_driving(plant.world.cell, [program.program for program in programs])
+    return incidents(entries, _spans(plant, programs) if spans is None else spans, drivers)
 
 
 def _spans(plant: Plant, programs: Sequence[ProgramRun]) -> dict[str, list[Span]]:

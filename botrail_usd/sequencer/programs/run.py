@@ -39,6 +39,7 @@ class ProgramRun(Controller):
         self.name = program.name
         self.state = ProgramState(cursor=Cursor([Level(program.steps)]), seen_events=self._clock.events)
         self._recorder = plant.world.recorder
+        self._log = plant.watch.log
 
     def scan(self) -> None:
         """Takes every transition that holds, until the program has to wait or ends.
@@ -88,7 +89,10 @@ class ProgramRun(Controller):
 
     def _enter(self, step: Step) -> None:
         self.state.entered = self._clock.tick
+        self._log.firing = (self.name, step.name)
         try:
             self.state.awaited = self._fire(step.actions)
         except BotrailError as error:
             raise type(error)(f"{step.path} {self._clock.when}: {error}") from None
+        finally:
+            self._log.firing = None

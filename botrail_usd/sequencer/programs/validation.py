@@ -57,6 +57,17 @@ def driven_robots(fold: Fold, programs: Iterable[Program]) -> set[str]:
     return set(filter(None, (driven_robot(riding, fold.cell, action) for action in actions.values())))
 
 
+def program_driving(cell: Cell, programs: Iterable[Program]) -> dict[str, str]:
+    """For each robot and device that a program commands, that program's name."""
+    drivers = {}
+    for program in programs:
+        for action in {id(action): action for step in program.every_step() for action in step.actions}.values():
+            written = written_by(cell, action)
+            if written and written.kind != "signal":
+                drivers[written.name] = program.name
+    return drivers
+
+
 def check_programs(programs: Iterable[Program], cell: Cell) -> None:
     for finding in program_findings(programs, cell):
         raise as_error(finding)

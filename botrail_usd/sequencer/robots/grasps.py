@@ -1,6 +1,6 @@
 """What the robots hold."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from botrail_usd.cell.indices import UnitIndex, as_unit, numbered
@@ -28,11 +28,19 @@ class Grasps:
     or lets go of it, and the others do nothing.
     """
 
-    def __init__(self, world: WorldState, robots: Mapping[str, RobotRun], physics: EngineBridge | None) -> None:
+    def __init__(
+        self,
+        world: WorldState,
+        robots: Mapping[str, RobotRun],
+        physics: EngineBridge | None,
+        on_change: Callable[[Hold], None],
+    ) -> None:
+        """`on_change` is told of each hold that has begun or ended."""
         self.state = GraspsState()
         self._world = world
         self._robots = robots
         self._physics = physics
+        self._on_change = on_change
         for index, unit in numbered(as_unit, world.fold.units):
             if isinstance(unit.mount, OnLink):
                 self.attach([index], unit.mount.robot, unit.mount.link, rigid=True)
@@ -45,12 +53,16 @@ class Grasps:
         touch_links: Iterable[str] | None = None,
         *,
         rigid: bool = False,
-    ) -> None:
-        """Takes all the units or none. Unless the grasp is `rigid`, a gripper drive holds by friction alone."""
+    ) -> list[Hold]:
+        """Takes all the units or none, and returns the new holds.
+
+        Unless the grasp is `rigid`, a gripper drive holds by friction alone.
+        """
         world = self._world
         robot = self._robots[name]
         touching = robot.model.hand_of(link) if touch_links is None else map(robot.model.link_index, touch_links)
         allowed = frozenset((link, *touching))
+        holds = []
         for unit in [unit for unit in units if self.is_to_be_taken(unit, name, link)]:
             by_friction = bool(robot.gripper and world.simulated[unit]) and not rigid
             hold = Hold(unit, name, link, allowed, by_friction, world.clock.tick)
@@ -63,6 +75,9 @@ class Grasps:
                 world.take(unit, world.fold.link_body(name, link))
             if self._physics and not by_friction:
                 self._physics.grasp(hold)
+            self._on_change(hold)
+            holds.append(hold)
+        return holds
 
     def detach(self, units: Sequence[UnitIndex]) -> None:
         """Lets go of all the units or none."""
@@ -79,6 +94,7 @@ class Grasps:
                 world.leave(unit)
                 if self._physics and not hold.by_friction:
                     self._physics.release(hold)
+                self._on_change(hold)
 
     def carried_by(self, robot: RobotRun) -> tuple[Carried, ...]:
         """The solid objects that the robot holds, each with its pose in the link."""

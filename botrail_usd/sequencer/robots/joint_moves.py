@@ -46,6 +46,12 @@ class RampMove(Move):
         if (remaining := self._remaining(np.array(seconds))) > 0:
             self.origin = self.goal - (self.goal - positions) / remaining
 
+    def peak_speeds(self, start: float, end: float) -> Floats:
+        """(dof,): the greatest speed of each joint between two times after the start."""
+        x = min(max(0.5, start / self.duration), end / self.duration, 1.0)
+        speeds: Floats = np.abs(self.goal - self.origin) * (6.0 * x * (1.0 - x) / self.duration) * self.joints
+        return speeds
+
     def _remaining(self, seconds: Floats) -> Floats:
         x: Floats = np.minimum(seconds / self.duration, 1.0)
         return 1.0 - x * x * (3.0 - 2.0 * x)

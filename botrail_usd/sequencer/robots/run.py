@@ -39,6 +39,8 @@ class RobotState:
         moved_in: The tick in which they last moved.
         moves: The ramps, motions and joint commands that are running.
         tracking: The part that it follows, if any.
+        latest_plan: The planned motion that it last started, if any.
+        is_jogged: Whether its latest move is a caller's joint command.
         busy_from: The tick at which it last began to move or follow; None if it never has.
         busy_until: The last tick in which it did.
         powered: Whether its servos have power.
@@ -53,6 +55,8 @@ class RobotState:
     moved_in: int = -1
     moves: list[Move] = field(default_factory=list)
     tracking: Tracking | None = None
+    latest_plan: PlannedMove | None = None
+    is_jogged: bool = False
     busy_from: int | None = None
     busy_until: int = 0
     powered: bool = True
@@ -135,7 +139,9 @@ class RobotRun:
         self._refuse_unplannable(label)
         nominal = self.state.nominal
         segments = [
-            Segment(point.kind, point.joints, point.target, f"{label} of robot {self.name!r} ({point.path})")
+            Segment(
+                point.kind, point.joints, point.target, f"{label} of robot {self.name!r} ({point.path})", point.kept
+            )
             for point in motion.waypoints
         ]
         first_pose = self._world.cell.robots[self.name].positions
@@ -145,7 +151,8 @@ class RobotRun:
         self._refuse_busy(joints, label, self.state.moves)
         clock = self._world.clock
         end = clock.tick + clock.ticks_in(trajectory.duration)
-        return self._begin(PlannedMove(label, joints, clock.tick, end, trajectory))
+        self.state.latest_plan = PlannedMove(label, joints, clock.tick, end, trajectory)
+        return self._begin(self.state.latest_plan)
 
     def start_tracking(self, unit: UnitIndex, link: int) -> None:
         if self.follows_a_plan:
@@ -235,7 +242,8 @@ class RobotRun:
         in_the_way[solids.links_of(self.name)] = False
         in_the_way[[each.object for each in carried]] = False
         base = world.frames.pose(self.base).copy()
-        return Surroundings(solids.world, solids.first_link[self.name], in_the_way, carried, base, solids.names)
+        first_link = solids.first_link[self.name]
+        return Surroundings(solids.world, first_link, in_the_way, carried, base, solids.names, world.allowed.partners)
 
     def _sample_ahead(self) -> list[Floats]:
         """The nominal joint vectors of this tick and the next ones, the latest first, until a move ends."""
@@ -262,6 +270,7 @@ class RobotRun:
 
     def _begin(self, move: Move) -> Move:
         self._ahead = []
+        self.state.is_jogged = isinstance(move, JogMove)
         if move.end > move.start:
             self.state.moves.append(move)
         return move

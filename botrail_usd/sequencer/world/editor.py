@@ -97,6 +97,7 @@ class WorldEditor:
         world = self._world
         world.leave(unit)
         world.frames.jump(unit, compose(wanted, relative(now, world.frames.pose(unit))))
+        world.state.placed.append(unit)
         self._tell_engine(unit, stowed=False)
         world.record(jump=True)
 

@@ -38,23 +38,26 @@ class Frames:
         version: Counts the updates in which something moved.
         stamps: (frames,): the version in which each frame last moved. By these a reader finds what moved since it
             last looked.
+        tick_version: The version at the start of the tick.
+        object_frames: (objects,): the frame that each object of the collision world is fixed to.
+        object_offsets: (objects, 7): each object's pose in that frame.
     """
 
     def __init__(self, poses: Floats, solids: Solids, object_frames: Ints) -> None:
-        """`object_frames` has the frame that each object of the collision world is fixed to."""
         count = len(poses)
         self.poses: Floats = poses.copy()
         self.state = FramesState(poses.copy(), np.full(count, WORLD, dtype=np.int64), poses.copy(), self.poses)
         self.dirty: Bools = np.zeros(count, dtype=np.bool_)
         self.version = 0
         self.stamps: Ints = np.zeros(count, dtype=np.int64)
-        self._tick_version = 0
+        self.tick_version = 0
         self._riders: Ints | None = None
         self._riders_by_carrier: dict[FrameIndex, list[FrameIndex]] | None = None
         self._collisions = solids.world
+        self.object_frames = object_frames
         self._objects = np.argsort(object_frames, kind="stable")
         self._starts = np.searchsorted(object_frames[self._objects], np.arange(count + 1))
-        self._offsets = frame_kernels.offsets_in_frames(poses, object_frames, solids.start_poses)
+        self.object_offsets = frame_kernels.offsets_in_frames(poses, object_frames, solids.start_poses)
 
     def pose(self, frame: FrameIndex) -> Pose:
         """A view of the frame's world pose, which changes as the frame moves."""
@@ -76,9 +79,9 @@ class Frames:
         self.update()
 
     def begin_tick(self) -> None:
-        if self.version != self._tick_version:
-            frame_kernels.remember(self.stamps, self._tick_version, self.poses, self.state.previous)
-            self._tick_version = self.version
+        if self.version != self.tick_version:
+            frame_kernels.remember(self.stamps, self.tick_version, self.poses, self.state.previous)
+            self.tick_version = self.version
 
     def velocities(self, frames: Ints, dt: float) -> Floats:
         """(n, 6), over the last tick and in world axes: the velocity of each origin, and then the angular one."""
@@ -93,7 +96,7 @@ class Frames:
         state.parent = np.insert(renumbered, known, np.full(len(added), WORLD))
         self.poses[:] = np.insert(state.world, known, added, axis=0)
         state.world = self.poses
-        self._tick_version = -1
+        self.tick_version = -1
         # The riders are in place already, so this update moves only the collision world.
         self._riders = np.empty(0, dtype=np.int64)
         self.dirty[:] = True
@@ -151,7 +154,7 @@ class Frames:
             self.version + 1,
             self._starts,
             self._objects,
-            self._offsets,
+            self.object_offsets,
             collisions.solids,
             collisions.placement,
             collisions.leaves,

@@ -40,7 +40,8 @@ class LiveLane:
         self.state.forced = value
         self.set(self.state.unforced)
 
-    def set(self, value: bool) -> None:
+    def set(self, value: bool, ticks_ago: float = 0) -> None:
+        """A change that `ticks_ago` puts inside the last tick is recorded there."""
         state = self.state
         state.unforced = value
         if state.forced is not None:
@@ -51,4 +52,4 @@ class LiveLane:
         clock.events += 1
         state.value = value
         state.changed_at[value] = clock.events
-        self._recorder.lane_changes.append((self.name, clock.tick, value))
+        self._recorder.lane_changes.append((self.name, clock.tick - ticks_ago, value))

@@ -1,29 +1,42 @@
 """Reads every sensor in one sweep of the collision world."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from botrail_usd.cell.indices import ObjectIndex
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.geometry.collision import Probes
+from botrail_usd.geometry.packing import NamedSolids
 from botrail_usd.geometry.transforms import Bools
+from botrail_usd.sequencer.world.sensor_kernels import EXTRA_EDGES, IS_CONTINUOUS, NODES, PART, sense_over_tick
 from botrail_usd.sequencer.world.world_state import WorldState
 
 # A sight line stops this short of the body's origin, which may lie on the very face that the body rests on.
 _SHORT_OF_ORIGIN = 1e-3
+_MOST_QUEUED = 2
 
 
 @dataclass
 class SensorsState:
-    """The latest reading: `levels` is (sensors,), in the cell's order."""
+    """The state of all sensors, each by its place in the cell's order.
+
+    Attributes:
+        levels: (sensors,): the latest reading.
+        queued: How many edges each sensor has had that its lane has not shown yet, for those that have any.
+    """
 
     levels: Bools
+    queued: dict[int, int] = field(default_factory=dict)
 
 
 class Sensors:
-    """The zone, beam and vision sensors of a run."""
+    """The zone, beam and vision sensors of a run.
+
+    A zone or a beam sees all that happens in a tick. Its lane shows one edge in each tick, so that a program sees a
+    pulse that is shorter than that. A vision sensor takes a picture at the end of each tick.
+    """
 
     def __init__(self, world: WorldState) -> None:
         sensors = list(world.cell.sensors.values())
@@ -38,6 +51,12 @@ class Sensors:
             index for index, sensor in enumerate(sensors) if isinstance(sensor, VisionSensor) and sensor.occlusion
         ]
         self._opaque = solids.collides & solids.mask(solids.obstacles)
+        self._rows = np.zeros((len(sensors), NODES + self._sweep.shortlists.shape[1]), dtype=np.int64)
+        self._rows[:, PART] = NamedSolids(*solids.world.solids).starts[self._probes]
+        self._rows[:, IS_CONTINUOUS] = [not isinstance(sensor, VisionSensor) for sensor in sensors]
+        self._rows[:, NODES:] = self._sweep.shortlists
+        self._near = np.zeros(len(solids.world.leaves), dtype=np.int64)
+        self._has_switched = False
         self._version = -1
         self._sense()
         levels = self.state.levels.tolist()
@@ -47,11 +66,52 @@ class Sensors:
         """Has the next reading look, even if nothing moves until then."""
         self._version = -1
 
+    def follow_motion(self) -> None:
+        """Looks at how everything moved in this tick, before a source or a sink puts anything elsewhere."""
+        if not self._lanes:
+            return
+        world = self._world
+        collisions = world.solids.world
+        paths = world.paths
+        self._version = world.frames.version
+        self._has_switched = sense_over_tick(
+            collisions.solids,
+            collisions.placement,
+            paths.tables,
+            self._rows,
+            self._masks,
+            world.present,
+            paths.largest_margin,
+            self._near,
+            self.state.levels,
+        )
+        if self._occluded:
+            self._hide_the_occluded()
+            self._has_switched = True
+
     def read(self) -> None:
-        if self._lanes and self._world.frames.version != self._version and self._sense():
-            for lane, level in zip(self._lanes, self.state.levels.tolist(), strict=True):
-                if level != lane.state.unforced:
-                    lane.set(level)
+        """Brings the lanes up to date."""
+        if self._lanes and self._world.frames.version != self._version:
+            self._has_switched |= self._sense()
+        if self._has_switched or self.state.queued:
+            self._has_switched = False
+            extras = self._rows[:, EXTRA_EDGES].tolist()
+            self._rows[:, EXTRA_EDGES] = 0
+            queued = self.state.queued
+            for index, level in enumerate(self.state.levels.tolist()):
+                if level != self._lanes[index].state.unforced or extras[index] or index in queued:
+                    self._show_an_edge(index, level, queued.pop(index, 0) + extras[index])
+
+    def _show_an_edge(self, index: int, level: bool, edges: int) -> None:
+        """`edges` are owed besides the one, if any, that it takes to end at `level`."""
+        lane = self._lanes[index]
+        edges += (lane.state.unforced + edges) % 2 != level
+        # Edges that come faster than ticks are recorded inside the tick, so that the lane does not fall behind.
+        surplus = max(edges - _MOST_QUEUED, 0) // 2 * 2
+        for remaining in range(surplus, -1, -1):
+            lane.set(not lane.state.unforced, remaining / (surplus + 1))
+        if edges > surplus + 1:
+            self.state.queued[index] = edges - surplus - 1
 
     def _sense(self) -> bool:
         """Fills the levels, and returns whether one may have changed."""
@@ -59,12 +119,17 @@ class Sensors:
         levels = self.state.levels
         self._version = world.frames.version
         changed = self._sweep.sense(world.present, levels)
+        self._hide_the_occluded()
+        return changed or bool(self._occluded)
+
+    def _hide_the_occluded(self) -> None:
+        world = self._world
+        levels = self.state.levels
         for index in self._occluded:
             if levels[index]:
                 probe = ObjectIndex(int(self._probes[index]))
                 in_view = world.solids.world.overlaps(probe, self._masks[index] & world.present, 0.0)
                 levels[index] = any(self._in_sight(probe, target) for target in in_view[::-1].tolist())
-        return changed or bool(self._occluded)
 
     def _in_sight(self, camera: ObjectIndex, target: ObjectIndex) -> bool:
         """A link is always in sight. A unit does not hide itself, nor does a housing blind the camera inside it."""

@@ -9,6 +9,7 @@ from botrail_usd.cell.indices import FrameIndex, ObjectIndex, UnitIndex, as_unit
 from botrail_usd.cell.sensors import Watch
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError
+from botrail_usd.folding.allowed import AllowedPairs
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
@@ -20,6 +21,7 @@ from botrail_usd.recording.tracks import PoseLog
 from botrail_usd.sequencer.clock import Clock
 from botrail_usd.sequencer.world.frames import Frames
 from botrail_usd.sequencer.world.lanes import LiveLane
+from botrail_usd.sequencer.world.paths import Paths
 
 # The shift by which `resting` finds what an object stands on, or carries.
 _NUDGE_UP = np.array([0.0, 0.0, 0.005, 0.0, 0.0, 0.0, 0.0])
@@ -38,6 +40,7 @@ class Occupancy:
         removed: The units that the caller has removed. They stay stowed.
         anchored: The units that no belt or tray takes any more, because they have been movers.
         moving: The frames of the carriers that are moving.
+        placed: The units that were put somewhere at once, or out of play, since overlaps were last looked for.
     """
 
     free: Bools
@@ -47,6 +50,7 @@ class Occupancy:
     removed: set[UnitIndex] = field(default_factory=set)
     anchored: set[UnitIndex] = field(default_factory=set)
     moving: set[FrameIndex] = field(default_factory=set)
+    placed: list[UnitIndex] = field(default_factory=list)
 
 
 class WorldState:
@@ -54,6 +58,8 @@ class WorldState:
 
     Attributes:
         solids: The collision world. Its probes are the sensors' volumes, and then the suction cups.
+        paths: How everything moved in the last tick.
+        allowed: Which objects may touch which.
         simulated: (units,): whether an engine moves the unit.
         present: (objects,): False for the objects of a unit that is stowed.
         changes: Counts the changes to `state` and to what rides what, so that a cache of them knows when it is stale.
@@ -68,6 +74,7 @@ class WorldState:
         self.state = Occupancy(free=np.array([unit.can_ride for unit in fold.units], dtype=np.bool_))
         self.changes = 0
         self._lay_out_frames()
+        self.allowed = AllowedPairs(fold, self.solids)
         self.simulated: Bools = np.zeros(len(fold.units), dtype=np.bool_)
         self.present: Bools = np.ones(self.solids.count, dtype=np.bool_)
         # A robot's joint vector gives the poses of all its links but the base.
@@ -90,6 +97,7 @@ class WorldState:
         self.solids = solids
         self.frames = Frames(poses, solids, np.array([*solids.body.tolist(), *probe_frames], dtype=np.int64))
         self.frames.ride_all(riding.parents)
+        self.paths = Paths(fold, self.frames, solids)
         self.recorder = Recorder(PoseLog(poses, len(fold.units)))
 
     def probe_of(self, cup: SuctionCup) -> ObjectIndex:
@@ -102,6 +110,7 @@ class WorldState:
         added = self.fold.units[known:]
         poses = np.array([unit.pose for unit in added]).reshape(-1, 7)
         self.frames.resume(known, poses)
+        self.paths.resume()
         self._logged_version = self.frames.version
 
         def renumbered(frame: FrameIndex) -> FrameIndex:
@@ -116,6 +125,7 @@ class WorldState:
         for unit in map(as_unit, range(known, len(self.fold.units))):
             # The recording shows it as out of play from the start until now.
             state.stowed[unit] = False
+            state.placed.append(unit)
             self.recorder.play_changes.append(PlayChange(unit, 0))
             self.recorder.play_changes.append(PlayChange(unit, self.clock.tick))
         self.present[:] = True
@@ -165,6 +175,7 @@ class WorldState:
         self.frames.ride(unit, WORLD)
         self.frames.jump(unit, pose)
         self.leave(unit)
+        self.state.placed.append(unit)
 
     def units_in(self, zone: Zone, among: Bools) -> list[UnitIndex]:
         """Those of the units `among` that have an obstacle's origin in the zone."""
@@ -203,6 +214,19 @@ class WorldState:
         found = [other for index in objects.tolist() for other in collisions.overlaps(index, among).tolist()]
         collisions.move(objects, poses)
         return np.array(found, dtype=np.int64)
+
+    def with_loose_load(self, carrying: Bools) -> Bools:
+        """(objects,): those that are `carrying`, and the simulated parts that rest on them or on each other."""
+        solids = self.solids
+        solid = solids.collides & self.present
+        loose = solid & solids.mask(np.flatnonzero(self.simulated[solids.body[solids.obstacles]]))
+        found = carrying.copy()
+        layer = np.flatnonzero(found & solid)
+        while len(layer):
+            on_top = self.resting(layer, loose & ~found, above=True)
+            layer = solids.of_bodies(np.unique(solids.body[on_top]))
+            found[layer] = True
+        return found
 
     def watched(self, watch: Watch) -> Bools:
         """(objects,): what a sensor responds to.

@@ -9,6 +9,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Floats, Pose, compose, relative
+from botrail_usd.usd.authoring import contacts
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.core.name_index import walk
@@ -115,13 +116,14 @@ def remove(editor: Editor, path: Sdf.Path) -> None:
             if not relationship.GetName().startswith(_BINDING_RELATIONSHIPS):
                 continue
             used = [target for target in relationship.GetTargets() if target.HasPrefix(path)]
-            if used and relationship.GetName() not in ("botrail:sensor:watch", "botrail:sensor:watchRobots"):
+            if used and not relationship.GetName().startswith(("botrail:sensor:watch", "botrail:contact:")):
                 raise BotrailError(f"{path} is used by {prim.GetPath()} ({relationship.GetName()}); remove that first")
     for watcher in editor.name_index.paths["sensor"].values():
         for name in ("botrail:sensor:watch", "botrail:sensor:watchRobots"):
             watched = schema.targets(editor.prim(watcher), name)
             if any(target.HasPrefix(path) for target in watched):
                 specs.set_targets(editor.spec(watcher), name, [kept for kept in watched if not kept.HasPrefix(path)])
+    contacts.forget(editor, path)
     editor.remove(path)
 
 

@@ -8,7 +8,7 @@ from pxr import Sdf
 from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.errors import BotrailError
-from botrail_usd.geometry.transforms import Floats, Pose
+from botrail_usd.geometry.transforms import Pose
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.core.names import to_identifier
@@ -62,15 +62,18 @@ def motion_robot(editor: Editor, motion: str) -> str | None:
     return editor.name_index.thing_name(named[0]) if named else None
 
 
-def add_waypoint(editor: Editor, motion: str, robot: str, kind: str, joints: Floats | None, tool_pose: Pose) -> None:
-    """The prim stands at `tool_pose` even when it has joint values, so that it shows where the tool goes."""
+def add_waypoint(editor: Editor, motion: str, robot: str, tool_pose: Pose, **settings: object) -> None:
+    """The prim stands at `tool_pose` even when it has joint values, so that it shows where the tool goes.
+
+    `settings` are the waypoint's properties. None leaves one out.
+    """
     path = editor.name_index.paths["motion"].get(motion)
     if path is None:
         path, spec = editor.define_thing("motion", motion, "Scope", "BotrailMotionAPI")
         specs.set_ours(spec, "motion", robot=[editor.name_index.find("robot", robot)])
     waypoint = path.AppendChild(_free_name(editor, path, "waypoint"))
     spec = editor.define(waypoint, "Xform", "BotrailWaypointAPI")
-    specs.set_ours(spec, "waypoint", joints=joints, kind=None if kind == "joint" else kind)
+    specs.set_ours(spec, "waypoint", **settings)
     editor.place(waypoint, tool_pose)
 
 

@@ -32,6 +32,7 @@ class BakeMetadataWriter:
         self._robots()
         self._plan(plan)
         self._contacts()
+        self._incidents()
         self._light_sensors()
         self._clear_zones()
 
@@ -81,6 +82,23 @@ class BakeMetadataWriter:
             positions=(Types.Point3dArray, [Gf.Vec3d(*contact["position"]) for contact in contacts]),
         )
         self._spans(spec, [(contact["start"], contact["end"]) for contact in contacts])
+
+    def _incidents(self) -> None:
+        self._group("Incidents")
+        cell = self._recording.fold.cell
+        paths = {name: device.path for name, device in cell.devices.items()}
+        for name, robot in cell.robots.items():
+            paths[name] = robot.path
+            for joint, link in zip(robot.model.joints, robot.model.links[1:], strict=True):
+                paths[f"{name}/{joint.name}"] = link.path
+            paths |= {f"{name}/{link.name}": link.path for link in robot.model.links}
+        for index, incident in enumerate(self._recording.incidents):
+            texts = {key: getattr(incident, key) or "" for key in ("kind", "a", "b", "step", "message")}
+            spec = self._group(f"Incidents/incident_{index}", **{key: (Types.String, texts[key]) for key in texts})
+            self._spans(spec, [(incident.t, incident.end)])
+            names = filter(None, (incident.a, incident.b))
+            found = (cell.tree.nodes[cell.tree.index[n]].path if n in cell.tree.index else paths.get(n) for n in names)
+            specs.set_targets(spec, "bake:prims", map(Sdf.Path, dict.fromkeys(filter(None, found))))
 
     def _light_sensors(self) -> None:
         """A sensor is green while on. It stays a guide, so that no camera sees it."""

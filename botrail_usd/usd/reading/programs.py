@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+import numpy as np
 from pxr import Sdf, Usd
 
 from botrail_usd.cell import terms, values
@@ -126,7 +127,19 @@ def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
 
 def _waypoint(source: PrimSource, robot: PlacedRobot) -> Waypoint:
     kind, joints = source.get("waypoint:kind"), list(source.get("waypoint:joints"))
+    if source.get("waypoint:jointNames"):
+        return _partial_waypoint(source, robot)
     if not joints:
         return Waypoint(source.path, kind, None, source.placement.pose)
     what = f"{source.path}: botrail:waypoint:joints, for robot {robot.name!r},"
     return Waypoint(source.path, kind, values.vector(what, joints, robot.model.dof), None)
+
+
+def _partial_waypoint(source: PrimSource, robot: PlacedRobot) -> Waypoint:
+    joints = robot.positions.copy()
+    kept = np.ones(robot.model.dof, dtype=np.bool_)
+    for name, value in source.table("waypoint:jointNames", "waypoint:joints").items():
+        index = robot.model.joint_index(name, source.path)
+        joints[index] = values.number(f"{source.path}: botrail:waypoint:joints", value)
+        kept[index] = False
+    return Waypoint(source.path, source.get("waypoint:kind"), joints, None, kept)

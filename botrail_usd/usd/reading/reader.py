@@ -1,6 +1,7 @@
 """A stage, read piece by piece as it is asked for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ from pxr import Usd
 
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.contacts import AllowedContact
 from botrail_usd.cell.dynamics import EARTH_GRAVITY
 from botrail_usd.cell.implied import with_implied
 from botrail_usd.cell.obstacles import Part
@@ -17,6 +19,7 @@ from botrail_usd.geometry.transforms import Pose
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.core.name_index import Kind, NameIndex
 from botrail_usd.usd.core.units import StageSpace
+from botrail_usd.usd.reading import contacts
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
 from botrail_usd.usd.reading.dynamics import governing_scene, may_imply_things, physics_scenes, read_gravity
 from botrail_usd.usd.reading.filters import read_filters
@@ -96,7 +99,7 @@ class StageReader:
             gravity=read_gravity(self.physics_scene, self.space) if self.physics_scene else EARTH_GRAVITY,
         )
         check_lift_edges(cell)
-        return with_implied(cell, _start_pose)
+        return with_implied(replace(cell, allowed_contacts=self._allowed_contacts(cell)), _start_pose)
 
     @cached_property
     def physics_scene(self) -> Usd.Prim | None:
@@ -116,6 +119,14 @@ class StageReader:
     @cached_property
     def mounts(self) -> Mounts:
         return Mounts(self._stage, self._name_index, self.space, self.robots)
+
+    def _allowed_contacts(self, cell: Cell) -> tuple[AllowedContact, ...]:
+        found = []
+        for prim, _ in self._prim_scan.where(lambda _, traits: contacts.CONTACT_SCHEMA in traits.schemas):
+            source = PrimSource(prim.GetName(), prim, self._name_index, cell.tree, self.mounts.placement)
+            if source.path not in self._name_index.left_out:
+                found.append(contacts.read_allowed_contact(source, cell.robots, cell.devices))
+        return tuple(found)
 
     def _each(self, kind: Kind, read: Callable[[PrimSource], T]) -> dict[str, T]:
         tree, place = self.geometry.tree, self.mounts.placement

@@ -72,19 +72,21 @@ def _joint(
         return joint
     lower, upper = _limits(prim, freedom, units)
     joint = with_resistance(joint, prim, freedom, units)
-    velocity = _max_velocity(prim, freedom, units)
+    stated_velocity = _max_velocity(prim, freedom, units)
+    velocity = stated_velocity or _DEFAULT_VELOCITY[kind]
     return replace(
         joint,
         axis=_axis(branch, freedom, placements[ends[0]]),
         lower=lower,
         upper=upper,
         max_velocity=velocity,
+        velocity_is_stated=stated_velocity is not None,
         max_acceleration=velocity / _SECONDS_TO_FULL_SPEED,
         max_effort=_max_effort(prim, freedom, units),
     )
 
 
-def _max_velocity(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float:
+def _max_velocity(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float | None:
     names = (
         f"physxJointAxis:{freedom.instance}:maxJointVelocity",
         "physxJoint:maxJointVelocity",
@@ -93,7 +95,7 @@ def _max_velocity(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> f
     )
     stated = [units.value(freedom.kind, _amount(prim, name)) for name in names]
     stated.append(as_written(_amount(prim, "urdf:limit:velocity")))
-    return next((speed for speed in stated if 0 < speed < NO_VELOCITY_LIMIT), _DEFAULT_VELOCITY[freedom.kind])
+    return next((speed for speed in stated if 0 < speed < NO_VELOCITY_LIMIT), None)
 
 
 def _max_effort(prim: Usd.Prim, freedom: JointFreedom, units: RobotUnits) -> float | None:

@@ -15,11 +15,12 @@ from botrail_usd.usd.core.names import from_identifier
 from botrail_usd.usd.core.schema import FORMAT_VERSION
 from botrail_usd.usd.core.specs import apply_schemas, set_ours, set_targets
 from botrail_usd.usd.core.units import Placement, StageSpace, pose_matrix
+from botrail_usd.usd.reading.contacts import CONTACT_SCHEMA, CONTACTS_SCOPE
 from botrail_usd.usd.reading.programs import only_robot_or_none
 from botrail_usd.usd.reading.tree import node_at
 from botrail_usd.usd.simulation.copying import copy_attributes, copy_prim, our_schemas
 from botrail_usd.usd.simulation.implied import write_belt, write_trigger
-from botrail_usd.usd.simulation.specs import scope
+from botrail_usd.usd.simulation.specs import define_child, scope
 from botrail_usd.usd.simulation.stage import ROOT, SimulationStage
 
 _TEXTS = ("botrail:step:actions", "botrail:step:transition", "botrail:branch:condition")
@@ -56,6 +57,7 @@ class BehaviourWriter:
                 parent, frame = self._carrier(path) or (scope(root, SCOPES[kind]), Gf.Matrix4d(1))
                 self._copy_thing(self._stage.GetPrimAtPath(path), parent, name, frame, kind in ("program", "motion"))
         self._write_implied(root)
+        self._write_allowed_contacts(root)
         for prim, spec in self._copies:
             for relationship in prim.GetAuthoredRelationships():
                 if relationship.GetName().startswith("botrail:" if prim.GetPath() in self._things else _DESCRIBING):
@@ -76,6 +78,18 @@ class BehaviourWriter:
             seen = [bodies[unit] for unit in fold.seen_by_trigger(sensor.watch) if fold.units[unit].solid]
             robots = [self._moved.get(Sdf.Path(fold.cell.robots[robot].path)) for robot in sensor.watch.robots]
             set_ours(spec, "sensor", watchMode="listed", watch=seen, watchRobots=list(filter(None, robots)))
+
+    def _write_allowed_contacts(self, root: Sdf.PrimSpec) -> None:
+        """An obstacle that is a piece of a body stands for that whole body here."""
+        for number, contact in enumerate(self._fold.cell.allowed_contacts):
+            first, second = (
+                sorted({new for old in side for new in self._relocated(Sdf.Path(old))})
+                for side in (contact.first, contact.second)
+            )
+            if first and (second or contact.with_ground):
+                spec = define_child(scope(root, CONTACTS_SCOPE), f"allowed_{number}", "Scope")
+                apply_schemas(spec, CONTACT_SCHEMA)
+                set_ours(spec, "contact", first=first, second=second, ground=contact.with_ground or None)
 
     def _describe(self, old: str, new: str) -> Sdf.PrimSpec:
         prim, spec = self._stage.GetPrimAtPath(old), self._layer.GetPrimAtPath(new)

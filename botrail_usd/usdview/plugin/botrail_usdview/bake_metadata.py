@@ -20,6 +20,8 @@ class ChartTrack(NamedTuple):
     def state(self, frame: Usd.TimeCode, seconds: float) -> str:
         if self.kind == "program":
             return self.prim.GetAttribute("bake:activeStep").Get(frame) or ""
+        if self.kind == "incident":
+            return next((span.label for span in self.spans if span.start <= seconds <= span.end), "")
         if self.kind == "robot":
             return "busy" if any(span.start <= seconds < span.end for span in self.spans) else ""
         return "on" if self.prim.GetAttribute("bake:value").Get(frame) else ""
@@ -41,6 +43,14 @@ class Contact(NamedTuple):
     peak_force: float
 
 
+class Incident(NamedTuple):
+    kind: str
+    start: float
+    end: float
+    message: str
+    paths: list[Sdf.Path]
+
+
 class BakeMetadata(NamedTuple):
     duration: float
     engine: str
@@ -48,6 +58,7 @@ class BakeMetadata(NamedTuple):
     plan: list[PlanEntry]
     warnings: list[str]
     contacts: list[Contact]
+    incidents: list[Incident]
 
 
 def read_bake_metadata(stage: Usd.Stage | None) -> BakeMetadata | None:
@@ -55,10 +66,13 @@ def read_bake_metadata(stage: Usd.Stage | None) -> BakeMetadata | None:
         return None
     contacts = bake.GetChild("Contacts")
     columns = (_value(contacts, name, []) for name in ("a", "b", "starts", "ends", "peakForces"))
+    incidents = [_incident(prim) for prim in _children(bake, "Incidents")]
+    marks = [StepRow(each.start, each.end, each.kind) for each in incidents]
     return BakeMetadata(
         duration,
         _value(bake, "engine", ""),
         [
+            *([ChartTrack("incidents", "incident", marks, bake)] if marks else []),
             *(_track(prim, "program") for prim in _children(bake, "Programs")),
             *(_track(prim, "robot") for prim in _children(bake, "Robots")),
             *(_track(prim, _value(prim, "kind", "signal")) for prim in _children(bake, "Lanes")),
@@ -66,6 +80,18 @@ def read_bake_metadata(stage: Usd.Stage | None) -> BakeMetadata | None:
         [_plan_row(prim) for prim in _children(bake, "Plan")],
         list(_value(bake.GetChild("Plan"), "warnings", [])),
         [Contact(*fields) for fields in zip(*columns, strict=False)],
+        incidents,
+    )
+
+
+def _incident(prim: Usd.Prim) -> Incident:
+    involved = prim.GetRelationship("bake:prims")
+    return Incident(
+        _value(prim, "kind", ""),
+        _value(prim, "starts", [0.0])[0],
+        _value(prim, "ends", [0.0])[0],
+        _value(prim, "message", ""),
+        involved.GetTargets() if involved else [],
     )
 
 

@@ -11,7 +11,14 @@ from botrail_usdview.bake_metadata import ChartTrack
 
 Qt = QtCore.Qt
 
-_BARS = {"program": "#7fb2e8", "robot": "#b79ce8", "sensor": "#6fcf97", "signal": "#f2c94c", "device": "#f2994a"}
+_BARS = {
+    "incident": "#ff5c5c",
+    "program": "#7fb2e8",
+    "robot": "#b79ce8",
+    "sensor": "#6fcf97",
+    "signal": "#f2c94c",
+    "device": "#f2994a",
+}
 _BACK, _STRIPE, _GRID, _TEXT, _CURSOR = "#26282b", "#2e3135", "#45494f", "#dfe2e6", "#ff5c5c"
 _PAD = 6
 _PIXELS_PER_TICK = 60
@@ -108,7 +115,7 @@ class TimingChart(QtWidgets.QAbstractScrollArea):  # type: ignore[misc]  # Qt ex
         colour = _BARS.get(track.kind, _TEXT)
         self._write(painter, track.name, 0, y, self._left * 0.55, _TEXT, Qt.ElideMiddle)
         self._write(painter, self.state_of(track), self._left * 0.55, y, self._left * 0.45, colour)
-        inset = 2 if track.kind == "program" else 5
+        inset = 2 if track.kind in ("program", "incident") else 5
         for span in track.spans:
             left, right = max(self.x_of(span.start), self._left), min(self.x_of(span.end), self._left + self._width)
             if right < left:

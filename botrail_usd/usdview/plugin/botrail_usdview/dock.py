@@ -1,11 +1,12 @@
 """The dock, and its ties to usdview's stage, playhead and selection."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pxr import Usd
 from pxr.Usdviewq.qt import QtCore, QtGui, QtWidgets
 
-from botrail_usdview.bake_metadata import BakeMetadata, PlanEntry, read_bake_metadata
+from botrail_usdview.bake_metadata import BakeMetadata, Incident, PlanEntry, read_bake_metadata
 from botrail_usdview.chart import TimingChart
 from botrail_usdview.colouring import Colouring, row_colours
 from botrail_usdview.tables import label, table
@@ -49,6 +50,8 @@ class BakeDock(QtWidgets.QDockWidget):  # type: ignore[misc]  # Qt exists only i
             self._plan_page(metadata), "Physics plan" if metadata.engine else "Physics plan, if baked with --world"
         )
         tabs.addTab(self._contacts_page(metadata), f"Contacts ({len(metadata.contacts)})")
+        if metadata.incidents:
+            tabs.setCurrentIndex(tabs.addTab(self._incidents_page(metadata), f"Incidents ({len(metadata.incidents)})"))
         splitter = QtWidgets.QSplitter()
         splitter.addWidget(self._chart)
         splitter.addWidget(tabs)
@@ -106,6 +109,18 @@ class BakeDock(QtWidgets.QDockWidget):  # type: ignore[misc]  # Qt exists only i
             jump,
         )
 
+    def _incidents_page(self, metadata: BakeMetadata) -> QtWidgets.QWidget:
+        def jump(index: int) -> None:
+            self._seek(metadata.incidents[index].start)
+            self._select([metadata.incidents[index]])
+
+        return table(
+            "bakeIncidents",
+            {"From s": 60, "To s": 60, "Kind": 110, "What happened": 100},
+            ((f"{each.start:.2f}", f"{each.end:.2f}", each.kind, each.message) for each in metadata.incidents),
+            jump,
+        )
+
     def _follow(self, frame: Usd.TimeCode) -> None:
         # The signal comes before `api.frame` changes, so its argument is the one to trust.
         if self._chart is not None and not frame.IsDefault():
@@ -116,7 +131,7 @@ class BakeDock(QtWidgets.QDockWidget):  # type: ignore[misc]  # Qt exists only i
         controller = self._api._UsdviewApi__appController  # noqa: SLF001
         controller.setFrame(seconds * self._api.stage.GetTimeCodesPerSecond())
 
-    def _select(self, rows: list[PlanEntry]) -> None:
+    def _select(self, rows: Sequence[PlanEntry | Incident]) -> None:
         selection = self._api.dataModel.selection
         with selection.batchPrimChanges:
             selection.clearPrims()

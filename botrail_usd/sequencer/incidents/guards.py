@@ -1,13 +1,13 @@
-"""The collision checks of every tick: carriers against robots, and robots against each other."""
+"""The collisions that end a run with an error: carriers against robots, and robots against each other."""
 
 from collections.abc import Mapping
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from botrail_usd.cell.indices import FrameIndex, ObjectIndex, UnitIndex, as_unit, numbered
 from botrail_usd.errors import DeviceCollision, RobotCollision
+from botrail_usd.geometry.group_kernels import NO_GROUP, mark_near_groups
 from botrail_usd.geometry.transforms import Bools, Ints
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -49,7 +49,10 @@ class Guards:
         self._carriers = {riding.carrier_frame[c.name]: c.name for c in riding.carriers if not c.checks_own_way}
         self._needed = len(robots) > 1 or bool(robots and self._carriers)
         self._device_checks: list[tuple[RobotRun, _Check]] = []
-        self._robot_checks: list[_Check] = []
+        self._robot_checks: dict[tuple[int, int], list[_Check]] = {}
+        self._robot_of = np.full(world.solids.count, NO_GROUP)
+        self._members = np.empty(0, dtype=np.int64)
+        self._near = np.zeros((len(robots), len(robots)), dtype=np.bool_)
         self._changes = -1
         self._version = world.frames.version
 
@@ -64,9 +67,22 @@ class Guards:
         for robot, check in self._device_checks:
             if hit := self._hit(check):
                 raise self._device_collision(robot, hit)
-        for check in self._robot_checks:
-            if hit := self._hit(check):
-                raise self._robot_collision(hit)
+        if len(self._robots) > 1:
+            self._check_near_robots()
+
+    def _check_near_robots(self) -> None:
+        collisions = self._world.solids.world
+        tables = (collisions.solids, collisions.placement, collisions.leaves)
+        if not mark_near_groups(*tables, self._members, self._robot_of, _ENGINE_GAP, self._near):
+            return
+        pairs = np.argwhere(self._near).tolist()
+        self._near[:] = False
+        for first, second in pairs:
+            if (first, second) not in self._robot_checks:
+                self._robot_checks[first, second] = self._between(self._robots[first], self._robots[second])
+            for check in self._robot_checks[first, second]:
+                if hit := self._hit(check):
+                    raise self._robot_collision(hit)
 
     def _hit(self, check: _Check) -> _Hit | None:
         collisions = self._world.solids.world
@@ -82,12 +98,19 @@ class Guards:
         riders = {frame: self._world.objects_riding(frame) for frame in self._carriers}
         self._device_checks = []
         for robot in self._robots:
-            for check in self._against_carriers(robot, riders):
+            for check in self._without_allowed(self._against_carriers(robot, riders)):
                 if check.others.any():
                     self._device_checks.append((robot, check))
-        self._robot_checks = []
-        for first, second in combinations([robot for robot in self._robots if robot.state.powered], 2):
-            self._robot_checks += self._between(first, second)
+        self._robot_checks = {}
+        self._robot_of[:] = NO_GROUP
+        for number, robot in enumerate(self._robots):
+            if robot.state.powered and len(self._robots) > 1:
+                self._robot_of[np.concatenate(self._parts(robot))] = number
+        self._members = np.flatnonzero(self._robot_of != NO_GROUP)
+
+    def _without_allowed(self, checks: list[_Check]) -> list[_Check]:
+        split = self._world.allowed.checks
+        return [_Check(*part, check.servoed) for check in checks for part in split(check.objects, check.others)]
 
     def _against_carriers(self, robot: RobotRun, riders: Mapping[FrameIndex, Bools]) -> list[_Check]:
         world = self._world
@@ -127,7 +150,7 @@ class Guards:
             _Check(a.load, mask([*self._behind_the_hand(second), *b.load]), False),
             _Check(b.load, mask(self._behind_the_hand(first)), False),
         ]
-        return [check for check in checks if len(check.objects)]
+        return self._without_allowed([check for check in checks if len(check.objects)])
 
     def _parts(self, robot: RobotRun) -> _RobotParts:
         world = self._world
