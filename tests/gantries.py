@@ -43,3 +43,26 @@ def fence(scene, name, size, position):
 
 def found(timeline):
     return [(incident.kind, incident.a, incident.b) for incident in timeline.incidents]
+
+
+def through_a_fence(folder):
+    """The program `main` ramps the hand through a fence, in which it is at 1 s."""
+    scene = gantry(folder)
+    fence(scene, "fence", (0.01, 1, 1), (0.5, 0, 0.5))
+    scene.sequence("main").step("s0", [bt.seq.ramp({"x": 1.0}, 2.0)])
+    return scene
+
+
+def over_a_blank(folder, **options):
+    """The hand is 0.2 m over a 4 cm cube that stands on a table. It reaches the cube's top at z = 0.14."""
+    scene = gantry(folder, (0, 0, 0.34), **options)
+    scene.add_box("table", (2, 2, 0.1), (0, 0, 0.05))
+    scene.set_part("table", category="structure.table")
+    scene.add_box("blank", (0.04, 0.04, 0.04), (0, 0, 0.12))
+    scene.set_physics("blank", dynamic=True, mass=0.2)
+    return scene
+
+
+def ramp(seconds=1.0, *before, **targets):
+    """A step for `builders.write`."""
+    return [*before, bt.seq.ramp(targets, seconds)], None

@@ -130,3 +130,13 @@ def test_a_loop_empties_a_feeder_without_naming_its_parts():
     loop.step("back", [seq.stop("cup"), seq.ramp({"panda_joint1": scene.joint_positions[0]}, 0.49)])
     timeline = scene.simulate_sequence("main")
     assert [where(timeline, name)[1] for name in pool] == pytest.approx([0.749, 0.649, 0.549], abs=1e-4)
+
+
+def test_a_step_needs_its_program_only_where_two_have_one_of_that_name():
+    scene = bt.Scene()
+    write(scene, 1.0, name="a")
+    write(scene, 1.0, 2.0, name="b")
+    timeline = scene.simulate_sequences(["a", "b"])
+    assert timeline.step_span("s1") == timeline.step_span("b/s1")
+    with pytest.raises(bt.BotrailError, match="'a/s0' or 'b/s0'"):
+        timeline.step_span("s0")

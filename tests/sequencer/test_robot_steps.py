@@ -103,3 +103,17 @@ def test_what_a_robot_cannot_do_is_refused(steps, error, cause):
     scene.add_segment("turn", {SWING: 1.0})
     with pytest.raises(error, match=cause):
         bake(scene, *steps)
+
+
+def test_a_goal_can_leave_the_joints_that_it_does_not_name(tmp_path):
+    scene = arm_scene()
+    scene.add_segment("kept", {"panda_joint1": 1.0}, keep_unnamed=True)
+    scene.add_segment("reset", {"panda_joint1": 0.5})
+    bend = seq.ramp({"panda_joint2": 0.0, FINGER: 0.01}, 1.0)
+    write(scene, ([bend], None), ([seq.motion("kept")], None), ([seq.motion("reset")], None))
+    scene.save(tmp_path / "cell.usda")
+    timeline = bt.Scene.open(tmp_path / "cell.usda").simulate_sequence("main")
+    assert timeline.sample(timeline.step_span("s1").end) == pytest.approx([1.0, 0.0, *HOME[2:7], 0.01])
+    assert timeline.sample(timeline.duration) == pytest.approx([0.5, *HOME[1:]])
+    with pytest.raises(bt.BotrailError, match="names some joints"):
+        scene.add_segment("all", HOME, keep_unnamed=True)
