@@ -19,6 +19,7 @@ def test_the_public_names():
         "BotrailError",
         "BotrailWarning",
         "DeviceCollision",
+        "IncidentError",
         "LiveRollout",
         "Physics",
         "PlanningError",

@@ -67,6 +67,12 @@ def test_a_stage_passes_usds_validators(path):
     assert [error.GetMessage() for error in validators.Validate(Usd.Stage.Open(str(path)))] == []
 
 
+@pytest.mark.parametrize("name", ["pick_cell", "indexing_line", "lift", "shared_zone", "warehouse"])
+def test_a_cell_has_no_incident(name, world):
+    assert baked(name).incidents == []
+    assert bake(opened(name), world()).incidents == []
+
+
 def test_the_arms_links_are_drawn_where_its_joints_put_them():
     stage = Usd.Stage.Open(str(STAGES / "arm.usda"))
     space = StageSpace(stage)

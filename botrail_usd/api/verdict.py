@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from botrail_usd.api.timeline import Timeline
-from botrail_usd.reports.verdict import COLUMNS, Outcome, as_row, junit_xml
+from botrail_usd.reports.verdict import COLUMNS, VerdictRow, as_row, junit_xml
 from botrail_usd.tables import html, markdown
 
 
@@ -17,7 +17,7 @@ class Verdict:
             error, and one that could not start is left out.
     """
 
-    outcomes: list[Outcome]
+    outcomes: list[VerdictRow]
     timelines: dict[str, Timeline]
 
     @property

@@ -8,7 +8,7 @@ from botrail_usd.folding.allowed import Check
 from botrail_usd.geometry.transforms import Bools
 from botrail_usd.recording.handling import Handling, handling_of
 from botrail_usd.recording.recording import Recording
-from botrail_usd.recording.replay import Replay
+from botrail_usd.recording.replay import Playback
 
 
 class Clearance(float):
@@ -46,7 +46,7 @@ def min_clearance(recording: Recording, to: list[NodeIndex] | None) -> Clearance
     best = Clearance(math.inf)
     if not recording.joints:
         return best
-    replay = Replay(recording)
+    replay = Playback(recording)
     solids = replay.solids
     moved = replay.units_moved_by_tick()
     handlings = [handling_of(replay, hold, list(moved)) for hold in recording.holds]
@@ -72,7 +72,7 @@ def min_clearance(recording: Recording, to: list[NodeIndex] | None) -> Clearance
 
 
 def _checks(
-    replay: Replay, handlings: list[Handling], tick: int, targets: Bools, *, spares_parts: bool
+    replay: Playback, handlings: list[Handling], tick: int, targets: Bools, *, spares_parts: bool
 ) -> Iterator[Check]:
     """What is measured against what, while these `handlings` go on."""
     solids = replay.solids
@@ -96,7 +96,7 @@ def _checks(
             yield Check(solids.colliding(solids.of_bodies([each.hold.unit])), around)
 
 
-def _first_collision(replay: Replay, handlings: list[Handling], targets: Bools) -> Clearance | None:
+def _first_collision(replay: Playback, handlings: list[Handling], targets: Bools) -> Clearance | None:
     """A collision is no clearance at all, even if it fell between two ticks, or while a part was being handled."""
     solids = replay.solids
     recording = replay.recording

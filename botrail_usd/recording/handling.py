@@ -9,7 +9,7 @@ import numpy as np
 
 from botrail_usd.geometry.transforms import Ints
 from botrail_usd.recording.recording import Hold
-from botrail_usd.recording.replay import Replay
+from botrail_usd.recording.replay import Playback
 
 # A distance that changes by less than this, in metres, has not changed.
 _NOISE = 0.001
@@ -45,7 +45,7 @@ class Handling(NamedTuple):
     supports: tuple[Support, ...]
 
 
-def handling_of(replay: Replay, hold: Hold, ticks: Sequence[int]) -> Handling:
+def handling_of(replay: Playback, hold: Hold, ticks: Sequence[int]) -> Handling:
     """`ticks` are those in which anything moved, in order."""
     end = replay.recording.ticks if hold.end is None else hold.end
     before = ticks[: bisect_left(ticks, hold.start)]
@@ -61,7 +61,7 @@ def handling_of(replay: Replay, hold: Hold, ticks: Sequence[int]) -> Handling:
     return Handling(hold, first, _retreats_until(replay, hold, [end, *after]), end, supports)
 
 
-def _retreats_until(replay: Replay, hold: Hold, ticks: Sequence[int]) -> int:
+def _retreats_until(replay: Playback, hold: Hold, ticks: Sequence[int]) -> int:
     """The last of the `ticks`, which may run backwards, up to which the hand never comes nearer to the part."""
     solids = replay.solids
     hand = solids.links_of(hold.robot)[sorted(hold.touch_links)]
@@ -80,7 +80,7 @@ def _retreats_until(replay: Replay, hold: Hold, ticks: Sequence[int]) -> int:
     return reached
 
 
-def _below(replay: Replay, hold: Hold, tick: int) -> Ints:
+def _below(replay: Playback, hold: Hold, tick: int) -> Ints:
     solids = replay.solids
     recording = replay.recording
     moving = recording.tracks.moving()
@@ -96,7 +96,7 @@ def _below(replay: Replay, hold: Hold, tick: int) -> Ints:
     return np.unique(np.array(found, dtype=np.int64))
 
 
-def _lifts_until(replay: Replay, hold: Hold, support: Ints, ticks: Iterable[int]) -> int:
+def _lifts_until(replay: Playback, hold: Hold, support: Ints, ticks: Iterable[int]) -> int:
     """The last of the `ticks`, which may run backwards, up to which the load rests on `support` or rises from it."""
     solids = replay.solids
     own = solids.of_bodies([hold.unit])

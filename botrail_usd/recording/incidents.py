@@ -51,7 +51,7 @@ StepName = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     """An incident as a run notes it.
 
     Attributes:
@@ -75,10 +75,10 @@ class Entry:
 
 
 def incidents(
-    entries: Iterable[Entry], spans: Mapping[str, Sequence[Span]], owners: Mapping[str, str]
+    entries: Iterable[LogEntry], spans: Mapping[str, Sequence[Span]], owners: Mapping[str, str]
 ) -> list[Incident]:
     """In time order. `spans` are by program, and `owners` has the program that drives each robot and device."""
-    merged: list[Entry] = []
+    merged: list[LogEntry] = []
     latest: dict[tuple[str, frozenset[str]], int] = {}
     for entry in sorted(entries, key=lambda entry: (entry.t, entry.kind, entry.a, entry.b or "")):
         place = latest.get((entry.kind, entry.subject))
@@ -108,7 +108,7 @@ def counted(found: Sequence[Incident]) -> str:
     return f"{len(found) or 'no'} incident{'s' if len(found) > 1 else ''}"
 
 
-def _incident(entry: Entry, spans: Mapping[str, Sequence[Span]], owners: Mapping[str, str]) -> Incident:
+def _incident(entry: LogEntry, spans: Mapping[str, Sequence[Span]], owners: Mapping[str, str]) -> Incident:
     responsible = entry.step or _step_at(entry, spans, owners)
     step = None
     where = ""
@@ -119,7 +119,7 @@ def _incident(entry: Entry, spans: Mapping[str, Sequence[Span]], owners: Mapping
     return Incident(entry.kind, entry.t, entry.end, entry.a, entry.b, step, message)
 
 
-def _step_at(entry: Entry, spans: Mapping[str, Sequence[Span]], owners: Mapping[str, str]) -> StepName | None:
+def _step_at(entry: LogEntry, spans: Mapping[str, Sequence[Span]], owners: Mapping[str, str]) -> StepName | None:
     programs = list(spans) if len(spans) == 1 else [owners[name] for name in entry.driven if name in owners]
     for program in programs:
         steps = spans[program]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.recording.contacts import EndedContacts
 from botrail_usd.recording.history import History
-from botrail_usd.recording.incidents import Entry
+from botrail_usd.recording.incidents import LogEntry
 from botrail_usd.recording.recording import Hold, Recording
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.recording.tracks import JointSample, PoseLog
@@ -49,7 +49,7 @@ class Recorder:
     play_changes: History[PlayChange] = field(default_factory=History)
     holds: History[Hold] = field(default_factory=History)
     contacts: History[EndedContacts] = field(default_factory=History)
-    incidents: History[Entry] = field(default_factory=History)
+    incidents: History[LogEntry] = field(default_factory=History)
     servos: dict[str, ServoLog] = field(default_factory=dict)
     final: Recording | None = None
 

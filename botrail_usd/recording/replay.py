@@ -10,7 +10,7 @@ from botrail_usd.geometry.transforms import Bools, compose, relative
 from botrail_usd.recording.recording import Recording
 
 
-class Replay:
+class Playback:
     """A collision world of its own. Only what is placed moves; all else stays where it was last put."""
 
     def __init__(self, recording: Recording) -> None:

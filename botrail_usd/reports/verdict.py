@@ -11,7 +11,7 @@ COLUMNS = ("test", "result", "detail")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class VerdictRow:
     """The result of one of the tests that `scene.verify` makes.
 
     Attributes:
@@ -27,15 +27,15 @@ class Outcome:
     failures: tuple[str, ...] = ()
 
 
-def outcome_of(name: str, detail: str, failures: Sequence[str]) -> Outcome:
-    return Outcome(name, "failed" if failures else "passed", detail, tuple(failures))
+def outcome_of(name: str, detail: str, failures: Sequence[str]) -> VerdictRow:
+    return VerdictRow(name, "failed" if failures else "passed", detail, tuple(failures))
 
 
-def as_row(outcome: Outcome) -> tuple[str, ...]:
+def as_row(outcome: VerdictRow) -> tuple[str, ...]:
     return outcome.name, outcome.result, outcome.detail
 
 
-def junit_xml(suite: str, outcomes: Sequence[Outcome]) -> str:
+def junit_xml(suite: str, outcomes: Sequence[VerdictRow]) -> str:
     results = [outcome.result for outcome in outcomes]
     counts = {
         "tests": len(results),

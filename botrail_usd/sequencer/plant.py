@@ -14,7 +14,7 @@ from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats, Ints, Pose
 from botrail_usd.sequencer.devices.device_set import DeviceSet
 from botrail_usd.sequencer.incidents.guards import Guards
-from botrail_usd.sequencer.incidents.watch import Watch
+from botrail_usd.sequencer.incidents.watch import Watchers
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.robots.grasps import Grasps
 from botrail_usd.sequencer.robots.joint_moves import Move
@@ -41,7 +41,7 @@ class Plant:
         self.world = world
         self.robots = {name: RobotRun(robot, world) for name, robot in fold.cell.robots.items()}
         self.physics = EngineBridge(world, self.robots, options, driven, pinned) if options else None
-        self.watch = Watch(world, self.robots, self.physics)
+        self.watch = Watchers(world, self.robots, self.physics)
         self.grasps = Grasps(world, self.robots, self.physics, self.watch.hold_changed)
         self.devices = DeviceSet(world, self.robots, self.grasps, self.physics)
         self.movers = SteeredBodies(world, options.ground_height if options else None)

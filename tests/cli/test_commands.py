@@ -32,6 +32,7 @@ def test_demo_shows_both_cycles_and_writes_the_animation(run, engine):
     code, out, _ = run("demo", "--engine", engine)
     assert code == 0
     assert all(word in out for word in ("Physics plan", "kinematic", engine, "cycle time"))
+    assert out.splitlines()[-1] == "Verdict: ok"
     assert Usd.Stage.Open("pick_cell_bake.usdc").GetEndTimeCode() > 60
 
 
@@ -98,7 +99,7 @@ def test_report_writes_every_document_and_keeps_other_files(run, tmp_path):
     (tmp_path / "out" / "mine.txt").write_text("kept")
     code, out, _ = run("report", "cell.usda", "--out", "out")
     assert (code, out.splitlines()[0]) == (0, "Cycle time: 1.00 s, kinematic.")
-    sheets = {f"{name}.csv" for name in ("bom", "requirements", "io_list", "plan", "cycle_times")}
+    sheets = {f"{name}.csv" for name in ("bom", "requirements", "io_list", "plan", "cycle_times", "incidents")}
     assert {file.name for file in (tmp_path / "out").iterdir()} == sheets | {
         "report.md",
         "timing_chart.svg",

@@ -3,7 +3,7 @@
 import pytest
 from builders import bake, cube, write
 from gantries import fence, found, gantry, over_a_blank, ramp, through_a_fence
-from pxr import Usd, UsdPhysics
+from pxr import UsdPhysics
 
 import botrail_usd as bt
 from botrail_usd import seq
@@ -62,8 +62,8 @@ def test_a_robot_may_be_allowed_on_the_ground(tmp_path, world):
 
 def test_a_usdphysics_filter_counts(tmp_path):
     scene = through_a_fence(tmp_path)
-    hand = scene.prim("bot").GetStage().Traverse()
-    (path,) = (prim.GetPath() for prim in hand if prim.GetName() == "hand" and prim.HasAPI(UsdPhysics.RigidBodyAPI))
+    prims = scene.stage.Traverse()
+    (path,) = (prim.GetPath() for prim in prims if prim.GetName() == "hand" and prim.HasAPI(UsdPhysics.RigidBodyAPI))
     UsdPhysics.FilteredPairsAPI.Apply(scene.prim("fence")).CreateFilteredPairsRel().AddTarget(path)
     assert is_ok(scene)
 
@@ -110,6 +110,6 @@ def test_bad_names_are_refused_and_change_nothing(tmp_path, a, b, words):
 def test_check_finds_a_target_that_is_gone(tmp_path):
     scene = through_a_fence(tmp_path)
     scene.allow_contact("bot", "fence")
-    (prim,) = (prim for prim in Usd.PrimRange(scene.stage.GetPseudoRoot()) if prim.GetName() == "allowed_0")
+    (prim,) = (prim for prim in scene.stage.Traverse() if prim.GetName() == "allowed_0")
     prim.GetRelationship("botrail:contact:second").SetTargets(["/World/gone"])
     assert any("/World/gone" in each.message for each in scene.check().findings if each.severity == "error")

@@ -92,7 +92,7 @@ def test_a_source_feeds_a_part_into_the_last_one():
     scene = bt.Scene()
     for name in ("p0", "p1"):
         cube(scene, name, (0, 0, -5))
-    scene.add_source("feeder", ["p0", "p1"], (0, 0, -5), (0, 0, 0.05), pitch=(0.2, 0, 0), interval=1.0, running=True)
+    scene.add_source("feeder", ["p0", "p1"], (0, 0, -5), (0, 0, 0.05), pitch=(0, 0, 0), interval=1.0, running=True)
     (hit,) = bake(scene, 3.0).incidents
     assert (hit.a, hit.b) == ("p1", "p0") and "is put inside" in hit.message
 

@@ -9,10 +9,10 @@ import botrail_usd as bt
 PITCH = 0.3137
 
 
-def small_parts():
+def small_parts(height=0.02):
     scene = bt.Scene()
     for index in range(10):
-        scene.add_box(f"p{index}", (0.005, 0.02, 0.02), (-PITCH * index - 0.1, 0, 0.01))
+        scene.add_box(f"p{index}", (0.005, 0.02, height), (-PITCH * index - 0.1, 0, height / 2))
     scene.add_conveyor("belt", (0, 0, 0.05), (30, 0.2, 0.1), (2, 0, 0))
     return scene
 
@@ -35,8 +35,8 @@ def test_a_beam_that_the_parts_pass_under_stays_off():
 
 
 def test_a_beam_counts_under_physics(world):
-    scene = small_parts()
-    scene.add_beam_sensor("beam", (0, -0.2, 0.01), (0, 0.2, 0.01), radius=0.001)
+    scene = small_parts(height=0.004)
+    scene.add_beam_sensor("beam", (0, -0.2, 0.002), (0, 0.2, 0.002), radius=0.001)
     assert len(bake(scene, 3.0, physics=world()).signal("beam").rising_edges()) == 10
 
 
@@ -51,7 +51,7 @@ def test_a_thin_sink_takes_every_part():
     names = [f"p{index}" for index in range(5)]
     for name in names:
         scene.add_box(name, (0.02, 0.02, 0.02), (0, 0, -5))
-    scene.add_source("feeder", names, (0, 0, -5), (0, 0, 0.01), pitch=(0.1, 0, 0), interval=0.2, running=True)
+    scene.add_source("feeder", names, (0, 0, -5), (0, 0, 0.01), pitch=(0, 0, 0), interval=0.2, running=True)
     scene.add_conveyor("belt", (0, 0, 0.05), (30, 0.2, 0.1), (2, 0, 0))
     scene.add_sink("exit", (0.507, 0, 0.05), (0.002, 0.2, 0.1), "feeder")
     scene.add_beam_sensor("beyond", (0.7, -0.2, 0.01), (0.7, 0.2, 0.01))

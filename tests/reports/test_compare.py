@@ -47,6 +47,7 @@ def test_an_error_under_physics_is_a_difference(engine):
     scene = belt_scene()
     cube(scene, "stopper", (0.5, 0, 0.55), dynamic=False)
     scene.add_zone_sensor("there", (1.1, 0, 0.55), (0.1, 1, 0.05), watch=["box"])
+    scene.allow_contact("box", "stopper")
     write(scene, seq.signal("there"))
     [difference] = scene.compare(engines=[engine], max_duration=3.0).differences
     assert (difference.kind, difference.name) == ("error", "SequenceTimeout")

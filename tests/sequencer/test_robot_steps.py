@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from builders import FINGER, HOME, TOOL_DOWN, above, arm_scene, bake, cube, tracked_pick, where
+from builders import FINGER, HOME, TOOL_DOWN, above, arm_scene, bake, cube, tracked_pick, where, write
 
 import botrail_usd as bt
 from botrail_usd import seq

@@ -19,23 +19,20 @@ STAGES = [*sorted((ROOT / "stages").glob("*.usda")), *sorted((ROOT / "tests/form
 # What may change in a run although no state has it. A new entry needs a reason as good as these.
 NOT_STATE = {
     # Counters by which a cache knows that it is stale. A new plant starts with every cache stale.
-    *("Frames.version", "Frames.stamps", "Frames._tick_version", "WorldState.changes", "WorldState._logged_version"),
+    *("Frames.version", "Frames.stamps", "Frames.tick_version", "WorldState.changes", "WorldState._logged_version"),
     *("Aisle._changes", "BeltMotion._seen_version", "Guards._changes", "Guards._version", "Sensors._version"),
     *("EngineBridge._sent_version", "Rollout._scanned_events", "Rollout._next_timer"),
+    *("Sinks._changes", "Sinks._version", "Watchers._powered"),
     # Caches, which are filled from the states when they are next needed.
-    *(
-        "Aisle._checks",
-        "Guards._robot_of",
-        "Guards._members",
-        "Guards._device_checks",
-        "Guards._robot_checks",
-        "RobotRun._ahead",
-    ),
+    *("Aisle._checks", "Guards._robot_of", "Guards._members", "Guards._device_checks", "Guards._robot_checks"),
+    *("RobotRun._ahead", "Bodies._fingers", "Strikes._is_watched"),
+    *("Depths._exempt", "Depths._memory", "Depths._rules", "Depths._unmoved"),
     *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
     "BeltSupport.drops",
     # Room that is written before it is read.
     *("PoseLog._room", "PoseLog._next_rows", "RobotRun._link_poses", "EngineBridge._still_awake"),
-    *("EngineBridge.last_contacts", "CollisionWorld.solids"),
+    *("EngineBridge.last_contacts", "CollisionWorld.solids", "Paths.tables", "Paths.largest_margin"),
+    *("Overlaps._found", "PairTests._poses", "Sensors._near", "Strikes._velocities"),
     # A restore loads a new engine from the states.
     "EngineBridge._engine",
 }

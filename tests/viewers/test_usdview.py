@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from gantries import through_a_fence
 
 import botrail_usd as bt
 from botrail_usd.usdview.launch import usdview_environment
@@ -32,13 +33,15 @@ def folder(tmp_path_factory):
         program.step(HTML, transition=bt.seq.elapsed(2.0))
     scene.save(folder / "cell.usda")
     scene.simulate_sequences(scene.sequence_names, physics=bt.Physics("bullet")).export_usd(folder / "bake.usdc")
+    through_a_fence(folder).simulate_sequence("main").export_usd(folder / "crash.usdc")
     return folder
 
 
 @pytest.fixture(scope="module")
 def seen(usdview, folder):
     script = Path(__file__).with_name("usdview_drive.py")
-    files = {"SEEN_FILE": str(folder / "seen.json"), "UNBAKED_STAGE": str(folder / "cell.usda")}
+    names = {"SEEN_FILE": "seen.json", "UNBAKED_STAGE": "cell.usda", "CRASHED_STAGE": "crash.usdc"}
+    files = {variable: str(folder / name) for variable, name in names.items()}
     command = [*XVFB, usdview.with_name("testusdview"), "--testScript", script, folder / "bake.usdc"]
     run = subprocess.run(command, env=usdview_environment(usdview) | files, capture_output=True, text=True, timeout=300)
     # Qt prints what a slot raises, and carries on.
@@ -70,6 +73,13 @@ def test_a_click_on_a_contact_jumps_there_and_selects_both_bodies(seen):
     assert set(bodies) == {HTML, "table"}
     assert frame / 60 == pytest.approx((2 * 1.25 / 9.81) ** 0.5, abs=0.03)
     assert set(selected) == {*seen["selections"][HTML], *seen["selections"]["table"]}
+
+
+def test_a_click_on_an_incident_jumps_there_and_selects_what_collided(seen):
+    (start, _, kind, message), frame, selected, first_track = seen["incident"]
+    assert (start, kind, frame, first_track) == ("0.97", "collision", 58, "incidents")
+    assert "'bot/hand' hits 'fence'" in message
+    assert {Path(path).name for path in selected} == {"hand", "fence"}
 
 
 def test_colouring_tells_units_and_kinds_apart(seen):

@@ -92,6 +92,14 @@ def testUsdviewInputFunction(app):
     click_row(contacts, contacts.topLevelItemCount() - 1)
     seen["contact"] = [cells(contacts)[-1], api.frame.GetValue(), [str(path) for path in api.selectedPaths]]
 
+    app._parserData.usdFile = os.environ["CRASHED_STAGE"]
+    app._reopenStage()
+    QTest.qWait(50)
+    incidents = part("bakeIncidents")
+    click_row(incidents, 0)
+    selected = [str(path) for path in api.selectedPaths]
+    seen["incident"] = [cells(incidents)[0], api.frame.GetValue(), selected, part("bakeChart")._tracks[0].name]
+
     part("bakeColouring").setCurrentText("Colour by unit")
     app._parserData.usdFile = os.environ["UNBAKED_STAGE"]
     app._reopenStage()

@@ -17,7 +17,7 @@ from botrail_usd.folding.options import Physics
 from botrail_usd.garbage import seldom_collected
 from botrail_usd.recording.incidents import counted
 from botrail_usd.reports.differences import Difference, Tolerances, differences, incident_differences
-from botrail_usd.reports.verdict import Outcome, outcome_of
+from botrail_usd.reports.verdict import VerdictRow, outcome_of
 
 _KINEMATIC = "kinematic"
 
@@ -140,18 +140,18 @@ class Verifying(Running, Documents):
         outcomes.append(_bake_outcome(_KINEMATIC, plan))
         for options in choices:
             if plan.timeline is None:
-                outcomes.append(Outcome(options.engine, "skipped", "the kinematic bake could not start"))
+                outcomes.append(VerdictRow(options.engine, "skipped", "the kinematic bake could not start"))
                 continue
             attempts[options.engine] = bake = self._attempt(programs, *timing, options)
             outcomes.append(_bake_outcome(options.engine, bake))
             outcomes.append(_comparison_outcome(options.engine, plan, bake, limits))
         if not choices:
-            outcomes.append(Outcome("physics", "skipped", "no engine was chosen, or none is installed"))
+            outcomes.append(VerdictRow("physics", "skipped", "no engine was chosen, or none is installed"))
         if budget is not None:
             outcomes.append(_budget_outcome(attempts, budget))
         return Verdict(outcomes, {name: each.timeline for name, each in attempts.items() if each.timeline})
 
-    def _check_outcome(self) -> Outcome:
+    def _check_outcome(self) -> VerdictRow:
         findings = self.check().findings
         errors = [f"{each.prim}: {each.message}; {each.cure}" for each in findings if each.severity == "error"]
         return outcome_of("check", f"errors: {len(errors)}, warnings: {len(findings) - len(errors)}", errors)
@@ -176,7 +176,7 @@ def _engine_choices(what: str, engines: Iterable[str] | None, physics: Physics |
     return [replace(options, engine=engine) for engine in chosen]
 
 
-def _bake_outcome(name: str, attempt: _Attempt) -> Outcome:
+def _bake_outcome(name: str, attempt: _Attempt) -> VerdictRow:
     timeline, error = attempt
     if timeline is None:
         return outcome_of(name, "it could not start", [_one_line(error)])
@@ -186,20 +186,20 @@ def _bake_outcome(name: str, attempt: _Attempt) -> Outcome:
     return outcome_of(name, f"cycle time {timeline.cycle_time:.2f} s, {counted(timeline.incidents)}", failures)
 
 
-def _comparison_outcome(engine: str, plan: _Attempt, bake: _Attempt, limits: Tolerances) -> Outcome:
+def _comparison_outcome(engine: str, plan: _Attempt, bake: _Attempt, limits: Tolerances) -> VerdictRow:
     name = f"comparison with {engine}"
     if plan.error or bake.error:
-        return Outcome(name, "skipped", "a bake did not reach its end")
+        return VerdictRow(name, "skipped", "a bake did not reach its end")
     assert plan.timeline is not None and bake.timeline is not None
     found = differences(bake_of(plan.timeline).recording, bake_of(bake.timeline).recording, limits, finished=True)
     failures = [f"{each.name} {each.message}" for each in found if each.fails]
     return outcome_of(name, f"differences past a tolerance: {len(failures)}", failures)
 
 
-def _budget_outcome(attempts: dict[str, _Attempt], budget: float) -> Outcome:
+def _budget_outcome(attempts: dict[str, _Attempt], budget: float) -> VerdictRow:
     cycles = dict(_cycle_times(attempts))
     if not cycles:
-        return Outcome("cycle time", "skipped", "no bake reached its end")
+        return VerdictRow("cycle time", "skipped", "no bake reached its end")
     failures = [
         f"the {name} bake takes {cycle:.2f} s, and the budget is {budget:g} s"
         for name, cycle in cycles.items()

@@ -13,7 +13,7 @@ from botrail_usd.cell.mounts import OnDevice
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.transforms import IDENTITY, Bools, Ints, Pose, compose, relative
 from botrail_usd.motion.self_collision import finger_palms
-from botrail_usd.recording.incidents import Entry
+from botrail_usd.recording.incidents import LogEntry
 from botrail_usd.sequencer.incidents.log import IncidentLog
 from botrail_usd.sequencer.incidents.overlap_kernels import GROUND
 from botrail_usd.sequencer.incidents.pair_tests import Pair, PairTests, shift_between
@@ -142,7 +142,7 @@ class Bodies:
         """Two objects, with the likelier culprit first: a robot's, then a device's, and then one that moves."""
         return (a, b) if b == GROUND or self._blame(self.of(a)) >= self._blame(self.of(b)) else (b, a)
 
-    def collision(self, pair: Pair, t: float, verb: str = "hits") -> Entry:
+    def collision(self, pair: Pair, t: float, verb: str = "hits") -> LogEntry:
         """The entry for two objects that met at the time `t`."""
         world = self._world
         bodies = [self.of(index) for index in pair]

@@ -28,7 +28,7 @@ _POINT = Collider(Sphere(0.0))
 
 
 @dataclass
-class Grasp:
+class PartInFingers:
     """A part in fingers.
 
     Attributes:
@@ -48,7 +48,7 @@ class Grasp:
 class HoldingState:
     """`grasps` has the parts that could fall out of a hand, and have not yet."""
 
-    grasps: dict[UnitIndex, Grasp] = field(default_factory=dict)
+    grasps: dict[UnitIndex, PartInFingers] = field(default_factory=dict)
 
 
 class Holding:
@@ -79,7 +79,9 @@ class Holding:
                 cure = "pick something else, or make it a loose part with set_part(category='workpiece')"
                 self._log.note(self._log.entry("distant_grasp", unit.name, hand, what, cure, (robot.name,)))
             elif hold.by_friction or len(self._bodies.fingers(robot).objects):
-                self.state.grasps[hold.unit] = Grasp(relative(world.frames.poses[link], world.frames.poses[hold.unit]))
+                self.state.grasps[hold.unit] = PartInFingers(
+                    relative(world.frames.poses[link], world.frames.poses[hold.unit])
+                )
         distance = self._distance(holds)
         if distance > _REACH + 1e-6:
             what = f"{hand!r} attaches {name!r} from {distance:.3g} m away"
@@ -129,7 +131,7 @@ class Holding:
         nearest = alone.nearest(np.array([0]), np.ones(len(alone.poses), dtype=np.bool_))
         return min(distance, nearest[0]) if nearest else 0.0
 
-    def _slipped_out(self, hold: Hold, grasp: Grasp, robot: RobotRun) -> tuple[str, str] | None:
+    def _slipped_out(self, hold: Hold, grasp: PartInFingers, robot: RobotRun) -> tuple[str, str] | None:
         world = self._world
         poses = world.frames.poses
         in_hand = relative(poses[world.fold.link_body(hold.robot, hold.link)], poses[hold.unit])
@@ -142,7 +144,7 @@ class Holding:
         cure = "keep the fingers closed until detach, grip harder, raise the friction, or move more gently"
         return f"slips out of the hand of {robot.name!r}", cure
 
-    def _opened_around(self, hold: Hold, grasp: Grasp, robot: RobotRun) -> tuple[str, str] | None:
+    def _opened_around(self, hold: Hold, grasp: PartInFingers, robot: RobotRun) -> tuple[str, str] | None:
         fingers = self._bodies.fingers(robot)
         positions = robot.state.positions[fingers.joints]
         if grasp.fingers_at is None or np.abs(positions - grasp.fingers_at).max(initial=0.0) > 1e-4:

@@ -7,7 +7,7 @@ import numpy as np
 
 from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Bools, Floats
-from botrail_usd.recording.incidents import Entry, IncidentKind
+from botrail_usd.recording.incidents import IncidentKind, LogEntry
 from botrail_usd.sequencer.incidents.bodies import FINGER_GAP, Bodies
 from botrail_usd.sequencer.incidents.log import IncidentLog
 from botrail_usd.sequencer.incidents.pair_tests import PairTests
@@ -23,7 +23,7 @@ _MOST_LAG = {"revolute": 0.035, "prismatic": 0.01}
 _TIME_TO_CATCH_UP = 0.5
 
 
-def _entry(log: IncidentLog, kind: IncidentKind, robot: RobotRun, joint: int, what: str, cure: str) -> Entry:
+def _entry(log: IncidentLog, kind: IncidentKind, robot: RobotRun, joint: int, what: str, cure: str) -> LogEntry:
     name = f"{robot.name}/{robot.model.joint_names[joint]}"
     return log.entry(kind, name, None, f"joint {name!r} {what}", cure, (robot.name,))
 
@@ -129,7 +129,7 @@ class Speeds:
         if not robot.state.moves:
             del self.state.stops[robot.name]
 
-    def _too_fast(self, robot: RobotRun, joint: int, speed: float, cure: str) -> Entry:
+    def _too_fast(self, robot: RobotRun, joint: int, speed: float, cure: str) -> LogEntry:
         unit = _unit(robot, joint)
         what = f"is driven at {speed:.3g} {unit}/s, over its limit of {self._limits[robot.name][joint]:.3g} {unit}/s,"
         return _entry(self._log, "over_speed", robot, joint, what, cure)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from botrail_usd.recording.incidents import Entry, IncidentKind, StepName
+from botrail_usd.recording.incidents import IncidentKind, LogEntry, StepName
 from botrail_usd.sequencer.world.world_state import WorldState
 
 # Tells one watcher's open entry from all the others. It holds names, which adding a body does not change.
@@ -19,7 +19,7 @@ class LogState:
         has_incident: Whether any has been certain so far.
     """
 
-    open: dict[Key, Entry] = field(default_factory=dict)
+    open: dict[Key, LogEntry] = field(default_factory=dict)
     suspected: set[Key] = field(default_factory=set)
     has_incident: bool = False
 
@@ -34,17 +34,17 @@ class IncidentLog:
 
     def entry(
         self, kind: IncidentKind, a: str, b: str | None, what: str, cure: str, driven: tuple[str, ...] = ()
-    ) -> Entry:
+    ) -> LogEntry:
         """An entry for this instant."""
         t = self._world.clock.t
-        return Entry(kind, t, t, a, b, what, cure, frozenset((a, b or a)), driven, self.firing)
+        return LogEntry(kind, t, t, a, b, what, cure, frozenset((a, b or a)), driven, self.firing)
 
-    def note(self, entry: Entry) -> None:
+    def note(self, entry: LogEntry) -> None:
         """Logs an incident that is over."""
         self._world.recorder.incidents.append(entry)
         self.state.has_incident = True
 
-    def begin(self, key: Key, entry: Entry, *, certain: bool = True) -> None:
+    def begin(self, key: Key, entry: LogEntry, *, certain: bool = True) -> None:
         """An entry that is open stays as it is, but may become certain."""
         state = self.state
         if key not in state.open:
@@ -68,7 +68,7 @@ class IncidentLog:
         else:
             self.finish(key, self._world.clock.t)
 
-    def entries(self, *, certain_only: bool = False) -> list[Entry]:
+    def entries(self, *, certain_only: bool = False) -> list[LogEntry]:
         """All so far. What is still going on ends now."""
         state = self.state
         t = self._world.clock.t

@@ -9,7 +9,7 @@ from botrail_usd.cell.devices.conveyor import SINKAGE
 from botrail_usd.cell.indices import UnitIndex, as_unit
 from botrail_usd.geometry.collision import CONTACT_DEPTH
 from botrail_usd.geometry.transforms import IDENTITY, Pose, compose
-from botrail_usd.recording.incidents import Entry
+from botrail_usd.recording.incidents import LogEntry
 from botrail_usd.recording.recording import Hold
 from botrail_usd.sequencer.incidents.bodies import GRIP_DEPTH, Bodies
 from botrail_usd.sequencer.incidents.depths import ENGINE_DEPTH, Depths, sorted_pair
@@ -35,7 +35,7 @@ class Grip:
         has_pinched: Whether the link is a finger that has closed on the part, with another.
     """
 
-    entry: Entry
+    entry: LogEntry
     in_palm: Pose
     let_go_at: float
     by_the_arm: bool = False

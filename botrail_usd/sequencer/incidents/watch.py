@@ -24,7 +24,7 @@ T = TypeVar("T")
 _SAME_POSITION = 1e-6
 
 
-class Watch:
+class Watchers:
     """Notes incidents in `log`. It changes nothing else, so a run goes the same way whatever it finds."""
 
     def __init__(self, world: WorldState, robots: Mapping[str, RobotRun], physics: EngineBridge | None) -> None:

@@ -43,7 +43,7 @@ class Contact(NamedTuple):
     peak_force: float
 
 
-class Incident(NamedTuple):
+class IncidentRow(NamedTuple):
     kind: str
     start: float
     end: float
@@ -58,7 +58,7 @@ class BakeMetadata(NamedTuple):
     plan: list[PlanEntry]
     warnings: list[str]
     contacts: list[Contact]
-    incidents: list[Incident]
+    incidents: list[IncidentRow]
 
 
 def read_bake_metadata(stage: Usd.Stage | None) -> BakeMetadata | None:
@@ -84,9 +84,9 @@ def read_bake_metadata(stage: Usd.Stage | None) -> BakeMetadata | None:
     )
 
 
-def _incident(prim: Usd.Prim) -> Incident:
+def _incident(prim: Usd.Prim) -> IncidentRow:
     involved = prim.GetRelationship("bake:prims")
-    return Incident(
+    return IncidentRow(
         _value(prim, "kind", ""),
         _value(prim, "starts", [0.0])[0],
         _value(prim, "ends", [0.0])[0],

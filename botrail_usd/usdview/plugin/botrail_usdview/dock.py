@@ -6,7 +6,7 @@ from typing import Any
 from pxr import Usd
 from pxr.Usdviewq.qt import QtCore, QtGui, QtWidgets
 
-from botrail_usdview.bake_metadata import BakeMetadata, Incident, PlanEntry, read_bake_metadata
+from botrail_usdview.bake_metadata import BakeMetadata, IncidentRow, PlanEntry, read_bake_metadata
 from botrail_usdview.chart import TimingChart
 from botrail_usdview.colouring import Colouring, row_colours
 from botrail_usdview.tables import label, table
@@ -131,7 +131,7 @@ class BakeDock(QtWidgets.QDockWidget):  # type: ignore[misc]  # Qt exists only i
         controller = self._api._UsdviewApi__appController  # noqa: SLF001
         controller.setFrame(seconds * self._api.stage.GetTimeCodesPerSecond())
 
-    def _select(self, rows: Sequence[PlanEntry | Incident]) -> None:
+    def _select(self, rows: Sequence[PlanEntry | IncidentRow]) -> None:
         selection = self._api.dataModel.selection
         with selection.batchPrimChanges:
             selection.clearPrims()
