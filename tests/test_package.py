@@ -68,10 +68,11 @@ def test_the_first_run_says_once_that_it_compiles(tmp_path):
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
-def test_an_example_runs(script, tmp_path, monkeypatch, capsys):
+def test_an_example_runs_with_no_incident(script, tmp_path, monkeypatch, capsys, caplog):
     monkeypatch.chdir(tmp_path)
     exec(compile(script.read_text(), script, "exec"), {"__name__": "__main__", "__file__": str(script)})
     assert capsys.readouterr().out
+    assert "incident" not in caplog.text
 
 
 def test_the_readme_example_prints_what_it_says(tmp_path, monkeypatch, capsys):

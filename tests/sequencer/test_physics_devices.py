@@ -120,3 +120,12 @@ def test_a_load_on_a_driving_tray_passes_through_a_sink(world):
     scene.add_sink("end", (0.5, 0, 0.3), (0.2, 0.2, 0.2), "totes")
     timeline = bake(scene, ([seq.goto("agv", "dock")], seq.device_done("agv")), physics=world())
     assert where(timeline, "tote") == pytest.approx((1, 0, 0.27), abs=0.04)
+
+
+@pytest.mark.parametrize("length", [30, 200])
+def test_a_long_belt_carries(world, length):
+    scene = bt.Scene()
+    cube(scene, "box", (1 - length / 2, 0, 0.05))
+    scene.add_conveyor("belt", (0, 0, 0.05), (length, 0.4, 0.1), velocity=(0.5, 0, 0))
+    slip = 0.5**2 / (2 * 0.5 * 9.81)
+    assert where(bake(scene, 2.0, physics=world()), "box")[0] == pytest.approx(2 - length / 2 - slip, abs=0.01)

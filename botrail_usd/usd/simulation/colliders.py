@@ -19,6 +19,8 @@ _SCHEMAS = ("PhysicsCollisionAPI", "PhysxCollisionAPI", "MaterialBindingAPI")
 CONTACT_OFFSET = 5e-5
 # A belt's edges are rounded by this radius, or a crawling part would stop at the next belt for good.
 _BELT_NOSE = 5e-3
+# PhysX drops a hull that is over about 2,000 times as long as it is thick.
+_SLENDER = 1500
 _DEFAULT_HULL_VERTICES = 64
 _MOST_HULL_VERTICES = 255
 
@@ -83,7 +85,8 @@ def write_shape(body: Sdf.PrimSpec, name: str, collider: Collider) -> Sdf.PrimSp
             set_attribute(prim, "radius", Types.Double, float(shape.radius))
             set_attribute(prim, "height", Types.Double, float(shape.length))
         case Hull():
-            prim = _mesh(body, name, shape.vertices, shape.faces, "convexHull")
+            scale = _hull_scale(shape)
+            prim = _mesh(body, name, shape.vertices / scale, shape.faces, "convexHull")
             if len(shape.vertices) > _DEFAULT_HULL_VERTICES:
                 apply_schemas(prim, "PhysxConvexHullCollisionAPI")
                 set_attribute(prim, "physxConvexHullCollision:hullVertexLimit", Types.Int, _MOST_HULL_VERTICES)
@@ -91,6 +94,12 @@ def write_shape(body: Sdf.PrimSpec, name: str, collider: Collider) -> Sdf.PrimSp
             prim = _mesh(body, name, *_solid_from_outside(shape), "none")
     put_transform(prim, collider.pose, scale)
     return prim
+
+
+def _hull_scale(hull: Hull) -> tuple[float, float, float]:
+    """A slender hull is written stout, with a scale. PhysX cannot cook one as it is, and leaves it out in silence."""
+    x, y, z = np.ptp(hull.vertices, axis=0).tolist()
+    return (x, y, z) if 0.0 < min(x, y, z) * _SLENDER < max(x, y, z) else (1.0, 1.0, 1.0)
 
 
 def _lowered_hull(collider: Collider, world_from_body: Pose) -> Collider:
