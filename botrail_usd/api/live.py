@@ -3,6 +3,7 @@
 import logging
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from botrail_usd.cell.program_text import expect_action, expect_condition
 from botrail_usd.cell.terms import Action, Condition
 from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.folding.additions import added_node
+from botrail_usd.garbage import seldom_collected
 from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Bools, Floats, Vector
 from botrail_usd.recording.incidents import Incident, as_error, summary
@@ -96,7 +98,9 @@ class LiveRollout:
         if n:
             rollout.python.state.events_before_call = rollout.clock.events
         if observables is None:
-            self._tick(n)
+            # A plugin is the user's code, and runs under the user's settings.
+            with nullcontext() if n == 1 or self._plugin_host.plugins else seldom_collected():
+                self._tick(n)
             return
         with self._observing.filling(observables, rollout):
             for _ in range(n):

@@ -6,7 +6,7 @@ and names it in its first line, which costs nothing.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from numba import njit
 
@@ -36,6 +36,24 @@ def threaded_kernel(function: Function) -> Function:
 def inlined_kernel(function: Function) -> Function:
     """A kernel that is compiled as part of each kernel that calls it, with the caller's options."""
     return _compiled(function, inline="always")
+
+
+class RepeatedCall(Generic[Function]):
+    """A kernel that one caller runs in every tick, through `call`, with arguments whose types never change.
+
+    A plain call works out those types each time. With many arrays, that takes longer than the tick's arithmetic.
+    """
+
+    def __init__(self, compiled: Function) -> None:
+        self._compiled: Any = compiled
+        self.call = cast(Function, self._first_call)
+
+    def _first_call(self, *arguments: object) -> object:
+        result = self._compiled(*arguments)
+        # If the kernel is compiled for only one set of types, that is the one which has just run.
+        versions = list(self._compiled.overloads.values())
+        self.call = versions[0].entry_point if len(versions) == 1 else self._compiled
+        return result
 
 
 def _compiled(function: Function, **options: bool | str) -> Function:

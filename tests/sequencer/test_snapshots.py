@@ -33,6 +33,8 @@ NOT_STATE = {
     *("PoseLog._room", "PoseLog._next_rows", "RobotRun._link_poses", "EngineBridge._still_awake"),
     *("EngineBridge.last_contacts", "CollisionWorld.solids", "Paths.tables", "Paths.largest_margin"),
     *("Overlaps._found", "PairTests._poses", "Sensors._near", "Strikes._velocities"),
+    # Machine code.
+    "RepeatedCall.call",
     # A restore loads a new engine from the states.
     "EngineBridge._engine",
 }

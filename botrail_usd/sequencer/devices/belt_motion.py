@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.transforms import Floats, Ints, rotate
 from botrail_usd.sequencer.devices.belt_support import BeltSupport
 from botrail_usd.sequencer.devices.twin_strands import TwinStrands
@@ -42,6 +43,7 @@ class BeltMotion:
         self._is_body = np.array([belt.body is not None for belt in belts], dtype=np.bool_)
         self._support = BeltSupport(world, belts)
         self._twins = TwinStrands(world, belts, self._support)
+        self._carry = RepeatedCall(carry)
         self._seen_version = -1
 
     @property
@@ -78,7 +80,7 @@ class BeltMotion:
         world = self._world
         frames = world.frames
         self._support.update(self._seen_version)
-        carry(
+        self._carry.call(
             self._zones,
             self._directions,
             state.steps,

@@ -6,6 +6,7 @@ import numpy as np
 
 from botrail_usd.cell.devices.supply import Sink
 from botrail_usd.cell.indices import UnitIndex
+from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun
 from botrail_usd.sequencer.devices.source import SourceRun
 from botrail_usd.sequencer.devices.zone_kernels import ZONE_COLUMNS, first_inside, zone_row
@@ -39,6 +40,7 @@ class Sinks:
         self._zones = np.array([zone_row(run.device.zone) for run in self._runs]).reshape(-1, ZONE_COLUMNS)
         pairs = [(index, unit) for index, run in enumerate(self._runs) for unit in run.source.slots]
         self._pairs = np.array(pairs, dtype=np.int64).reshape(-1, 2)
+        self._first_inside = RepeatedCall(first_inside)
         self._version = -1
         self._changes = -1
 
@@ -51,7 +53,7 @@ class Sinks:
         places = (solids.starts, solids.world.poses, world.present, frames.state.previous, frames.poses)
         index = -1
         while True:
-            index = first_inside(self._zones, self._pairs, index + 1, *places)
+            index = self._first_inside.call(self._zones, self._pairs, index + 1, *places)
             if index < 0:
                 break
             sink, unit = self._pairs[index].tolist()

@@ -13,6 +13,7 @@ from botrail_usd.geometry.shapes import Collider, Sphere
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, relative
 from botrail_usd.recording.recording import Hold
 from botrail_usd.sequencer.incidents.bodies import FINGER_GAP, Bodies
+from botrail_usd.sequencer.incidents.joints import furthest_apart
 from botrail_usd.sequencer.incidents.log import IncidentLog
 from botrail_usd.sequencer.incidents.pair_tests import THE_GROUND, PairTests, upwards
 from botrail_usd.sequencer.robots.run import RobotRun
@@ -33,14 +34,16 @@ class PartInFingers:
 
     Attributes:
         in_hand: Its pose in the holding link when it was grasped.
+        slack: (dof,): how far each joint may move before the fingers' distance is measured again.
         nearest: The least distance that a finger has had from it, in metres.
-        fingers_at: The finger joints' positions when that was last measured.
+        measured_at: The robot's joint vector when that was last measured.
         is_open: Whether the fingers have opened around it.
     """
 
     in_hand: Pose
+    slack: Floats
     nearest: float = math.inf
-    fingers_at: Floats | None = None
+    measured_at: Floats | None = None
     is_open: bool = False
 
 
@@ -79,9 +82,9 @@ class Holding:
                 cure = "pick something else, or make it a loose part with set_part(category='workpiece')"
                 self._log.note(self._log.entry("distant_grasp", unit.name, hand, what, cure, (robot.name,)))
             elif hold.by_friction or len(self._bodies.fingers(robot).objects):
-                self.state.grasps[hold.unit] = PartInFingers(
-                    relative(world.frames.poses[link], world.frames.poses[hold.unit])
-                )
+                in_hand = relative(world.frames.poses[link], world.frames.poses[hold.unit])
+                slack = np.where(self._bodies.fingers(robot).joints, 1e-4, math.inf)
+                self.state.grasps[hold.unit] = PartInFingers(in_hand, slack)
         distance = self._distance(holds)
         if distance > _REACH + 1e-6:
             what = f"{hand!r} attaches {name!r} from {distance:.3g} m away"
@@ -145,10 +148,10 @@ class Holding:
         return f"slips out of the hand of {robot.name!r}", cure
 
     def _opened_around(self, hold: Hold, grasp: PartInFingers, robot: RobotRun) -> tuple[str, str] | None:
-        fingers = self._bodies.fingers(robot)
-        positions = robot.state.positions[fingers.joints]
-        if grasp.fingers_at is None or np.abs(positions - grasp.fingers_at).max(initial=0.0) > 1e-4:
-            grasp.fingers_at = positions
+        positions = robot.state.positions
+        if grasp.measured_at is None or furthest_apart(positions, grasp.measured_at, grasp.slack) >= 0:
+            grasp.measured_at = positions
+            fingers = self._bodies.fingers(robot)
             gap = self._tests.gap(fingers.objects, self._world.solids.of_bodies([hold.unit]), 4 * _PLAY)
             grasp.nearest = min(grasp.nearest, gap)
             grasp.is_open = grasp.nearest <= _PLAY and gap > grasp.nearest + _PLAY

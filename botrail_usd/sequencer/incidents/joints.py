@@ -28,6 +28,10 @@ def _entry(log: IncidentLog, kind: IncidentKind, robot: RobotRun, joint: int, wh
     return log.entry(kind, name, None, f"joint {name!r} {what}", cure, (robot.name,))
 
 
+def _ramps(robot: RobotRun) -> list[RampMove]:
+    return [move for move in robot.state.moves if isinstance(move, RampMove)]
+
+
 def _unit(robot: RobotRun, joint: int) -> str:
     return "rad" if robot.model.actuated[joint].kind == "revolute" else "m"
 
@@ -55,11 +59,12 @@ class Speeds:
         self._bodies = bodies
         self._log = log
         self._limits = {name: _stated_limits(robot) for name, robot in robots.items()}
+        self._steps = {name: limits * world.clock.dt for name, limits in self._limits.items()}
 
     def look_at(self, robot: RobotRun) -> None:
         """To be called when a robot begins a ramp, or begins or ends tracking."""
         limits = self._limits[robot.name] * (1 + _SPEED_TOLERANCE)
-        ramps = [move for move in robot.state.moves if isinstance(move, RampMove)]
+        ramps = _ramps(robot)
         if robot.state.tracking or any((ramp.peak_speeds(0.0, ramp.duration) > limits).any() for ramp in ramps):
             self.state.commands.setdefault(robot.name, robot.state.command)
 
@@ -79,12 +84,18 @@ class Speeds:
 
     def watched_ramps(self) -> dict[str, list[RampMove]]:
         """The ramps of the watched robots. Call it before they advance, since a ramp that ends is dropped."""
-        moves = {name: self._robots[name].state.moves for name in self.state.commands}
-        return {name: [move for move in own if isinstance(move, RampMove)] for name, own in moves.items()}
+        robots = self._robots
+        return {name: _ramps(robots[name]) for name in self.state.commands}
 
     def check(self, ramps: Mapping[str, list[RampMove]]) -> None:
+        commands = self.state.commands
         for name, own in ramps.items():
-            self._check_speeds(self._robots[name], own)
+            state = self._robots[name].state
+            is_quiet = state.tracking and not any(key[0] == "speed" for key in self._log.state.open)
+            if is_quiet and furthest_apart(state.command, commands[name], self._steps[name]) < 0:
+                commands[name] = state.command
+            else:
+                self._check_speeds(self._robots[name], own)
         for name, stops in list(self.state.stops.items()):
             self._check_stops(self._robots[name], stops)
 
@@ -180,10 +191,10 @@ class Following:
                 state.in_use.add(robot.name)
             elif robot.name not in state.in_use:
                 continue
-            joint = _furthest_behind(robot.state.command, robot.state.positions, most)
+            joint = furthest_apart(robot.state.command, robot.state.positions, most)
             if joint >= 0 and self._bodies.fingers(robot).joints[joint] and self._grips(robot):
                 arm_only = np.where(self._bodies.fingers(robot).joints, np.inf, most)
-                joint = _furthest_behind(robot.state.command, robot.state.positions, arm_only)
+                joint = furthest_apart(robot.state.command, robot.state.positions, arm_only)
             if joint >= 0:
                 self._fall_behind(robot, joint, most[joint])
             elif state.behind_since.pop(robot.name, None) is not None:
@@ -217,12 +228,12 @@ def _most_lags(robot: RobotRun) -> Floats:
 
 
 @kernel
-def _furthest_behind(command: Floats, positions: Floats, most: Floats) -> int:
-    """The joint that is furthest past its `most` lag, or -1."""
+def furthest_apart(first: Floats, second: Floats, most: Floats) -> int:
+    """The joint in which two joint vectors differ furthest past its `most`, or -1."""
     worst = 1.0
     found = -1
     for joint in range(len(most)):
-        share = abs(command[joint] - positions[joint]) / most[joint]
+        share = abs(first[joint] - second[joint]) / most[joint]
         if share > worst:
             worst = share
             found = joint

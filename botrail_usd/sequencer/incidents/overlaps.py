@@ -8,6 +8,7 @@ import numpy as np
 from botrail_usd.cell.devices.conveyor import SINKAGE
 from botrail_usd.cell.indices import UnitIndex, as_unit
 from botrail_usd.geometry.collision import CONTACT_DEPTH
+from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.transforms import IDENTITY, Pose, compose
 from botrail_usd.recording.incidents import LogEntry
 from botrail_usd.recording.recording import Hold
@@ -61,6 +62,7 @@ class Overlaps:
         self._log = log
         self._ground = -math.inf if tests.ground is None else tests.ground
         self._found = np.empty((16, 4))
+        self._find_overlaps = RepeatedCall(find_overlaps)
 
     def check(self) -> None:
         """Looks at the tick that has just been, in which something moved."""
@@ -122,7 +124,7 @@ class Overlaps:
         """The pairs that overlapped, each with the first and the last share of the tick at which it did."""
         world = self._world
         collisions = world.solids.world
-        count = find_overlaps(
+        count = self._find_overlaps.call(
             collisions.solids,
             collisions.placement,
             collisions.leaves,

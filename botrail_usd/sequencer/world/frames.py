@@ -8,6 +8,7 @@ import numpy as np
 from botrail_usd.cell.indices import FrameIndex
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.solids import Solids
+from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, relative
 from botrail_usd.sequencer.world import frame_kernels
 
@@ -54,6 +55,7 @@ class Frames:
         self._riders: Ints | None = None
         self._riders_by_carrier: dict[FrameIndex, list[FrameIndex]] | None = None
         self._collisions = solids.world
+        self._propagate = RepeatedCall(frame_kernels.propagate)
         self.object_frames = object_frames
         self._objects = np.argsort(object_frames, kind="stable")
         self._starts = np.searchsorted(object_frames[self._objects], np.arange(count + 1))
@@ -144,7 +146,7 @@ class Frames:
         if self._riders is None:
             self._riders = self._riders_parents_first()
         collisions = self._collisions
-        self.version += frame_kernels.propagate(
+        self.version += self._propagate.call(
             self._riders,
             self.state.parent,
             self.state.local,

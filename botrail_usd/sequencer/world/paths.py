@@ -5,6 +5,7 @@ import numpy as np
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
+from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.packing import OWNER, NamedSolids
 from botrail_usd.sequencer.world import path_kernels
 from botrail_usd.sequencer.world.frames import Frames
@@ -21,6 +22,7 @@ class Paths:
 
     def __init__(self, fold: Fold, frames: Frames, solids: Solids) -> None:
         self._frames = frames
+        self._measure = RepeatedCall(path_kernels.measure)
         self.largest_margin = 0.0
         count = len(frames.poses)
         frame_of_part = frames.object_frames[NamedSolids(*solids.world.solids).parts[:, OWNER]]
@@ -48,4 +50,4 @@ class Paths:
 
     def measure(self) -> None:
         frames = self._frames
-        self.largest_margin = path_kernels.measure(self.tables, frames.state.parent, frames.stamps, frames.tick_version)
+        self.largest_margin = self._measure.call(self.tables, frames.state.parent, frames.stamps, frames.tick_version)

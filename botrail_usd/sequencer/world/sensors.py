@@ -8,6 +8,7 @@ import numpy as np
 from botrail_usd.cell.indices import ObjectIndex
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.geometry.collision import Probes
+from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.packing import NamedSolids
 from botrail_usd.geometry.transforms import Bools
 from botrail_usd.sequencer.world.sensor_kernels import EXTRA_EDGES, IS_CONTINUOUS, NODES, PART, sense_over_tick
@@ -56,6 +57,7 @@ class Sensors:
         self._rows[:, IS_CONTINUOUS] = [not isinstance(sensor, VisionSensor) for sensor in sensors]
         self._rows[:, NODES:] = self._sweep.shortlists
         self._near = np.zeros(len(solids.world.leaves), dtype=np.int64)
+        self._sense_over_tick = RepeatedCall(sense_over_tick)
         self._has_switched = False
         self._version = -1
         self._sense()
@@ -74,7 +76,7 @@ class Sensors:
         collisions = world.solids.world
         paths = world.paths
         self._version = world.frames.version
-        self._has_switched = sense_over_tick(
+        self._has_switched = self._sense_over_tick.call(
             collisions.solids,
             collisions.placement,
             paths.tables,
