@@ -1,5 +1,6 @@
 """Lays the timing chart out. Lengths are in points, and y runs down from the first row."""
 
+import math
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -136,10 +137,15 @@ class _Painter:
         if ticks := [span.start for span in shown if span.duration * scale < 1]:
             reach, ink = (half + 1.5, _INSTANT_STEP) if is_program else (half, color)
             self._axes.vlines(ticks, middle - reach, middle + reach, color=ink, linewidth=1, clip_on=False, zorder=3)
+        labelled_until = -math.inf
         for span in bars if is_program or row.kind == "incident" else ():
+            # Incidents can overlap, and their labels must not.
+            if row.kind == "incident" and span.start < labelled_until:
+                continue
             label = printable(span.name)
             size = FONT_POINTS * min((span.duration * scale - 2.5) / max(text_points(label, self._families), 1), 1)
             if size >= _LEAST_FONT_POINTS:
+                labelled_until = span.end
                 ink = _INK if is_program else "white"
                 self._text((span.start + span.end) / 2, middle, label, ink, ha="center", size=size, clip_on=True)
 

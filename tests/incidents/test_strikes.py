@@ -50,6 +50,17 @@ def pusher():
     return scene
 
 
+@pytest.mark.parametrize("speed", [0.05, 0.3, 0.7, 1.5])
+@pytest.mark.parametrize("gap", [0.05, 0.051, 0.052, 0.0535])
+def test_a_shove_is_a_strike_wherever_in_the_tick_it_falls(world, speed, gap):
+    scene = bt.Scene()
+    scene.add_box("ram", (0.05, 0.2, 0.1), (-0.125 - gap, 0, 0.05))
+    scene.add_linear_axis("pusher", ["ram"], (1, 0, 0), speed, (0, 0.1))
+    cube(scene, "case", (0, 0, 0.1), side=0.2, dynamic=True, mass=8)
+    timeline = bake(scene, ([seq.move_to("pusher", 0.1)], seq.device_done("pusher")), physics=world())
+    assert found(timeline) == [("collision", "ram", "case")]
+
+
 def test_a_device_strikes_a_part_unless_it_is_meant_to_push_it(world):
     scene = pusher()
     assert found(scene.simulate_sequence("main", physics=world())) == [("collision", "ram", "case")]

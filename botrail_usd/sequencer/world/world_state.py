@@ -14,7 +14,7 @@ from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.shapes import Collider, Sphere
-from botrail_usd.geometry.transforms import Bools, Ints, Pose
+from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
 from botrail_usd.recording.recorder import PlayChange, Recorder
 from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.tracks import PoseLog
@@ -208,12 +208,16 @@ class WorldState:
 
         Shifted up or down a little, `objects` run into just those, and into nothing that stands beside them.
         """
+        pairs = self._overlaps_if_shifted(objects, among, _NUDGE_UP if above else -_NUDGE_UP)
+        return np.array([other for _, other in pairs], dtype=np.int64)
+
+    def _overlaps_if_shifted(self, objects: Ints, among: Bools, shift: Floats) -> list[tuple[int, int]]:
         collisions = self.solids.world
         poses = collisions.poses[objects]
-        collisions.move(objects, poses + (_NUDGE_UP if above else -_NUDGE_UP))
-        found = [other for index in objects.tolist() for other in collisions.overlaps(index, among).tolist()]
+        collisions.move(objects, poses + shift)
+        pairs = [(index, other) for index in objects.tolist() for other in collisions.overlaps(index, among).tolist()]
         collisions.move(objects, poses)
-        return np.array(found, dtype=np.int64)
+        return pairs
 
     def with_loose_load(self, carrying: Bools) -> Bools:
         """(objects,): those that are `carrying`, and the simulated parts that rest on them or on each other."""
@@ -223,7 +227,10 @@ class WorldState:
         found = carrying.copy()
         layer = np.flatnonzero(found & solid)
         while len(layer):
-            on_top = self.resting(layer, loose & ~found, above=True)
+            raised = self._overlaps_if_shifted(layer, loose & ~found, _NUDGE_UP)
+            # An engine lets a part that is struck from the side sink in a little. It is in the way at any height.
+            beside = set(self._overlaps_if_shifted(layer, loose & ~found, -_NUDGE_UP)) if raised else set()
+            on_top = [other for own, other in raised if (own, other) not in beside]
             layer = solids.of_bodies(np.unique(solids.body[on_top]))
             found[layer] = True
         return found
