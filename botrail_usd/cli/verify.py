@@ -26,18 +26,19 @@ def run_verify(
     junit: Path | None,
     as_json: bool,
 ) -> bool:
-    """`settings` are numeric arguments of `scene.verify`. A stage that cannot be opened gets a verdict too."""
+    """`settings` are numeric arguments of `scene.verify`. An error is a verdict too, so no older report stays."""
     if junit is not None and junit.suffix.lower() != ".xml":
         raise BotrailError(f"{junit}: the name of a JUnit file must end in .xml")
     errors = Console(stderr=True)
+    detail = "the stage cannot be opened"
     try:
         scene = open_scene(stage, urls)
-    except BotrailError as error:
-        verdict = Verdict([outcome_of("check", "the stage cannot be opened", [str(error)])], {})
-    else:
+        detail = "it cannot be run as asked"
         if errors.is_terminal:
             errors.print("Checking, and baking kinematically and on each engine...", style="dim")
         verdict = scene.verify(programs or None, engines or None, physics=physics, **settings)
+    except BotrailError as error:
+        verdict = Verdict([outcome_of("check", detail, [str(error)])], {})
     if junit is not None:
         with replacing(junit) as draft:
             draft.write_text(verdict.to_junit(stage.name), encoding="utf-8")

@@ -43,7 +43,7 @@ class Plant:
         self.physics = EngineBridge(world, self.robots, options, driven, pinned) if options else None
         self.watch = Watchers(world, self.robots, self.physics)
         self.grasps = Grasps(world, self.robots, self.physics, self.watch.hold_changed)
-        self.devices = DeviceSet(world, self.robots, self.grasps, self.physics)
+        self.devices = DeviceSet(world, self.robots, self.grasps, self.physics, self.watch.holding)
         self.movers = SteeredBodies(world, options.ground_height if options else None)
         self._guards = Guards(world, self.robots)
         world.record(jump=True)

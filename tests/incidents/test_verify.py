@@ -100,6 +100,13 @@ def test_a_stage_that_does_not_open_gets_a_verdict_too(run):
     assert "missing.usda" in next(ElementTree.parse("junit.xml").iter("failure")).text
 
 
+def test_a_missing_engine_replaces_the_last_green_report(run):
+    assert run("verify", "sound.usda", "--engine", "bullet", "--junit", "junit.xml")[0] == 0
+    code, out, _ = run("verify", "sound.usda", "--engine", "isaacsim", "--json", "--junit", "junit.xml")
+    assert (code, json.loads(out)["ok"]) == (1, False)
+    assert "isaacsim" in next(ElementTree.parse("junit.xml").iter("failure")).text
+
+
 def test_bake_prints_incidents_and_only_a_strict_one_fails(run):
     code, out, _ = run("bake", "crashing.usda")
     assert code == 0 and MARKUP in out

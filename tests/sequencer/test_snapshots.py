@@ -28,7 +28,7 @@ NOT_STATE = {
     *("RobotRun._ahead", "Bodies._fingers", "Strikes._is_watched"),
     *("Depths._exempt", "Depths._memory", "Depths._rules", "Depths._unmoved"),
     *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
-    "BeltSupport.drops",
+    *("BeltSupport.drops", "CargoStrikes._carrier_of", "CargoStrikes._found_at"),
     # Room that is written before it is read.
     *("PoseLog._room", "PoseLog._next_rows", "RobotRun._link_poses", "EngineBridge._still_awake"),
     *("EngineBridge.last_contacts", "CollisionWorld.solids", "Paths.tables", "Paths.largest_margin"),

@@ -47,7 +47,7 @@ class PhysxGrasps:
         self._ignored[group] ^= {body}
         extra = [self._stage.bodies[other] for other in sorted(self._ignored[group])]
         for member in self._groups.get(group, ()):
-            for actor in self._stage.actors[member]:
+            for actor in self._stage.filter_prims[member]:
                 self._driver.edit(actor, {"physics:filteredPairs": [*self._stage.filters[member], *extra]})
         return True
 

@@ -9,6 +9,7 @@ from botrail_usd.cell.devices.base import Device
 from botrail_usd.sequencer.devices.axis_motion import AxisMotion
 from botrail_usd.sequencer.devices.belt_motion import BeltMotion
 from botrail_usd.sequencer.devices.schedule import Schedule
+from botrail_usd.sequencer.incidents.holding import Holding
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.robots.grasps import Grasps
 from botrail_usd.sequencer.robots.run import RobotRun
@@ -33,6 +34,7 @@ class DeviceContext:
     physics: EngineBridge | None
     belt_motion: BeltMotion
     axis_motion: AxisMotion
+    holding: Holding
     schedule: Schedule = field(default_factory=Schedule)
     runs: dict[str, "DeviceRun[Any, Any]"] = field(default_factory=dict)
     carriers: dict[int, Any] = field(default_factory=dict)

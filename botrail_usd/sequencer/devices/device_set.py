@@ -22,6 +22,7 @@ from botrail_usd.sequencer.devices.sink import SinkRun, Sinks
 from botrail_usd.sequencer.devices.source import SourceRun
 from botrail_usd.sequencer.devices.suction import SuctionRun
 from botrail_usd.sequencer.devices.vehicle import VehicleRun
+from botrail_usd.sequencer.incidents.holding import Holding
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.robots.grasps import Grasps
 from botrail_usd.sequencer.robots.run import RobotRun
@@ -45,11 +46,16 @@ class DeviceSet:
     """Makes the run of each device, and calls those that are due."""
 
     def __init__(
-        self, world: WorldState, robots: Mapping[str, RobotRun], grasps: Grasps, physics: EngineBridge | None
+        self,
+        world: WorldState,
+        robots: Mapping[str, RobotRun],
+        grasps: Grasps,
+        physics: EngineBridge | None,
+        holding: Holding,
     ) -> None:
         self.belt_motion = BeltMotion(world, physics)
         self._axis_motion = AxisMotion(world)
-        context = DeviceContext(world, robots, grasps, physics, self.belt_motion, self._axis_motion)
+        context = DeviceContext(world, robots, grasps, physics, self.belt_motion, self._axis_motion, holding)
         self.by_name = context.runs
         for device in sorted(world.cell.devices.values(), key=_place_in_order):
             self.by_name[device.name] = RUNS[type(device)](device, context)

@@ -13,9 +13,15 @@ from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun, DeviceS
 
 @dataclass
 class SuctionState(DeviceState):
-    """The state of a suction gripper. `unit` is the part that it has taken, if any."""
+    """The state of a suction gripper.
+
+    Attributes:
+        unit: The part that it has taken, if any.
+        has_taken: Whether it has taken any since it was last switched off.
+    """
 
     unit: UnitIndex | None = None
+    has_taken: bool = False
 
 
 class SuctionRun(DeviceRun[SuctionCup, terms.Switch]):
@@ -42,6 +48,9 @@ class SuctionRun(DeviceRun[SuctionCup, terms.Switch]):
             case terms.Start():
                 self._switch(True)
             case terms.Stop():
+                if self.lane.state.value and not self.state.has_taken:
+                    self.context.holding.cup_took_nothing(self.device)
+                self.state.has_taken = False
                 self._switch(False)
                 if self.state.unit is not None and self._still_holds():
                     self.context.grasps.detach([self.state.unit])
@@ -54,6 +63,7 @@ class SuctionRun(DeviceRun[SuctionCup, terms.Switch]):
         if not self._still_holds():
             state.unit = self._nearest() if self.lane.state.value else None
             if state.unit is not None:
+                state.has_taken = True
                 self.context.grasps.attach([state.unit], self._link.robot, self._link.link, rigid=True)
         self._holding.set(state.unit is not None)
 

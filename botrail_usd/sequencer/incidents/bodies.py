@@ -16,7 +16,7 @@ from botrail_usd.motion.self_collision import finger_palms
 from botrail_usd.recording.incidents import LogEntry
 from botrail_usd.sequencer.incidents.log import IncidentLog
 from botrail_usd.sequencer.incidents.overlap_kernels import GROUND
-from botrail_usd.sequencer.incidents.pair_tests import Pair, PairTests, shift_between
+from botrail_usd.sequencer.incidents.pair_tests import Pair, PairTests, one, shift_between, upwards
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
 
@@ -24,6 +24,8 @@ from botrail_usd.sequencer.world.world_state import WorldState
 GRIP_DEPTH = 0.02
 # A finger that is this near to a part, in metres, touches it.
 FINGER_GAP = 0.003
+# A vehicle stays level on a slope, so its ends may be this many metres below the floor.
+_HIGHEST_STEP = 0.15
 
 
 class Fingers(NamedTuple):
@@ -99,13 +101,26 @@ class Bodies:
             return False
         return any(isinstance(world.cell.devices[name], Vehicle) for name in self.carriers_of(body))
 
-    def may_touch(self, a: int, b: int) -> bool:
-        """Whether two objects are allowed to, whatever they are doing."""
+    def is_allowed(self, a: int, b: int) -> bool:
+        """Whether two objects may overlap, whatever they are doing."""
         allowed = self._world.allowed
         if b == GROUND:
             # A floor that moves, as a lift's does, has a pit to go into.
             return a in allowed.on_ground or bool(self._world.solids.walkable[a]) or self.drives_on(self.of(a), b)
-        return allowed.holds(a, b) or self.drives_on(self.of(a), b) or self.drives_on(self.of(b), a)
+        return allowed.holds(a, b)
+
+    def may_touch(self, a: int, b: int) -> bool:
+        """Whether the contact of two objects is allowed, or one is a floor to the other."""
+        if b == GROUND:
+            return self.is_allowed(a, b)
+        return self.is_allowed(a, b) or self.drives_on(self.of(a), b) or self.drives_on(self.of(b), a)
+
+    def is_on_its_floor(self, pair: Pair) -> bool:
+        """Whether one of two objects that overlap drives on the other, and not into it."""
+        for own, floor in (pair, pair[::-1]) if pair[1] != GROUND else ():
+            if self.drives_on(self.of(own), floor):
+                return not self._tests.overlap(one(own), one(floor), shift=upwards(_HIGHEST_STEP))
+        return False
 
     def fingers(self, robot: RobotRun) -> Fingers:
         if robot.name not in self._fingers:
@@ -142,17 +157,18 @@ class Bodies:
         """Two objects, with the likelier culprit first: a robot's, then a device's, and then one that moves."""
         return (a, b) if b == GROUND or self._blame(self.of(a)) >= self._blame(self.of(b)) else (b, a)
 
-    def collision(self, pair: Pair, t: float, verb: str = "hits") -> LogEntry:
-        """The entry for two objects that met at the time `t`."""
+    def collision(self, pair: Pair, t: float, verb: str = "hits", carrier: str | None = None) -> LogEntry:
+        """The entry for two objects that met at the time `t`. A `carrier` takes the first along by friction."""
         world = self._world
         bodies = [self.of(index) for index in pair]
         a, b = ("ground" if index == GROUND else world.solids.names[index] for index in pair)
         subject = frozenset("ground" if body == GROUND else world.fold.body_names[body] for body in bodies)
         robot, other_robot = (None if body == GROUND else self.robot_of(body) for body in bodies)
         is_own = robot is not None and robot is other_robot
-        what = f"{self._described(a, bodies[0])} {verb} {self._described(b, bodies[1])}"
+        culprit = f"{a!r} (moved by {carrier!r})" if carrier else self._described(a, bodies[0])
+        what = f"{culprit} {verb} {self._described(b, bodies[1])}"
         cure = f"{self._cure(bodies[0], is_own)}. If it is meant, say scene.allow_contact({a!r}, {b!r})"
-        driven = (*self._drivers(bodies[0]), *self._drivers(bodies[1]))
+        driven = (*filter(None, [carrier]), *self._drivers(bodies[0]), *self._drivers(bodies[1]))
         entry = self._log.entry("self_collision" if is_own else "collision", a, b, what, cure, driven)
         return replace(entry, t=t, end=t, subject=subject)
 

@@ -93,8 +93,6 @@ class Depths:
         for unit, hold in world.state.held.items():
             if world.simulated[unit]:
                 by_body[unit] = by_body[self._robots[hold.robot].base]
-        for unit, depth in self.state.sunk.items():
-            by_body[unit] += depth
         depths = np.full(solids.count, math.inf)
         depths[: solids.first_probe] = by_body[solids.body]
         depths[~solids.collides] = math.inf

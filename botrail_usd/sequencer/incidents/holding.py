@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from botrail_usd.cell import terms
 from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.geometry.collision import CollisionWorld
 from botrail_usd.geometry.shapes import Collider, Sphere
@@ -85,14 +87,22 @@ class Holding:
                 in_hand = relative(world.frames.poses[link], world.frames.poses[hold.unit])
                 slack = np.where(self._bodies.fingers(robot).joints, 1e-4, math.inf)
                 self.state.grasps[hold.unit] = PartInFingers(in_hand, slack)
-        distance = self._distance(holds)
-        if distance > _REACH + 1e-6:
+        distance = self._farthest(holds)
+        if distance:
             what = f"{hand!r} attaches {name!r} from {distance:.3g} m away"
             cure = f"bring the hand to within {_REACH * 1000:g} mm of it first, or wait until the part is there"
             self._log.note(self._log.entry("distant_grasp", name, hand, what, cure, (robot.name,)))
             for hold in holds:
                 self.state.grasps.pop(hold.unit, None)
         self.check()
+
+    def cup_took_nothing(self, cup: SuctionCup) -> None:
+        """To be called when a cup that has taken no part is switched off. A program that checks for that expects it."""
+        leaves = (leaf for step in self._world.cell.every_step() for leaf in terms.leaves(step.transition))
+        if self._log.firing and cup.holding_lane not in map(terms.lane_read_by, leaves):
+            what = f"{cup.noun} {cup.name!r} is switched off without having taken a part"
+            cure = f"bring it to within {cup.reach * 1000:g} mm of one, or have the program test {cup.holding_lane!r}"
+            self._log.note(self._log.entry("distant_grasp", cup.name, None, what, cure, (cup.name,)))
 
     def check(self) -> None:
         world = self._world
@@ -118,17 +128,27 @@ class Holding:
     def _hand(self, hold: Hold) -> Ints:
         return self._world.solids.links_of(hold.robot)[sorted(hold.touch_links)]
 
-    def _distance(self, holds: Sequence[Hold]) -> float:
-        """From the parts to the hand: to its solids, to what it holds already, or to the holding link's origin."""
+    def _farthest(self, holds: Sequence[Hold]) -> float:
+        """The distance of the parts that are not at the hand, nor at a part that is; zero if there are none."""
+        waiting = list(holds)
+        while waiting:
+            units = [hold.unit for hold in waiting]
+            distances = [self._distance(hold, units) for hold in waiting]
+            if min(distances) > _REACH + 1e-6:
+                return min(distances)
+            waiting = [hold for hold, distance in zip(waiting, distances, strict=True) if distance > _REACH + 1e-6]
+        return 0.0
+
+    def _distance(self, new: Hold, waiting: list[UnitIndex]) -> float:
+        """From a part to the hand: to its solids, to what it holds but the `waiting`, or to the link's origin."""
         world = self._world
         solids = world.solids
-        taken = [hold.unit for hold in holds]
-        parts = solids.of_bodies(taken)
-        held = [unit for unit, hold in world.state.held.items() if hold.robot == holds[0].robot and unit not in taken]
-        distance = self._tests.gap(np.append(self._hand(holds[0]), solids.of_bodies(held)), parts, math.inf)
+        parts = solids.of_bodies([new.unit])
+        held = [unit for unit, hold in world.state.held.items() if hold.robot == new.robot and unit not in waiting]
+        distance = self._tests.gap(np.append(self._hand(new), solids.of_bodies(held)), parts, math.inf)
         if distance <= _REACH:
             return distance
-        origin = world.frames.poses[world.fold.link_body(holds[0].robot, holds[0].link)]
+        origin = world.frames.poses[world.fold.link_body(new.robot, new.link)]
         shapes = [solids.world.objects[index] for index in parts.tolist()]
         alone = CollisionWorld([[_POINT], *shapes], np.vstack([origin, solids.world.poses[parts]]))
         nearest = alone.nearest(np.array([0]), np.ones(len(alone.poses), dtype=np.bool_))

@@ -9,7 +9,9 @@ from botrail_usd.cell.devices.conveyor import SINKAGE
 from botrail_usd.cell.indices import UnitIndex, as_unit
 from botrail_usd.geometry.collision import CONTACT_DEPTH
 from botrail_usd.geometry.compiling import RepeatedCall
-from botrail_usd.geometry.transforms import IDENTITY, Pose, compose
+from botrail_usd.geometry.meshes import bounds
+from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, rotate
+from botrail_usd.motion.reach import box_corners
 from botrail_usd.recording.incidents import LogEntry
 from botrail_usd.recording.recording import Hold
 from botrail_usd.sequencer.incidents.bodies import GRIP_DEPTH, Bodies
@@ -20,7 +22,8 @@ from botrail_usd.sequencer.incidents.pair_tests import THE_GROUND, Pair, PairTes
 from botrail_usd.sequencer.incidents.true_path import is_clear_on_true_path
 from botrail_usd.sequencer.world.world_state import WorldState
 
-# An overlap at the start that is no deeper than this, in metres, is loose modelling. A deeper one is by design.
+# An overlap at the start that is no deeper than this, in metres, is loose modelling. A deeper one is by design,
+# and may get this much deeper still.
 _SHALLOW = 0.01
 
 
@@ -45,9 +48,15 @@ class Grip:
 
 @dataclass
 class OverlapsState:
-    """`open` has the pairs of objects that overlap now, each with its `Grip` if it may be one."""
+    """The pairs of objects that overlap now.
+
+    Attributes:
+        open: All of them, each with its `Grip` if it may be one.
+        from_the_start: Those that the stage has deep in each other, each with the depth past which it is a collision.
+    """
 
     open: dict[Pair, Grip | None] = field(default_factory=dict)
+    from_the_start: dict[Pair, float] = field(default_factory=dict)
 
 
 class Overlaps:
@@ -77,6 +86,11 @@ class Overlaps:
                 self._begin(pair, first, last)
             if grip := self.state.open.get(pair):
                 self._judge_grip(pair, grip)
+            elif (depth := self.state.from_the_start.get(pair)) and self._tests.overlap(
+                one(pair[0]), one(pair[1]), depth
+            ):
+                del self.state.from_the_start[pair]
+                self._log.begin(self._key(pair), self._bodies.collision(self._bodies.in_order(*pair), self._time_at(1)))
         for pair in list(self.state.open):
             if pair in found:
                 if found[pair][1] < 1.0:
@@ -118,6 +132,7 @@ class Overlaps:
         for a, b in list(self.state.open):
             if self._bodies.of(a) == hold.unit and b - first in hold.touch_links:
                 del self.state.open[a, b]
+                self.state.from_the_start.pop((a, b), None)
                 self._log.withdraw(self._key((a, b)))
 
     def _find(self) -> dict[Pair, tuple[float, float]]:
@@ -143,31 +158,41 @@ class Overlaps:
             pair = sorted_pair(int(a), int(b))
             known_first, known_last = found.get(pair, (first, last))
             found[pair] = (min(first, known_first), max(last, known_last))
-        return dict(sorted(found.items()))
+        return {pair: shares for pair, shares in sorted(found.items()) if not self._bodies.is_on_its_floor(pair)}
 
     def _excuse(self, pair: Pair) -> bool:
         """Gives the pair a greater depth, if there is a reason that it has not had yet. Returns whether it did."""
         bodies = self._bodies
         depths = self._depths
-        if bodies.may_touch(*pair):
+        if bodies.is_allowed(*pair):
             depths.exempt(pair)
             return True
-        if pair in depths.state.pairs or not (depth := self._tests.depth_at_start(*pair)):
+        if pair in depths.state.pairs:
+            return False
+        if not (depth := self._tests.depth_at_start(*pair) or self._depth_of_standing(pair)):
             return False
         a, b = pair
         is_sunk = self._is_sunk(a, b, self._tests.shift_to_start(a, b))
         if b != GROUND:
             is_sunk = is_sunk or self._is_sunk(b, a, self._tests.shift_to_start(b, a))
-        if depth <= _SHALLOW or is_sunk:
+        if depth <= _SHALLOW or is_sunk or self._depth_of_standing(pair):
             is_servoed = any(robot and robot.servoed for robot in (bodies.robot_of(bodies.of(each)) for each in pair))
             depths.state.pairs[pair] = depth + (ENGINE_DEPTH if is_servoed else CONTACT_DEPTH)
         elif any(bodies.is_of_a_device(bodies.of(each)) for each in pair):
             # A carriage on its rail, a ram in its cylinder, a leaf in its pocket.
-            depths.state.pairs[pair] = math.inf
+            depths.state.pairs[pair] = depth + _SHALLOW
         else:
             return False
         depths.forget()
         return True
+
+    def _depth_of_standing(self, pair: Pair) -> float:
+        """How deep one of the pair was sunk when it came into play, if it stands just that deep on the other."""
+        for own, other in (pair, pair[::-1]):
+            depth = 0.0 if own == GROUND else self._depths.state.sunk.get(as_unit(self._bodies.of(own)), 0.0)
+            if depth and not self._tests.overlap(one(own), one(other), shift=upwards(depth)):
+                return depth
+        return 0.0
 
     def _is_sunk(self, a: int, b: int, shift: Pose) -> bool:
         """Whether `a` is of a part that stands a little deep in `b`. If so, it may stand as deep in anything."""
@@ -177,10 +202,17 @@ class Overlaps:
         depth = self._tests.depth(one(a), one(b), shift)
         if depth > SINKAGE or self._tests.overlap(one(a), one(b), shift=compose(upwards(depth), shift)):
             return False
+        if self._bodies.is_part(self._bodies.of(b)) and 2 * depth > self._height(a):
+            # That is a flat part in the same place as another.
+            return False
         sunk = self._depths.state.sunk
         sunk[as_unit(unit)] = max(depth, sunk.get(as_unit(unit), 0.0))
-        self._depths.forget()
         return True
+
+    def _height(self, index: int) -> float:
+        collisions = self._world.solids.world
+        corners = box_corners(*bounds(collisions.objects[index]))
+        return float(np.ptp(rotate(collisions.poses[index], corners)[:, 2]))
 
     def _begin(self, pair: Pair, first: float, last: float) -> None:
         bodies = self._bodies
@@ -189,7 +221,8 @@ class Overlaps:
             return
         self.state.open[pair] = None
         is_old = first == 0.0 and pair not in self._depths.state.pairs
-        if is_old and self._tests.depth_at_start(*pair):
+        if is_old and (depth := self._tests.depth_at_start(*pair)):
+            self.state.from_the_start[pair] = depth + _SHALLOW
             return
         entry = bodies.collision(bodies.in_order(*pair), self._time_at(first))
         part, link = map(bodies.of, pair)
@@ -231,6 +264,7 @@ class Overlaps:
 
     def _finish(self, pair: Pair, share: float) -> None:
         del self.state.open[pair]
+        self.state.from_the_start.pop(pair, None)
         self._log.finish(self._key(pair), self._time_at(share))
 
     def _has_moved(self, index: int) -> bool:

@@ -13,6 +13,7 @@ from botrail_usd.cell.indices import FrameIndex, as_unit
 from botrail_usd.geometry.transforms import IDENTITY, Bools, Floats, Ints, Pose, compose, make_pose
 from botrail_usd.recording.recording import Hold
 from botrail_usd.sequencer.incidents.bodies import GRIP_DEPTH, Bodies
+from botrail_usd.sequencer.incidents.cargo import CargoStrikes
 from botrail_usd.sequencer.incidents.depths import ENGINE_DEPTH
 from botrail_usd.sequencer.incidents.log import IncidentLog, Key
 from botrail_usd.sequencer.incidents.overlap_kernels import GROUND
@@ -79,6 +80,7 @@ class Strikes:
         self._is_machinery[[frame for frame in world.riding.parents if frame < units]] = True
         self._is_watched: Bools | None = None
         self._velocities = np.zeros((units, 6))
+        self._cargo = CargoStrikes(world, bodies, tests, log)
 
     def before_step(self) -> None:
         """Notes the velocities, which a strike changes."""
@@ -95,6 +97,8 @@ class Strikes:
         for first, second in touching[watched[:, 0] | watched[:, 1]].tolist():
             if pair := self._in_order(first, second):
                 self._judge(pair)
+        if world.state.moving:
+            self._cargo.check(touching, sum(touch.is_cargo for touch in self.state.touches.values()))
         if tick % _TICKS_BETWEEN_LOOKS == 0:
             for pair, touch in list(self.state.touches.items()):
                 if touch.last < tick and self._have_parted(pair):
@@ -127,7 +131,10 @@ class Strikes:
         if robot is not None and robot is other_robot:
             return None
         assert self._is_watched is not None
-        if (other_robot and (robot is None or bodies.is_link(second))) or not self._is_watched[first]:
+        if robot and other_robot and robot.state.powered != other_robot.state.powered:
+            if other_robot.state.powered:
+                first, second = second, first
+        elif (other_robot and (robot is None or bodies.is_link(second))) or not self._is_watched[first]:
             first, second = second, first
         if first == GROUND or (bodies.is_base(first) and not self._is_loose(second)):
             return None
@@ -175,7 +182,7 @@ class Strikes:
             self.state.touches[pair] = self._new_touch(pair)
             return None, False
         if not robot.state.powered:
-            return None, False
+            return self._carried_into(pair, robot), True
         arm = compose(self._lag(robot, bodies.palm_of(link)), bodies.shift_without_finger(link, touch.in_palm))
         if hit := self._would_overlap(pair, touch, arm, ENGINE_DEPTH):
             touch.by_the_arm = True
@@ -185,10 +192,11 @@ class Strikes:
     def _push(self, pair: Pair, touch: Touch, robot: RobotRun | None) -> Pair | None:
         body, other = pair
         if robot is None:
-            return self._would_overlap(pair, touch, IDENTITY, ENGINE_DEPTH)
+            # A device that stands still strikes nothing: a stopper or a shut gate only holds parts back.
+            is_moving = not self._world.state.moving.isdisjoint(self._world.frames.chain(FrameIndex(body)))
+            return self._would_overlap(pair, touch, IDENTITY, ENGINE_DEPTH) if is_moving else None
         if not robot.state.powered:
-            # Without power it may slump onto anything. That is a following error if it matters.
-            return None
+            return self._carried_into(pair, robot)
         is_link = self._bodies.is_link(body)
         lag = self._lag(robot, body if is_link else self._world.carrier_of(FrameIndex(body)))
         if hit := self._would_overlap(pair, touch, lag, ENGINE_DEPTH):
@@ -200,6 +208,19 @@ class Strikes:
             if self._tests.gap(own, others, 2 * _APART, lag) > _APART > self._tests.gap(own, others, 2 * _APART):
                 return int(own[0]), int(others[0])
         return None
+
+    def _carried_into(self, pair: Pair, robot: RobotRun) -> Pair | None:
+        """A robot without power may slump onto anything. But the device that it rides can drive it into something."""
+        if not self._bodies.carriers_of(robot.base):
+            return None
+        frames = self._world.frames
+        before = frames.state.previous[pair[0]]
+        carried = compose(shift_between(frames.state.previous[robot.base], frames.poses[robot.base]), before)
+        step = carried[:3] - before[:3]
+        if (length := float(np.linalg.norm(step))) < 1e-6:
+            return None
+        further_on = compose(make_pose(step * (_FURTHER_ON / length)), carried)
+        return self._overlap(pair, shift_between(frames.poses[pair[0]], further_on), ENGINE_DEPTH)
 
     def _impact(self, pair: Pair, touch: Touch) -> Pair | None:
         """What the other body has run into by its own motion."""

@@ -60,7 +60,9 @@ class Watchers:
         objects = int(solids.starts[known]) if known < len(self._world.fold.units) else len(solids.nodes)
         added = len(solids.nodes) - objects
         self._depths.state.pairs = _renumbered(self._depths.state.pairs, objects, added)
-        self._overlaps.state.open = _renumbered(self._overlaps.state.open, objects, added)
+        overlaps = self._overlaps.state
+        overlaps.open = _renumbered(overlaps.open, objects, added)
+        overlaps.from_the_start = _renumbered(overlaps.from_the_start, objects, added)
         if self.strikes:
             touches = self.strikes.state.touches
             self.strikes.state.touches = _renumbered(touches, known, len(self._world.fold.units) - known)

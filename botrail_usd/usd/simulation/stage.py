@@ -38,7 +38,8 @@ class SimulationStage:
     """The layer, and where each thing of the world is in it.
 
     `actors` has what PhysX knows each body by, `GROUND` included: its prim, or the colliders of a static one.
-    `filters` has the targets of each body's `physics:filteredPairs`. `welds` has a switched-off joint for each of
+    `filter_prims` has the prims that stand for each body in a filter, and `filters` the targets of their
+    `physics:filteredPairs`. `welds` has a switched-off joint for each of
     the world's grasps whose carrier is simulated. `prop_links` has the articulation and the joint's name for each
     prop that is a link.
     """
@@ -47,6 +48,7 @@ class SimulationStage:
     bodies: tuple[str, ...]
     robots: tuple[RobotPaths, ...]
     actors: dict[int, list[str]]
+    filter_prims: dict[int, list[str]]
     filters: dict[int, list[str]]
     welds: dict[tuple[int, int], str]
     prop_links: dict[int, tuple[str, str]]
@@ -97,10 +99,15 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
 
         filters, layers = {}, sort_into_layers(world)
         write_collision_groups(root, layers, paths)
+        filter_prims = dict(actors)
+        for articulation, robot in zip(world.articulations, robots, strict=True):
+            # A filter on the link that is an articulation's root would hold for all its links.
+            if robot.root == paths[base := articulation.first_body]:
+                filter_prims[base] = collider_paths(paths[base], world.bodies[base])
         for index, others in filtered_pairs(world, layers).items():
             # A body lists itself because PhysX follows edits only to a list that was not empty at load.
-            filters[index] = [path for other in (index, *others) for path in actors[other]]
-            for actor in map(layer.GetPrimAtPath, actors[index]):
+            filters[index] = [path for other in (index, *others) for path in filter_prims[other]]
+            for actor in map(layer.GetPrimAtPath, filter_prims[index]):
                 apply_schemas(actor, "PhysicsFilteredPairsAPI")
                 set_targets(actor, "physics:filteredPairs", filters[index])
 
@@ -109,7 +116,7 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
             for n, (part, carrier) in enumerate(dict.fromkeys(world.grasps))
             if world.bodies[carrier].kind in ("link", "dynamic")
         }
-    return SimulationStage(layer, paths, tuple(robots), actors, filters, welds, prop_links)
+    return SimulationStage(layer, paths, tuple(robots), actors, filter_prims, filters, welds, prop_links)
 
 
 def take_strengths(stage: SimulationStage) -> dict[str, dict[str, float]]:
