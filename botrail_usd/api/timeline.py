@@ -2,30 +2,39 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import split_link_name
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError, UnknownName, look_up
-from botrail_usd.files import PathLike
+from botrail_usd.files import PathLike, as_path
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.plan_table import tabulate
 from botrail_usd.folding.solids import Solids
+from botrail_usd.recording.arrays import arrays, robot_arrays
+from botrail_usd.recording.assumptions import Assumption, assumptions
 from botrail_usd.recording.clearance import Clearance, min_clearance
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.grasps import GraspRow, grasp_rows
 from botrail_usd.recording.incidents import Incident, counted
 from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.loads import JointLoad, joint_loads
+from botrail_usd.recording.motions import MoveRow, move_rows
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import resting_tick
 from botrail_usd.recording.spans import Span
 from botrail_usd.reports import chart
 from botrail_usd.reports.timeline_tables import timeline_html
+from botrail_usd.tables.csv import write_csv
+from botrail_usd.tables.sheets import Sheet
 from botrail_usd.usd.baked.animation import animation_layer
 from botrail_usd.usd.stage.stage_copy import StageCopy
 from botrail_usd.usd.stage.writing import check_writable, write_layer
@@ -67,6 +76,14 @@ class Timeline:
     def ok(self) -> bool:
         """Whether the bake had no incident."""
         return not self._recording.incidents
+
+    @cached_property
+    def assumptions(self) -> list[Assumption]:
+        """Each default that shaped the cycle time, because the stage states no figure for it.
+
+        Each has a `kind`, the `names` of what it holds for, and a `message` that says how to state the real figure.
+        """
+        return assumptions(self._recording)
 
     @property
     def physics(self) -> str | None:
@@ -249,6 +266,45 @@ class Timeline:
     def grasp_report(self) -> list[GraspRow]:
         """Returns a row for each grasp in turn: what was held, when, and how far it slipped in the hand."""
         return grasp_rows(self._recording)
+
+    def move_report(self) -> Sheet[MoveRow]:
+        """Returns a row for the move to each goal of each planned motion: its time, its peaks, and what bound it.
+
+        The figures are those of the command, also under physics.
+        """
+        recording = self._recording
+        rows = (row for run in recording.motions for row in move_rows(run, recording.dt))
+        return Sheet("Moves", MoveRow.__annotations__, rows)
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """Returns the bake as numpy arrays, each with a row for the start and for each tick.
+
+        `time` is in seconds. For each robot, `commanded/ROBOT` and `actual/ROBOT` have a column for each of its
+        `joint_names`, and `tool_pose/ROBOT` has the tool link in the world as (x, y, z, qx, qy, qz, qw). `lanes/NAME`
+        is True while that lane is on.
+        """
+        return arrays(self._recording)
+
+    def save_trajectory(self, path: PathLike, robot: str | None = None) -> Path:
+        """Writes a robot's motion as CSV, with a row for the start and for each tick, and returns the file's path.
+
+        The columns are `time`, `commanded/JOINT` and `actual/JOINT` for each joint, and the tool link's world pose.
+
+        Args:
+            path: The `.csv` file to write.
+            robot: The robot's name. It may be left out if the cell has only one robot.
+        """
+        if as_path(path).suffix.lower() != ".csv":
+            raise BotrailError(f"{path}: a trajectory is written as .csv")
+        refuse_input(path, self._source.source_files())
+        placed = self._cell.robot(robot)
+        recording = self._recording
+        joints = [f"{kind}/{name}" for kind in ("commanded", "actual") for name in placed.model.joint_names]
+        columns = ["time", *joints, *(f"tool/{axis}" for axis in ("x", "y", "z", "qx", "qy", "qz", "qw"))]
+        times = (np.arange(recording.ticks + 1) * recording.dt).round(9)
+        return write_csv(
+            path, columns, np.column_stack([times, *robot_arrays(recording, placed.name).values()]).tolist()
+        )
 
     def joint_loads(self, robot: str | None = None) -> list[JointLoad]:
         """Returns a row for each of a robot's `joint_names`, with the greatest loads that the joint bore.

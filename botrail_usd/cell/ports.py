@@ -45,6 +45,19 @@ def robot_port(robot: str, action: terms.RobotAction) -> Port:
             assert_never(action)
 
 
+def pace_port(equipment: str, action: terms.PaceAction) -> Port:
+    """The output through which `action` reaches a robot or a device."""
+    match action:
+        case terms.Halt() | terms.Resume():
+            return Port(f"{equipment}.halt", "DO", equipment, "brake, and stand")
+        case terms.SetOverride():
+            return Port(f"{equipment}.override", "AO", equipment, "the share of its speed")
+        case terms.Abandon():
+            return Port(f"{equipment}.abandon", "DO", equipment, "brake, and end the move")
+        case _:
+            assert_never(action)
+
+
 def robot_ports(robot: str, motions: list[str]) -> list[Port]:
     """Every port of a robot that has these motions."""
     actions: list[terms.RobotAction] = [terms.Motion(name) for name in motions]

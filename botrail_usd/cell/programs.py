@@ -1,5 +1,6 @@
 """Programs and motions as the stage states them. Names in their terms are relative to the root cell."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -68,22 +69,54 @@ def _steps_in(run: Run) -> Iterator[Step]:
                 yield from _steps_in(branch.steps)
 
 
+SegmentKind = Literal["joint", "cartesian_line", "arc"]
+
+
+@dataclass(frozen=True)
+class MoveSettings:
+    """How a robot goes to one goal, within its own limits.
+
+    Attributes:
+        speed: The most for the tool link's origin, in m/s.
+        acceleration: The most for that point, along its way and across it together, in m/s².
+        turn_speed: The most for the tool link, in rad/s.
+        speed_fraction: The share of each joint's velocity limit that may be used.
+        acceleration_fraction: The same for the acceleration limits.
+        blend: The radius within which the tool may leave its way to go on to the next goal without stopping, in m.
+    """
+
+    speed: float = math.inf
+    acceleration: float = math.inf
+    turn_speed: float = math.inf
+    speed_fraction: float = 1.0
+    acceleration_fraction: float = 1.0
+    blend: float = 0.0
+
+
+NO_SETTINGS = MoveSettings()
+
+
 @dataclass(frozen=True, eq=False)
 class Waypoint:
     """One goal of a motion. It has either `joints` or `target`.
 
     Attributes:
-        kind: How the robot gets there: freely in joint space, or with its tool on a straight line.
+        kind: How the robot gets there: freely in joint space, or with its tool on a straight line or an arc.
         joints: (dof,): the joint vector, in radians and metres.
         target: (7,): the world pose of the tool link.
         kept: (dof,): the joints that stay where they are, if any do. `joints` has their positions at the start.
+        via: (3,): the world point that an arc passes.
+        configuration: (dof,): joint values near those with which the robot is to reach `target`, if they are pinned.
     """
 
     path: str
-    kind: Literal["joint", "cartesian_line"]
+    kind: SegmentKind
     joints: Floats | None
     target: Pose | None
     kept: Bools | None = None
+    settings: MoveSettings = NO_SETTINGS
+    via: Floats | None = None
+    configuration: Floats | None = None
 
     def joints_after(self, before: Floats) -> Floats | None:
         """The goal's joint vector, for a robot that comes from `before`."""

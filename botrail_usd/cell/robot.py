@@ -65,6 +65,9 @@ class Joint:
         max_velocity: In rad/s or m/s.
         velocity_is_stated: False if `max_velocity` is only a default.
         max_acceleration: In rad/s² or m/s².
+        acceleration_is_stated: False if `max_acceleration` is only a default.
+        max_jerk: In rad/s³ or m/s³.
+        timed_effort: The effort that planned motions keep within. Only the robot's own settings state one.
         max_effort: In N·m or N; None if it is not stated.
         armature: The inertia that its motor adds, in kg·m² or kg; None if it is not stated.
         friction: What resists it.
@@ -94,6 +97,9 @@ class Joint:
     spring: Spring | None = None
     is_sprung: bool = False
     velocity_is_stated: bool = True
+    acceleration_is_stated: bool = False
+    max_jerk: float = math.inf
+    timed_effort: float = math.inf
 
     @property
     def leader(self) -> str:
@@ -130,6 +136,7 @@ class RobotModel:
     A joint vector `q` has one value for each of `actuated`: the joints that move, mimic no other and are not passive.
     The `coordinates` are a joint vector and then the values of the passive joints, which `loops` move.
     `assembled` has values that close the loops, by the joints' paths. They tell which way round each loop is built.
+    `tool_speed` is the limit for the tool link's origin, in m/s.
     """
 
     name: str
@@ -138,6 +145,7 @@ class RobotModel:
     tool_link: int
     loops: tuple[Loop, ...] = ()
     assembled: Mapping[str, float] = field(default_factory=dict)
+    tool_speed: float = math.inf
 
     @cached_property
     def actuated(self) -> tuple[Joint, ...]:

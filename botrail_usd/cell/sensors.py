@@ -1,6 +1,7 @@
 """Sensors and signals as the stage states them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.ports import Port
@@ -25,6 +26,13 @@ class Watch:
     trigger: NodeIndex | None = None
 
 
+class Delays(NamedTuple):
+    """The seconds for which a sensor must be tripped before its lane goes `on`, and clear before it goes `off`."""
+
+    on: float
+    off: float
+
+
 @dataclass(frozen=True, eq=False)
 class Sensor:
     """A zone or a beam. Its lane is on while something that it watches touches its volume.
@@ -32,6 +40,7 @@ class Sensor:
     Attributes:
         pose: (7,): its frame in the world at the start.
         volume: A box for a zone, a capsule for a beam, or the convex shape of a trigger, in that frame.
+        delays: Its delays, if it states any.
     """
 
     name: str
@@ -39,6 +48,7 @@ class Sensor:
     pose: Pose
     volume: Collider
     watch: Watch
+    delays: Delays | None = field(default=None, kw_only=True)
 
     @property
     def port(self) -> Port:

@@ -13,6 +13,7 @@ from botrail_usd.cell import terms, values
 from botrail_usd.errors import BotrailError
 
 __all__ = [
+    "abandon",
     "advance",
     "all_of",
     "any_of",
@@ -23,13 +24,16 @@ __all__ = [
     "elapsed",
     "falling",
     "goto",
+    "halt",
     "immediately",
     "motion",
     "move_to",
     "otherwise",
     "ramp",
+    "resume",
     "rising",
     "robot_done",
+    "set_override",
     "set_signal",
     "set_speed",
     "signal",
@@ -54,7 +58,7 @@ def motion(name: str) -> terms.Action:
 def ramp(targets: Mapping[str, float], duration: float, robot: str | None = None) -> terms.Action:
     """Action: moves some of a robot's joints smoothly to new positions, from rest to rest.
 
-    Neither collisions nor velocity limits are checked.
+    It is not planned, so a collision or too high a speed is an incident.
 
     Args:
         targets: Where to move, as `{joint: position}`, in radians, or in metres for a prismatic joint.
@@ -177,6 +181,56 @@ def goto(device: str, station: str) -> terms.Action:
     return terms.Goto(values.name("goto: device", device), values.name("goto: station", station))
 
 
+def halt(robot: str | None = None, device: str | None = None) -> terms.Action:
+    """Action: makes a robot or a device brake along its path, within its limits, and stand until `resume`.
+
+    Any program may halt what another one owns. A halted move is not done, and one that is started meanwhile waits.
+
+    Args:
+        robot: The robot's name. It may be left out if the program's cell has only one robot.
+        device: The name of a conveyor, a source, an axis or a vehicle, in place of a robot.
+    """
+    return terms.Halt(*_robot_or_device("halt", robot, device))
+
+
+def resume(robot: str | None = None, device: str | None = None) -> terms.Action:
+    """Action: ends a `halt`, so that the robot or the device goes on from where it is.
+
+    A program that has halted it takes back only its own halt. Any other program ends them all.
+
+    Args:
+        robot: The robot's name. It may be left out if the program's cell has only one robot.
+        device: The name of a conveyor, a source, an axis or a vehicle, in place of a robot.
+    """
+    return terms.Resume(*_robot_or_device("resume", robot, device))
+
+
+def set_override(fraction: float, robot: str | None = None, device: str | None = None) -> terms.Action:
+    """Action: makes a robot or a device run at a share of its speed from now on, also in mid-move.
+
+    Any program may do this to what another one owns.
+
+    Args:
+        fraction: The share, above 0 and up to 1. At 0.5, a robot's moves take twice as long.
+        robot: The robot's name. It may be left out if the program's cell has only one robot.
+        device: The name of a conveyor, a source, an axis or a vehicle, in place of a robot.
+    """
+    share = values.fraction("set_override: fraction", fraction)
+    return terms.SetOverride(share, *_robot_or_device("set_override", robot, device))
+
+
+def abandon(robot: str | None = None, device: str | None = None) -> terms.Action:
+    """Action: makes a robot or a device brake along its path, and ends its move where it comes to rest.
+
+    The move then counts as done, short of its goal. So only the program that owns the robot or device may do this.
+
+    Args:
+        robot: The robot's name. It may be left out if the program's cell has only one robot.
+        device: The name of a conveyor or an axis, in place of a robot.
+    """
+    return terms.Abandon(*_robot_or_device("abandon", robot, device))
+
+
 def set_signal(name: str, value: bool = True) -> terms.Action:
     """Action: switches an internal signal on or off.
 
@@ -284,6 +338,12 @@ def any_of(*conditions: terms.Condition) -> terms.Condition:
 
 def _optional(what: str, name: str | None) -> str | None:
     return None if name is None else values.name(what, name)
+
+
+def _robot_or_device(word: str, robot: str | None, device: str | None) -> tuple[str | None, str | None]:
+    if robot is not None and device is not None:
+        raise BotrailError(f"{word} takes a robot or a device, not both; use one action for each")
+    return _optional(f"{word}: robot", robot), _optional(f"{word}: device", device)
 
 
 def _conditions(word: str, conditions: tuple[terms.Condition, ...]) -> tuple[terms.Condition, ...]:

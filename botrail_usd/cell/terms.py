@@ -97,6 +97,31 @@ class Goto(DeviceTerm):
 
 
 @dataclass(frozen=True)
+class Halt(Term):
+    robot: str | None = field(default=None, metadata=_ROBOT)
+    device: str | None = field(default=None, metadata=_LANE)
+
+
+@dataclass(frozen=True)
+class Resume(Term):
+    robot: str | None = field(default=None, metadata=_ROBOT)
+    device: str | None = field(default=None, metadata=_LANE)
+
+
+@dataclass(frozen=True)
+class SetOverride(Term):
+    fraction: float
+    robot: str | None = field(default=None, metadata=_ROBOT)
+    device: str | None = field(default=None, metadata=_LANE)
+
+
+@dataclass(frozen=True)
+class Abandon(Term):
+    robot: str | None = field(default=None, metadata=_ROBOT)
+    device: str | None = field(default=None, metadata=_LANE)
+
+
+@dataclass(frozen=True)
 class SetSignal(Term):
     name: str = field(metadata=_LANE)
     value: bool = True
@@ -161,8 +186,10 @@ class AnyOf(Term):
 Switch = Start | Stop
 DeviceCommand = Switch | SetSpeed | Advance | MoveTo | Goto
 RobotAction = Motion | Ramp | Attach | Detach | Track | Untrack
+# What slows or stops either a robot or a device.
+PaceAction = Halt | Resume | SetOverride | Abandon
 # What a step fires on entry.
-Action = DeviceCommand | RobotAction | SetSignal
+Action = DeviceCommand | RobotAction | PaceAction | SetSignal
 
 Edge = Rising | Falling
 Combination = AllOf | AnyOf
@@ -186,8 +213,8 @@ def renamed(term: T, rename: Callable[[NameKind, str], str]) -> T:
 
 
 def lacks_robot(term: Term) -> bool:
-    """Whether the term has an argument `robot`, and leaves it out."""
-    return getattr(term, "robot", "") is None
+    """Whether the term has an argument `robot`, leaves it out, and names no device instead."""
+    return getattr(term, "robot", "") is None and getattr(term, "device", None) is None
 
 
 def with_robot(term: T, robot: str | None) -> T:
@@ -210,6 +237,8 @@ def starts_a_move(action: Action) -> bool:
         case Motion() | Ramp():
             return True
         case Attach() | Detach() | Track() | Untrack() | SetSignal() | DeviceTerm():
+            return False
+        case Halt() | Resume() | SetOverride() | Abandon():
             return False
         case _:
             assert_never(action)

@@ -26,6 +26,17 @@ def positive(what: str, value: Any) -> float:
     return float(value)
 
 
+def limit(what: str, value: Any) -> float:
+    """A number above zero, or infinity for no limit."""
+    return math.inf if isinstance(value, float) and value == math.inf else positive(what, value)
+
+
+def fraction(what: str, value: Any) -> float:
+    if not 0 < number(what, value) <= 1:
+        raise BotrailError(f"{what} must be above 0 and at most 1, not {value!r}")
+    return float(value)
+
+
 def not_negative(what: str, value: Any) -> float:
     if number(what, value) < 0:
         raise BotrailError(f"{what} must be zero or more, not {value!r}")

@@ -37,6 +37,7 @@ CODES: dict[str, tuple[Severity, str]] = {
     "shared-owner": ("warning", "never run these two programs together"),
     "unset-signal": ("warning", "set it in a program, or give it that initial value"),
     "unreachable-waypoint": ("error", "move the waypoint or the robot"),
+    "unused-blend": ("warning", "put the goals that are to be blended into one motion"),
     "unsupported-belt": ("warning", "put a bed under the zone, and bolt it down with a category such as conveyor"),
     "overlap": ("warning", "move them apart, or make them one part"),
     "robot-model": ("warning", "correct the model, or override it with set_robot_physics"),

@@ -37,6 +37,13 @@ def unreachable_waypoints(cell: Cell) -> Iterator[Finding]:
                 yield finding_of("unreachable-waypoint", waypoint.path, f"motion {motion.name!r}: {fault}")
 
 
+def unused_blends(cell: Cell) -> Iterator[Finding]:
+    for motion in cell.motions.values():
+        if motion.waypoints[-1].settings.blend:
+            text = f"motion {motion.name!r} ends at rest, so the blend at its last goal does nothing"
+            yield finding_of("unused-blend", motion.waypoints[-1].path, text)
+
+
 def _fault(robot: PlacedRobot, waypoint: Waypoint, *, base_moves: bool) -> str | None:
     try:
         for joint, value in zip(robot.model.actuated, () if waypoint.joints is None else waypoint.joints, strict=False):

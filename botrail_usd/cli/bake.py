@@ -88,6 +88,7 @@ def _summary(timeline: Timeline) -> dict[str, object]:
         "physics_scope": timeline.physics_scope,
         "ok": timeline.ok,
         "incidents": [asdict(incident) for incident in timeline.incidents],
+        "assumptions": [asdict(assumption) for assumption in timeline.assumptions],
         "steps": [span._asdict() for span in timeline.step_spans],
         "signals": {name: timeline.signal(name).high_spans() for name in timeline.signal_names},
         "robot_busy": {name: timeline.robot_busy(name) for name in timeline.robot_names},

@@ -40,6 +40,7 @@ def run_report(
         }
         timeline = bake_with_progress(scene, programs or scene.sequence_names, physics, max_duration, quiet=True)
         sheets["cycle_times"] = _cycle_times(timeline)
+        sheets["moves"] = timeline.move_report()
         columns = [field.name for field in fields(Incident)]
         sheets["incidents"] = Sheet("Incidents", columns, map(asdict, timeline.incidents))
         timeline.plot(draft / _CHART)
@@ -47,10 +48,11 @@ def run_report(
             f"Cycle time: {timeline.cycle_time:.2f} s, {timeline.physics or 'kinematic'}."
             if scene.sequence_names
             else "The cell has no program.",
+            *(f"Assumed: {assumption}." for assumption in timeline.assumptions),
             f"Incidents: {len(timeline.incidents) or 'none'}.",
             tally(sheets["requirements"]),
         ]
-        page = [f"# {markdown.escaped(stage.name)}\n", *(f"{line}\n" for line in summary)]
+        page = [f"# {markdown.escaped(stage.name)}\n", *(f"{markdown.escaped(line)}\n" for line in summary)]
         page += [f"![The timing chart]({_CHART})\n", "## Findings\n", check.to_markdown()]
         for name, sheet in sheets.items():
             sheet.save(draft / f"{name}.csv")

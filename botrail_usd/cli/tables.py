@@ -55,6 +55,8 @@ def print_timeline(timeline: Timeline) -> None:
         )
         print_table("Robots", ("robot", "busy for s", "utilisation"), busy, (1, 2))
     say(f"Cycle time: {timeline.cycle_time:.2f} s", "bold")
+    for assumption in timeline.assumptions:
+        say(f"  assumed: {assumption}", "yellow")
     print_incidents(timeline)
 
 

@@ -5,7 +5,7 @@ from typing import TypedDict, assert_never
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.ports import DIRECTIONS, Direction, Port, PortType, robot_done_port, robot_port
+from botrail_usd.cell.ports import DIRECTIONS, Direction, Port, PortType, pace_port, robot_done_port, robot_port
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.tables.sheets import Sheet
@@ -98,6 +98,9 @@ def _ports_used(
             return [robot_port(robot, term) for robot in _holders(cell, term.obj)]
         case terms.Motion() | terms.Ramp() | terms.Attach() | terms.Track() | terms.Untrack():
             return [robot_port(_robot(cell, step, term), term)]
+        case terms.Halt() | terms.Resume() | terms.SetOverride() | terms.Abandon():
+            device = term.device and look_up(cell.devices, "device", term.device, step.path).name
+            return [pace_port(device or _robot(cell, step, term), term)]
         case terms.Elapsed() | terms.Immediately() | terms.Otherwise():
             return []
         case _:

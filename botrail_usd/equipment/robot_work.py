@@ -93,6 +93,8 @@ class RobotWork:
                 pass
             case terms.SetSpeed() | terms.Advance() | terms.MoveTo() | terms.Goto():
                 pass
+            case terms.Halt() | terms.Resume() | terms.SetOverride() | terms.Abandon():
+                pass
             case _:
                 assert_never(action)
 

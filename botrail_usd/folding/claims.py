@@ -98,6 +98,8 @@ def _takes_or_leaves(action: terms.Action) -> TypeGuard[terms.Attach | terms.Det
             return True
         case terms.Motion() | terms.Ramp() | terms.Track() | terms.Untrack() | terms.SetSignal() | terms.DeviceTerm():
             return False
+        case terms.Halt() | terms.Resume() | terms.SetOverride() | terms.Abandon():
+            return False
         case _:
             assert_never(action)
 

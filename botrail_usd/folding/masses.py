@@ -44,6 +44,13 @@ def unit_inertial(tree: Tree, unit: Unit) -> Inertial:
     return inertial
 
 
+def states_mass(tree: Tree, unit: Unit) -> bool:
+    """Whether a mass or a density is stated anywhere in the unit."""
+    nodes = [tree.nodes[index] for index in unit.nodes]
+    has_density = any(node.collider and node.collider.material.density != Material().density for node in nodes)
+    return has_density or any(_stated(node).mass or node.stated.density for node in nodes)
+
+
 def link_inertial(link: Link, mass_floor: float) -> tuple[Inertial | None, bool]:
     """The link's inertial, None for a bare frame, and whether a stated inertia was replaced."""
     stated = link.stated

@@ -25,6 +25,7 @@ class Kinematics(Shared):
     Attributes:
         tables: For kernels that are given a joint vector, and close the loops.
         tree_tables: For kernels that are given all the coordinates.
+        max_effort: Only the limits that timing keeps to. The others are infinite.
         gearing: (joints, dof): the most that a unit of each actuated joint moves each joint.
     """
 
@@ -45,6 +46,8 @@ class Kinematics(Shared):
             matrix = matrix @ gains
         self.max_velocity = _slowest(matrix, [joint.max_velocity for joint in joints])
         self.max_acceleration = _slowest(matrix, [joint.max_acceleration for joint in joints])
+        self.max_jerk: Floats = np.array([joint.max_jerk for joint in model.actuated], dtype=np.float64)
+        self.max_effort: Floats = np.array([joint.timed_effort for joint in model.actuated], dtype=np.float64)
         # carries[link, k]: whether `joints[k]` lies between the base and the link.
         self.carries = np.zeros((len(model.links), len(joints)), dtype=np.bool_)
         for k, joint in enumerate(joints):

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
+from botrail_usd.cell.programs import NO_SETTINGS, MoveSettings, SegmentKind
 from botrail_usd.geometry.collision import CollisionWorld
 from botrail_usd.geometry.transforms import Bools, Floats, Pose
 
@@ -38,11 +38,15 @@ class Surroundings:
 class Segment:
     """A move to `joints`, or else to the tool link's world pose `target`. Error messages start with `label`.
 
-    The joints in the mask `kept` stay where the segment finds them, whatever `joints` says.
+    The joints in the mask `kept` stay where the segment finds them, whatever `joints` says. An arc passes the
+    world point `via`. A pose is reached in the posture nearest to `configuration`, if that is given.
     """
 
-    kind: Literal["joint", "cartesian_line"]
+    kind: SegmentKind
     joints: Floats | None
     target: Pose | None
     label: str
     kept: Bools | None = None
+    settings: MoveSettings = NO_SETTINGS
+    via: Floats | None = None
+    configuration: Floats | None = None

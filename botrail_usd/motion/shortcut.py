@@ -6,6 +6,7 @@ import numpy as np
 
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.motion.checker import Checker
+from botrail_usd.motion.path import of_quadratics
 
 _PASSES = 2
 _ROUNDING_TRIES = 6
@@ -54,14 +55,22 @@ def _pulled(checker: Checker, before: Floats, corner: Floats, after: Floats, wei
     return corner
 
 
-def rounded(checker: Checker, path: list[Floats], room: float) -> list[list[Floats]]:
-    """The path as runs of Bezier curves that join smoothly. A run ends at a corner that cannot be rounded."""
+def rounded(checker: Checker, path: list[Floats], room: float, *, gentle: bool = False) -> list[list[Floats]]:
+    """The path as runs of Bezier curves that join smoothly. A run ends at a corner that cannot be rounded.
+
+    `gentle` is that of `of_quadratics`, which is to make a path of them.
+    """
+
+    def is_free(curve: Floats) -> bool:
+        pieces = of_quadratics([curve], 0, gentle=True).quadratics() if gentle else [curve]
+        return all(checker.obstruction(piece, room / 2) is None for piece in pieces)
+
     runs: list[list[Floats]] = [[]]
     here = path[0]
     for i in range(1, len(path) - 1):
         corner, back, ahead = path[i], here - path[i], (path[i + 1] - path[i]) * (1.0 if i == len(path) - 2 else 0.5)
         blends = (np.array([corner + back / 2**k, corner, corner + ahead / 2**k]) for k in range(_ROUNDING_TRIES))
-        blend = next((curve for curve in blends if checker.obstruction(curve, room / 2) is None), None)
+        blend = next(filter(is_free, blends), None)
         runs[-1] += straight(here, corner if blend is None else blend[0])
         if blend is None:
             runs.append([])

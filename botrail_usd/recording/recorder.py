@@ -8,6 +8,7 @@ from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.recording.contacts import EndedContacts
 from botrail_usd.recording.history import History
 from botrail_usd.recording.incidents import LogEntry
+from botrail_usd.recording.motions import MotionRun
 from botrail_usd.recording.recording import Hold, Recording
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.recording.tracks import JointSample, PoseLog
@@ -43,6 +44,8 @@ class Recorder:
 
     poses: PoseLog
     joints: dict[str, History[JointSample]] = field(default_factory=dict)
+    commands: dict[str, History[JointSample]] = field(default_factory=dict)
+    motions: History[MotionRun] = field(default_factory=History)
     lane_changes: History[LaneChange] = field(default_factory=History)
     steps: History[StepRun] = field(default_factory=History)
     busy: History[BusySpan] = field(default_factory=History)
@@ -56,7 +59,7 @@ class Recorder:
     def clear(self) -> None:
         """Drops all that grows with time."""
         self.poses.clear()
-        for history in (*vars(self).values(), *self.joints.values()):
+        for history in (*vars(self).values(), *self.joints.values(), *self.commands.values()):
             if isinstance(history, History):
                 history.clear()
 

@@ -14,6 +14,7 @@ from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.incidents import Incident
 from botrail_usd.recording.lanes import Lane
+from botrail_usd.recording.motions import MotionRun
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.recording.spans import Span
 from botrail_usd.recording.tracks import TICK_TOLERANCE, JointTrack, PoseTracks
@@ -47,6 +48,8 @@ class Recording(Shared):
 
     Attributes:
         tracks: The poses of the units, the carriers and each robot's base link. Other links follow from `joints`.
+        commands: For each robot that an engine moved, what its joints were commanded to.
+        motions: The planned motions, in the order in which they began.
         busy: For each robot, the start and the end of each time that it moved.
         stowed_ticks: For each unit, the ticks in which it left play and came into play, in turn.
         contacts: Works out the contact episodes, which many bakes never ask for.
@@ -59,6 +62,8 @@ class Recording(Shared):
     lanes: dict[str, Lane]
     tracks: PoseTracks
     joints: dict[str, JointTrack]
+    commands: dict[str, JointTrack]
+    motions: list[MotionRun]
     busy: dict[str, list[tuple[int, int]]]
     stowed_ticks: dict[UnitIndex, list[int]]
     holds: list[Hold]

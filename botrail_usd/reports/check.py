@@ -7,7 +7,7 @@ from contextlib import suppress
 from botrail_usd.cell.cell import Cell
 from botrail_usd.checks.findings import CheckReport, Finding, finding_of, prim_named_by
 from botrail_usd.checks.physics import physics_findings
-from botrail_usd.checks.programs import unreachable_waypoints, unset_signals
+from botrail_usd.checks.programs import unreachable_waypoints, unset_signals, unused_blends
 from botrail_usd.checks.robots import own_overlaps
 from botrail_usd.equipment.requirements import EquipmentReview
 from botrail_usd.errors import BotrailError
@@ -40,6 +40,7 @@ def check_stage(stage: Stage) -> CheckReport:
 def _cell_findings(stage: Stage, cell: Cell, left_out: set[str]) -> Iterator[Finding]:
     """What merely follows from a thing that was left out is not reported again."""
     yield from unreachable_waypoints(cell)
+    yield from unused_blends(cell)
     yield from unset_signals(cell)
     try:
         fold = fold_units(cell)

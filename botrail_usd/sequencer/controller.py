@@ -1,6 +1,6 @@
 """Controllers: what commands the plant and waits for it. A program is one kind, and Python code is another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import assert_never
 
@@ -38,6 +38,7 @@ class Controller:
     """
 
     state: ControllerState
+    name = "the caller"
 
     def __init__(self, plant: Plant) -> None:
         self._plant = plant
@@ -49,12 +50,16 @@ class Controller:
         state = self.state
         started = []
         for action in self._grasps_first(actions) if len(actions) > 1 else actions:
-            if move := self._plant.fire(action):
+            if move := self._plant.fire(action, self.name, self._upcoming):
                 started.append(move)
         state.fired_at = self._clock.tick
         if started or state.moves:
             state.moves = [move for move in state.moves if move.end > state.fired_at] + started
         return started
+
+    def _upcoming(self) -> Iterable[terms.Action]:
+        """The actions that it is sure to fire after the present ones."""
+        return ()
 
     def _grasps_first(self, actions: Sequence[terms.Action]) -> Sequence[terms.Action]:
         """The actions, with each grasp ahead of the motions, so that a motion is planned with its load."""

@@ -1,7 +1,7 @@
 """The plant: everything that controllers command and read. It is the running cell without its programs."""
 
 from collections.abc import Collection, Mapping
-from typing import assert_never
+from typing import Any, assert_never
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from botrail_usd.folding.options import Physics
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats, Ints, Pose
+from botrail_usd.sequencer.devices.base import DeviceRun
 from botrail_usd.sequencer.devices.device_set import DeviceSet
+from botrail_usd.sequencer.halts import Throttle, ThrottlesState
 from botrail_usd.sequencer.incidents.guards import Guards
 from botrail_usd.sequencer.incidents.watch import Watchers
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.robots.grasps import Grasps
 from botrail_usd.sequencer.robots.joint_moves import Move
+from botrail_usd.sequencer.robots.planning import Upcoming
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.state import State
 from botrail_usd.sequencer.world.sensors import Sensors
@@ -45,6 +48,7 @@ class Plant:
         self.grasps = Grasps(world, self.robots, self.physics, self.watch.hold_changed)
         self.devices = DeviceSet(world, self.robots, self.grasps, self.physics, self.watch.holding)
         self.movers = SteeredBodies(world, options.ground_height if options else None)
+        self.throttles = ThrottlesState()
         self._guards = Guards(world, self.robots)
         world.record(jump=True)
         self.sensors = Sensors(world)
@@ -61,6 +65,7 @@ class Plant:
             "grasps": self.grasps.state,
             "sensors": self.sensors.state,
             "movers": self.movers.state,
+            "throttles": self.throttles,
             **self.devices.states(),
             **self.watch.states(),
         }
@@ -124,8 +129,10 @@ class Plant:
         if self.world.state.placed:
             self.watch.after_jumps()
         self.sensors.read()
+        for lane in self.world.delayed_lanes:
+            lane.catch_up()
 
-    def fire(self, action: terms.Action) -> Move | None:
+    def fire(self, action: terms.Action, controller: str, upcoming: Upcoming = tuple) -> Move | None:
         """Carries out an action that has passed `validation.check_term`. Returns the move that it starts, if any."""
         match action:
             case terms.DeviceTerm():
@@ -137,7 +144,7 @@ class Plant:
             case terms.Motion():
                 motion = self.world.cell.motions[action.name]
                 robot = self.robots[motion.robot]
-                return robot.start_motion(motion, self.grasps.carried_by(robot))
+                return robot.start_motion(motion, self.grasps.carried_by(robot), upcoming)
             case terms.Ramp():
                 robot = self.robot(action.robot)
                 ramp = robot.start_ramp(action.targets, action.duration)
@@ -158,6 +165,14 @@ class Plant:
                 robot = self.robot(action.robot)
                 robot.stop_tracking()
                 self.watch.speeds.look_at(robot)
+            case terms.Halt() | terms.Resume() | terms.SetOverride():
+                slowed = self._robot_or_device(action)
+                throttles = self.throttles.devices if action.device else self.throttles.robots
+                throttle = throttles.setdefault(slowed.name, Throttle())
+                throttle.apply(action, controller)
+                slowed.set_rate(throttle.rate)
+            case terms.Abandon():
+                self._robot_or_device(action).abandon()
             case _:
                 assert_never(action)
         return None
@@ -184,6 +199,9 @@ class Plant:
             for unit, velocity in self.physics.velocities().items():
                 velocities[unit] = velocity
         return velocities
+
+    def _robot_or_device(self, action: terms.PaceAction) -> RobotRun | DeviceRun[Any, Any]:
+        return self.devices.by_name[action.device] if action.device else self.robot(action.robot)
 
     def _advance_robots(self) -> None:
         speeds = self.watch.speeds

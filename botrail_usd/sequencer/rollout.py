@@ -110,7 +110,8 @@ class Rollout:
         self.update()
         tick = self.clock.tick
         if self.running and tick >= self._last_tick:
-            stuck = "".join(f"\n  {program.waiting()}" for program in self.running)
+            causes = [*(program.waiting() for program in self.running), *self.plant.throttles.notes()]
+            stuck = "".join(f"\n  {cause}" for cause in causes)
             raise self._noted(SequenceTimeout(f"timed out {self.clock.when}, the max_duration:{stuck}"))
         if tick >= self.recorded_ticks:
             self._forget()

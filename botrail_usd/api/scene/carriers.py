@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from botrail_usd.api.scene.base import SceneBase
+from botrail_usd.api.scene.identity import optional
 from botrail_usd.cell import values
 from botrail_usd.cell.devices.axes import check_travel, turning_range
 from botrail_usd.cell.routes import Route
@@ -31,6 +32,7 @@ class CarrierAuthoring(SceneBase):
         mount: str | None = None,
         tray_position: Vector | None = None,
         tray_size: Vector | None = None,
+        acceleration: float | None = None,
     ) -> None:
         """Adds a linear axis: a device that slides obstacles along a straight line, as a door or a gantry does.
 
@@ -42,7 +44,7 @@ class CarrierAuthoring(SceneBase):
             objects: The names of the obstacles or groups that the axis moves.
             axis: The direction of positive travel, (x, y, z) of any length, in world axes or, with `mount`, in that
                 device's axes.
-            speed: The speed of travel in m/s. The axis starts and stops at once.
+            speed: The speed of travel in m/s.
             range: The (lowest, highest) position that the axis can reach, in m.
             position: The axis's position at the start, in m. The objects are at this position as they now stand.
             stops: Named positions within `range`, as `{stop: position in m}`. Each stop has a lane, `<name>/<stop>`,
@@ -53,8 +55,10 @@ class CarrierAuthoring(SceneBase):
                 frame. The tray is a box that moves with the axis and carries the loose parts inside it. By default
                 there is no tray.
             tray_size: The tray's side lengths, (x, y, z) in m. Give it together with `tray_position`.
+            acceleration: How hard it speeds up and brakes, in m/s². By default the axis starts and stops at once.
         """
         what = f"linear axis {name!r}"
+        acceleration = optional(values.limit, f"{what}: acceleration", acceleration)
         low, high = values.vector(f"{what}: range", range, 2).tolist()
         named = values.named_numbers(f"{what}: stops", {} if stops is None else stops)
         check_travel(what, (low, high), values.number(f"{what}: position", position), named)
@@ -65,6 +69,7 @@ class CarrierAuthoring(SceneBase):
             pose = make_pose(editor.origin_of(paths[0]) if paths else carrier.pose[:3], carrier.pose[3:])
             spec = equipment.define_point(editor, name, "LinearAxis", pose)
             specs.set_ours(spec, "axis", objects=paths, direction=direction, speed=speed, range=(low, high))
+            specs.set_ours(spec, "axis", acceleration=acceleration)
             specs.set_ours(spec, "axis", position=position, stopNames=list(named), stopPositions=list(named.values()))
             if tray:
                 centre = transform_points(compose(invert(pose), carrier.pose), tray[0])
@@ -85,6 +90,7 @@ class CarrierAuthoring(SceneBase):
         mount: str | None = None,
         tray_position: Vector | None = None,
         tray_size: Vector | None = None,
+        acceleration: float | None = None,
     ) -> None:
         """Adds a rotary table: a device that turns obstacles about a line, as a turntable or a positioner does.
 
@@ -96,7 +102,7 @@ class CarrierAuthoring(SceneBase):
             objects: The names of the obstacles or groups that the table turns.
             center: A point on the line about which it turns, (x, y, z) in m, in the world or, with `mount`, in that
                 device's frame.
-            speed: The speed of a turn in rad/s. The table starts and stops at once.
+            speed: The speed of a turn in rad/s.
             stops: Named angles within `range`, as `{stop: angle in rad}`. Each stop has a lane, `<name>/<stop>`, that
                 is on while the table stands at that very angle. By default there are none.
             axis: The direction of the line, (x, y, z) of any length, in world axes or, with `mount`, in that device's
@@ -109,8 +115,10 @@ class CarrierAuthoring(SceneBase):
                 frame. The tray is a box that turns with the table and carries the loose parts inside it. By default
                 there is no tray.
             tray_size: The tray's side lengths, (x, y, z) in m. Give it together with `tray_position`.
+            acceleration: How hard it speeds up and brakes, in rad/s². By default the table starts and stops at once.
         """
         what = f"rotary table {name!r}"
+        acceleration = optional(values.limit, f"{what}: acceleration", acceleration)
         travel = (-math.inf, math.inf) if range is None else turning_range(f"{what}: range", range)
         named = values.named_numbers(f"{what}: stops", {} if stops is None else stops)
         check_travel(what, travel, values.number(f"{what}: position", position), named)
@@ -123,6 +131,7 @@ class CarrierAuthoring(SceneBase):
             paths = editor.obstacles(objects, f"{what}: objects")
             spec = equipment.define_point(editor, name, "RotaryTable", compose(carrier.pose, make_pose(centre)))
             specs.set_ours(spec, "table", objects=paths, direction=direction, speed=speed, range=travel)
+            specs.set_ours(spec, "table", acceleration=acceleration)
             specs.set_ours(spec, "table", position=position, stopNames=list(named), stopPositions=list(named.values()))
             if tray:
                 specs.set_ours(spec, "table", trayPosition=tray[0] - centre, traySize=tray[1])
@@ -142,6 +151,8 @@ class CarrierAuthoring(SceneBase):
         tray_position: Vector | None = None,
         tray_size: Vector | None = None,
         tray_quaternion: Vector | None = None,
+        acceleration: float | None = None,
+        turn_acceleration: float | None = None,
     ) -> None:
         """Adds a vehicle: a device that drives obstacles along a fixed path, as an AGV does.
 
@@ -153,7 +164,7 @@ class CarrierAuthoring(SceneBase):
             body: The names of the obstacles or groups that make up the vehicle. As they now stand, they are at `start`.
             path: Two or more points in the world, each (x, y, z) in m, or (x, y) for z = 0.
             stations: The places to drive to, as `{station: index of its point in the path}`.
-            speed: The driving speed in m/s. The vehicle starts and stops at once.
+            speed: The driving speed in m/s.
             turn_speed: The speed of a pivot in rad/s.
             start: The station at which the vehicle starts; by default the first of `stations`.
             allow_reverse: Whether the vehicle backs along a leg when that needs the shorter turn.
@@ -161,6 +172,9 @@ class CarrierAuthoring(SceneBase):
                 with the vehicle and carries the loose parts inside it. By default there is no tray.
             tray_size: The tray's side lengths, (x, y, z) in m. Give it together with `tray_position`.
             tray_quaternion: The tray's orientation, (x, y, z, w), in the vehicle's frame; by default not turned.
+            acceleration: How hard it speeds up and brakes, in m/s². By default the vehicle starts and stops at once.
+            turn_acceleration: The same for a pivot, in rad/s². By default a pivot gets up to speed in the same time as
+                a drive.
         """
         what = f"vehicle {name!r}"
         named = values.named_numbers(f"{what}: stations", stations)
@@ -170,6 +184,8 @@ class CarrierAuthoring(SceneBase):
         settings = {
             "speed": values.positive(f"{what}: speed", speed),
             "turnSpeed": values.positive(f"{what}: turn_speed", turn_speed),
+            "acceleration": optional(values.limit, f"{what}: acceleration", acceleration),
+            "turnAcceleration": optional(values.limit, f"{what}: turn_acceleration", turn_acceleration),
             "allowReverse": values.flag(f"{what}: allow_reverse", allow_reverse),
         }
         tray, turn = _tray(what, tray_position, tray_size), values.pose(f"{what}: the tray", (0, 0, 0), tray_quaternion)
@@ -192,6 +208,8 @@ class CarrierAuthoring(SceneBase):
         axis: Vector = (0.0, 0.0, 1.0),
         zone_quaternion: Vector | None = None,
         start: str | None = None,
+        *,
+        acceleration: float | None = None,
     ) -> None:
         """Adds a lift: an elevator whose car travels between named stops.
 
@@ -205,12 +223,14 @@ class CarrierAuthoring(SceneBase):
                 car.
             zone_size: The side lengths of the zone along its own axes, (x, y, z) in m.
             stops: The floors, as `{stop: position along the axis in m}`. At least two must differ.
-            speed: The speed of travel in m/s. The lift starts and stops at once.
+            speed: The speed of travel in m/s.
             axis: The direction of positive travel, (x, y, z) of any length, in world axes.
             zone_quaternion: The zone's orientation, (x, y, z, w), in the world; by default not turned.
             start: The stop at which the car and the zone now stand. By default it is the stop at 0, or else the first.
+            acceleration: How hard it speeds up and brakes, in m/s². By default the lift starts and stops at once.
         """
         what = f"lift {name!r}"
+        acceleration = optional(values.limit, f"{what}: acceleration", acceleration)
         pose, sides = values.pose(what, zone_position, zone_quaternion), values.size(f"{what}: zone_size", zone_size)
         named, speed = values.named_numbers(f"{what}: stops", stops), values.positive(f"{what}: speed", speed)
         if len(set(named.values())) < 2:
@@ -221,7 +241,9 @@ class CarrierAuthoring(SceneBase):
         with self._editing() as editor:
             paths = editor.obstacles(car, f"{what}: car")
             spec = equipment.define_zone(editor, "device", name, "Lift", pose, sides)
-            specs.set_ours(spec, "lift", car=paths, direction=direction, speed=speed, start=start)
+            specs.set_ours(
+                spec, "lift", car=paths, direction=direction, speed=speed, acceleration=acceleration, start=start
+            )
             specs.set_ours(spec, "lift", stopNames=list(named), stopPositions=list(named.values()))
 
     def mount_robot(

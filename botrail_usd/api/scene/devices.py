@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from botrail_usd.api.scene.base import SceneBase
+from botrail_usd.api.scene.identity import optional
 from botrail_usd.cell import values
 from botrail_usd.cell.devices.conveyor import check_arc
 from botrail_usd.cell.devices.supply import Source
@@ -27,6 +28,8 @@ class DeviceAuthoring(SceneBase):
         velocity: Vector,
         zone_quaternion: Vector | None = None,
         running: bool = True,
+        *,
+        acceleration: float | None = None,
     ) -> None:
         """Adds a conveyor. While it runs, each loose part whose origin is in the zone moves at `velocity`.
 
@@ -41,14 +44,16 @@ class DeviceAuthoring(SceneBase):
             zone_quaternion: The zone's orientation, (x, y, z, w), in the world; by default not turned.
             running: Whether the conveyor runs when the bake starts. A program switches it with `seq.start` and
                 `seq.stop`.
+            acceleration: How hard it speeds up and brakes, in m/s². By default the belt starts and stops at once.
         """
         what = f"conveyor {name!r}"
+        acceleration = optional(values.limit, f"{what}: acceleration", acceleration)
         pose, sides = values.pose(what, zone_position, zone_quaternion), values.size(f"{what}: zone_size", zone_size)
         own_velocity = rotate(invert(pose), values.nonzero(f"{what}: velocity", velocity))
         running = values.flag(f"{what}: running", running)
         with self._editing() as editor:
             spec = equipment.define_zone(editor, "device", name, "Conveyor", pose, sides)
-            specs.set_ours(spec, "conveyor", velocity=own_velocity, running=running)
+            specs.set_ours(spec, "conveyor", velocity=own_velocity, running=running, acceleration=acceleration)
 
     def add_curved_conveyor(
         self,
@@ -62,6 +67,7 @@ class DeviceAuthoring(SceneBase):
         height: float = 0.2,
         start_angle: float = 0.0,
         running: bool = True,
+        acceleration: float | None = None,
     ) -> None:
         """Adds a conveyor whose zone is a level arc.
 
@@ -78,8 +84,10 @@ class DeviceAuthoring(SceneBase):
             start_angle: Where the arc starts, in radians anticlockwise from the world's +X.
             running: Whether the conveyor runs when the bake starts. A program switches it with `seq.start` and
                 `seq.stop`.
+            acceleration: How hard it speeds up and brakes, in m/s². By default the belt starts and stops at once.
         """
         what = f"conveyor {name!r}"
+        acceleration = optional(values.limit, f"{what}: acceleration", acceleration)
         pose = values.pose(what, center, about_axis(UP, values.number(f"{what}: start_angle", start_angle))[3:])
         arc = Arc(
             values.positive(f"{what}: radius", radius),
@@ -95,7 +103,7 @@ class DeviceAuthoring(SceneBase):
         with self._editing() as editor:
             spec = equipment.define_zone(editor, "device", name, "Conveyor", pose, sides)
             curve = {"curveRadius": arc.radius, "curveWidth": arc.width, "curveAngle": arc.angle, "curveSpeed": speed}
-            specs.set_ours(spec, "conveyor", **curve, running=running)
+            specs.set_ours(spec, "conveyor", **curve, running=running, acceleration=acceleration)
 
     def add_source(
         self,
@@ -166,6 +174,9 @@ class DeviceAuthoring(SceneBase):
         reach: float = 0.01,
         position: Vector = (0.0, 0.0, 0.0),
         watch: Iterable[str] | None = None,
+        grip_time: float | None = None,
+        release_time: float | None = None,
+        holding_force: float | None = None,
     ) -> None:
         """Adds a suction cup to a robot's link.
 
@@ -178,14 +189,24 @@ class DeviceAuthoring(SceneBase):
             reach: How near to the cup a part's surface must come, in m.
             position: Where the cup is, (x, y, z) in m, in the link's frame.
             watch: The names of the obstacles or groups that the cup may pick up; by default any loose part.
+            grip_time: The seconds for which a part must be within reach before the vacuum holds it; by default none.
+                `seq.device_done` waits for that, and for the release.
+            release_time: The seconds for which the vacuum still holds after `seq.stop`; by default none.
+            holding_force: The most that a part's weight and acceleration may pull with, in N. Past that the part tears
+                off, which is an incident. By default there is no limit.
         """
         what = f"suction gripper {name!r}"
         offset, reach = values.pose(what, position), values.positive(f"{what}: reach", reach)
+        settings = {
+            "gripTime": optional(values.not_negative, f"{what}: grip_time", grip_time),
+            "releaseTime": optional(values.not_negative, f"{what}: release_time", release_time),
+            "holdingForce": optional(values.limit, f"{what}: holding_force", holding_force),
+        }
         mount = self._mount(what, None, self._robot(robot, what).name if link is None else robot, link)
         with self._editing() as editor:
             watched = equipment.Watched(None if watch is None else editor.obstacles(watch, f"{what}: watch"), False, [])
             spec = equipment.define_point(editor, name, "SuctionGripper", compose(mount.pose, offset))
-            specs.set_ours(spec, "suction", reach=reach)
+            specs.set_ours(spec, "suction", reach=reach, **settings)
             equipment.set_watch(spec, watched)
             mounts.set_mount(editor, editor.name_index.find("device", name), mount)
 

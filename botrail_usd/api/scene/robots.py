@@ -1,6 +1,4 @@
-"""Robots in a cell, and their motions."""
-
-from collections.abc import Mapping
+"""Robots in a cell."""
 
 from botrail_usd.api.poses import PosePair, as_pair
 from botrail_usd.api.robot import JointValues, Robot, asset_of, joint_vector
@@ -8,12 +6,10 @@ from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import split_link_name
 from botrail_usd.cell.robot import PlacedRobot
-from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Vector
 from botrail_usd.motion.kinematics import Kinematics
-from botrail_usd.usd.authoring import mounts, programs, robots
-
-_SEGMENT_KINDS = ("joint", "cartesian_line")
+from botrail_usd.usd.authoring import mounts, robots
 
 
 class RobotAuthoring(SceneBase):
@@ -97,7 +93,7 @@ class RobotAuthoring(SceneBase):
             robot: The robot's name. It may be left out if the cell has only one robot.
         """
         placed = self._robot(robot, "set_joint_positions")
-        vector = _within_limits(placed, "set_joint_positions", positions)
+        vector = within_limits(placed, "set_joint_positions", positions)
         with self._editing() as editor:
             robots.set_joint_positions(editor, placed, vector)
 
@@ -170,73 +166,8 @@ class RobotAuthoring(SceneBase):
                 raise BotrailError(f"detach: {name!r} is not attached")
             mounts.remove_mount(editor, path)
 
-    def add_segment(
-        self,
-        motion: str,
-        goal: JointValues | None = None,
-        kind: str = "joint",
-        robot: str | None = None,
-        *,
-        position: Vector | None = None,
-        quaternion: Vector | None = None,
-        keep_unnamed: bool = False,
-    ) -> None:
-        """Appends a goal to a motion. A motion is a named list of goals, which a program runs with `seq.motion`.
 
-        The path is planned when a step starts the motion, and the robot comes to rest at each goal. Give the goal
-        either as `goal`, or as both `position` and `quaternion`. With none of them, it is the robot's start posture.
-
-        Args:
-            motion: The motion's name. The motion is made if it is new.
-            goal: Joint positions in radians, or metres for a prismatic joint: either one for each of the robot's
-                `joint_names`, or `{joint: position}`. Joints that are left out take their positions at the start of the
-                bake, unless `keep_unnamed` is set.
-            kind: `"joint"` takes any collision-free path to the goal. `"cartesian_line"` moves the tool link there in a
-                straight line.
-            robot: The robot's name. It may be left out if the motion exists already, or the cell has only one robot.
-            position: Where the tool link is to be, (x, y, z) in m, in the world.
-            quaternion: The tool link's orientation there, (x, y, z, w), in the world.
-            keep_unnamed: Whether the joints that `{joint: position}` leaves out stay where they are when the robot
-                sets off for this goal. A closed gripper then stays closed.
-        """
-        what = f"motion {values.name('the motion', motion)!r}"
-        if kind not in _SEGMENT_KINDS:
-            raise unknown_name("segment kind", kind, _SEGMENT_KINDS, what)
-        if (position is None) != (quaternion is None) or (position is not None and goal is not None):
-            raise BotrailError(f"{what}: give either goal, or both position and quaternion")
-        if values.flag(f"{what}: keep_unnamed", keep_unnamed) and not (isinstance(goal, Mapping) and goal):
-            raise BotrailError(f"{what}: keep_unnamed needs a goal that names some joints, as {{joint: position}}")
-        with self._editing(only_programs=True) as editor:
-            owner = programs.motion_robot(editor, motion)
-            placed = self._robot(robot or owner, what)
-            if owner not in (None, placed.name):
-                raise BotrailError(f"{what} belongs to robot {owner!r}, not to {placed.name!r}")
-            if position is not None:
-                joints, tool = None, values.pose(what, position, quaternion)
-            else:
-                joints = _within_limits(placed, f"{what}: goal", {} if goal is None else goal)
-                tool = Kinematics(placed.model).link_pose(joints, placed.model.tool_link, placed.base_pose)
-            settings: dict[str, object] = {"kind": None if kind == "joint" else kind, "joints": joints}
-            if keep_unnamed:
-                named = values.named_numbers(what, goal)
-                settings |= {"jointNames": list(named), "joints": list(named.values())}
-            programs.add_waypoint(editor, motion, placed.name, tool, **settings)
-
-    @property
-    def motion_names(self) -> list[str]:
-        """The names of all motions."""
-        return self._names("motion")
-
-    def remove_motion(self, motion: str) -> None:
-        """Removes a motion with all its goals.
-
-        Args:
-            motion: The motion's name.
-        """
-        self._remove("motion", motion)
-
-
-def _within_limits(robot: PlacedRobot, what: str, given: JointValues) -> Floats:
+def within_limits(robot: PlacedRobot, what: str, given: JointValues) -> Floats:
     vector = joint_vector(robot.model, what, given, robot.positions)
     for joint, value in zip(robot.model.actuated, vector.tolist(), strict=True):
         try:

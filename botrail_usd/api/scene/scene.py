@@ -10,6 +10,8 @@ from botrail_usd.api.scene.devices import DeviceAuthoring
 from botrail_usd.api.scene.geometry import GeometryAuthoring
 from botrail_usd.api.scene.handoff import Handoff
 from botrail_usd.api.scene.identity import IdentityAuthoring
+from botrail_usd.api.scene.motions import MotionAuthoring
+from botrail_usd.api.scene.robot_limits import RobotLimits
 from botrail_usd.api.scene.robots import RobotAuthoring
 from botrail_usd.api.scene.sensors import SensorAuthoring
 from botrail_usd.api.scene.servos import ServoAuthoring
@@ -29,6 +31,8 @@ class Scene(
     GeometryAuthoring,
     IdentityAuthoring,
     RobotAuthoring,
+    MotionAuthoring,
+    RobotLimits,
     ServoAuthoring,
     SensorAuthoring,
     CameraAuthoring,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from botrail_usd.api.scene.base import SceneBase
+from botrail_usd.api.scene.identity import optional
 from botrail_usd.cell import values
 from botrail_usd.geometry.transforms import Vector, compose
 from botrail_usd.usd.authoring import equipment, mounts
@@ -30,6 +31,8 @@ class SensorAuthoring(SceneBase):
         *,
         robot: str | None = None,
         link: str | None = None,
+        on_delay: float | None = None,
+        off_delay: float | None = None,
     ) -> None:
         """Adds a zone sensor: a box that is on while a watched body overlaps it.
 
@@ -48,14 +51,18 @@ class SensorAuthoring(SceneBase):
             robot: The name of a robot for the sensor to ride, in place of `mount`.
             link: The link that the sensor rides, as `link` or `robot/link`. With `robot` alone, it is that robot's tool
                 link.
+            on_delay: The seconds for which it must be tripped before its lane goes on; by default none.
+            off_delay: The seconds for which it must be clear before its lane goes off; by default none.
         """
         what = f"zone sensor {name!r}"
+        delays = _delays(what, on_delay, off_delay)
         pose, sides = values.pose(what, position, quaternion), values.size(f"{what}: size", size)
         carrier = self._mount(what, mount, robot, link)
         with self._editing() as editor:
             watched = _watched(editor, what, watch, watch_robot, watch_robots)
             spec = equipment.define_zone(editor, "sensor", name, "ZoneSensor", compose(carrier.pose, pose), sides)
             equipment.set_watch(spec, watched)
+            specs.set_ours(spec, "sensor", **delays)
             mounts.set_mount(editor, editor.name_index.find("sensor", name), carrier)
 
     def add_beam_sensor(
@@ -71,6 +78,8 @@ class SensorAuthoring(SceneBase):
         *,
         robot: str | None = None,
         link: str | None = None,
+        on_delay: float | None = None,
+        off_delay: float | None = None,
     ) -> None:
         """Adds a photoelectric beam: a sensor that is on while a watched body interrupts the line between two points.
 
@@ -89,8 +98,11 @@ class SensorAuthoring(SceneBase):
             robot: The name of a robot for the sensor to ride, in place of `mount`.
             link: The link that the sensor rides, as `link` or `robot/link`. With `robot` alone, it is that robot's tool
                 link.
+            on_delay: The seconds for which it must be tripped before its lane goes on; by default none.
+            off_delay: The seconds for which it must be clear before its lane goes off; by default none.
         """
         what = f"beam sensor {name!r}"
+        delays = _delays(what, on_delay, off_delay)
         ends = np.array([values.vector(f"{what}: frm", frm), values.vector(f"{what}: to", to)])
         values.nonzero(f"{what}: the distance between frm and to", ends[1] - ends[0])
         radius, carrier = values.not_negative(f"{what}: radius", radius), self._mount(what, mount, robot, link)
@@ -99,6 +111,7 @@ class SensorAuthoring(SceneBase):
             spec = equipment.define_line(editor, "sensor", name, "BeamSensor", ends, carrier.pose)
             specs.set_ours(spec, "beam", radius=radius)
             equipment.set_watch(spec, watched)
+            specs.set_ours(spec, "sensor", **delays)
             mounts.set_mount(editor, editor.name_index.find("sensor", name), carrier)
 
     def add_vision_sensor(
@@ -110,6 +123,9 @@ class SensorAuthoring(SceneBase):
         watch_robots: Names = None,
         detect_range: tuple[float, float] | None = None,
         occlusion: bool = True,
+        *,
+        on_delay: float | None = None,
+        off_delay: float | None = None,
     ) -> None:
         """Adds a vision sensor, which is on while a watched body overlaps a camera's field of view.
 
@@ -126,8 +142,11 @@ class SensorAuthoring(SceneBase):
                 By default it is the camera's `near` and `far`.
             occlusion: Whether an obstacle on the line from the camera to a body's origin hides that body. Robot links
                 hide nothing, and are never hidden.
+            on_delay: The seconds for which it must be tripped before its lane goes on; by default none.
+            off_delay: The seconds for which it must be clear before its lane goes off; by default none.
         """
         what = f"vision sensor {name!r}"
+        delays = _delays(what, on_delay, off_delay)
         depths = None if detect_range is None else values.depths(f"{what}: detect_range", detect_range)
         occlusion = values.flag(f"{what}: occlusion", occlusion)
         with self._editing() as editor:
@@ -136,6 +155,7 @@ class SensorAuthoring(SceneBase):
             _, spec = editor.define_thing("sensor", name, "Scope", "BotrailVisionSensorAPI")
             specs.set_ours(spec, "vision", camera=[optics], range=depths, occlusion=occlusion)
             equipment.set_watch(spec, watched)
+            specs.set_ours(spec, "sensor", **delays)
 
     def define_signal(self, name: str, initial: bool = False) -> None:
         """Adds an internal signal: an on/off flag that programs write with `seq.set_signal` and read with `seq.signal`.
@@ -173,6 +193,13 @@ class SensorAuthoring(SceneBase):
             name: The signal's name.
         """
         self._remove("signal", name)
+
+
+def _delays(what: str, on: float | None, off: float | None) -> dict[str, float | None]:
+    return {
+        "onDelay": optional(values.not_negative, f"{what}: on_delay", on),
+        "offDelay": optional(values.not_negative, f"{what}: off_delay", off),
+    }
 
 
 def _watched(editor: Editor, what: str, watch: Names, all_robots: bool, robots: Names) -> equipment.Watched:

@@ -15,7 +15,7 @@ from botrail_usd.geometry.transforms import Floats
 
 @dataclass(frozen=True, eq=False)
 class Axis(Carrier):
-    """A carrier that goes to a position at a constant speed. Positions are in its `position_unit`.
+    """A carrier that goes to a position. Positions are in its `position_unit`.
 
     Attributes:
         direction: (3,): its unit vector in world axes, at the start.
@@ -25,6 +25,7 @@ class Axis(Carrier):
     """
 
     commands = (terms.MoveTo,)
+    can_abandon = True
 
     direction: Floats
     range: tuple[float, float]

@@ -1,6 +1,6 @@
 """What every kind of device declares, and what those that move things share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, assert_never
 
 from botrail_usd.cell import terms
@@ -38,6 +38,8 @@ class Device:
         is_zone: Whether its prim is a cube that shows its zone, and is no obstacle.
         takes_mounts: Whether robots, sensors, cameras and other devices can ride it.
         can_be_mounted: Whether it can ride a device or a link.
+        can_be_slowed: Whether it takes `halt`, `resume` and `set_override`.
+        can_abandon: Whether it takes `abandon`.
         position_unit: The unit of the position in `move_to`.
     """
 
@@ -48,6 +50,8 @@ class Device:
     is_zone: ClassVar[bool] = False
     takes_mounts: ClassVar[bool] = False
     can_be_mounted: ClassVar[bool] = False
+    can_be_slowed: ClassVar[bool] = False
+    can_abandon: ClassVar[bool] = False
     position_unit: ClassVar[str] = "m"
 
     name: str
@@ -114,12 +118,17 @@ class Carrier(Device):
         objects: The obstacles and groups that are fixed to the frame.
         speed: Its travel speed, in m/s or rad/s.
         tray: A zone, where it is at the start. While the carrier moves, the loose parts in the zone ride it.
+        acceleration: In m/s² or rad/s². If it is not stated it is None, and the carrier starts and stops at once.
+        speed_is_stated: False if `speed` is only the schema's fallback.
         checks_own_way: Whether its run makes a collision check of its own, in place of that one.
     """
 
     takes_mounts = True
+    can_be_slowed = True
     checks_own_way: ClassVar[bool] = False
 
     objects: tuple[NodeIndex, ...]
     speed: float
     tray: Zone | None
+    acceleration: float | None = field(default=None, kw_only=True)
+    speed_is_stated: bool = field(default=True, kw_only=True)

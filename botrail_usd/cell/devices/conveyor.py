@@ -43,6 +43,7 @@ class Conveyor(Device):
         running: Whether it runs at the start.
         arc: The band of a curved belt, which is as high as the zone.
         body: The body whose surface it is, if any. It then carries only what stands on it, and no scenery.
+        acceleration: In m/s². If it is not stated it is None, and the belt starts and stops at once.
     """
 
     schema = "BotrailConveyorAPI"
@@ -50,6 +51,8 @@ class Conveyor(Device):
     category = "conveyor"
     commands = get_args(ConveyorCommand)
     is_zone = True
+    can_be_slowed = True
+    can_abandon = True
 
     zone: Zone
     direction: Floats
@@ -57,6 +60,7 @@ class Conveyor(Device):
     running: bool
     arc: Arc | None = None
     body: SurfaceBody | None = None
+    acceleration: float | None = None
 
     def sample_commands(self) -> list[terms.DeviceCommand]:
         return [terms.Start(self.name), terms.SetSpeed(self.name, self.speed), terms.Advance(self.name, 0.0)]

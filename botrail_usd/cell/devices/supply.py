@@ -24,6 +24,7 @@ class Source(Device):
 
     schema = "BotrailSourceAPI"
     noun = "source"
+    can_be_slowed = True
     category = None
     commands = get_args(terms.Switch)
 

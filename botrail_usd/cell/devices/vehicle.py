@@ -16,6 +16,7 @@ class Vehicle(Carrier):
         route: Its path and its stations.
         turn_speed: How fast it pivots, in rad/s.
         allow_reverse: Whether it backs along a leg when that is the shorter turn.
+        turn_acceleration: That of a pivot, in rad/s²; None if it is not stated.
     """
 
     schema = "BotrailVehicleAPI"
@@ -27,6 +28,14 @@ class Vehicle(Carrier):
     route: Route
     turn_speed: float
     allow_reverse: bool
+    turn_acceleration: float | None = None
+
+    @property
+    def pivot_acceleration(self) -> float | None:
+        """Unless it is stated, a pivot gets up to speed in the same time as a drive."""
+        if self.turn_acceleration is None and self.acceleration is not None:
+            return self.acceleration * self.turn_speed / self.speed
+        return self.turn_acceleration
 
     def sample_commands(self) -> list[terms.DeviceCommand]:
         return [terms.Goto(self.name, station) for station in self.route.stations]

@@ -1,6 +1,5 @@
 """Works out the positions of all axes at once, and slides the frames of the linear ones."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +7,14 @@ import numpy as np
 from botrail_usd.cell.devices.axes import Axis, LinearAxis
 from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, invert, rotate
+from botrail_usd.sequencer.devices.profile import Profile
 from botrail_usd.sequencer.world.world_state import WorldState
 
-# The columns of a move.
-_START, _END, _ORIGIN, _TARGET, _POSITION = range(5)
-# The columns of a line: the speed, the frame's place in its parent at position zero, and its direction there.
-_SPEED, _ZERO, _DIRECTION = 0, 1, 4
+# The columns of a move. Its four phases follow, each with the four columns of a `Phase`.
+_START, _END, _POSITION, _PHASES = range(4)
+_LAST_PHASE = _PHASES + 12
+# The columns of a line: the frame's place in its parent at position zero, and its direction there.
+_ZERO, _DIRECTION = 0, 3
 _DOES_NOT_SLIDE = -1
 
 
@@ -22,8 +23,8 @@ class AxisMotionState:
     """The state of all axes.
 
     Attributes:
-        moves: (axes, 5): each axis's latest move. It has the ticks at which the move starts and ends, the positions
-            from which and to which it goes, and the position that the axis has got to.
+        moves: (axes, 19): each axis's latest move. It has the ticks at which the move starts and ends, the position
+            that the axis has got to, and the move's profile.
         last_end: The last tick in which any axis moves.
     """
 
@@ -32,20 +33,20 @@ class AxisMotionState:
 
 
 class AxisMotion:
-    """Moves every axis at its speed towards its target. An axis that does not slide places its own frame."""
+    """Moves every axis along its profile. An axis that does not slide places its own frame."""
 
     def __init__(self, world: WorldState) -> None:
         axes = world.cell.devices_of(Axis)
-        self.state = AxisMotionState(np.zeros((len(axes), 5)))
+        self.state = AxisMotionState(np.zeros((len(axes), _LAST_PHASE + 4)))
         self._world = world
         self._rows = {axis.name: row for row, axis in enumerate(axes)}
         self._frames = np.full(len(axes), _DOES_NOT_SLIDE, dtype=np.int64)
-        self._lines = np.zeros((len(axes), 7))
+        self._lines = np.zeros((len(axes), 6))
         for row, axis in enumerate(axes):
             frame = world.riding.carrier_frame[axis.name]
             home = world.frames.state.local[frame]
             direction = rotate(home, rotate(invert(axis.pose), axis.direction))
-            self._lines[row] = (axis.speed, *(home[:3] - direction * axis.position), *direction)
+            self._lines[row] = (*(home[:3] - direction * axis.position), *direction)
             self.state.moves[row, _POSITION] = axis.position
             if isinstance(axis, LinearAxis):
                 self._frames[row] = frame
@@ -53,11 +54,11 @@ class AxisMotion:
     def position(self, axis: str) -> float:
         return float(self.state.moves[self._rows[axis], _POSITION])
 
-    def begin(self, axis: str, target: float, end: int) -> None:
+    def begin(self, axis: str, move: Profile, end: int) -> None:
         """Starts a move from where the axis is now."""
         state = self.state
-        origin = self.position(axis)
-        state.moves[self._rows[axis]] = (self._world.clock.tick, end, origin, target, origin)
+        phases = (*move.changing, *move.cruising, *move.braking, *move.standing)
+        state.moves[self._rows[axis]] = (self._world.clock.tick, end, move.changing.position, *phases)
         state.last_end = max(state.last_end, end)
 
     def advance(self) -> None:
@@ -72,11 +73,12 @@ def _move(moves: Floats, lines: Floats, frames: Ints, tick: int, dt: float, loca
     for row in range(len(frames)):
         if tick > moves[row, _END]:
             continue
-        position = moves[row, _TARGET]
-        if tick < moves[row, _END]:
-            origin = moves[row, _ORIGIN]
-            travelled = lines[row, _SPEED] * (tick - moves[row, _START]) * dt
-            position = origin + math.copysign(travelled, position - origin)
+        seconds = (tick - moves[row, _START]) * dt
+        phase = _LAST_PHASE
+        while tick < moves[row, _END] and moves[row, phase] > seconds:
+            phase -= 4
+        since = seconds - moves[row, phase]
+        position = moves[row, phase + 1] + since * (moves[row, phase + 2] + since * moves[row, phase + 3] / 2)
         moves[row, _POSITION] = position
         frame = frames[row]
         if frame != _DOES_NOT_SLIDE:

@@ -42,7 +42,9 @@ class DeviceContext:
 
 @dataclass
 class DeviceState:
-    """The state of a device that has none but its lane."""
+    """The state of any device, besides its lane. `rate` is the share of its speed that a halt or an override leaves."""
+
+    rate: float = field(default=1.0, kw_only=True)
 
 
 class DeviceRun(Generic[D, Command]):
@@ -64,6 +66,19 @@ class DeviceRun(Generic[D, Command]):
     def command(self, command: Command) -> None:
         """Carries out a command that the device's `check` has passed. If it raises, it has changed nothing."""
         raise NotImplementedError(f"a {self.device.noun} declares {command}, and its run does not carry it out")
+
+    @property
+    def is_on_its_way(self) -> bool:
+        """Whether programs that end now leave a move of it out of the cycle time."""
+        return not self.done
+
+    def set_rate(self, rate: float) -> None:
+        """Goes on at this share of its speed, or brakes at zero."""
+        raise NotImplementedError(f"a {self.device.noun} declares can_be_slowed, and its run cannot be")
+
+    def abandon(self) -> None:
+        """Brakes, and ends its move where it comes to rest."""
+        raise NotImplementedError(f"a {self.device.noun} declares can_abandon, and its run cannot")
 
     def advance(self) -> None:
         """Moves the device, before the robots and the engine move."""

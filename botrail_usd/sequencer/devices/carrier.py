@@ -35,6 +35,11 @@ class CarrierRun(DeviceRun[C, Command]):
         self.others[self.frame] = self
 
     @property
+    def done(self) -> bool:
+        """A halted carrier stands, with its lane off, and is not done."""
+        return self.frame not in self.world.state.moving
+
+    @property
     def tray(self) -> Zone | None:
         """Where the tray is now."""
         tray = self.device.tray
@@ -68,6 +73,11 @@ class CarrierRun(DeviceRun[C, Command]):
                 carrier.unload()
             elif moving:
                 carrier.load(world.state.free)
+
+    def set_standing(self, standing: bool) -> None:
+        """Pauses a move or goes on with it. The trays keep their loads."""
+        self.lane.set(not standing)
+        self.set_active(not standing)
 
     def load(self, among: Bools) -> None:
         """Takes those of the units `among` that are in the tray."""

@@ -7,39 +7,47 @@ from typing import assert_never
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.conveyor import Conveyor, ConveyorCommand
 from botrail_usd.errors import BotrailError
-from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun, DeviceState
-
-_ROUNDING = 1e-9
+from botrail_usd.sequencer.devices.profile import Profile, profile
 
 
 @dataclass
 class ConveyorState(DeviceState):
-    """The state of a conveyor. Its lane says whether it runs.
+    """The state of a conveyor. Its lane is on while it is switched on and not halted, and until it has come to rest.
 
     Attributes:
         speed: The speed at which it runs when it does, in m/s.
-        remaining: The metres that an advance had to go at the end of the tick `since`. None outside an advance.
+        move: How the belt travels from the end of the tick `since` on, from position zero.
+        is_on: Whether it is switched on.
+        goal: The position at which an advance ends. None outside an advance.
     """
 
     speed: float
-    remaining: float | None = None
+    move: Profile
     since: int = 0
+    is_on: bool = False
+    goal: float | None = None
 
 
 class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
-    """Starts and stops a belt. It is active only in the last tick of an advance; `BeltMotion` moves the load."""
+    """Starts and stops a belt. It is active only while the speed changes; `BeltMotion` moves the load."""
 
     state: ConveyorState
 
     def __init__(self, belt: Conveyor, context: DeviceContext) -> None:
         super().__init__(belt, context, running=belt.running)
-        self.state = ConveyorState(belt.speed)
+        # A belt that runs from the start is up to speed.
+        move = profile(0.0, 0.0, math.copysign(math.inf, belt.speed), abs(belt.speed) * belt.running, None)
+        self.state = ConveyorState(belt.speed, move)
         self._run(belt.running)
 
     @property
     def done(self) -> bool:
-        return self.state.remaining is None
+        return self.state.goal is None and (self.state.is_on or not self.lane.state.value)
+
+    @property
+    def is_on_its_way(self) -> bool:
+        return self.state.goal is not None
 
     def command(self, command: ConveyorCommand) -> None:
         match command:
@@ -50,45 +58,93 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
             case terms.Stop():
                 self._run(False)
             case terms.SetSpeed():
-                remaining = self._left_after(self.world.clock.tick)
                 self.state.speed = command.speed
-                self._run(self.lane.state.value, remaining)
+                self._go_on()
             case _:
                 assert_never(command)
 
-    def advance(self) -> None:
-        """The last tick of an advance moves exactly the remainder."""
-        clock = self.world.clock
-        remainder = self._left_after(clock.tick - 1)
-        assert remainder is not None
-        self.context.belt_motion.set_speed(self.device, math.copysign(remainder / clock.dt, self.state.speed))
+    def set_rate(self, rate: float) -> None:
+        self.state.rate = rate
+        self._go_on()
 
-    def conclude(self) -> None:
+    def abandon(self) -> None:
         self._run(False)
 
+    def advance(self) -> None:
+        """Gives the belt its mean speed over this tick, so that an advance is exact."""
+        dt = self.world.clock.dt
+        move = self.state.move
+        seconds = self._seconds()
+        before = move.at(seconds - dt)[0]
+        after = move.standing.position if self._has_stopped() else move.at(seconds)[0]
+        self.context.belt_motion.set_speed(self.device, (after - before) / dt)
+
+    def conclude(self) -> None:
+        state = self.state
+        if not self._has_stopped():
+            self._cruise_if_up_to_speed()
+        elif state.goal is not None and state.rate and state.speed:
+            self._run(False)
+        else:
+            self._go_on()
+
     def _start_advance(self, distance: float) -> None:
-        if self.lane.state.value:
+        state = self.state
+        if state.is_on:
             raise BotrailError(f"conveyor {self.name!r} is running; stop it, or wait for device_done, before advance")
-        if not self.state.speed:
+        if not state.speed:
             raise BotrailError(f"conveyor {self.name!r} has zero speed, so it would never advance; use set_speed")
+        braking = abs(state.move.standing.position - self._now()[0])
+        if braking > distance:
+            raise BotrailError(
+                f"conveyor {self.name!r} needs {braking:.3g} m more to stop, so it cannot advance by {distance:g} m; "
+                "wait for device_done"
+            )
         self._run(distance > 0, distance or None)
 
-    def _left_after(self, tick: int) -> float | None:
-        state = self.state
-        if state.remaining is None:
-            return None
-        step = abs(state.speed) * self.world.clock.dt
-        return state.remaining - step * (tick - state.since)
-
-    def _run(self, running: bool, distance: float | None = None) -> None:
-        """With a `distance`, the belt stops by itself after that many metres."""
+    def _seconds(self) -> float:
         clock = self.world.clock
+        return (clock.tick - self.state.since) * clock.dt
+
+    def _has_stopped(self) -> bool:
+        clock = self.world.clock
+        return clock.tick - self.state.since >= clock.ticks_in(self.state.move.duration)
+
+    def _now(self) -> tuple[float, float]:
+        """The position and the velocity."""
+        move = self.state.move
+        return (move.standing.position, 0.0) if self._has_stopped() else move.at(self._seconds())
+
+    def _go_on(self) -> None:
+        """Keeps to the last command, after a change of speed."""
+        goal = self.state.goal
+        self._run(self.state.is_on, None if goal is None else abs(goal - self._now()[0]))
+
+    def _run(self, on: bool, distance: float | None = None) -> None:
+        """With a `distance`, the belt stops by itself after that many metres."""
         state = self.state
-        state.remaining = distance
-        state.since = clock.tick
-        self.lane.set(running)
-        self.set_active(distance is not None)
-        if distance is not None:
-            ticks = (distance - _ROUNDING) / (abs(state.speed) * clock.dt) if state.speed else NEVER
-            self.context.schedule.wake_at(self.name, clock.tick + max(math.ceil(min(ticks, NEVER)), 1))
-        self.context.belt_motion.set_speed(self.device, state.speed if running else 0.0)
+        target = math.copysign(math.inf if distance is None else distance, state.speed)
+        speed = abs(state.speed) * state.rate * on
+        state.move = profile(0.0, self._now()[1], target, speed, self.device.acceleration)
+        state.since = self.world.clock.tick
+        state.is_on = on
+        state.goal = None if distance is None else target
+        moves = bool(speed) or not self._has_stopped()
+        self.lane.set(moves or (on and state.rate > 0))
+        self.set_active(moves)
+        if moves:
+            self._cruise_if_up_to_speed()
+        else:
+            self.context.belt_motion.set_speed(self.device, 0.0)
+
+    def _cruise_if_up_to_speed(self) -> None:
+        """Sleeps until it is time to brake, if it ever is."""
+        state = self.state
+        move = state.move
+        if not move.cruising.start <= self._seconds() < move.braking.start:
+            return
+        self.context.belt_motion.set_speed(self.device, move.cruising.velocity)
+        if state.goal is None:
+            self.context.schedule.due.pop(self.name)
+        else:
+            self.context.schedule.wake_at(self.name, state.since + self.world.clock.ticks_in(move.braking.start))

@@ -37,4 +37,4 @@ class RotaryTableRun(AxisRun):
 
     def conclude(self) -> None:
         if self.world.clock.tick >= self.state.end:
-            self.arrive()
+            self._come_to_rest()

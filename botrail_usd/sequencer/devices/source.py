@@ -20,11 +20,13 @@ class SourceState(DeviceState):
         magazine: The members that are out of play, in the order in which they will be fed.
         owed: How many members it should have fed, and has not yet.
         next_feed: When a source with an interval feeds next, in seconds.
+        wait_left: While it is halted, the seconds that it then still had to wait, at its full rate.
     """
 
     magazine: deque[UnitIndex] = field(default_factory=deque)
     owed: int = 0
     next_feed: float = 0.0
+    wait_left: float = 0.0
 
 
 class SourceRun(DeviceRun[Source, terms.Switch]):
@@ -61,10 +63,21 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
             case _:
                 assert_never(command)
 
+    def set_rate(self, rate: float) -> None:
+        now = self.world.clock.t
+        state = self.state
+        if state.rate:
+            state.wait_left = max(state.next_feed - now, 0.0) * state.rate
+        if rate:
+            state.next_feed = now + state.wait_left / rate
+        state.rate = rate
+
     def conclude(self) -> None:
         clock = self.world.clock
         state = self.state
-        interval = self.device.interval
+        if not state.rate:
+            return
+        interval = self.device.interval / state.rate
         on_time = bool(interval) and not state.owed and clock.tick >= clock.ticks_in(state.next_feed)
         if on_time:
             state.owed = 1

@@ -10,14 +10,15 @@ from botrail_usd.geometry.transforms import Floats
 from botrail_usd.sequencer.devices.aisle import Aisle
 from botrail_usd.sequencer.devices.base import DeviceContext
 from botrail_usd.sequencer.devices.carrier import CarrierRun, CarrierState
-from botrail_usd.sequencer.devices.vehicle_path import VehiclePath
+from botrail_usd.sequencer.devices.vehicle_path import Progress, Timetable, VehiclePath
 
 
 @dataclass(kw_only=True)
 class VehicleState(CarrierState):
-    """The state of a vehicle. It drives its latest `path` from the tick `start` to the tick `end`."""
+    """The state of a vehicle. It drives its latest `path` by `timetable`, from the tick `start` to the tick `end`."""
 
     path: VehiclePath
+    timetable: Timetable
     start: int = 0
     end: int = 0
 
@@ -30,7 +31,8 @@ class VehicleRun(CarrierRun[Vehicle, terms.Goto]):
     def __init__(self, vehicle: Vehicle, context: DeviceContext) -> None:
         super().__init__(vehicle, context)
         route = vehicle.route
-        self.state = VehicleState(path=VehiclePath(vehicle, [route.stations[route.start]], route.start_heading))
+        path = VehiclePath(vehicle, [route.stations[route.start]], route.start_heading)
+        self.state = VehicleState(path=path, timetable=Timetable(path, Progress(), 1.0))
         chain = self.world.frames.chain
         self._robots = [robot for robot in context.robots.values() if self.frame in chain(robot.base)]
         self._aisle = Aisle(self)
@@ -40,34 +42,50 @@ class VehicleRun(CarrierRun[Vehicle, terms.Goto]):
         return self.state.path.destination
 
     def command(self, command: terms.Goto) -> None:
-        clock = self.world.clock
         state = self.state
         path = VehiclePath(self.device, self._way_to(command.station), state.path.heading)
-        ticks = clock.ticks_in(path.duration)
         for robot in self._robots:
-            if ticks and robot.follows_a_plan:
+            if path.stretches and robot.follows_a_plan:
                 raise BotrailError(
                     f"{self.name!r} cannot drive while {robot.name!r} runs a planned motion; wait for robot_done"
                 )
         state.path = path
-        state.start = clock.tick
-        state.end = clock.tick + ticks
-        if ticks:
+        if path.stretches:
             self.set_moving(True)
+            self._drive_from(Progress())
+
+    def set_rate(self, rate: float) -> None:
+        self.state.rate = rate
+        if not self.done:
+            self._drive_from(self.state.timetable.progress_at(self._seconds()))
 
     def advance(self) -> None:
-        clock = self.world.clock
-        state = self.state
-        seconds = state.path.duration if clock.tick >= state.end else (clock.tick - state.start) * clock.dt
         self._aisle.prepare()
-        self.world.frames.set(self.frame, state.path.pose_at(seconds))
+        self.world.frames.set(self.frame, self.state.timetable.pose_at(self._seconds()))
 
     def check_way(self) -> None:
         self._aisle.check()
 
     def conclude(self) -> None:
-        if self.world.clock.tick >= self.state.end:
+        if self.world.clock.tick < self.state.end:
+            return
+        if self.state.rate:
             self.set_moving(False)
+        else:
+            self.set_standing(True)
+
+    def _drive_from(self, progress: Progress) -> None:
+        clock = self.world.clock
+        state = self.state
+        state.timetable = Timetable(state.path, progress, state.rate)
+        state.start = clock.tick
+        state.end = clock.tick + clock.ticks_in(state.timetable.duration)
+        self.set_standing(not state.rate and state.end == clock.tick)
+
+    def _seconds(self) -> float:
+        clock = self.world.clock
+        state = self.state
+        return state.timetable.duration if clock.tick >= state.end else (clock.tick - state.start) * clock.dt
 
     def _way_to(self, station: str) -> list[int]:
         """The points of the route from where the vehicle stands to the station."""

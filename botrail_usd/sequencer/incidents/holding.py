@@ -101,8 +101,15 @@ class Holding:
         leaves = (leaf for step in self._world.cell.every_step() for leaf in terms.leaves(step.transition))
         if self._log.firing and cup.holding_lane not in map(terms.lane_read_by, leaves):
             what = f"{cup.noun} {cup.name!r} is switched off without having taken a part"
-            cure = f"bring it to within {cup.reach * 1000:g} mm of one, or have the program test {cup.holding_lane!r}"
+            stay = f" for {cup.grip_time:g} s" if cup.grip_time else ""
+            cure = f"bring it to within {cup.reach * 1000:g} mm of one{stay}, or test {cup.holding_lane!r}"
             self._log.note(self._log.entry("distant_grasp", cup.name, None, what, cure, (cup.name,)))
+
+    def fell_from(self, cup: SuctionCup, unit: UnitIndex, what: str, cure: str) -> None:
+        """`what` goes between the part's name and the cup's."""
+        name = self._world.fold.units[unit].name
+        driven = (cup.name, self._world.state.held[unit].robot)
+        self._log.note(self._log.entry("dropped", name, cup.name, f"{name!r} {what} {cup.name!r}", cure, driven))
 
     def check(self) -> None:
         world = self._world

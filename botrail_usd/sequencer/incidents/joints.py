@@ -1,5 +1,6 @@
 """Incidents of a robot's joints: a command past a limit, and a servo that falls behind its command."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Bools, Floats
+from botrail_usd.motion.link_rates import tool_points
 from botrail_usd.recording.incidents import IncidentKind, LogEntry
 from botrail_usd.sequencer.incidents.bodies import FINGER_GAP, Bodies
 from botrail_usd.sequencer.incidents.log import IncidentLog
@@ -65,7 +67,8 @@ class Speeds:
         """To be called when a robot begins a ramp, or begins or ends tracking."""
         limits = self._limits[robot.name] * (1 + _SPEED_TOLERANCE)
         ramps = _ramps(robot)
-        if robot.state.tracking or any((ramp.peak_speeds(0.0, ramp.duration) > limits).any() for ramp in ramps):
+        is_always_watched = robot.state.tracking or robot.model.tool_speed < math.inf
+        if is_always_watched or any((ramp.peak_speeds(0.0, ramp.duration) > limits).any() for ramp in ramps):
             self.state.commands.setdefault(robot.name, robot.state.command)
 
     def commanded(self, robot: RobotRun, joints: Bools, rates: Floats | None) -> None:
@@ -92,6 +95,7 @@ class Speeds:
         for name, own in ramps.items():
             state = self._robots[name].state
             is_quiet = state.tracking and not any(key[0] == "speed" for key in self._log.state.open)
+            is_quiet = is_quiet and self._robots[name].model.tool_speed == math.inf
             if is_quiet and furthest_apart(state.command, commands[name], self._steps[name]) < 0:
                 commands[name] = state.command
             else:
@@ -107,8 +111,10 @@ class Speeds:
         if state.tracking is None:
             speeds[:] = 0.0
             for ramp in ramps:
-                since = (clock.tick - ramp.start) * clock.dt
-                speeds = np.maximum(speeds, ramp.peak_speeds(since - clock.dt, since))
+                before, now = ramp.time_at(np.array([clock.tick - 1, clock.tick]), clock.dt).tolist()
+                speeds = np.maximum(speeds, ramp.peak_speeds(before, now) * (now - before) / clock.dt)
+        if robot.model.tool_speed < math.inf:
+            self._check_tool_speed(robot)
         self.state.commands[robot.name] = state.command
         too_fast = speeds > limits * (1 + _SPEED_TOLERANCE)
         for joint in np.flatnonzero(too_fast).tolist():
@@ -130,6 +136,17 @@ class Speeds:
                 self._log.finish(key, clock.t)
         if is_over:
             del self.state.commands[robot.name]
+
+    def _check_tool_speed(self, robot: RobotRun) -> None:
+        """Each tick of one excess is noted, and the notes are merged into one incident later."""
+        before, now = tool_points(robot.kinematics, np.array([self.state.commands[robot.name], robot.state.command]))
+        speed = math.dist(before, now) / self._world.clock.dt
+        most = robot.model.tool_speed
+        if speed > most * (1 + _SPEED_TOLERANCE):
+            tool = f"{robot.name}/{robot.model.link_names[robot.model.tool_link]}"
+            what = f"the tool link {tool!r} passes its speed limit of {most:g} m/s"
+            cure = "give the ramp more time, use a planned motion, or slow the belt that it tracks"
+            self._log.note(self._log.entry("over_speed", tool, None, what, cure, (robot.name,)))
 
     def _check_stops(self, robot: RobotRun, stops: Floats) -> None:
         reached = robot.state.nominal == stops

@@ -34,7 +34,7 @@ def is_clear_on_true_path(world: WorldState, bodies: Bodies, tests: PairTests, p
         return False
     state = robot.state
     for share in np.linspace(0.0, 1.0, math.ceil(clock.dt / _STEP) + 1):
-        planned = move.trajectory.sample((clock.tick - 1 + share - move.start) * clock.dt)
+        planned = move.sample(move.time_at(clock.tick - 1 + share, clock.dt))
         joints = np.where(move.joints, planned, state.previous + share * (state.positions - state.previous))
         links = robot.kinematics.link_poses(joints, frames.poses[robot.base])
         own, other = (_shift(world, bodies, robot, links, body) for body in ends)

@@ -14,12 +14,12 @@ def note_unfinished_moves(plant: Plant, programs: Iterable[Program]) -> None:
     """To be called when the last program ends. What only the caller drives is the caller's own business."""
     log = plant.watch.log
     devices = [run for run in plant.devices.by_name.values() if isinstance(run.device, Carrier | Conveyor)]
-    if all(run.done for run in devices) and not any(robot.state.moves for robot in plant.robots.values()):
+    if not any(run.is_on_its_way for run in devices) and not any(robot.state.moves for robot in plant.robots.values()):
         return
     owners = program_driving(plant.world.cell, programs)
     for run in devices:
         name = run.name
-        if name in owners and not run.done:
+        if name in owners and run.is_on_its_way:
             what = f"{run.device.noun} {name!r} is still on its way when the programs end"
             cure = f"wait for device_done({name!r}), or the cycle time leaves its move out"
             log.note(log.entry("unfinished", name, None, what, cure, (name,)))

@@ -22,6 +22,8 @@ def recording_so_far(plant: Plant, programs: Sequence[ProgramRun]) -> Recording:
     physics = plant.physics
     holds = [*recorder.holds, *world.state.held.values()]
     spans = _spans(plant, programs)
+    robots = plant.robots.items()
+    running = [run for _, robot in robots for run in robot.motion_runs(robot.state.moves)]
     return Recording(
         fold=world.fold,
         dt=world.clock.dt,
@@ -30,6 +32,8 @@ def recording_so_far(plant: Plant, programs: Sequence[ProgramRun]) -> Recording:
         lanes=_lanes(plant),
         tracks=recorder.poses.tracks(),
         joints={name: JointTrack(samples, plant.robots[name].model.dof) for name, samples in recorder.joints.items()},
+        commands={name: JointTrack(recorder.commands[name], each.model.dof) for name, each in robots if each.servoed},
+        motions=sorted([*recorder.motions, *running], key=lambda run: run.start),
         busy=_busy(plant),
         stowed_ticks=recorder.stowed_ticks(),
         holds=sorted(holds, key=lambda hold: (hold.start, hold.unit)),

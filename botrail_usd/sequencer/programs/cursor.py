@@ -1,5 +1,6 @@
 """A program's place among its steps, branches and loops."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from botrail_usd.cell.programs import Repeat, Run, Step
@@ -46,6 +47,14 @@ class Cursor:
                 done = (level.passes + done) / level.repeat.times
         return done if self.levels else 1.0
 
+    def steps_ahead(self) -> Iterator[Step]:
+        """The steps after the present one, if no branch is taken. A loop is gone through at most once more."""
+        for level in reversed(self.levels):
+            yield from _unrolled(level.run[level.next :])
+            if level.repeat and level.passes + 1 < level.repeat.times:
+                yield from _unrolled(level.run)
+                return
+
     def branch_into(self, run: Run) -> None:
         self.levels.append(Level(run))
 
@@ -77,3 +86,11 @@ class Cursor:
             level.pass_began = clock.tick
         else:
             self.levels.pop()
+
+
+def _unrolled(run: Run) -> Iterator[Step]:
+    for item in run:
+        if isinstance(item, Step):
+            yield item
+        else:
+            yield from _unrolled(item.steps)

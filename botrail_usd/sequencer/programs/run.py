@@ -1,5 +1,6 @@
 """One program as it runs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from botrail_usd.cell import terms
@@ -72,6 +73,13 @@ class ProgramRun(Controller):
         if unmet == [whole]:
             return text + whole
         return f"{text}{whole}, of which {' and '.join(unmet)} did not hold"
+
+    def _upcoming(self) -> Iterator[terms.Action]:
+        step = self.state.step
+        for later in () if step and step.branches else self.state.cursor.steps_ahead():
+            yield from later.actions
+            if later.branches:
+                return
 
     def _leave(self, step: Step) -> None:
         """Chooses the branch of a selection, and uses up the edges that ended the step."""

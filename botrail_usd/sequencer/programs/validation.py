@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, assert_never
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.suction import SuctionCup
-from botrail_usd.cell.program_text import to_text
+from botrail_usd.cell.program_text import to_text, word_of
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.cell.robot import RobotModel
 from botrail_usd.checks.findings import Finding, as_error, finding_of
@@ -23,7 +23,7 @@ class Written(NamedTuple):
 
 
 def written_by(cell: Cell, action: terms.Action) -> Written | None:
-    """None for a detach, which any controller may fire, and for an action that names nothing that is there."""
+    """None for what any controller may fire, and for an action that names nothing that is there."""
     match action:
         case terms.DeviceTerm():
             return Written("device", action.device)
@@ -34,7 +34,11 @@ def written_by(cell: Cell, action: terms.Action) -> Written | None:
             return Written("robot", motion.robot) if motion else None
         case terms.Ramp() | terms.Attach() | terms.Track() | terms.Untrack():
             return Written("robot", action.robot) if action.robot else None
-        case terms.Detach():
+        case terms.Abandon() if action.device:
+            return Written("device", action.device)
+        case terms.Abandon():
+            return Written("robot", action.robot) if action.robot else None
+        case terms.Detach() | terms.Halt() | terms.Resume() | terms.SetOverride():
             return None
         case _:
             assert_never(action)
@@ -129,10 +133,23 @@ def check_term(term: terms.Action | terms.Leaf, cell: Cell) -> None:
             cell.tree.find(term.obj)
         case terms.Untrack() | terms.RobotDone():
             _model(cell, term.robot)
+        case terms.Halt() | terms.Resume() | terms.SetOverride() | terms.Abandon():
+            _check_pace_action(term, cell)
         case terms.Elapsed() | terms.Done() | terms.Immediately() | terms.Otherwise():
             pass
         case _:
             assert_never(term)
+
+
+def _check_pace_action(action: terms.PaceAction, cell: Cell) -> None:
+    if action.device is None:
+        if action.robot in cell.devices and action.robot not in cell.robots:
+            raise BotrailError(f"{action.robot!r} is a device, so give it as device={action.robot!r}")
+        _model(cell, action.robot)
+        return
+    device = look_up(cell.devices, "device", action.device)
+    if not (device.can_abandon if isinstance(action, terms.Abandon) else device.can_be_slowed):
+        raise BotrailError(f"{word_of(type(action))}() is not for {device.name!r}, which is a {device.noun}")
 
 
 def _model(cell: Cell, robot: str | None) -> RobotModel:

@@ -14,14 +14,15 @@ from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.pose_kernels import load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Pose
 from botrail_usd.motion.kinematics import JointTables, Kinematics, forward
-from botrail_usd.motion.planner import Carried, Segment, Surroundings, plan_motion
+from botrail_usd.motion.planner import Carried, Trajectory
 from botrail_usd.recording.history import History
+from botrail_usd.recording.motions import MotionRun
 from botrail_usd.recording.recorder import BusySpan
 from botrail_usd.sequencer.robots.joint_moves import JogMove, Move, PlannedMove, RampMove
+from botrail_usd.sequencer.robots.planning import Upcoming, plan
 from botrail_usd.sequencer.robots.tracking import Tracking
 from botrail_usd.sequencer.world.world_state import WorldState
 
-_STILL = 1e-9
 # Moves are sampled for this many ticks at once, which costs little more than for one.
 _TICKS_AHEAD = 128
 
@@ -43,6 +44,7 @@ class RobotState:
         is_jogged: Whether its latest move is a caller's joint command.
         busy_from: The tick at which it last began to move or follow; None if it never has.
         busy_until: The last tick in which it did.
+        rate: The share of its speed that a halt or an override leaves it.
         powered: Whether its servos have power.
         power_cut: Whether the power was cut on purpose, so that no command restores it.
     """
@@ -59,6 +61,7 @@ class RobotState:
     is_jogged: bool = False
     busy_from: int | None = None
     busy_until: int = 0
+    rate: float = 1.0
     powered: bool = True
     power_cut: bool = False
 
@@ -83,9 +86,12 @@ class RobotRun:
         self.servoed = False
         self._world = world
         self._ahead: list[Floats] = []
+        self._trajectories: dict[str, Trajectory] = {}
         self._link_poses = self.kinematics.link_poses(start)
         world.recorder.joints[robot.name] = History()
         world.recorder.joints[robot.name].append((0, coordinates))
+        world.recorder.commands[robot.name] = History()
+        world.recorder.commands[robot.name].append((0, start))
 
     @property
     def rates(self) -> Floats:
@@ -114,7 +120,9 @@ class RobotRun:
             joints[index] = True
         self._take_over(joints, "a ramp")
         end = clock.tick + max(clock.ticks_in(duration), 1)
-        return self._begin(RampMove("a ramp", joints, clock.tick, end, nominal, goal, duration))
+        return self._begin(
+            RampMove("a ramp", joints, clock.tick, end, duration, nominal, goal, self.kinematics.max_acceleration)
+        )
 
     def jog(self, joints: Bools, goal: Floats, speeds: Floats) -> None:
         """Runs each of the chosen `joints` at its own speed, until it is at its goal."""
@@ -124,7 +132,7 @@ class RobotRun:
         running = joints & (speeds > 0)
         seconds = float((np.abs(goal - nominal)[running] / speeds[running]).max(initial=0.0))
         end = clock.tick + clock.ticks_in(seconds)
-        self._begin(JogMove("a joint command", running, clock.tick, end, nominal, goal, speeds))
+        self._begin(JogMove("a joint command", running, clock.tick, end, seconds, nominal, goal, speeds))
 
     def hold_here(self) -> None:
         """Commands an idle robot to where it is, and not back to where it was last told to be."""
@@ -132,27 +140,41 @@ class RobotRun:
         if not state.moves and state.tracking is None:
             state.nominal = state.positions
             state.command = state.positions
+            self._record_command()
 
-    def start_motion(self, motion: MotionPlan, carried: tuple[Carried, ...]) -> Move:
+    def start_motion(self, motion: MotionPlan, carried: tuple[Carried, ...], upcoming: Upcoming = tuple) -> Move:
         """Plans around the world as it stands now, with the objects that the robot has `carried`."""
         label = f"motion {motion.name!r}"
         self._refuse_unplannable(label)
-        nominal = self.state.nominal
-        segments = [
-            Segment(
-                point.kind, point.joints, point.target, f"{label} of robot {self.name!r} ({point.path})", point.kept
-            )
-            for point in motion.waypoints
-        ]
-        first_pose = self._world.cell.robots[self.name].positions
-        trajectory = plan_motion(self.kinematics, self._surroundings(carried), nominal, segments, first_pose)
-        samples = trajectory.sample(np.linspace(0.0, trajectory.duration, 8 * len(segments) + 1))
-        joints = np.abs(samples - nominal).max(axis=0) > _STILL
+        earlier = self._trajectories.get(motion.name)
+        trajectory = plan(self._world, self.kinematics, motion, self.state.nominal, carried, upcoming, earlier)
+        self._trajectories[motion.name] = trajectory
+        joints = trajectory.moved_joints()
         self._refuse_busy(joints, label, self.state.moves)
         clock = self._world.clock
         end = clock.tick + clock.ticks_in(trajectory.duration)
-        self.state.latest_plan = PlannedMove(label, joints, clock.tick, end, trajectory)
+        self.state.latest_plan = PlannedMove(
+            label, joints, clock.tick, end, trajectory.duration, trajectory, motion.name
+        )
         return self._begin(self.state.latest_plan)
+
+    def set_rate(self, rate: float) -> None:
+        """Goes on at this share of its speed, or brakes along its path at zero."""
+        self.state.rate = rate
+        for move in self.state.moves:
+            move.set_rate(rate, self._world.clock)
+        self._moves_changed()
+
+    def abandon(self) -> None:
+        for move in self.state.moves:
+            move.abandon(self._world.clock)
+        self._moves_changed()
+
+    def motion_runs(self, moves: Iterable[Move]) -> list[MotionRun]:
+        """The planned motions among `moves`, as far as they have run."""
+        tick = self._world.clock.tick
+        planned = (move for move in moves if isinstance(move, PlannedMove) and move.start < tick)
+        return [MotionRun(self.name, each.motion, each.start, tick, each.trajectory, each.paces) for each in planned]
 
     def start_tracking(self, unit: UnitIndex, link: int) -> None:
         if self.follows_a_plan:
@@ -176,7 +198,7 @@ class RobotRun:
         clock = self._world.clock
         for move in state.moves:
             if isinstance(move, RampMove):
-                move.bend_through((clock.tick - move.start) * clock.dt, state.command)
+                move.bend_through(float(move.time_at(clock.tick, clock.dt)), state.command)
 
     def advance(self, pose_ahead: Callable[[UnitIndex], Pose]) -> None:
         """Works out the command for the end of this tick. `pose_ahead` says where a unit will be by then."""
@@ -185,7 +207,8 @@ class RobotRun:
         if not state.moves and tracking is None:
             return
         clock = self._world.clock
-        if state.moves or (tracking and not tracking.frozen):
+        is_moving = bool(state.moves) and (state.rate > 0 or self._is_braking())
+        if is_moving or (tracking and not tracking.frozen and state.rate):
             if state.busy_from is None or state.busy_until != clock.tick - 1:
                 self._begin_busy_span(clock.tick - 1)
             state.busy_until = clock.tick
@@ -193,6 +216,8 @@ class RobotRun:
             self._ahead = self._ahead or self._sample_ahead()
             state.nominal = self._ahead.pop()
             if not self._ahead and any(move.end <= clock.tick for move in state.moves):
+                for run in self.motion_runs(move for move in state.moves if move.end <= clock.tick):
+                    self._world.recorder.motions.append(run)
                 state.moves = [move for move in state.moves if move.end > clock.tick]
                 clock.events += 1
         state.command = state.nominal if tracking is None else self._tracked(tracking, pose_ahead)
@@ -200,7 +225,9 @@ class RobotRun:
         if self.model.loops:
             # A command that the loops cannot follow is refused under physics too, where the servo would only stall.
             coordinates = self.kinematics.coordinates(state.command, f" {clock.when}")
-        if not self.servoed:
+        if self.servoed:
+            self._record_command()
+        else:
             self.stand_at(coordinates)
 
     def stand_at(self, coordinates: Floats) -> None:
@@ -216,6 +243,22 @@ class RobotRun:
         frames = world.frames
         tables = self.kinematics.tree_tables
         _place_links(tables, coordinates, self._link_poses, self.base, frames.state.local, frames.dirty)
+
+    def _is_braking(self) -> bool:
+        clock = self._world.clock
+        return any(clock.tick <= move.at_rest_from(clock) for move in self.state.moves)
+
+    def _own_times(self, move: Move, ticks: Floats) -> Floats:
+        """A move that has been slowed is at its goal in its last tick, whatever the rounding."""
+        times = move.time_at(ticks, self._world.clock.dt)
+        return np.where(ticks >= move.end, move.duration, times) if move.paces and move.rate else times
+
+    def _record_command(self) -> None:
+        self._world.recorder.commands[self.name].append((self._world.clock.tick, self.state.command))
+
+    def _moves_changed(self) -> None:
+        self._ahead = []
+        self._world.clock.events += 1
 
     def _begin_busy_span(self, tick: int) -> None:
         state = self.state
@@ -235,16 +278,6 @@ class RobotRun:
                     f"{label} cannot be planned while {carrier!r} drives; use a ramp, or wait for device_done"
                 )
 
-    def _surroundings(self, carried: tuple[Carried, ...]) -> Surroundings:
-        world = self._world
-        solids = world.solids
-        in_the_way = solids.collides & world.present
-        in_the_way[solids.links_of(self.name)] = False
-        in_the_way[[each.object for each in carried]] = False
-        base = world.frames.pose(self.base).copy()
-        first_link = solids.first_link[self.name]
-        return Surroundings(solids.world, first_link, in_the_way, carried, base, solids.names, world.allowed.partners)
-
     def _sample_ahead(self) -> list[Floats]:
         """The nominal joint vectors of this tick and the next ones, the latest first, until a move ends."""
         clock = self._world.clock
@@ -256,14 +289,20 @@ class RobotRun:
         ticks = np.arange(last, clock.tick - 1, -1.0)
         nominal = self.state.nominal
         for move in moves:
-            nominal = np.where(move.joints, move.sample((ticks - move.start) * clock.dt), nominal)
+            nominal = np.where(move.joints, move.sample(self._own_times(move, ticks)), nominal)
         return list(nominal)
 
     def _tracked(self, tracking: Tracking, pose_ahead: Callable[[UnitIndex], Pose]) -> Floats:
         world = self._world
         world.frames.update()
+        base = world.frames.pose(self.base)
+        ahead = pose_ahead(tracking.unit)
         try:
-            return tracking.solve(self.state.nominal, world.frames.pose(self.base), pose_ahead(tracking.unit))
+            if self.state.rate:
+                tracking.last_seen = None
+            else:
+                tracking.follow_to_rest(base, ahead, world.clock.t)
+            return tracking.solve(self.state.nominal, base, ahead)
         except PlanningError as error:
             part = world.fold.units[tracking.unit].name
             raise PlanningError(f"robot {self.name!r} lost {part!r} {world.clock.when}: {error}") from None
@@ -272,6 +311,7 @@ class RobotRun:
         self._ahead = []
         self.state.is_jogged = isinstance(move, JogMove)
         if move.end > move.start:
+            move.set_rate(self.state.rate, self._world.clock)
             self.state.moves.append(move)
         return move
 

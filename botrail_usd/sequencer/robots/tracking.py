@@ -12,6 +12,9 @@ from botrail_usd.motion.kinematics import Kinematics, forward
 
 _MAX_POSITION_ERROR = 0.002
 _MAX_ROTATION_ERROR = math.radians(2.0)
+# A halted robot looks at its part this often, in seconds, and takes it to stand if it has moved less, in metres.
+_BETWEEN_LOOKS = 0.1
+_STANDS = 2e-4
 
 
 class Tracking:
@@ -20,6 +23,7 @@ class Tracking:
     Attributes:
         unit: The part.
         frozen: Whether the offset has stopped changing, because the robot has grasped the part.
+        last_seen: While the robot is halted: when and where it last saw the part, and how far that had moved before.
     """
 
     def __init__(
@@ -27,12 +31,24 @@ class Tracking:
     ) -> None:
         self.unit = unit
         self.frozen = False
+        self.last_seen: tuple[float, Pose, float] | None = None
         self._kinematics = kinematics
         self._link = link
         self._part_from_latched_base = invert(relative(base, part))
         # The link poses of the nominal robot, on a base that has moved as the part has.
         self._poses = kinematics.link_poses(nominal)
         self._joint_offset = nominal * 0.0
+
+    def follow_to_rest(self, base: Pose, part: Pose, t: float) -> None:
+        """A halted robot may follow a part that is braking too. Raises if the part runs on."""
+        seen = relative(base, part)
+        since, before, travel = self.last_seen or (t, seen, math.inf)
+        if t - since > _BETWEEN_LOOKS - 1e-9:
+            moved = math.dist(seen[:3], before[:3])
+            if not self.frozen and moved > max(_STANDS, 0.999 * travel):
+                raise PlanningError("it is halted, and the part runs on; halt the belt as well, or untrack first")
+            since, before, travel = t, seen, moved
+        self.last_seen = (since, before, travel)
 
     def solve(self, nominal: Floats, base: Pose, part: Pose) -> Floats:
         """The joint vector that has the link where `nominal` would, moved as the part has."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from botrail_usd.cell.cell import LaneKind
+from botrail_usd.cell.sensors import Delays
 from botrail_usd.recording.recorder import Recorder
 from botrail_usd.sequencer.clock import Clock
 
@@ -42,8 +43,11 @@ class LiveLane:
 
     def set(self, value: bool, ticks_ago: float = 0) -> None:
         """A change that `ticks_ago` puts inside the last tick is recorded there."""
+        self.state.unforced = value
+        self._show(value, ticks_ago)
+
+    def _show(self, value: bool, ticks_ago: float) -> None:
         state = self.state
-        state.unforced = value
         if state.forced is not None:
             value = state.forced
         if value == state.value:
@@ -53,3 +57,43 @@ class LiveLane:
         state.value = value
         state.changed_at[value] = clock.events
         self._recorder.lane_changes.append((self.name, clock.tick - ticks_ago, value))
+
+
+@dataclass
+class DelayedLaneState(LaneState):
+    """Here `unforced` is what the sensor senses.
+
+    Attributes:
+        delayed: That level, after the delays.
+        due: The tick in which `delayed` follows it, if the two differ.
+    """
+
+    delayed: bool = False
+    due: int = 0
+
+
+class DelayedLane(LiveLane):
+    """A lane that takes a new level only once that has lasted for its delay."""
+
+    state: DelayedLaneState
+
+    def __init__(
+        self, name: str, kind: LaneKind, value: bool, clock: Clock, recorder: Recorder, delays: Delays
+    ) -> None:
+        super().__init__(name, kind, value, clock, recorder)
+        self.state = DelayedLaneState(initial=value, value=value, unforced=value, delayed=value)
+        self._ticks = {True: clock.ticks_in(delays.on), False: clock.ticks_in(delays.off)}
+
+    def set(self, value: bool, ticks_ago: float = 0) -> None:
+        state = self.state
+        if value != state.unforced:
+            state.unforced = value
+            state.due = self._clock.tick + self._ticks[value]
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """To be called in each tick, after the sensors are read."""
+        state = self.state
+        if self._clock.tick >= state.due:
+            state.delayed = state.unforced
+        self._show(state.delayed, 0)

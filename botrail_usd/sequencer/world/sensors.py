@@ -62,7 +62,9 @@ class Sensors:
         self._version = -1
         self._sense()
         levels = self.state.levels.tolist()
-        self._lanes = [world.add_lane(sensor.name, level) for sensor, level in zip(sensors, levels, strict=True)]
+        self._lanes = [
+            world.add_lane(sensor.name, level, sensor.delays) for sensor, level in zip(sensors, levels, strict=True)
+        ]
 
     def look_again(self) -> None:
         """Has the next reading look, even if nothing moves until then."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.indices import FrameIndex, ObjectIndex, UnitIndex, as_unit
-from botrail_usd.cell.sensors import Watch
+from botrail_usd.cell.sensors import Delays, Watch
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.allowed import AllowedPairs
@@ -20,7 +20,7 @@ from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.tracks import PoseLog
 from botrail_usd.sequencer.clock import Clock
 from botrail_usd.sequencer.world.frames import Frames
-from botrail_usd.sequencer.world.lanes import LiveLane
+from botrail_usd.sequencer.world.lanes import DelayedLane, LiveLane
 from botrail_usd.sequencer.world.paths import Paths
 
 # The shift by which `resting` finds what an object stands on, or carries.
@@ -71,6 +71,7 @@ class WorldState:
         self.clock = Clock(dt)
         self.riding = Riding(fold)
         self.lanes: dict[str, LiveLane] = {}
+        self.delayed_lanes: list[DelayedLane] = []
         self.state = Occupancy(free=np.array([unit.can_ride for unit in fold.units], dtype=np.bool_))
         self.changes = 0
         self._lay_out_frames()
@@ -132,10 +133,15 @@ class WorldState:
         self.present[self.solids.of_bodies(self.stowed_units())] = False
         self.changes += 1
 
-    def add_lane(self, name: str, value: bool) -> LiveLane:
+    def add_lane(self, name: str, value: bool, delays: Delays | None = None) -> LiveLane:
         if name in self.lanes:
             raise BotrailError(f"two lanes are named {name!r}, one of them a device's own input; rename one")
-        self.lanes[name] = LiveLane(name, self.cell.lanes[name], value, self.clock, self.recorder)
+        kind = self.cell.lanes[name]
+        if delays and any(delays):
+            self.delayed_lanes.append(DelayedLane(name, kind, value, self.clock, self.recorder, delays))
+            self.lanes[name] = self.delayed_lanes[-1]
+        else:
+            self.lanes[name] = LiveLane(name, kind, value, self.clock, self.recorder)
         return self.lanes[name]
 
     def take(self, unit: UnitIndex, carrier: FrameIndex) -> None:

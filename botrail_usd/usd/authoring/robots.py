@@ -19,10 +19,11 @@ from botrail_usd.usd.authoring.units import scale_masses
 from botrail_usd.usd.core import specs
 from botrail_usd.usd.core.name_index import walk
 from botrail_usd.usd.core.names import from_identifier
-from botrail_usd.usd.core.schema import targets
+from botrail_usd.usd.core.schema import authored, targets
 from botrail_usd.usd.core.units import Placement, StageSpace
 from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.robots.graph import is_body
+from botrail_usd.usd.robots.limits import UNSTATED_LIMIT
 from botrail_usd.usd.robots.pose import link_transforms
 from botrail_usd.usd.robots.read import read_robot
 
@@ -115,6 +116,21 @@ def set_settings(editor: Editor, robot: PlacedRobot, **settings: object) -> None
     # The schema's fallback would bolt down a base that floats by UsdPhysics' rule.
     specs.set_ours(spec, "robot", floatingBase=robot.floating or None)
     specs.set_ours(spec, "robot", **settings)
+
+
+def set_limits(
+    editor: Editor, robot: PlacedRobot, changes: dict[str, dict[str, float]], tool_speed: float | None
+) -> None:
+    """`changes` has the new limits of some joints, for each of velocities, accelerations, jerks and efforts."""
+    names = robot.model.joint_names
+    arrays = {}
+    for kind, limits in changes.items():
+        name = f"max{kind.capitalize()}"
+        stored = dict(
+            zip(names, authored(editor.prim(Sdf.Path(robot.path)), f"botrail:robot:{name}") or (), strict=False)
+        )
+        arrays[name] = [limits.get(joint, stored.get(joint, UNSTATED_LIMIT)) for joint in names]
+    set_settings(editor, robot, maxToolSpeed=tool_speed, **arrays)
 
 
 def set_tool_link(editor: Editor, robot: PlacedRobot, name: str) -> None:

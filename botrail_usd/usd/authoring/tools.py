@@ -16,6 +16,7 @@ from botrail_usd.usd.core import specs
 from botrail_usd.usd.core.names import to_identifier
 from botrail_usd.usd.core.units import StageSpace, pose_matrix
 from botrail_usd.usd.robots.graph import owning_body
+from botrail_usd.usd.robots.limits import restated_limits
 from botrail_usd.usd.robots.naming import unused
 from botrail_usd.usd.robots.tree import read_tree
 
@@ -81,7 +82,7 @@ def attach_tool(
         for joint, position in zip(robot.model.actuated, robot.positions.tolist(), strict=True)
     }
     _unmark(root, "BotrailGripperDriveAPI")
-    specs.set_ours(root, "robot", toolLink=[in_whole(tcp_prim.GetPath())], jointPositions=[], maxAccelerations=[])
+    specs.set_ours(root, "robot", toolLink=[in_whole(tcp_prim.GetPath())], jointPositions=[], **restated_limits([]))
     specs.set_ours(root, "robot", floatingBase=arm.robot.floating or None)
     if drives := [robot.gripper for robot in (tool.robot, arm.robot) if robot.gripper]:
         if len({drive.max_force for drive in drives}) > 1:
@@ -94,7 +95,7 @@ def attach_tool(
     joined = RobotAsset.of_layer(whole.layer)
     order = [was[joint.path] for joint in joined.robot.model.actuated]
     positions = [position for _, _, position in order]
-    specs.set_ours(root, "robot", jointPositions=positions, maxAccelerations=[j.max_acceleration for _, j, _ in order])
+    specs.set_ours(root, "robot", jointPositions=positions, **restated_limits(joint for _, joint, _ in order))
     joined = joined.as_it_stands()
     for path, matrix in pose_links(joined.stage, joined.robot, joined.robot.positions).items():
         specs.set_transform(whole.layer.GetPrimAtPath(path), matrix)

@@ -10,7 +10,7 @@ from pxr import Usd
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.axes import Lift, LinearAxis, RotaryTable, check_travel, turning_range
-from botrail_usd.cell.devices.base import Device
+from botrail_usd.cell.devices.base import Carrier, Device
 from botrail_usd.cell.devices.conveyor import Conveyor, SurfaceBody, check_arc
 from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.devices.supply import Sink, Source
@@ -20,10 +20,18 @@ from botrail_usd.cell.zones import Arc, Zone
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, make_pose, rotate, transform_points
 from botrail_usd.usd.core.schema import applied_schemas
-from botrail_usd.usd.reading.sensors import read_watch
+from botrail_usd.usd.reading.sensors import read_delays, read_watch
 from botrail_usd.usd.reading.source import PrimSource
 
 _HALF_TURN = make_pose(quaternion=(0.0, 0.0, 1.0, 0.0))
+# The group of properties of each kind of device that moves.
+_GROUPS: dict[type[Device], str] = {
+    Conveyor: "conveyor",
+    LinearAxis: "axis",
+    Lift: "lift",
+    RotaryTable: "table",
+    Vehicle: "vehicle",
+}
 
 
 def device_kind(prim: Usd.Prim) -> type[Device] | None:
@@ -35,7 +43,12 @@ def device_kind(prim: Usd.Prim) -> type[Device] | None:
 def read_device(source: PrimSource) -> Device:
     kind = device_kind(source.prim)
     assert kind is not None, f"{source.path}: its kind of device has no reader"
-    return READERS[kind](source)
+    device = READERS[kind](source)
+    if isinstance(device, Carrier):
+        device = replace(device, speed_is_stated=source.stated(values.positive, f"{_GROUPS[kind]}:speed") is not None)
+    if isinstance(device, Carrier | Conveyor):
+        device = replace(device, acceleration=source.stated(values.limit, f"{_GROUPS[kind]}:acceleration"))
+    return device
 
 
 def read_frame(source: PrimSource) -> Pose:
@@ -116,8 +129,17 @@ def _sink(source: PrimSource) -> Device:
 
 
 def _suction_cup(source: PrimSource) -> Device:
-    reach = source.checked(values.positive, "suction:reach")
-    return SuctionCup(source.name, source.path, source.placement.pose, reach, read_watch(source))
+    return SuctionCup(
+        source.name,
+        source.path,
+        source.placement.pose,
+        reach=source.checked(values.positive, "suction:reach"),
+        watch=read_watch(source),
+        grip_time=source.stated(values.not_negative, "suction:gripTime"),
+        release_time=source.stated(values.not_negative, "suction:releaseTime"),
+        holding_force=source.stated(values.limit, "suction:holdingForce"),
+        delays=read_delays(source),
+    )
 
 
 def _axis(source: PrimSource) -> Device:
@@ -177,6 +199,7 @@ def _vehicle(source: PrimSource) -> Device:
         route,
         source.checked(values.positive, "vehicle:turnSpeed"),
         bool(source.get("vehicle:allowReverse")),
+        source.stated(values.limit, "vehicle:turnAcceleration"),
     )
 
 

@@ -8,9 +8,10 @@ from pxr import Sdf, Usd
 
 from botrail_usd.cell import terms, values
 from botrail_usd.cell.program_text import expect_action, expect_condition, from_text
-from botrail_usd.cell.programs import Branch, MotionPlan, Program, Repeat, Run, Step, Waypoint
+from botrail_usd.cell.programs import Branch, MotionPlan, MoveSettings, Program, Repeat, Run, Step, Waypoint
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.transforms import Bools, Floats
 from botrail_usd.limits import MAX_NESTING
 from botrail_usd.usd.core.name_index import NameIndex
 from botrail_usd.usd.reading.source import PrimSource
@@ -126,20 +127,58 @@ def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
 
 
 def _waypoint(source: PrimSource, robot: PlacedRobot) -> Waypoint:
-    kind, joints = source.get("waypoint:kind"), list(source.get("waypoint:joints"))
-    if source.get("waypoint:jointNames"):
-        return _partial_waypoint(source, robot)
-    if not joints:
-        return Waypoint(source.path, kind, None, source.placement.pose)
-    what = f"{source.path}: botrail:waypoint:joints, for robot {robot.name!r},"
-    return Waypoint(source.path, kind, values.vector(what, joints, robot.model.dof), None)
+    joints, kept = _goal_joints(source, robot)
+    return Waypoint(
+        source.path,
+        source.get("waypoint:kind"),
+        joints,
+        source.placement.pose if joints is None else None,
+        kept,
+        _move_settings(source),
+        _via(source),
+        _configuration(source, robot, has_joints=joints is not None),
+    )
 
 
-def _partial_waypoint(source: PrimSource, robot: PlacedRobot) -> Waypoint:
+def _goal_joints(source: PrimSource, robot: PlacedRobot) -> tuple[Floats | None, Bools | None]:
+    """The goal's joint vector if it has one, and the joints that it leaves where they are if it names only some."""
+    if not source.get("waypoint:jointNames"):
+        return _joint_vector(source, "waypoint:joints", robot), None
     joints = robot.positions.copy()
     kept = np.ones(robot.model.dof, dtype=np.bool_)
     for name, value in source.table("waypoint:jointNames", "waypoint:joints").items():
         index = robot.model.joint_index(name, source.path)
         joints[index] = values.number(f"{source.path}: botrail:waypoint:joints", value)
         kept[index] = False
-    return Waypoint(source.path, source.get("waypoint:kind"), joints, None, kept)
+    return joints, kept
+
+
+def _joint_vector(source: PrimSource, name: str, robot: PlacedRobot) -> Floats | None:
+    stated = list(source.get(name))
+    what = f"{source.path}: botrail:{name}, for robot {robot.name!r},"
+    return values.vector(what, stated, robot.model.dof) if stated else None
+
+
+def _move_settings(source: PrimSource) -> MoveSettings:
+    return MoveSettings(
+        speed=source.checked(values.limit, "waypoint:speed"),
+        acceleration=source.checked(values.limit, "waypoint:acceleration"),
+        turn_speed=source.checked(values.limit, "waypoint:turnSpeed"),
+        speed_fraction=source.checked(values.fraction, "waypoint:speedFraction"),
+        acceleration_fraction=source.checked(values.fraction, "waypoint:accelerationFraction"),
+        blend=source.checked(values.not_negative, "waypoint:blend"),
+    )
+
+
+def _via(source: PrimSource) -> Floats | None:
+    is_arc = source.get("waypoint:kind") == "arc"
+    if is_arc != any(source.get("waypoint:via")):
+        raise source.error("an arc needs botrail:waypoint:via, away from its goal, and no other kind takes it")
+    return source.placement.pose[:3] + source.world_vector("waypoint:via") if is_arc else None
+
+
+def _configuration(source: PrimSource, robot: PlacedRobot, *, has_joints: bool) -> Floats | None:
+    configuration = _joint_vector(source, "waypoint:configuration", robot)
+    if has_joints and configuration is not None:
+        raise source.error("botrail:waypoint:configuration is for a goal with no joint values; remove one of the two")
+    return configuration

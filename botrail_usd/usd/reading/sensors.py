@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from pxr import Usd, UsdGeom
 
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera, frustum
 from botrail_usd.cell.implied import trigger_volume
-from botrail_usd.cell.sensors import InternalSignal, Sensor, VisionSensor, Watch
+from botrail_usd.cell.sensors import Delays, InternalSignal, Sensor, VisionSensor, Watch
 from botrail_usd.geometry.shapes import Box, Capsule, Collider
 from botrail_usd.geometry.transforms import make_pose, turning_z_to
 from botrail_usd.usd.core.schema import applied_schemas
@@ -23,6 +24,16 @@ def read_signal(source: PrimSource) -> InternalSignal:
 
 
 def read_sensor(source: PrimSource, cameras: Mapping[str, Camera]) -> Sensor:
+    return replace(_prompt_sensor(source, cameras), delays=read_delays(source))
+
+
+def read_delays(source: PrimSource) -> Delays | None:
+    on = source.stated(values.not_negative, "sensor:onDelay")
+    off = source.stated(values.not_negative, "sensor:offDelay")
+    return None if on is None and off is None else Delays(on or 0.0, off or 0.0)
+
+
+def _prompt_sensor(source: PrimSource, cameras: Mapping[str, Camera]) -> Sensor:
     if source.has("ZoneSensor") and is_shaped_trigger(source.prim):
         if (collider := read_collider(source.prim, source.placement, UNBOUND)) is None:
             raise source.error("its mesh has no faces")

@@ -60,6 +60,10 @@ class PrimSource:
     def checked(self, check: Callable[[str, Any], T], name: str) -> T:
         return check(f"{self.path}: botrail:{name}", self.get(name))
 
+    def stated(self, check: Callable[[str, Any], T], name: str) -> T | None:
+        """None where nobody wrote the property."""
+        return None if schema.authored(self.prim, f"botrail:{name}") is None else self.checked(check, name)
+
     def own_vector(self, name: str, check: Callable[[str, Any], Floats] = values.vector) -> Floats:
         """A vector that is stated in the prim's own axes, in those of `placement.pose`. It is mirrored, not scaled."""
         x, y, z = self.checked(check, name)

@@ -20,9 +20,13 @@ def with_urdf_accelerations(stage: Usd.Stage, joints: tuple[Joint, ...]) -> tupl
         if not speeding_up and joint.mimic is not None:
             # A default on the follower must not undercut what its leader states.
             speeding_up = stated[joint.mimic.source] * abs(joint.mimic.multiplier)
+        is_stated = bool(speeding_up)
         speeding_up = speeding_up or joint.max_acceleration
         slowing_down = _limit(stage, joint, "urdf:limit:deceleration") or speeding_up
-        limited[joint] = replace(joint, max_acceleration=min(speeding_up, slowing_down))
+        is_stated = is_stated or slowing_down < speeding_up
+        limited[joint] = replace(
+            joint, max_acceleration=min(speeding_up, slowing_down), acceleration_is_stated=is_stated
+        )
     return tuple(limited.get(joint, joint) for joint in joints)
 
 

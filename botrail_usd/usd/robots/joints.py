@@ -21,7 +21,7 @@ from botrail_usd.usd.robots.units import NO_LIMIT, NO_VELOCITY_LIMIT, RobotUnits
 
 _AXES = {"X": (1.0, 0.0, 0.0), "Y": (0.0, 1.0, 0.0), "Z": (0.0, 0.0, 1.0)}
 _DEFAULT_VELOCITY = {"revolute": 2.0, "prismatic": 0.5}
-_SECONDS_TO_FULL_SPEED = 0.4
+SECONDS_TO_FULL_SPEED = 0.4
 
 
 def read_joints(tree: LinkTree, placements: list[Placement], space: StageSpace, units: list[RobotUnits]) -> list[Joint]:
@@ -81,7 +81,7 @@ def _joint(
         upper=upper,
         max_velocity=velocity,
         velocity_is_stated=stated_velocity is not None,
-        max_acceleration=velocity / _SECONDS_TO_FULL_SPEED,
+        max_acceleration=velocity / SECONDS_TO_FULL_SPEED,
         max_effort=_max_effort(prim, freedom, units),
     )
 

@@ -11,8 +11,8 @@ from botrail_usd.errors import BotrailError, suggestion
 from botrail_usd.geometry.transforms import IDENTITY, Floats, relative
 from botrail_usd.usd.core.schema import applied_schemas, authored, targets, value
 from botrail_usd.usd.core.units import StageSpace
-from botrail_usd.usd.robots.accelerations import with_urdf_accelerations
 from botrail_usd.usd.robots.graph import owning_body
+from botrail_usd.usd.robots.limits import with_limits
 from botrail_usd.usd.robots.naming import distinct_names
 
 _UNSET = -1
@@ -32,21 +32,11 @@ def with_tool_frame(prim: Usd.Prim, model: RobotModel, space: StageSpace) -> Rob
 
 
 def with_settings(prim: Usd.Prim, model: RobotModel) -> RobotModel:
-    """The model with the stated tool link and acceleration limits."""
+    """The model with the stated tool link and limits."""
     tools = _indices(prim, "botrail:robot:toolLink", [link.path for link in model.links], "a link")
     if len(tools) > 1:
         raise BotrailError(f"{prim.GetPath()}: botrail:robot:toolLink has {len(tools)} targets; keep one")
-    model = replace(model, joints=with_urdf_accelerations(prim.GetStage(), model.joints))
-    stated = dict(zip(model.actuated, _joint_vector(prim, "botrail:robot:maxAccelerations", model), strict=False))
-    for joint, limit in stated.items():
-        if limit <= 0:
-            raise BotrailError(
-                f"{prim.GetPath()}: botrail:robot:maxAccelerations is {limit} for {joint.name!r}; it must be above zero"
-            )
-    joints = tuple(
-        replace(joint, max_acceleration=stated[joint]) if joint in stated else joint for joint in model.joints
-    )
-    return replace(model, joints=joints, tool_link=tools[0] if tools else model.tool_link)
+    return replace(with_limits(prim, model), tool_link=tools[0] if tools else model.tool_link)
 
 
 def stated_positions(prim: Usd.Prim, model: RobotModel) -> Floats | None:

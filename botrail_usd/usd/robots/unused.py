@@ -1,5 +1,6 @@
 """Findings about the values from a URDF that a robot's joints state and that no bake uses."""
 
+import math
 from collections.abc import Iterator
 
 from pxr import Usd
@@ -11,7 +12,7 @@ from botrail_usd.usd.core.schema import authored
 
 _JERK = (
     "states a jerk limit for {}, which the timing of motions does not obey, so the real robot may be slower; "
-    "lower botrail:robot:maxAccelerations to allow for it"
+    "to obey it, give it to set_robot_limits as jerks"
 )
 _SOFT_LIMITS = (
     "starts or has a goal past the soft limits of {}, which motions do not keep to; "
@@ -27,7 +28,7 @@ def unused_joint_values(stage: Usd.Stage, cell: Cell) -> Iterator[Finding]:
     for robot in cell.robots.values():
         moving = [(joint, stage.GetPrimAtPath(joint.path)) for joint in robot.model.joints if joint.kind != "fixed"]
         names_by_text = {
-            _JERK: [joint.name for joint, prim in moving if authored(prim, "urdf:limit:jerk")],
+            _JERK: [joint.name for joint, prim in moving if _has_unused_jerk(joint, prim)],
             _SOFT_LIMITS: [joint.name for joint, prim in moving if _passes_soft_limits(cell, robot, joint, prim)],
             _DYNAMICS: [joint.name for joint, prim in moving if _has_dynamics(prim) and not robot.kinematic],
         }
@@ -48,6 +49,10 @@ def _passes_soft_limits(cell: Cell, robot: PlacedRobot, joint: Joint, prim: Usd.
     if isinstance(lower, float) and min(values) < lower - LIMIT_TOLERANCE:
         return True
     return isinstance(upper, float) and max(values) > upper + LIMIT_TOLERANCE
+
+
+def _has_unused_jerk(joint: Joint, prim: Usd.Prim) -> bool:
+    return bool(authored(prim, "urdf:limit:jerk")) and math.isinf(joint.max_jerk) and joint.mimic is None
 
 
 def _has_dynamics(prim: Usd.Prim) -> bool:

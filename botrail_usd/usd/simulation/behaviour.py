@@ -18,6 +18,7 @@ from botrail_usd.usd.core.units import Placement, StageSpace, pose_matrix
 from botrail_usd.usd.reading.contacts import CONTACT_SCHEMA, CONTACTS_SCOPE
 from botrail_usd.usd.reading.programs import only_robot_or_none
 from botrail_usd.usd.reading.tree import node_at
+from botrail_usd.usd.robots.limits import restated_limits
 from botrail_usd.usd.simulation.copying import copy_attributes, copy_prim, our_schemas
 from botrail_usd.usd.simulation.implied import write_belt, write_trigger
 from botrail_usd.usd.simulation.specs import define_child, scope
@@ -125,8 +126,8 @@ class BehaviourWriter:
             spec = self._describe(robot.path, paths.prim)
             apply_schemas(spec, "BotrailRobotAPI")
             tool = self._simulation.bodies[articulation.first_body + robot.model.tool_link]
-            accelerations = [joint.max_acceleration for joint in robot.model.actuated]
-            set_ours(spec, "robot", toolLink=[tool], jointPositions=robot.positions, maxAccelerations=accelerations)
+            limits = {name: array or None for name, array in restated_limits(robot.model.actuated).items()}
+            set_ours(spec, "robot", toolLink=[tool], jointPositions=robot.positions, **limits)
             self._moved[Sdf.Path(robot.path)] = spec.path
             for joint, child, path in zip(robot.model.joints, robot.model.links[1:], paths.joints, strict=True):
                 # A plain frame is the prim of both a link and its joint, and stands for the link.

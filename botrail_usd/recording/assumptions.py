@@ -1,0 +1,115 @@
+"""The defaults that shaped a bake's cycle time, because the stage states no figure for them."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from botrail_usd.cell import terms
+from botrail_usd.cell.devices.base import Carrier
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.devices.vehicle import Vehicle
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.folding.masses import states_mass
+from botrail_usd.motion.limit_rows import Limit
+from botrail_usd.motion.trajectory import Trajectory
+from botrail_usd.recording.recording import Recording
+
+_MOST_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """A default that shaped the cycle time.
+
+    Attributes:
+        kind: What was assumed: `acceleration`, `velocity`, `jerk`, `mass`, `instant_start`, `device_speed`,
+            `pivot`, `instant_grip` or `instant_sensor`.
+        names: What it was assumed for: joints as `robot/joint`, or robots, parts, devices or sensors.
+        message: The same in words, with how to state the real figure.
+    """
+
+    kind: str
+    names: tuple[str, ...]
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def assumptions(recording: Recording) -> list[Assumption]:
+    found: list[Assumption] = []
+    for robot in recording.fold.cell.robots.values():
+        runs = [run.trajectory for run in recording.motions if run.robot == robot.name]
+        # A motion that is repeated has one trajectory.
+        found += _of_a_robot(robot, list({id(each): each for each in runs}.values()))
+    return [each for each in (*found, *_of_equipment(recording)) if each.names]
+
+
+def _of_a_robot(robot: PlacedRobot, trajectories: list[Trajectory]) -> Iterator[Assumption]:
+    joints = robot.model.actuated
+    bound: set[Limit] = set()
+    masses: dict[str, None] = {}
+    for trajectory in trajectories:
+        own = trajectory.limits_reached()
+        bound |= own
+        if trajectory.limits.masses and any(limit.kind == "effort" for limit in own):
+            masses |= dict.fromkeys(trajectory.limits.masses.guessed)
+
+    def guessed(kind: str, is_stated: list[bool], limits: list[float], per: str, cure: str) -> Assumption:
+        indices = sorted(i for each, i in bound if each == kind and i is not None and not is_stated[i])
+        units = ["rad" if joint.kind == "revolute" else "m" for joint in joints]
+        figures = (f"{joints[i].name} {limits[i]:.3g} {units[i]}/{per}" for i in indices)
+        names = tuple(f"{robot.name}/{joints[i].name}" for i in indices)
+        return Assumption(kind, names, f"the {kind} of robot {robot.name!r} is a guess ({_listed(figures)}); {cure}")
+
+    stated = [joint.acceleration_is_stated for joint in joints]
+    cure = "state it with set_robot_limits, or fit it with calibrate_robot"
+    yield guessed("acceleration", stated, [joint.max_acceleration for joint in joints], "s²", cure)
+    stated = [joint.velocity_is_stated for joint in joints]
+    yield guessed("velocity", stated, [joint.max_velocity for joint in joints], "s", "state it with set_robot_limits")
+    if trajectories and all(math.isinf(joint.max_jerk) for joint in joints):
+        text = f"robot {robot.name!r} has no jerk limit, so its drives reach full force at once"
+        yield Assumption("jerk", (robot.name,), f"{text}; give set_robot_limits jerks")
+    yield _about("mass", masses, "mass is worked out from volume, and an effort limit bound a move", "state the mass")
+
+
+def _of_equipment(recording: Recording) -> Iterator[Assumption]:
+    fold = recording.fold
+    cell = fold.cell
+    programs = [cell.programs[name] for name in recording.spans_by_program]
+    steps = [step for program in programs for step in program.every_step()]
+    respeeded = {action.device for step in steps for action in step.actions if isinstance(action, terms.SetSpeed)}
+    switched = {name for name, lane in recording.lanes.items() if lane.rising_edges() or lane.falling_edges()}
+    used = [device for name, device in cell.devices.items() if name in switched or name in respeeded]
+
+    sudden = [each.name for each in used if isinstance(each, Carrier | Conveyor) and each.acceleration is None]
+    yield _about("instant_start", sudden, "starts and stops take no time", "give each an acceleration")
+    unstated = [each.name for each in used if isinstance(each, Carrier) and not each.speed_is_stated]
+    yield _about("device_speed", unstated, "the speed is the schema's fallback", "state it")
+    vehicles = (each for each in used if isinstance(each, Vehicle))
+    derived = [each.name for each in vehicles if each.acceleration is not None and each.turn_acceleration is None]
+    yield _about("pivot", derived, "a pivot takes as long to get up to speed as a drive", "give turn_acceleration")
+    cups = [each for each in used if isinstance(each, SuctionCup)]
+    instant = [cup.name for cup in cups if cup.grip_time is None or cup.release_time is None]
+    yield _about("instant_grip", instant, "the vacuum comes or goes in no time", "give grip_time and release_time")
+    weighing = {recording.riding.cup_link(cup).robot for cup in cups if cup.holding_force is not None}
+    held = dict.fromkeys(
+        fold.units[hold.unit].name
+        for hold in recording.holds
+        if hold.robot in weighing and not states_mass(cell.tree, fold.units[hold.unit])
+    )
+    yield _about("mass", held, "mass is worked out from volume, and held against a holding force", "state the mass")
+    awaited = {terms.lane_read_by(leaf) for step in steps for leaf in terms.leaves(step.transition)} & switched
+    prompt = [name for name, sensor in cell.sensors.items() if name in awaited and sensor.delays is None]
+    yield _about("instant_sensor", prompt, "switching takes no time", "give on_delay and off_delay")
+
+
+def _about(kind: str, names: Iterable[str], what: str, cure: str) -> Assumption:
+    return Assumption(kind, tuple(names), f"for {_listed(map(repr, names))}, {what}; {cure}")
+
+
+def _listed(items: Iterable[str]) -> str:
+    texts = list(items)
+    rest = f" and {len(texts) - _MOST_NAMED} more" if len(texts) > _MOST_NAMED else ""
+    return ", ".join(texts[:_MOST_NAMED]) + rest
