@@ -17,7 +17,9 @@ def six_axis(folder, start=BENT, *, j6=6.0):
     ranges = [3.0, 1.8, 2.6, 3.2, 2.2, j6]
     parts = [link("l0"), link("flange"), joint("bolt", "l6", "flange", ".05 .02 0", kind="fixed")]
     for n, (place, axis, most) in enumerate(zip(places, axes, ranges, strict=True), start=1):
-        parts.append(link(f"l{n}", more=f'<inertial><origin xyz=".04 .01 .06"/><mass value="{7 - n}"/>{INERTIA}</inertial>'))
+        parts.append(
+            link(f"l{n}", more=f'<inertial><origin xyz=".04 .01 .06"/><mass value="{7 - n}"/>{INERTIA}</inertial>')
+        )
         limits = f'lower="{-most}" upper="{most}" effort="900" velocity="3"'
         parts.append(joint(f"j{n}", f"l{n - 1}", f"l{n}", place, axis, limits=limits))
     scene = bt.Scene(load(folder, urdf(*parts)))

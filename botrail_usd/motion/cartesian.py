@@ -57,8 +57,9 @@ def smoothed(waypoints: Floats, segment: int, *, gentle: bool) -> JointPath | No
     waypoints = waypoints[np.append(True, moves)]
     if gentle:
         return spline_through(waypoints, segment)
-    joins = np.vstack([waypoints[0], (waypoints[1:-2] + waypoints[2:-1]) / 2, waypoints[-1]])
-    return of_quadratics(list(np.stack([joins[:-1], waypoints[1:-1], joins[1:]], axis=1)), segment)
+    joins = (waypoints[:-1] + waypoints[1:]) / 2
+    bends = np.stack([joins[:-1], waypoints[1:-1], joins[1:]], axis=1)
+    return of_quadratics([*straight(waypoints[0], joins[0]), *bends, *straight(joins[-1], waypoints[-1])], segment)
 
 
 def _traced(

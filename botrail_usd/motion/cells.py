@@ -1,5 +1,6 @@
 """Cuts a path into the short cells that its timing is worked out on."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,9 +15,10 @@ _CELLS_A_TURN = 64
 # So does a piece whose curvature rises and falls, however slight its turn.
 _CELLS_A_GENTLE_BEND = 16
 # Next to a standstill the speed changes manyfold within a cell, so there each is only this much longer than the last.
-_GROWTH = 1.2
-_FINEST = 1e-6
-_GRADED = _FINEST * _GROWTH ** np.arange(56)
+_GROWTH = 1.5
+_GROWTH_UNDER_JERK = 1.07
+# The first cell is this share of a usual one.
+_FINEST = 5e-4
 
 
 class Cells(NamedTuple):
@@ -28,7 +30,7 @@ class Cells(NamedTuple):
     widths: Floats
 
 
-def cells_of(path: JointPath, max_velocity: Floats) -> Cells:
+def cells_of(path: JointPath, max_velocity: Floats, *, has_jerks: bool) -> Cells:
     leaving = path.coefficients[:, 1] / max_velocity
     arriving = np.arange(path.coefficients.shape[1]) @ path.coefficients / max_velocity
     extents = np.abs(leaving).max(axis=1) + np.abs(arriving).max(axis=1)
@@ -40,19 +42,19 @@ def cells_of(path: JointPath, max_velocity: Floats) -> Cells:
     # A node is a piece's index plus the share of the way through that piece.
     nodes = pieces + (np.arange(len(pieces)) - (counts.cumsum() - counts)[pieces]) / counts[pieces]
     nodes = np.append(nodes, len(counts))
-    nodes = _graded(nodes, path.lengths)
-    nodes = len(counts) - _graded(len(counts) - nodes[::-1], path.lengths[::-1])[::-1]
+    growth = _GROWTH_UNDER_JERK if has_jerks else _GROWTH
+    nodes = _graded(nodes, path.lengths, growth)
+    nodes = len(counts) - _graded(len(counts) - nodes[::-1], path.lengths[::-1], growth)[::-1]
     pieces = nodes[:-1].astype(np.int64)
     return Cells(pieces, nodes[:-1] - pieces, nodes[1:] - pieces, np.diff(nodes) * path.lengths[pieces])
 
 
-def _graded(nodes: Floats, lengths: Floats) -> Floats:
+def _graded(nodes: Floats, lengths: Floats, growth: float) -> Floats:
     """With the first cells split, so that none is long beside its distance from the start."""
-    head = nodes[:6]
+    head = nodes[: round(1 / (growth - 1)) + 1]
     along = np.append(0.0, np.diff(head) * lengths[head[:-1].astype(np.int64)]).cumsum()
-    first = along[1] * _CELLS_A_SEGMENT * _GRADED
-    added = [first[first < along[1] / _GROWTH**0.5]]
-    for near, far in pairwise(along[1:]):
-        parts = int(np.log(far / near) / np.log(_GROWTH) + 0.5)
+    added = [along[1:2] * _FINEST]
+    for near, far in pairwise([along[1] * _FINEST, *along[1:]]):
+        parts = round(math.log(far / near, growth))
         added.append(near * (far / near) ** (np.arange(1, parts) / max(parts, 1)))
     return np.sort(np.append(nodes, np.interp(np.concatenate(added), along, head)))

@@ -16,7 +16,7 @@ from botrail_usd.motion.limit_rows import LimitRows
 
 # The search ends when it could gain no more than this share of the time.
 _CLOSE_ENOUGH = 2e-4
-_MOST_STEPS = 400
+_MOST_STEPS = 1000
 _POWERS_OF_TIME = 9
 _GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(8)
 
@@ -36,8 +36,8 @@ class _Constraints(NamedTuple):
 def jerk_limited(rows: LimitRows, jerks: Floats, widths: Floats, squares: Floats) -> tuple[Floats, Floats]:
     """Returns each cell's duration, and the coefficients of its advance for the powers of time from 1 up.
 
-    `rows` are at the starts of all cells and then at their ends. `jerks` (3, points, dof) has the first three
-    derivatives of the path there, over the jerk limits. `squares` are those of the timing with no jerk limit.
+    `rows` are at the starts of all cells, at their ends and at their middles. `jerks` (3, points, dof) has the first
+    three derivatives of the path there, over the jerk limits. `squares` are those of the timing with no jerk limit.
     """
     bezier = _bezier_weights(widths)
     constraints = _constraints(rows, jerks, widths, bezier)
@@ -73,20 +73,21 @@ def _constraints(rows: LimitRows, jerks: Floats, widths: Floats, bezier: Floats)
     start, control, end = bezier.transpose(1, 0, 2)
     width = widths[inner, None]
     curvature = 2 * (start - 2 * control + end) / width**2
-    # The points are the starts and the ends of the inner cells, and then where the two end cells meet those.
-    points = np.concatenate([inner, count + inner, [count, count - 1]])
-    first = np.concatenate([inner, inner, inner[[0, -1]]]) - 1
-    x = np.vstack([start, end, start[0], end[-1]])
-    slope = np.vstack([2 * (control - start) / width, 2 * (end - control) / width])
-    slope = np.vstack([slope, slope[0], slope[-1]])
-    curvature = np.vstack([curvature, curvature, 4 / 9 * x[-2:] / widths[[0, -1], None] ** 2])
+    # The points are those of the inner cells, and then where the two end cells meet those.
+    points = np.concatenate([inner, count + inner, 2 * count + inner, [count, count - 1]])
+    first = np.concatenate([inner, inner, inner, inner[[0, -1]]]) - 1
+    x = np.vstack([start, end, (start + 2 * control + end) / 4, start[0], end[-1]])
+    rising = 2 * (control - start) / width
+    falling = 2 * (end - control) / width
+    slope = np.vstack([rising, falling, (rising + falling) / 2, rising[0], falling[-1]])
+    curvature = np.vstack([curvature, curvature, curvature, 4 / 9 * x[-2:] / widths[[0, -1], None] ** 2])
 
     def times(factors: Floats, vectors: Floats) -> Floats:
         products: Floats = factors[points][:, :, None] * vectors[:, None]
         return products
 
     steepest = rows.on_speed.max(axis=1, keepdims=True) ** 2
-    own_control = np.vstack([control, control, control[[0, -1]]])
+    own_control = np.vstack([control, control, control, control[[0, -1]]])
     push = times(rows.on_u, slope / 2) + times(rows.on_x, x)
     jerk = times(jerks[0], curvature / 2) + times(jerks[1], 1.5 * slope) + times(jerks[2], x)
     weights = np.hstack([times(steepest, x), times(steepest, own_control), push, -push, jerk, -jerk])
@@ -126,7 +127,8 @@ def _quickest(constraints: _Constraints, weights: Floats, guess: Floats) -> Floa
         step = np.zeros_like(controls)
         step[1:-1] = solveh_banded(bands[:, 1:-1], descent[1:-1], lower=True, check_finite=False)
         time = float(times[1:-1].sum())
-        if max(gap, float(descent @ step)) < _CLOSE_ENOUGH * time:
+        expected_gain = float(descent @ step)
+        if max(gap, expected_gain) < _CLOSE_ENOUGH * time:
             return controls
         length = _step_prices(constraints.first, gradients, slacks, prices, wanted, step)
         length = min(length, 0.5 / max(float((-step / controls).max()), 1e-9))
@@ -134,7 +136,9 @@ def _quickest(constraints: _Constraints, weights: Floats, guess: Floats) -> Floa
         controls = before + length * step
         while not _measure(*constraints, controls, slacks, gradients):
             controls = (before + controls) / 2
-        shrink = 0.3 if length > 0.5 else 0.8
+        # Closing in on the limits before the shape is right would jam the search against them.
+        is_centred = length > 0.5 and expected_gain < gap
+        shrink = 0.3 if is_centred else 1.0
     raise PlanningError("no timing within the jerk limits was found; give the path wider blends, or leave them out")
 
 

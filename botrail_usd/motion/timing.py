@@ -28,10 +28,13 @@ def timed(path: JointPath, limits: MotionLimits) -> TimedPath:
     segment = int(path.segments[0])
     if _is_straight(path) and limits.are_of_joints_alone(segment):
         return _trapezoid(path, limits.velocities[segment], limits.accelerations[segment])
-    cells = cells_of(path, limits.kinematics.max_velocity)
-    # The starts of all cells, and then their ends.
-    pieces = np.tile(cells.pieces, 2)
-    t = np.append(cells.starts, cells.ends)
+    cells = cells_of(path, limits.kinematics.max_velocity, has_jerks=limits.has_jerks)
+    # The starts of all cells, and then their ends. A jerk can peak inside a cell, so it is held at the middle too.
+    places = [cells.starts, cells.ends]
+    if limits.has_jerks:
+        places.append((cells.starts + cells.ends) / 2)
+    pieces = np.tile(cells.pieces, len(places))
+    t = np.concatenate(places)
     q, tangent, bend = (path.at(pieces, t, order) for order in range(3))
     rows = limits.rows(path.segments[pieces], q, tangent, bend)
     _refuse_too_heavy(rows, path.segments[pieces], limits)
@@ -98,12 +101,14 @@ def _refuse_too_heavy(rows: LimitRows, segments: Ints, limits: MotionLimits) -> 
 def _fastest_squares(rows: LimitRows, widths: Floats) -> Floats:
     """(cells + 1,): the squared speed of the parameter at each node."""
     count = len(widths)
+    starts = slice(count)
+    ends = slice(count, 2 * count)
     # At a cell's end, x has grown by 2 * width * u.
-    on_u = np.hstack([rows.on_u[:count], rows.on_u[count:] + 2 * widths[:, None] * rows.on_x[count:]])
-    on_x = np.hstack([rows.on_x[:count], rows.on_x[count:]])
-    offset = np.hstack([rows.offset[:count], rows.offset[count:]])
+    on_u = np.hstack([rows.on_u[starts], rows.on_u[ends] + 2 * widths[:, None] * rows.on_x[ends]])
+    on_x = np.hstack([rows.on_x[starts], rows.on_x[ends]])
+    offset = np.hstack([rows.offset[starts], rows.offset[ends]])
     sign = np.where(on_u < 0.0, -1.0, 1.0)
-    steepest = rows.on_speed.max(axis=1).reshape(2, count).max(axis=0)
+    steepest = rows.on_speed.max(axis=1).reshape(-1, count).max(axis=0)
     caps = 1.0 / np.maximum(steepest, 1e-100) ** 2
     squares = np.concatenate([[0.0], np.minimum(caps[:-1], caps[1:]), [0.0]])
     _fastest(on_u * sign, on_x * sign, offset * sign, widths, squares)
