@@ -66,6 +66,7 @@ class Joint:
         velocity_is_stated: False if `max_velocity` is only a default.
         max_acceleration: In rad/s² or m/s².
         acceleration_is_stated: False if `max_acceleration` is only a default.
+        is_unmeasured: Whether a calibration only scaled `max_acceleration` along with those of other joints.
         max_jerk: In rad/s³ or m/s³.
         timed_effort: The effort that planned motions keep within. Only the robot's own settings state one.
         max_effort: In N·m or N; None if it is not stated.
@@ -98,6 +99,7 @@ class Joint:
     is_sprung: bool = False
     velocity_is_stated: bool = True
     acceleration_is_stated: bool = False
+    is_unmeasured: bool = False
     max_jerk: float = math.inf
     timed_effort: float = math.inf
 

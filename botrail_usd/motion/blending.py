@@ -18,6 +18,8 @@ _MOST_TAKEN = 0.98
 _SHRINK = 0.8
 _LEAST_RADIUS = 1e-4
 _TRIES = 40
+# Joints that move less than this, in radians, do not count as turning the tool.
+_LEAST_TURN = 1e-3
 # A cut leaves at least this share of the piece that it falls in, since a sliver could not be timed accurately.
 _LEAST_LEFT = 0.05
 _SAMPLES = 256
@@ -39,11 +41,13 @@ class _Side:
         self._breaks = np.concatenate([[0.0], path.lengths.cumsum()])
         # Dense at the corner, so that a small radius on a long leg is found as accurately as a large one.
         self._shares = room * np.linspace(0.0, 1.0, _SAMPLES) ** 2
-        points = tool_points(kinematics, path.at(*self._places(self._shares)))
+        q = path.at(*self._places(self._shares))
+        points = tool_points(kinematics, q)
         self._distances = np.maximum.accumulate(np.linalg.norm(points - points[0], axis=1))
         self.corner: Floats = points[0]
         # A leg that only turns the tool is inside any radius.
-        self.reach = float(self._distances[-1]) if self._distances[-1] > _LEAST_RADIUS else math.inf
+        only_turns = self._distances[-1] <= _LEAST_RADIUS and np.ptp(q, axis=0).max() > _LEAST_TURN
+        self.reach = math.inf if only_turns else float(self._distances[-1])
 
     def cut(self, radius: float, scale: float) -> Place:
         """Where the leg is `scale * radius` from the corner."""
@@ -95,6 +99,13 @@ def blended(kinematics: Kinematics, checker: Checker, legs: Sequence[Leg], *, ge
             runs.append([])
         entry = exit_
     return [joined(run) for run in runs if run]
+
+
+def is_skipped(kinematics: Kinematics, start: Floats, goal: Floats, blend: float) -> bool:
+    """Whether a blended goal is only a rounding away from `start`. Going there would force a stop."""
+    if blend < _LEAST_RADIUS or np.abs(goal - start).max(initial=0.0) > _LEAST_TURN:
+        return False
+    return math.dist(*tool_points(kinematics, np.array([start, goal]))) <= 1.01 * _LEAST_RADIUS
 
 
 def _room(radius: float, other: float) -> float:

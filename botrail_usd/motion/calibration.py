@@ -55,16 +55,33 @@ def fitted_accelerations(motions: Mapping[str, TimedMotion], free: Bools) -> Flo
     shared = brentq(lambda logarithm: misses(logarithm).sum(), -_WIDEST, _WIDEST, xtol=1e-7)
     if len(motions) == 1:
         return scaled(shared)
-    # The solver's difference steps are relative to its unknowns, so those are kept near one.
-    fit = least_squares(
-        lambda own: np.append(misses(shared + 10 * (own - 1)), _STIFFNESS * 10 * (own - 1)),
-        np.ones(np.count_nonzero(free)),
-        bounds=(0.3, 1.7),
-        diff_step=1e-3,
-        jac="3-point",
-        max_nfev=40,
-    )
-    return scaled(shared + 10 * (fit.x - 1))
+    count = np.count_nonzero(free)
+
+    def fitted_from(start: Floats) -> tuple[float, Floats]:
+        # The solver's difference steps are relative to its unknowns, so those are kept near one.
+        fit = least_squares(
+            lambda own: np.append(misses(shared + 10 * (own - 1)), _STIFFNESS * 10 * (own - 1)),
+            np.clip(1 + (start - shared) / 10, 0.31, 1.69),
+            bounds=(0.3, 1.7),
+            diff_step=1e-4,
+            jac="3-point",
+            max_nfev=40,
+        )
+        return fit.cost, shared + 10 * (fit.x - 1)
+
+    def lowest(joint: int) -> float:
+        """The lowest limit of one joint that makes no motion too slow by itself."""
+
+        def worst_miss(logarithm: float) -> float:
+            return float(misses(np.where(np.arange(count) == joint, logarithm, _WIDEST)).max())
+
+        return float(brentq(worst_miss, -_WIDEST, _WIDEST, xtol=1e-4) if worst_miss(-_WIDEST) > 0 else shared)
+
+    best = fitted_from(np.full(count, shared))
+    if np.abs(misses(best[1])).max() > _STIFFNESS:
+        # The solver cannot feel a joint that binds no motion yet. From here, each joint binds one.
+        best = min(best, fitted_from(np.array([lowest(joint) for joint in range(count)])), key=lambda fit: fit[0])
+    return scaled(best[1])
 
 
 def _refuse_out_of_range(name: str, motion: TimedMotion, highest: Floats, lowest: Floats) -> None:

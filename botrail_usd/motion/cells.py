@@ -21,7 +21,7 @@ _GROWTH_UNDER_JERK = 1.07
 _FINEST = 5e-4
 
 
-class Cells(NamedTuple):
+class PathCells(NamedTuple):
     """Each is (cells,). A cell is the part of its piece from `starts` to `ends`, and is `widths` of parameter long."""
 
     pieces: Ints
@@ -30,7 +30,7 @@ class Cells(NamedTuple):
     widths: Floats
 
 
-def cells_of(path: JointPath, max_velocity: Floats, *, has_jerks: bool) -> Cells:
+def cells_of(path: JointPath, max_velocity: Floats, *, has_jerks: bool) -> PathCells:
     leaving = path.coefficients[:, 1] / max_velocity
     arriving = np.arange(path.coefficients.shape[1]) @ path.coefficients / max_velocity
     extents = np.abs(leaving).max(axis=1) + np.abs(arriving).max(axis=1)
@@ -46,7 +46,7 @@ def cells_of(path: JointPath, max_velocity: Floats, *, has_jerks: bool) -> Cells
     nodes = _graded(nodes, path.lengths, growth)
     nodes = len(counts) - _graded(len(counts) - nodes[::-1], path.lengths[::-1], growth)[::-1]
     pieces = nodes[:-1].astype(np.int64)
-    return Cells(pieces, nodes[:-1] - pieces, nodes[1:] - pieces, np.diff(nodes) * path.lengths[pieces])
+    return PathCells(pieces, nodes[:-1] - pieces, nodes[1:] - pieces, np.diff(nodes) * path.lengths[pieces])
 
 
 def _graded(nodes: Floats, lengths: Floats, growth: float) -> Floats:

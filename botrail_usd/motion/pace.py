@@ -12,6 +12,7 @@ import numpy as np
 from botrail_usd.errors import PlanningError
 from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.transforms import Floats
+from botrail_usd.motion.path import polynomial
 from botrail_usd.sharing import Shared
 
 # The shortest step of a change of rate, in seconds.
@@ -67,13 +68,11 @@ class Pace(Shared):
         rows[last, 1:] = (rate, 0.0, 0.0)
         return Pace(rows[: last + 1].copy(), self._step)
 
-    def time_at(self, seconds: Floats) -> Floats:
-        """The move's own time, so many `seconds` after the change began."""
+    def time_at(self, seconds: Floats, order: int = 0) -> Floats:
+        """The move's own time, or its derivative of this `order`, so many `seconds` after the change began."""
         steps = np.clip(seconds / self._step + 1e-9, 0, len(self._rows) - 1).astype(np.int64)
-        since = seconds - steps * self._step
-        time, rate, slope, bend = self._rows[steps].T
-        times: Floats = time + since * (rate + since * (slope / 2 + since * bend / 6))
-        return times
+        coefficients = self._rows[steps] / (1, 1, 2, 6)
+        return polynomial(coefficients[..., None], np.asarray(seconds - steps * self._step), order)[..., 0]
 
     def seconds_until(self, time: float) -> float:
         """When the move's own clock shows `time`; infinite if it never does."""

@@ -12,7 +12,7 @@ import numpy as np
 from botrail_usd.cell.robot import LIMIT_TOLERANCE
 from botrail_usd.errors import PlanningError
 from botrail_usd.geometry.transforms import Floats, Pose, invert, relative, transform_points
-from botrail_usd.motion.blending import Leg, blended
+from botrail_usd.motion.blending import Leg, blended, is_skipped
 from botrail_usd.motion.cartesian import smoothed, waypoints_along
 from botrail_usd.motion.checker import Checker
 from botrail_usd.motion.efforts import MovedMasses
@@ -124,6 +124,8 @@ class _Planner:
             goal = pinned_posture(self._kinematics, self._checker, start, target, segment.configuration, segment.label)
         elif goal is not None:
             goal = checked_goal(self._kinematics, self._checker, goal, segment.label)
+        if goal is not None and self._is_skipped(start, goal, index):
+            return _Way([[]], start)
         if goal is not None:
             return _Way([self._joint_move(start, goal, index)], goal)
         end = index + 1
@@ -132,6 +134,8 @@ class _Planner:
         later = list(lines_after()) if end == len(self._segments) else []
         options = postures(self._kinematics, self._checker, start, target, segment.label)
         goal, lines = self._best_posture(options, range(index + 1, end), later)
+        if not lines.paths and self._is_skipped(start, goal, index):
+            return _Way([[]], start)
         return _Way([self._joint_move(start, goal, index), *lines.paths], lines.goal)
 
     def _best_posture(self, options: Iterable[Floats], lines: range, later: list[Segment]) -> tuple[Floats, _Way]:
@@ -151,6 +155,10 @@ class _Planner:
         if not usable:
             raise errors[0]
         return usable[0]
+
+    def _is_skipped(self, start: Floats, goal: Floats, index: int) -> bool:
+        is_last = index == len(self._segments) - 1
+        return not is_last and is_skipped(self._kinematics, start, goal, self._segments[index].settings.blend)
 
     def _goal(self, start: Floats, segment: Segment) -> tuple[Floats | None, Pose]:
         """The goal's joint vector if it has one, and the tool's pose there in the base's frame."""
@@ -178,7 +186,7 @@ class _Planner:
 
     def _lines(self, start: Floats, indices: range) -> _Way:
         checker = self._checker
-        paths = []
+        paths: list[list[JointPath]] = []
         for index in indices:
             segment = self._segments[index]
             if segment.joints is not None:
@@ -186,6 +194,9 @@ class _Planner:
                 checked_goal(self._kinematics, checker, joints, segment.label)
             way, waypoints = self._traced(start, segment)
             goal = checked_goal(self._kinematics, checker, waypoints[-1], segment.label)
+            if segment.via is None and self._is_skipped(start, goal, index):
+                paths.append([])
+                continue
             checker.prepare(start, goal, waypoints.min(axis=0), waypoints.max(axis=0))
             path = smoothed(waypoints, index, gentle=self._limits.has_jerks or segment.via is not None)
             curves = list(path.quadratics()) if path else []

@@ -11,7 +11,7 @@ import numpy as np
 from botrail_usd.errors import PlanningError
 from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Floats, Ints
-from botrail_usd.motion.cells import Cells, cells_of
+from botrail_usd.motion.cells import PathCells, cells_of
 from botrail_usd.motion.jerk_timing import jerk_limited
 from botrail_usd.motion.limit_rows import LimitRows, MotionLimits
 from botrail_usd.motion.path import JointPath
@@ -65,17 +65,17 @@ def _trapezoid(path: JointPath, max_velocity: Floats, max_acceleration: Floats) 
     ramp = min(max(top / (2 * acceleration), 1e-9), 0.5 - 1e-9)
     top = min(top, 2 * acceleration * ramp) * path.lengths[0] ** 2
     nodes = np.array([0.0, ramp, 1.0 - ramp, 1.0])
-    cells = Cells(np.zeros(3, dtype=np.int64), nodes[:-1], nodes[1:], np.diff(nodes) * path.lengths[0])
+    cells = PathCells(np.zeros(3, dtype=np.int64), nodes[:-1], nodes[1:], np.diff(nodes) * path.lengths[0])
     return _evenly_accelerated(path, cells, np.array([0.0, top, top, 0.0]))
 
 
-def _evenly_accelerated(path: JointPath, cells: Cells, squares: Floats) -> TimedPath:
+def _evenly_accelerated(path: JointPath, cells: PathCells, squares: Floats) -> TimedPath:
     speeds = np.sqrt(squares)
     durations = 2 * cells.widths / (speeds[:-1] + speeds[1:])
     return _along(path, cells, durations, np.stack([speeds[:-1], np.diff(squares) / (4 * cells.widths)], axis=1))
 
 
-def _along(path: JointPath, cells: Cells, durations: Floats, advance: Floats) -> TimedPath:
+def _along(path: JointPath, cells: PathCells, durations: Floats, advance: Floats) -> TimedPath:
     """`advance` (cells, n) has the coefficients of the parameter's advance, for the powers 1 to n of time."""
     progress = np.hstack([cells.starts[:, None], advance / path.lengths[cells.pieces, None]])
     return TimedPath(path, cells.pieces, durations, progress)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.base import Carrier
 from botrail_usd.cell.devices.conveyor import Conveyor
@@ -23,8 +25,8 @@ class Assumption:
     """A default that shaped the cycle time.
 
     Attributes:
-        kind: What was assumed: `acceleration`, `velocity`, `jerk`, `mass`, `instant_start`, `device_speed`,
-            `pivot`, `instant_grip` or `instant_sensor`.
+        kind: What was assumed: `acceleration`, `velocity`, `unmeasured`, `jerk`, `mass`, `instant_start`,
+            `device_speed`, `pivot`, `instant_grip` or `instant_sensor`.
         names: What it was assumed for: joints as `robot/joint`, or robots, parts, devices or sensors.
         message: The same in words, with how to state the real figure.
     """
@@ -68,8 +70,14 @@ def _of_a_robot(robot: PlacedRobot, trajectories: list[Trajectory]) -> Iterator[
     yield guessed("acceleration", stated, [joint.max_acceleration for joint in joints], "s²", cure)
     stated = [joint.velocity_is_stated for joint in joints]
     yield guessed("velocity", stated, [joint.max_velocity for joint in joints], "s", "state it with set_robot_limits")
-    if trajectories and all(math.isinf(joint.max_jerk) for joint in joints):
-        text = f"robot {robot.name!r} has no jerk limit, so its drives reach full force at once"
+    pushed = sorted(index for kind, index in bound if kind == "acceleration" and index is not None)
+    scaled = [f"{robot.name}/{joints[index].name}" for index in pushed if joints[index].is_unmeasured]
+    yield _about("unmeasured", scaled, "calibration only scaled the limit along", "time a move that it binds")
+    moved = (index for each in trajectories for index in np.flatnonzero(each.moved_joints()).tolist())
+    if sudden := sorted({index for index in moved if math.isinf(joints[index].max_jerk)}):
+        is_all = all(math.isinf(joint.max_jerk) for joint in joints)
+        which = "" if is_all else f" for {_listed(joints[index].name for index in sudden)}"
+        text = f"robot {robot.name!r} has no jerk limit{which}, so its drives reach full force at once"
         yield Assumption("jerk", (robot.name,), f"{text}; give set_robot_limits jerks")
     yield _about("mass", masses, "mass is worked out from volume, and an effort limit bound a move", "state the mass")
 
@@ -79,7 +87,8 @@ def _of_equipment(recording: Recording) -> Iterator[Assumption]:
     cell = fold.cell
     programs = [cell.programs[name] for name in recording.spans_by_program]
     steps = [step for program in programs for step in program.every_step()]
-    respeeded = {action.device for step in steps for action in step.actions if isinstance(action, terms.SetSpeed)}
+    actions = (action for step in steps for action in step.actions)
+    respeeded = {action.device for action in actions if isinstance(action, terms.SetSpeed | terms.SetOverride)}
     switched = {name for name, lane in recording.lanes.items() if lane.rising_edges() or lane.falling_edges()}
     used = [device for name, device in cell.devices.items() if name in switched or name in respeeded]
 
@@ -87,7 +96,7 @@ def _of_equipment(recording: Recording) -> Iterator[Assumption]:
     yield _about("instant_start", sudden, "starts and stops take no time", "give each an acceleration")
     unstated = [each.name for each in used if isinstance(each, Carrier) and not each.speed_is_stated]
     yield _about("device_speed", unstated, "the speed is the schema's fallback", "state it")
-    vehicles = (each for each in used if isinstance(each, Vehicle))
+    vehicles = (each for each in used if isinstance(each, Vehicle) and _has_pivoted(recording, each))
     derived = [each.name for each in vehicles if each.acceleration is not None and each.turn_acceleration is None]
     yield _about("pivot", derived, "a pivot takes as long to get up to speed as a drive", "give turn_acceleration")
     cups = [each for each in used if isinstance(each, SuctionCup)]
@@ -103,6 +112,11 @@ def _of_equipment(recording: Recording) -> Iterator[Assumption]:
     awaited = {terms.lane_read_by(leaf) for step in steps for leaf in terms.leaves(step.transition)} & switched
     prompt = [name for name, sensor in cell.sensors.items() if name in awaited and sensor.delays is None]
     yield _about("instant_sensor", prompt, "switching takes no time", "give on_delay and off_delay")
+
+
+def _has_pivoted(recording: Recording, vehicle: Vehicle) -> bool:
+    poses = recording.tracks.samples(recording.riding.carrier_frame[vehicle.name])[1]
+    return bool(np.ptp(poses[:, 3:], axis=0).max() > 1e-6)
 
 
 def _about(kind: str, names: Iterable[str], what: str, cure: str) -> Assumption:

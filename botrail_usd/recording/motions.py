@@ -27,11 +27,11 @@ class MotionRun(NamedTuple):
     trajectory: Trajectory
     paces: tuple[tuple[int, Pace], ...]
 
-    def own_times(self, ticks: Floats, dt: float) -> Floats:
-        """What the motion's own clock shows at some ticks."""
-        times = (ticks - self.start) * dt
+    def own_times(self, ticks: Floats, dt: float, order: int = 0) -> Floats:
+        """What the motion's own clock shows at some ticks, or the derivative of that of this `order`."""
+        times = Pace.steady(0.0, 1.0).time_at((ticks - self.start) * dt, order)
         for first, pace in self.paces:
-            times = np.where(ticks >= first, pace.time_at((ticks - first) * dt), times)
+            times = np.where(ticks >= first, pace.time_at((ticks - first) * dt, order), times)
         return times
 
 
@@ -68,10 +68,9 @@ def move_rows(run: MotionRun, dt: float) -> Iterator[MoveRow]:
     ticks = _sample_ticks(run, dt)
     own = run.own_times(ticks, dt)
     seconds = ticks * dt
-    rate = np.diff(own) / np.diff(seconds)
-    samples = trajectory.at((own[:-1] + own[1:]) / 2)
+    middle, rate, slope = (run.own_times((ticks[:-1] + ticks[1:]) / 2, dt, order) for order in range(3))
+    samples = trajectory.at(middle)
     tool = link_rates(kinematics, np.array([kinematics.model.tool_link]), *samples[2:5])
-    slope = np.gradient(rate, (seconds[:-1] + seconds[1:]) / 2) if run.paces else 0.0 * rate
     speeds = np.linalg.norm(tool.velocity[:, 0], axis=1) * rate
     pushes = np.linalg.norm(tool.acceleration[:, 0] * rate[:, None] ** 2 + tool.velocity[:, 0] * slope[:, None], axis=1)
     limits = trajectory.binding_limits(samples)

@@ -99,7 +99,7 @@ def test_report_writes_every_document_and_keeps_other_files(run, tmp_path):
     (tmp_path / "out" / "mine.txt").write_text("kept")
     code, out, _ = run("report", "cell.usda", "--out", "out")
     assert (code, out.splitlines()[0]) == (0, "Cycle time: 1.00 s, kinematic.")
-    sheets = {f"{name}.csv" for name in ("bom", "requirements", "io_list", "plan", "cycle_times", "incidents")}
+    sheets = {f"{name}.csv" for name in ("bom", "requirements", "io_list", "plan", "cycle_times", "moves", "incidents")}
     assert {file.name for file in (tmp_path / "out").iterdir()} == sheets | {
         "report.md",
         "timing_chart.svg",

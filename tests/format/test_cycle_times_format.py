@@ -1,4 +1,4 @@
-"""A station as it was written when speeds and blends came. If this fails, mend the reader, and leave the file as it is."""
+"""A station from when speeds and blends came. If this fails, mend the reader, and leave the file as it is."""
 
 import math
 from pathlib import Path

@@ -95,6 +95,7 @@ def test_a_vehicle_drives_through_points_in_a_row_and_eases_its_pivots(options, 
         cart([(0, 0), (1, 0), (2, 0), (2, 2)], acceleration=1.0, **options), until_done(seq.goto("agv", "far"))
     )
     assert timeline.cycle_time == pytest.approx(3 + pivot + 3)
+    assert [each.kind for each in timeline.assumptions] == ([] if options else ["pivot"])
     assert peak(track(timeline, "cart"), 2, 0.01).max() == pytest.approx(1.0)
 
 

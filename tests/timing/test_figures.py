@@ -109,11 +109,30 @@ def test_several_times_fit_each_joint(tmp_path):
     assert run(bt.Scene.open(tmp_path / "cell.usda"), "x").cycle_time == pytest.approx(1.0, abs=0.011)
 
 
+def test_a_joint_that_binds_no_motion_at_first_is_fitted_too(tmp_path):
+    scene = gantry(tmp_path)
+    scene.add_segment("x", {"x": 1.0})
+    scene.add_segment("both", {"x": 1.0, "y": 0.3})
+    fit = scene.calibrate_robot({"x": 1.0, "both": 2.0})
+    assert [fit.accelerations[axis] for axis in "xy"] == pytest.approx([4, 0.3], rel=0.002)
+
+
+def test_a_limit_that_was_only_scaled_stays_a_guess_and_a_stated_one_stays(tmp_path):
+    scene = gantry(tmp_path)
+    scene.set_robot_limits(accelerations={"z": 7}, jerks={"x": 1e4})
+    for axis in "xy":
+        scene.add_segment(axis, {axis: 0.5})
+    assert list(scene.calibrate_robot({"x": 1.0}).accelerations) == ["x", "y"]
+    assert (assumed(run(scene, "x")), assumed(run(scene, "y"))) == ([], [("unmeasured", "bot/y"), ("jerk", "bot")])
+    scene.set_robot_limits(accelerations={"y": 3}, jerks=100)
+    assert assumed(run(scene, "y")) == []
+
+
 def test_times_that_disagree_leave_residuals_and_a_warning(tmp_path):
     scene = gantry(tmp_path)
     scene.add_segment("there", {"x": 0.5})
     scene.add_segment("back", {"x": -0.5})
-    with pytest.warns(bt.BotrailWarning, match="no accelerations meet all the times"):
+    with pytest.warns(bt.BotrailWarning, match="no accelerations were found that meet all the times"):
         fit = scene.calibrate_robot({"there": 1.0, "back": 1.44})
     assert fit.residuals == pytest.approx({"there": 0.2, "back": -0.24}, abs=1e-3)
 

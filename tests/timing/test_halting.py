@@ -95,6 +95,19 @@ def test_an_abandoned_move_ends_where_it_stops_and_the_next_starts_there(tmp_pat
     assert (timeline.sample(1.5)[0], timeline.sample(9)[0]) == pytest.approx((0.5, 0), abs=0.001)
 
 
+def test_no_ramp_takes_over_from_one_that_brakes(tmp_path):
+    with pytest.raises(bt.BotrailError, match="a ramp still drives x"):
+        bake(gantry(tmp_path), (ramp(2.0, x=1.0)[0], 1.0), ramp(1.0, seq.abandon(), x=0.0))
+
+
+@pytest.mark.parametrize("at", [0.0, 0.3, 2.0])
+def test_the_report_has_the_true_peaks_of_a_halted_move(tmp_path, at):
+    scene = two_metres(tmp_path)
+    guarded(scene, (at, seq.halt()), (3, seq.resume()))
+    (move,) = baked(scene).move_report()
+    assert (move["peak_speed_mps"], move["peak_acceleration_mps2"]) == pytest.approx((0.5, 1), rel=0.003)
+
+
 def test_only_the_owner_may_abandon(tmp_path):
     scene = two_metres(tmp_path)
     guarded(scene, (1, seq.abandon()))

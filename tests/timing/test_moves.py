@@ -125,6 +125,18 @@ def test_odd_corners_are_blended_within_the_limits(tmp_path, jerks):
     assert [finding.code for finding in scene.check().findings if "blend" in finding.code] == ["unused-blend"]
 
 
+@pytest.mark.parametrize("off", [1e-9, 1e-6, 9e-5])
+def test_a_blended_goal_that_is_repeated_with_a_rounding_costs_no_time(tmp_path, off):
+    def corner(off):
+        scene = gantry(tmp_path)
+        scene.set_robot_limits(jerks=100)
+        for position, blend in (((0.5, 0, 0.5), 0.05), ((0.5, 0, 0.5 + off), 0.05), ((0.5, 0.5, 0.5), 0)):
+            line(scene, position, blend=blend)
+        return seconds(scene)
+
+    assert corner(off) == pytest.approx(corner(0), abs=1e-3)
+
+
 def test_a_detour_keeps_to_the_jerk_limits(tmp_path):
     scene = gantry(tmp_path)
     fence(scene, "wall", (0.05, 0.6, 0.6), (0.5, 0, 0.5))

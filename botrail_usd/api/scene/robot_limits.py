@@ -76,7 +76,8 @@ class RobotLimits(SceneBase):
         """Fits a robot's accelerations to times from the real robot, stores them, and returns how well they fit.
 
         Each motion is planned from the robot's start pose, through the cell as it stands at the start. One time scales
-        all the arm's joints alike. More times fit each joint on its own, as far as they tell the joints apart.
+        all the arm's joints alike. More times fit each joint on its own, as far as they tell the joints apart. A joint
+        that has a stated limit and does not move keeps that limit.
 
         Args:
             times: The seconds that motions really take, as `{motion: seconds}`.
@@ -104,7 +105,8 @@ class RobotLimits(SceneBase):
 
         planned = self._planned(motions)
         kinematics = Kinematics(placed.model)
-        free = kinematics.moved_by[placed.model.tool_link].copy()
+        is_a_guess = [joint.is_unmeasured or not joint.acceleration_is_stated for joint in placed.model.actuated]
+        free = kinematics.moved_by[placed.model.tool_link] & is_a_guess
         for trajectory in planned.values():
             free |= trajectory.moved_joints()
         timed = {_label(name): TimedMotion(planned[name], seconds) for name, seconds in measured.items()}
@@ -113,7 +115,10 @@ class RobotLimits(SceneBase):
             name: limit for name, limit, is_free in zip(placed.model.joint_names, fitted, free, strict=True) if is_free
         }
         self.set_robot_limits(placed.name, accelerations=limits)
-        return _calibration(limits, measured, self._planned(motions))
+        calibration = _calibration(limits, measured, self._planned(motions))
+        with self._editing() as editor:
+            robots.set_settings(editor, placed, unmeasuredJoints=calibration.unmeasured)
+        return calibration
 
     def _planned(self, motions: Mapping[str, MotionPlan]) -> dict[str, Trajectory]:
         plant = Plant(fold_units(self._document.reader.cell), 0.01, None, ())
@@ -162,7 +167,9 @@ def _calibration(limits: dict[str, float], measured: dict[str, float], planned: 
     bound = {each.limit_name(limit) for each in planned.values() for limit in each.limits_reached()}
     worst = max(measured, key=lambda name: abs(residuals[name]) / measured[name])
     if abs(residuals[worst]) > _POOR_FIT * measured[worst]:
-        text = f"no accelerations meet all the times: {_label(worst)} is off by {residuals[worst]:+.3g} s"
+        text = (
+            f"no accelerations were found that meet all the times: {_label(worst)} is off by {residuals[worst]:+.3g} s"
+        )
         warnings.warn(
             f"calibrate_robot: {text}; check the velocity limits, or state jerks", BotrailWarning, stacklevel=3
         )

@@ -18,6 +18,7 @@ from botrail_usd.motion.planner import Carried, Trajectory
 from botrail_usd.recording.history import History
 from botrail_usd.recording.motions import MotionRun
 from botrail_usd.recording.recorder import BusySpan
+from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.robots.joint_moves import JogMove, Move, PlannedMove, RampMove
 from botrail_usd.sequencer.robots.planning import Upcoming, plan
 from botrail_usd.sequencer.robots.tracking import Tracking
@@ -316,9 +317,16 @@ class RobotRun:
         return move
 
     def _take_over(self, joints: Bools, label: str) -> None:
-        """Takes these joints from the ramps and joint commands that are running. A planned motion keeps its own."""
+        """Takes these joints from the ramps and joint commands that are running. A planned motion keeps its own.
+
+        So does a move that is braking, or its joints would stop dead.
+        """
         state = self.state
         self._refuse_busy(joints, label, [move for move in state.moves if isinstance(move, PlannedMove)])
+        clock = self._world.clock
+        self._refuse_busy(
+            joints, label, [move for move in state.moves if clock.tick < move.at_rest_from(clock) < NEVER]
+        )
         for earlier in state.moves:
             earlier.joints = earlier.joints & ~joints
         state.moves = [move for move in state.moves if move.joints.any() or not isinstance(move, JogMove)]

@@ -131,6 +131,9 @@ def set_limits(
         )
         arrays[name] = [limits.get(joint, stored.get(joint, UNSTATED_LIMIT)) for joint in names]
     set_settings(editor, robot, maxToolSpeed=tool_speed, **arrays)
+    if unmeasured := [joint.name for joint in robot.model.actuated if joint.is_unmeasured]:
+        stated = changes.get("accelerations", {})
+        set_settings(editor, robot, unmeasuredJoints=[name for name in unmeasured if name not in stated])
 
 
 def set_tool_link(editor: Editor, robot: PlacedRobot, name: str) -> None:

@@ -22,12 +22,18 @@ def with_limits(prim: Usd.Prim, model: RobotModel) -> RobotModel:
         _stated(prim, f"botrail:robot:max{kind}", model) for kind in ("Velocities", "Accelerations", "Jerks", "Efforts")
     )
     joints = tuple(_with_velocity(joint, _geared(joint, velocities)) for joint in model.joints)
+    name = "botrail:robot:unmeasuredJoints"
+    unmeasured = [
+        model.actuated[model.joint_index(each, f"{prim.GetPath()}: {name}")].name for each in value(prim, name)
+    ]
     limited = []
     for joint in with_urdf_accelerations(prim.GetStage(), joints):
         changed = joint
         # A default on a joint that mimics another must not undercut what that one states.
         if (limit := _geared(joint, accelerations)) and not (joint.mimic and joint.acceleration_is_stated):
             changed = replace(changed, max_acceleration=limit, acceleration_is_stated=True)
+        if joint.name in unmeasured:
+            changed = replace(changed, is_unmeasured=True)
         if joint.name in jerks:
             changed = replace(changed, max_jerk=jerks[joint.name])
         if joint.name in efforts:
