@@ -33,9 +33,14 @@ class JointPath(NamedTuple):
     lengths: Floats
     segments: Ints
 
+    @property
+    def powers(self) -> int:
+        """How many of the powers are in use. Most paths are quadratic."""
+        return POWERS if self.coefficients[:, 3:].any() else 3
+
     def at(self, pieces: Ints, t: Floats, order: int = 0) -> Floats:
         """(points, dof): the joint vector, or its derivative of this `order` by the parameter."""
-        values = polynomial(self.coefficients[pieces], t, order)
+        values = polynomial(self.coefficients[pieces, : self.powers], t, order)
         return values / self.lengths[pieces, None] ** order if order else values
 
     def point(self, place: Place, order: int = 0) -> Floats:
@@ -67,7 +72,7 @@ class JointPath(NamedTuple):
 def polynomial(coefficients: Floats, t: Floats, order: int = 0) -> Floats:
     """A derivative at `t` of the polynomials whose `coefficients` are (..., powers, columns)."""
     t = t[..., None]
-    values: Floats = np.zeros_like(t) * coefficients[..., 0, :]
+    values: Floats = 0.0 * t * coefficients[..., 0, :]
     for power in range(coefficients.shape[-2] - 1, order - 1, -1):
         term = coefficients[..., power, :]
         values = values * t + (term * math.perm(power, order) if order else term)

@@ -67,7 +67,7 @@ class Trajectory(Shared):
             span += count
             piece += len(run.path.lengths)
         self._pieces[-1] = piece
-        powers = 6 if any(run.path.coefficients[:, 3:].any() for run in runs) else 3
+        powers = max((run.path.powers for run in runs), default=1)
         at_rest = np.zeros((1, powers, len(goal)))
         at_rest[0, 0] = goal
         self._coefficients = np.concatenate([*(run.path.coefficients[:, :powers] for run in runs), at_rest])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from botrail_usd.geometry.compiling import kernel
+from botrail_usd.geometry.compiling import RepeatedCall, kernel
 from botrail_usd.geometry.pose_kernels import load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, interpolate
 from botrail_usd.recording.history import History
@@ -43,6 +43,7 @@ class PoseLog:
         self._room = np.empty((0, _COLUMNS))
         self._count = 0
         self._next_rows = _FIRST_PAGE_ROWS
+        self._log_rows = RepeatedCall(_log_rows)
 
     def add(self, tick: int, jump: bool, poses: Floats, stamps: Ints, since: int, among: Bools) -> None:
         """Logs the frames `among` those whose stamp is later than `since`.
@@ -54,7 +55,7 @@ class PoseLog:
             self._room = np.empty((2 * len(poses) + self._next_rows, _COLUMNS))
             # Fresh memory comes faster in large pieces.
             self._next_rows = min(4 * self._next_rows, _MOST_PAGE_ROWS)
-        self._count = _log_rows(self._room, self._count, tick, jump, poses, stamps, since, among)
+        self._count = self._log_rows.call(self._room, self._count, tick, jump, poses, stamps, since, among)
 
     def add_units(self, poses: Floats) -> None:
         """Takes in new units at these poses. Earlier rows are renumbered only when they are read."""

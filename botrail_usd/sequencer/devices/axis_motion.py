@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from botrail_usd.cell.devices.axes import Axis, LinearAxis
-from botrail_usd.geometry.compiling import kernel
+from botrail_usd.geometry.compiling import RepeatedCall, kernel
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, invert, rotate
 from botrail_usd.sequencer.devices.profile import Profile
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -39,6 +39,7 @@ class AxisMotion:
         axes = world.cell.devices_of(Axis)
         self.state = AxisMotionState(np.zeros((len(axes), _LAST_PHASE + 4)))
         self._world = world
+        self._move = RepeatedCall(_move)
         self._rows = {axis.name: row for row, axis in enumerate(axes)}
         self._frames = np.full(len(axes), _DOES_NOT_SLIDE, dtype=np.int64)
         self._lines = np.zeros((len(axes), 6))
@@ -65,7 +66,8 @@ class AxisMotion:
         clock = self._world.clock
         if clock.tick <= self.state.last_end:
             frames = self._world.frames
-            _move(self.state.moves, self._lines, self._frames, clock.tick, clock.dt, frames.state.local, frames.dirty)
+            moves = self.state.moves
+            self._move.call(moves, self._lines, self._frames, clock.tick, clock.dt, frames.state.local, frames.dirty)
 
 
 @kernel

@@ -86,6 +86,8 @@ def first_inside(
             continue
         if _origin_inside(zones, pairs[index, 0], origins, first, end) >= 0:
             return index
+        if load(before, unit) == load(after, unit):
+            continue
         back = composed(load(before, unit), inverted(load(after, unit)))
         for row in range(first, end):
             if _passed_through(zones, pairs[index, 0], origins, row, back):

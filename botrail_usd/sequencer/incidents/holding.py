@@ -27,6 +27,7 @@ _REACH = 0.02
 _SHORT_FALL = 0.02
 # Fingers that have come this near to a part grip it, and those that then back off by as much have opened.
 _PLAY = 0.005
+_TICKS_BETWEEN_LOOKS = 10
 _POINT = Collider(Sphere(0.0))
 
 
@@ -40,6 +41,7 @@ class PartInFingers:
         nearest: The least distance that a finger has had from it, in metres.
         measured_at: The robot's joint vector when that was last measured.
         is_open: Whether the fingers have opened around it.
+        supported_until: While it lies still, what is below it is not looked at again before this tick.
     """
 
     in_hand: Pose
@@ -47,6 +49,7 @@ class PartInFingers:
     nearest: float = math.inf
     measured_at: Floats | None = None
     is_open: bool = False
+    supported_until: int = 0
 
 
 @dataclass
@@ -182,7 +185,14 @@ class Holding:
             gap = self._tests.gap(fingers.objects, self._world.solids.of_bodies([hold.unit]), 4 * _PLAY)
             grasp.nearest = min(grasp.nearest, gap)
             grasp.is_open = grasp.nearest <= _PLAY and gap > grasp.nearest + _PLAY
-        if not grasp.is_open or self._is_supported(hold):
+        world = self._world
+        if not grasp.is_open:
+            return None
+        lies_still = np.array_equal(world.frames.state.previous[hold.unit], world.frames.poses[hold.unit])
+        if lies_still and world.clock.tick < grasp.supported_until:
+            return None
+        if self._is_supported(hold):
+            grasp.supported_until = world.clock.tick + _TICKS_BETWEEN_LOOKS
             return None
         cure = "keep them closed until the part is set down, or detach it where it is meant to fall"
         return f"is left with nothing below it as the fingers of {robot.name!r} stand open around it", cure

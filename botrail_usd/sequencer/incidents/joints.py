@@ -70,6 +70,8 @@ class Speeds:
         is_always_watched = robot.state.tracking or robot.model.tool_speed < math.inf
         if is_always_watched or any((ramp.peak_speeds(0.0, ramp.duration) > limits).any() for ramp in ramps):
             self.state.commands.setdefault(robot.name, robot.state.command)
+        elif not self._has_open_entry():
+            self.state.commands.pop(robot.name, None)
 
     def commanded(self, robot: RobotRun, joints: Bools, rates: Floats | None) -> None:
         """To be called with a joint command. `rates` is None for one that gives positions."""
@@ -94,7 +96,7 @@ class Speeds:
         commands = self.state.commands
         for name, own in ramps.items():
             state = self._robots[name].state
-            is_quiet = state.tracking and not any(key[0] == "speed" for key in self._log.state.open)
+            is_quiet = state.tracking and not self._has_open_entry()
             is_quiet = is_quiet and self._robots[name].model.tool_speed == math.inf
             if is_quiet and furthest_apart(state.command, commands[name], self._steps[name]) < 0:
                 commands[name] = state.command
@@ -102,6 +104,10 @@ class Speeds:
                 self._check_speeds(self._robots[name], own)
         for name, stops in list(self.state.stops.items()):
             self._check_stops(self._robots[name], stops)
+
+    def _has_open_entry(self) -> bool:
+        entries = self._log.state.open
+        return bool(entries) and any(key[0] == "speed" for key in entries)
 
     def _check_speeds(self, robot: RobotRun, ramps: list[RampMove]) -> None:
         clock = self._world.clock

@@ -55,6 +55,7 @@ class Frames:
         self._riders: Ints | None = None
         self._riders_by_carrier: dict[FrameIndex, list[FrameIndex]] | None = None
         self._collisions = solids.world
+        self._remember = RepeatedCall(frame_kernels.remember)
         self._propagate = RepeatedCall(frame_kernels.propagate)
         self.object_frames = object_frames
         self._objects = np.argsort(object_frames, kind="stable")
@@ -82,7 +83,7 @@ class Frames:
 
     def begin_tick(self) -> None:
         if self.version != self.tick_version:
-            frame_kernels.remember(self.stamps, self.tick_version, self.poses, self.state.previous)
+            self._remember.call(self.stamps, self.tick_version, self.poses, self.state.previous)
             self.tick_version = self.version
 
     def velocities(self, frames: Ints, dt: float) -> Floats:
