@@ -33,7 +33,8 @@ def test_a_referenced_station_keeps_its_times_through_a_save_and_an_export(tmp_p
     scene.export_usd(tmp_path / "exported.usda")
     for each in (scene, *map(bt.Scene.open, (tmp_path / "saved" / "line.usda", tmp_path / "exported.usda"))):
         timeline = each.simulate_sequences(each.sequence_names)
-        assert timeline.ok and timeline.assumptions == []
+        (assumption,) = timeline.assumptions
+        assert timeline.ok and "no jerk limit for y," in assumption.message
         assert timeline.signal("st1/ajar").rising_edges() == pytest.approx([1.2])
         assert timeline.step_span("reset").end == pytest.approx(4.5)
         # Half a metre and a half circle at 0.5 m/s, a start and a stop, and the halt.
