@@ -169,13 +169,14 @@ class Overlaps:
             return True
         if pair in depths.state.pairs:
             return False
-        if not (depth := self._tests.depth_at_start(*pair) or self._depth_of_standing(pair)):
+        standing = self._depth_of_standing(pair)
+        if not (depth := self._tests.depth_at_start(*pair) or standing):
             return False
         a, b = pair
         is_sunk = self._is_sunk(a, b, self._tests.shift_to_start(a, b))
         if b != GROUND:
             is_sunk = is_sunk or self._is_sunk(b, a, self._tests.shift_to_start(b, a))
-        if depth <= _SHALLOW or is_sunk or self._depth_of_standing(pair):
+        if depth <= _SHALLOW or is_sunk or standing:
             is_servoed = any(robot and robot.servoed for robot in (bodies.robot_of(bodies.of(each)) for each in pair))
             depths.state.pairs[pair] = depth + (ENGINE_DEPTH if is_servoed else CONTACT_DEPTH)
         elif any(bodies.is_of_a_device(bodies.of(each)) for each in pair):

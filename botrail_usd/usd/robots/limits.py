@@ -63,6 +63,18 @@ def restated_limits(joints: Iterable[Joint]) -> dict[str, list[float]]:
     return arrays
 
 
+def stated_joint_values(prim: Usd.Prim, name: str, model: RobotModel) -> list[float]:
+    """Empty where it is not stated."""
+    entries = list(value(prim, name))
+    is_finite = all(isinstance(entry, int | float) and math.isfinite(entry) for entry in entries)
+    if entries and not (is_finite and len(entries) == model.dof):
+        raise BotrailError(
+            f"{prim.GetPath()}: {name} is {entries}; it needs {model.dof} finite numbers, "
+            f"for {', '.join(model.joint_names)}"
+        )
+    return [float(entry) for entry in entries]
+
+
 def _with_velocity(joint: Joint, limit: float | None) -> Joint:
     if not limit:
         return joint
@@ -77,15 +89,9 @@ def _geared(joint: Joint, limits: dict[str, float]) -> float | None:
 
 
 def _stated(prim: Usd.Prim, name: str, model: RobotModel) -> dict[str, float]:
-    limits = list(value(prim, name))
-    is_finite = all(isinstance(limit, int | float) and math.isfinite(limit) for limit in limits)
-    if not (is_finite and len(limits) in (0, model.dof)):
-        raise BotrailError(
-            f"{prim.GetPath()}: {name} is {limits}; it needs {model.dof} finite numbers, "
-            f"for {', '.join(model.joint_names)}"
-        )
+    limits = stated_joint_values(prim, name, model)
     stated = {joint: limit for joint, limit in zip(model.joint_names, limits, strict=False) if limit != UNSTATED_LIMIT}
     for joint, limit in stated.items():
         if limit <= 0:
-            raise BotrailError(f"{prim.GetPath()}: {name} is {float(limit)} for {joint!r}; it must be above zero")
+            raise BotrailError(f"{prim.GetPath()}: {name} is {limit} for {joint!r}; it must be above zero")
     return stated

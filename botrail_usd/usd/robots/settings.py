@@ -12,7 +12,7 @@ from botrail_usd.geometry.transforms import IDENTITY, Floats, relative
 from botrail_usd.usd.core.schema import applied_schemas, authored, targets, value
 from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.robots.graph import owning_body
-from botrail_usd.usd.robots.limits import with_limits
+from botrail_usd.usd.robots.limits import stated_joint_values, with_limits
 from botrail_usd.usd.robots.naming import distinct_names
 
 _UNSET = -1
@@ -40,7 +40,7 @@ def with_settings(prim: Usd.Prim, model: RobotModel) -> RobotModel:
 
 
 def stated_positions(prim: Usd.Prim, model: RobotModel) -> Floats | None:
-    positions = _joint_vector(prim, "botrail:robot:jointPositions", model)
+    positions = stated_joint_values(prim, "botrail:robot:jointPositions", model)
     for joint, position in zip(model.actuated, positions, strict=False):
         if not joint.lower - LIMIT_TOLERANCE <= position <= joint.upper + LIMIT_TOLERANCE:
             raise BotrailError(
@@ -84,18 +84,6 @@ def _indices(prim: Usd.Prim, name: str, paths: list[str], wanted: str) -> list[i
                 f"{prim.GetPath()}: {name} is {path}, but must be {wanted} in this robot; {suggestion(path, paths)}"
             )
     return [paths.index(path) for path in found]
-
-
-def _joint_vector(prim: Usd.Prim, name: str, model: RobotModel) -> list[float]:
-    """Empty where it is not stated."""
-    values = list(value(prim, name))
-    is_finite = all(isinstance(entry, int | float) and math.isfinite(entry) for entry in values)
-    if values and not (is_finite and len(values) == model.dof):
-        raise BotrailError(
-            f"{prim.GetPath()}: {name} is {values}; it needs {model.dof} finite numbers, "
-            f"for {', '.join(model.joint_names)}"
-        )
-    return [float(entry) for entry in values]
 
 
 def _optional(prim: Usd.Prim, name: str, *, zero_allowed: bool) -> float | None:
