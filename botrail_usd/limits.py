@@ -13,6 +13,11 @@ MAX_URDF_BYTES = 10_000_000
 MAX_LINKS = 2_000
 # Of conditions in conditions, and of loops and selections in each other.
 MAX_NESTING = 50
+# Of one expression: its characters, and its operations in each other.
+MAX_EXPRESSION_LENGTH = 1_000
+MAX_EXPRESSION_DEPTH = 100
+# In one pattern.
+MAX_PLACES = 100_000
 # In one bake: eleven days at the default scan period.
 MAX_TICKS = 100_000_000
 # In one sweep.

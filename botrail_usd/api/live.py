@@ -125,7 +125,7 @@ class LiveRollout:
         self._rollout.close()
 
     def snapshot(self) -> Snapshot:
-        """Copies the whole running state: bodies, joints, servo commands, devices, grasps, lanes and programs."""
+        """Copies the whole running state: bodies, joints, servos, devices, grasps, lanes, variables and programs."""
         self._rollout.require_open()
         return self._rollout.snapshot()
 
@@ -192,6 +192,14 @@ class LiveRollout:
             name: One of `signal_names`.
         """
         return look_up(self._rollout.current.world.lanes, "sensor, signal or device", name).state.value
+
+    def variable(self, name: str) -> float:
+        """The value of a variable now. `fire(seq.assign(...))` changes it.
+
+        Args:
+            name: The variable's name.
+        """
+        return look_up(self._rollout.current.variables.state.values, "variable", name)
 
     def observables(self, kinds: Iterable[str], *, contact_capacity: int | None = None) -> Observables:
         """Allocates arrays for `tick(observables=)` to fill. They hold until a body is added or removed.
@@ -552,13 +560,16 @@ def parts_of(live: LiveRollout) -> LiveParts:
     return LiveParts(live._rollout, live._source, live._editor, live._plugin_host)  # noqa: SLF001
 
 
-def run_quietly(live: LiveRollout) -> Timeline:
-    """`live.run()` with no warning, for a caller that shows the incidents itself."""
+def run_quietly(live: LiveRollout, *, to_cap: bool = False) -> Timeline:
+    """`live.run()` with no warning, for a caller that shows the incidents itself.
+
+    With `to_cap`, programs that loop for ever are run until `max_duration`, and that is no error.
+    """
     parts = parts_of(live)
     parts.plugin_host.refuse_in_hook("run")
     parts.rollout.require_open()
     try:
-        parts.rollout.run()
+        (parts.rollout.run_to_cap if to_cap else parts.rollout.run)()
     finally:
         live.close()
     return finish_bake(live)
@@ -575,6 +586,8 @@ def finish_bake(live: LiveRollout) -> Timeline:
 def with_warning(timeline: Timeline) -> Timeline:
     if not timeline.ok:
         logging.getLogger("botrail_usd").warning("The bake had %s", summary(timeline.incidents))
+    if timeline.standstill:
+        logging.getLogger("botrail_usd").warning("The cell came to a standstill for good: %s", timeline.standstill)
     return timeline
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from botrail_usd.api.poses import PosePair, as_pair
+from botrail_usd.api.production import ProductionFigures
 from botrail_usd.cell import values
 from botrail_usd.cell.cell import split_link_name
 from botrail_usd.drafts import refuse_input
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Timeline:
+class Timeline(ProductionFigures):
     """The record of a bake: where everything was, and what each signal and step did, at every moment of the run.
 
     Times are simulated seconds from the start. Later edits to the stage do not change a timeline.
@@ -60,7 +61,10 @@ class Timeline:
 
     @property
     def cycle_time(self) -> float:
-        """The time in seconds at which the last step ended. Unlike `duration`, it leaves out the time to settle."""
+        """The time in seconds at which the last step ended. Unlike `duration`, it leaves out the time to settle.
+
+        If the programs loop, this is the time of all their passes. `statistics().cycles` has that of one.
+        """
         return self._recording.cycle_ticks * self._recording.dt
 
     @property
@@ -154,6 +158,8 @@ class Timeline:
             t: The time in seconds. A time outside the bake is taken as its start or its end.
             robot: The robot's name. It may be left out if the cell has only one robot.
         """
+        if window := self._recording.tracks.window:
+            window.require(self._ticks(t))
         return list(self._recording.joints[self._cell.robot(robot).name].at(self._ticks(t)).tolist())
 
     def link_pose(self, link: str, t: float, robot: str | None = None) -> PosePair:
@@ -237,6 +243,7 @@ class Timeline:
             to: The names of the obstacles or groups to measure to, or one name. By default it is the other robots and
                 every obstacle, less a part from the hand's last approach to it until the hand has withdrawn.
         """
+        self._recording.require_all_poses("min_clearance")
         nodes = None if to is None else [self._cell.tree.find(name) for name in values.names("min_clearance: to", to)]
         return min_clearance(self._recording, nodes)
 
@@ -258,6 +265,7 @@ class Timeline:
             name: The name of an obstacle, or of a group that moves as one rigid body.
         """
         recording = self._recording
+        recording.require_all_poses("settled_at")
         unit = recording.fold.unit_at(self._cell.tree.find(name))
         ticks, poses, _ = recording.tracks.samples(unit)
         tick = resting_tick(ticks, poses, recording.dt, recording.ticks)
@@ -265,6 +273,7 @@ class Timeline:
 
     def grasp_report(self) -> list[GraspRow]:
         """Returns a row for each grasp in turn: what was held, when, and how far it slipped in the hand."""
+        self._recording.require_all_poses("grasp_report")
         return grasp_rows(self._recording)
 
     def move_report(self) -> Sheet[MoveRow]:
@@ -273,6 +282,7 @@ class Timeline:
         The figures are those of the command, also under physics.
         """
         recording = self._recording
+        recording.require_all_poses("move_report")
         rows = (row for run in recording.motions for row in move_rows(run, recording.dt))
         return Sheet("Moves", MoveRow.__annotations__, rows)
 
@@ -283,6 +293,7 @@ class Timeline:
         `joint_names`, and `tool_pose/ROBOT` has the tool link in the world as (x, y, z, qx, qy, qz, qw). `lanes/NAME`
         is True while that lane is on.
         """
+        self._recording.require_all_poses("to_arrays")
         return arrays(self._recording)
 
     def save_trajectory(self, path: PathLike, robot: str | None = None) -> Path:
@@ -297,6 +308,7 @@ class Timeline:
         if as_path(path).suffix.lower() != ".csv":
             raise BotrailError(f"{path}: a trajectory is written as .csv")
         refuse_input(path, self._source.source_files())
+        self._recording.require_all_poses("save_trajectory")
         placed = self._cell.robot(robot)
         recording = self._recording
         joints = [f"{kind}/{name}" for kind in ("commanded", "actual") for name in placed.model.joint_names]
@@ -326,17 +338,21 @@ class Timeline:
         Args:
             path: The file to write: `.usda`, `.usdc`, `.usd` or `.usdz`.
             fps: The animation's frames per second.
-            start: The first time to write, in seconds; by default the start of the bake.
-            end: The last time to write, in seconds; by default the end of the bake.
+            start: The first time to write, in seconds; by default the first that has poses.
+            end: The last time to write, in seconds; by default the last that has poses.
         """
         check_writable(path, self._source.source_files())
         fps = values.positive("export_usd: fps", fps)
-        first = 0.0 if start is None else max(values.number("export_usd: start", start), 0.0)
-        last = self.duration if end is None else min(values.number("export_usd: end", end), self.duration)
+        posed = self._recording.posed_seconds
+        first = posed[0] if start is None else max(values.number("export_usd: start", start), 0.0)
+        last = posed[1] if end is None else min(values.number("export_usd: end", end), self.duration)
         if first > last:
             raise BotrailError(
                 f"export_usd: {start} to {end} s is no part of this bake, which lasts {self.duration:g} s"
             )
+        if window := self._recording.tracks.window:
+            window.require(self._ticks(first))
+            window.require(self._ticks(last))
         write_layer(animation_layer(self._source, self._recording, fps, (first, last), self._plan()), path)
 
     def _plan(self) -> PhysicsPlan | None:
@@ -348,7 +364,7 @@ class Timeline:
             return None
 
     def plot(self, path: PathLike | None = None, *, start: float | None = None, end: float | None = None) -> "Figure":
-        """Draws the timing chart of the steps, robots and signals, and returns it as a matplotlib figure.
+        """Draws the timing chart of the steps, robots, signals and variables, and returns it as a matplotlib figure.
 
         Args:
             path: An `.svg` or `.png` file to write the chart to. By default no file is written.

@@ -1,6 +1,6 @@
 """What `scene.verify` gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.reports.verdict import COLUMNS, VerdictRow, as_row, junit_xml
@@ -15,10 +15,13 @@ class Verdict:
         outcomes: The result of each test, in the order in which they were made.
         timelines: The bakes by name: `kinematic`, then each engine. A bake that met an error is recorded up to the
             error, and one that could not start is left out.
+        scenarios: How each scenario ended: `finished`, `stopped safely`, `ran on` until `max_duration` with no
+            incident, or `incident`. Where the bakes differ, it is the last of these that any had.
     """
 
     outcomes: list[VerdictRow]
     timelines: dict[str, Timeline]
+    scenarios: dict[str, str] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:

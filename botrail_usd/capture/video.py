@@ -45,6 +45,10 @@ def record_camera(
     """
     if not isinstance(timeline, Timeline):
         raise BotrailError(f"record_camera needs the Timeline of a bake, not {timeline!r}")
+    if bake_of(timeline).recording.tracks.window:
+        first, last = bake_of(timeline).recording.posed_seconds
+        start = first if start is None else start
+        end = last if end is None else end
     shot = plan_shot(bake_of(timeline).recording.fold.cell, camera, path, fps, resolution, start, end)
     refuse_input(path, bake_of(timeline).source.source_files())
     write_video(path, shot.pictures(timeline, shot.times(timeline.duration)), shot.fps, shot.size)

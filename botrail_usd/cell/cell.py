@@ -1,7 +1,7 @@
 """Everything that a stage says about a cell, frozen, in SI units and Z up."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -10,12 +10,13 @@ from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.contacts import AllowedContact
 from botrail_usd.cell.devices.base import Device
 from botrail_usd.cell.dynamics import EARTH_GRAVITY, Triple
+from botrail_usd.cell.faults import Fault
 from botrail_usd.cell.joints import CollisionFilter, PropJoint
 from botrail_usd.cell.mounts import Mount
 from botrail_usd.cell.ports import Port, PortType, robot_ports
-from botrail_usd.cell.programs import MotionPlan, Program, Step
+from botrail_usd.cell.programs import Anchor, MotionPlan, Program, Step
 from botrail_usd.cell.robot import PlacedRobot
-from botrail_usd.cell.sensors import InternalSignal, Sensor
+from botrail_usd.cell.sensors import InternalSignal, Sensor, Variable
 from botrail_usd.cell.tree import Tree
 from botrail_usd.errors import BotrailError, look_up
 
@@ -42,6 +43,9 @@ class Cell:
         allowed_contacts: What may touch what.
         gravity: In m/s² and world axes.
         implied: The names of the devices and sensors that PhysX's schemas imply, and that have no prim of their own.
+        variables: The variables.
+        patterns: The patterns of places.
+        faults: The faults of the scenario that is selected.
     """
 
     tree: Tree
@@ -58,6 +62,9 @@ class Cell:
     allowed_contacts: tuple[AllowedContact, ...] = ()
     gravity: Triple = EARTH_GRAVITY
     implied: frozenset[str] = frozenset()
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+    patterns: Mapping[str, Anchor] = field(default_factory=dict)
+    faults: Mapping[str, Fault] = field(default_factory=dict)
 
     def devices_of(self, kind: type[D]) -> list[D]:
         return [device for device in self.devices.values() if isinstance(device, kind)]
@@ -65,6 +72,15 @@ class Cell:
     def every_step(self) -> Iterator[Step]:
         for program in self.programs.values():
             yield from program.every_step()
+
+    def every_term(self) -> Iterator[terms.Action | terms.Leaf]:
+        for program in self.programs.values():
+            yield from program.distinct_terms
+
+    @cached_property
+    def names_read(self) -> set[str]:
+        """The lanes and variables that some program reads."""
+        return {name for term in self.every_term() for name in terms.names_read_by(term)}
 
     def robot(self, name: str | None) -> PlacedRobot:
         """A robot by its name or, for None, the only one."""
@@ -95,11 +111,8 @@ class Cell:
     @cached_property
     def signal_ports(self) -> list[Port]:
         """A signal that is only read has to come from outside, and one that is only set is for outside."""
-        written: set[str] = set()
-        read: set[str | None] = set()
-        for step in self.every_step():
-            written.update(action.name for action in step.actions if isinstance(action, terms.SetSignal))
-            read.update(map(terms.lane_read_by, terms.leaves(step.transition)))
+        written = {term.name for term in self.every_term() if isinstance(term, terms.SetSignal)}
+        read = self.names_read
         types: dict[tuple[bool, bool], PortType] = {(True, False): "DI", (False, True): "DO"}
         return [Port(name, types.get((name in read, name in written), "M"), "", "signal") for name in self.signals]
 

@@ -45,6 +45,10 @@ def robot_port(robot: str, action: terms.RobotAction) -> Port:
             assert_never(action)
 
 
+def index_port(robot: str) -> Port:
+    return Port(f"{robot}.index", "AO", robot, "the place of the pattern to go to")
+
+
 def pace_port(equipment: str, action: terms.PaceAction) -> Port:
     """The output through which `action` reaches a robot or a device."""
     match action:

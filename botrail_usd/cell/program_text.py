@@ -10,29 +10,40 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from botrail_usd.cell import seq
-from botrail_usd.cell.terms import Action, Combination, Condition, Term
+from botrail_usd.cell.terms import Action, Assign, Combination, Condition, Expr, Term
 from botrail_usd.errors import BadProgramText, BotrailError, suggestion
 from botrail_usd.limits import MAX_NESTING
 
 T = TypeVar("T")
+# These optional arguments are written without their names.
+_UNNAMED = ("value", "obj")
 
 
 def word_of(kind: type[Term]) -> str:
     """The word for a class of term: `move_to` for `MoveTo`."""
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower()
+    return _snake_case(kind.__name__)
+
+
+@lru_cache
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
 
 
 def to_text(term: Term) -> str:
     """The call that makes the term, without the arguments that have their defaults."""
     if isinstance(term, Combination):
         return f"{word_of(type(term))}({', '.join(map(to_text, term.conditions))})"
+    if isinstance(term, Expr):
+        return f"expr({_literal(term.text)})"
+    if isinstance(term, Assign) and isinstance(term.value, Expr):
+        return f"assign({_literal(term.name)}, {_literal(term.value.text)})"
     arguments = []
     for entry in fields(term):
         value = getattr(term, entry.name)
         if entry.default is MISSING:
             arguments.append(_literal(value))
         elif value != entry.default:
-            arguments.append(_literal(value) if entry.name == "value" else f"{entry.name}={_literal(value)}")
+            arguments.append(_literal(value) if entry.name in _UNNAMED else f"{entry.name}={_literal(value)}")
     return f"{word_of(type(term))}({', '.join(arguments)})"
 
 
@@ -67,6 +78,8 @@ def _unexpected(term: object, wanted: str) -> BotrailError:
 
 
 def _literal(value: Any) -> str:
+    if isinstance(value, Expr):
+        return to_text(value)
     if isinstance(value, str):
         return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
     if isinstance(value, dict):
@@ -111,6 +124,11 @@ def _argument(node: ast.expr, depth: int) -> Any:
     if isinstance(node, ast.Call):
         return _call(node, depth + 1)
     try:
+        if isinstance(node, ast.Dict) and depth < MAX_NESTING:
+            pairs = zip(node.keys, node.values, strict=True)
+            return {ast.literal_eval(key or node): _argument(item, depth + 1) for key, item in pairs}
         return ast.literal_eval(node)
+    except BotrailError:
+        raise
     except (ValueError, TypeError, RecursionError, OverflowError):
         raise BotrailError("an argument is not a number, a list, or a name in quotes") from None

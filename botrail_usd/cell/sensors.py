@@ -82,3 +82,12 @@ class InternalSignal:
     name: str
     path: str
     initial: bool
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A number that programs assign to and read. `initial` is its value at the start."""
+
+    name: str
+    path: str
+    initial: float

@@ -4,12 +4,15 @@ A step carries out its actions when it is entered, and ends when its condition h
 tick, in a pass over the programs that is called a scan. These functions only describe an action or a condition; pass
 their results to `Sequence.step`.
 
+In place of any number, an action or a condition takes an expression from `expr`.
+
 A stage holds the same calls as text. Names are relative to the cell that the program belongs to.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
-from botrail_usd.cell import terms, values
+from botrail_usd.cell import expressions, terms, values
 from botrail_usd.errors import BotrailError
 
 __all__ = [
@@ -17,11 +20,13 @@ __all__ = [
     "advance",
     "all_of",
     "any_of",
+    "assign",
     "attach",
     "detach",
     "device_done",
     "done",
     "elapsed",
+    "expr",
     "falling",
     "goto",
     "halt",
@@ -44,18 +49,54 @@ __all__ = [
 ]
 
 
-def motion(name: str) -> terms.Action:
+T = TypeVar("T")
+_SHOWN = 200
+
+
+def expr(text: str) -> terms.Expr:
+    """An expression: a condition that holds while its value is not zero, or a value for any numeric argument.
+
+    It has numbers, the names of variables and lanes, `+ - * / // % **`, comparisons, `and`, `or`, `not`,
+    `a if test else b`, functions such as `min` and `floor`, and distributions such as `exponential(mean)`. An argument
+    is worked out, and a distribution is drawn, once on entry to the step.
+
+    Args:
+        text: The expression, such as `"n % 5 == 0"`. A name that is no plain word is read as `value("door/open")`.
+    """
+    if not isinstance(text, str):
+        raise BotrailError(f'expr takes the text of an expression, such as "n + 1", not {text!r}')
+    try:
+        return terms.Expr(text, expressions.parse(text))
+    except BotrailError as error:
+        shown = text if len(text) < _SHOWN else f"{text[:_SHOWN]}..."
+        raise type(error)(f"cannot read the expression {shown!r}: {error}") from None
+
+
+def assign(name: str, value: terms.Amount | str) -> terms.Action:
+    """Action: gives a variable a new value. Any program may assign to any variable.
+
+    Args:
+        name: The name of a variable made with `scene.define_variable`.
+        value: A number, or an expression such as `"n + 1"`.
+    """
+    given = expr(value) if isinstance(value, str) else float(value) if isinstance(value, bool) else value
+    return terms.Assign(values.name("assign: name", name), _amount(values.number, "assign: value", given))
+
+
+def motion(name: str, index: int | terms.Expr | None = None) -> terms.Action:
     """Action: plans a motion and starts it.
 
     The path avoids the world as it stands when the step is entered, and allows for what the robot carries.
 
     Args:
         name: The name of a motion made with `scene.add_segment`.
+        index: For a motion with goals in a pattern, the place to go to, counted from 0.
     """
-    return terms.Motion(values.name("motion: name", name))
+    place = None if index is None else _amount(_place, "motion: index", index)
+    return terms.Motion(values.name("motion: name", name), place)
 
 
-def ramp(targets: Mapping[str, float], duration: float, robot: str | None = None) -> terms.Action:
+def ramp(targets: Mapping[str, terms.Amount], duration: terms.Amount, robot: str | None = None) -> terms.Action:
     """Action: moves some of a robot's joints smoothly to new positions, from rest to rest.
 
     It is not planned, so a collision or too high a speed is an incident.
@@ -65,19 +106,23 @@ def ramp(targets: Mapping[str, float], duration: float, robot: str | None = None
         duration: How long the move takes, in seconds.
         robot: The robot's name. It may be left out if the program's cell has only one robot.
     """
-    joints = values.named_numbers("ramp: targets", targets)
+    joints = values.named("ramp: targets", targets, lambda what, target: _amount(values.number, what, target))
     if not joints:
         raise BotrailError("ramp: targets names no joint")
-    return terms.Ramp(joints, values.positive("ramp: duration", duration), _optional("ramp: robot", robot))
+    seconds = _amount(values.positive, "ramp: duration", duration)
+    return terms.Ramp(joints, seconds, _optional("ramp: robot", robot))
 
 
 def attach(
-    obj: str, link: str | None = None, touch_links: str | Iterable[str] | None = None, robot: str | None = None
+    obj: str | None = None,
+    link: str | None = None,
+    touch_links: str | Iterable[str] | None = None,
+    robot: str | None = None,
 ) -> terms.Action:
     """Action: makes a robot grasp an obstacle where that obstacle is, and carry it until `detach`.
 
     Args:
-        obj: The name of the obstacle or group.
+        obj: The name of the obstacle or group. By default it is whichever loose part is between the robot's fingers.
         link: The name of the link that holds it; by default the robot's tool link.
         touch_links: The names of the links that may touch it during a planned motion. By default they are the links of
             the hand that `link` is part of.
@@ -85,17 +130,20 @@ def attach(
     """
     touching = None if touch_links is None else values.names("attach: touch_links", touch_links)
     return terms.Attach(
-        values.name("attach: obj", obj), _optional("attach: link", link), touching, _optional("attach: robot", robot)
+        _optional("attach: obj", obj), _optional("attach: link", link), touching, _optional("attach: robot", robot)
     )
 
 
-def detach(obj: str) -> terms.Action:
+def detach(obj: str | None = None, robot: str | None = None) -> terms.Action:
     """Action: makes the robot that holds an obstacle let go of it.
 
     Args:
-        obj: The name of the obstacle or group.
+        obj: The name of the obstacle or group. By default it is whatever the robot has attached, if anything.
+        robot: The robot's name, in place of `obj`. It may be left out if the program's cell has only one robot.
     """
-    return terms.Detach(values.name("detach: obj", obj))
+    if obj is not None and robot is not None:
+        raise BotrailError("detach takes an obstacle or a robot, not both")
+    return terms.Detach(_optional("detach: obj", obj), _optional("detach: robot", robot))
 
 
 def track(obj: str, link: str | None = None, robot: str | None = None) -> terms.Action:
@@ -139,27 +187,28 @@ def stop(device: str) -> terms.Action:
     return terms.Stop(values.name("stop: device", device))
 
 
-def set_speed(device: str, speed: float) -> terms.Action:
+def set_speed(device: str, speed: terms.Amount) -> terms.Action:
     """Action: sets a conveyor's speed. A stopped conveyor stays stopped.
 
     Args:
         device: The conveyor's name.
         speed: The speed in m/s along the conveyor's own direction. A negative speed runs it backwards.
     """
-    return terms.SetSpeed(values.name("set_speed: device", device), values.number("set_speed: speed", speed))
+    return terms.SetSpeed(values.name("set_speed: device", device), _amount(values.number, "set_speed: speed", speed))
 
 
-def advance(device: str, distance: float) -> terms.Action:
+def advance(device: str, distance: terms.Amount) -> terms.Action:
     """Action: runs a stopped conveyor for an exact distance, and stops it again. `device_done` waits for that.
 
     Args:
         device: The conveyor's name.
         distance: How far the belt moves, in m. It must not be negative.
     """
-    return terms.Advance(values.name("advance: device", device), values.not_negative("advance: distance", distance))
+    metres = _amount(values.not_negative, "advance: distance", distance)
+    return terms.Advance(values.name("advance: device", device), metres)
 
 
-def move_to(device: str, position: float | str) -> terms.Action:
+def move_to(device: str, position: terms.Amount | str) -> terms.Action:
     """Action: sends an axis to a stop or a position. `device_done` waits until the axis is there.
 
     Args:
@@ -167,8 +216,9 @@ def move_to(device: str, position: float | str) -> terms.Action:
         position: The name of one of the axis's stops, or a position, which is clamped to the axis's range. A position
             is in m, or in radians for a rotary table.
     """
-    check = values.name if isinstance(position, str) else values.number
-    return terms.MoveTo(values.name("move_to: device", device), check("move_to: position", position))
+    what = "move_to: position"
+    target = values.name(what, position) if isinstance(position, str) else _amount(values.number, what, position)
+    return terms.MoveTo(values.name("move_to: device", device), target)
 
 
 def goto(device: str, station: str) -> terms.Action:
@@ -181,7 +231,7 @@ def goto(device: str, station: str) -> terms.Action:
     return terms.Goto(values.name("goto: device", device), values.name("goto: station", station))
 
 
-def halt(robot: str | None = None, device: str | None = None) -> terms.Action:
+def halt(robot: str | None = None, device: str | None = None, program: str | None = None) -> terms.Action:
     """Action: makes a robot or a device brake along its path, within its limits, and stand until `resume`.
 
     Any program may halt what another one owns. A halted move is not done, and one that is started meanwhile waits.
@@ -189,23 +239,26 @@ def halt(robot: str | None = None, device: str | None = None) -> terms.Action:
     Args:
         robot: The robot's name. It may be left out if the program's cell has only one robot.
         device: The name of a conveyor, a source, an axis or a vehicle, in place of a robot.
+        program: The name of a program, in place of a robot. The program stays in its step, and its timers stand
+            still. The moves that it has started go on.
     """
-    return terms.Halt(*_robot_or_device("halt", robot, device))
+    return terms.Halt(*_robot_or_device("halt", robot, device), _program("halt", program, robot or device))
 
 
-def resume(robot: str | None = None, device: str | None = None) -> terms.Action:
-    """Action: ends a `halt`, so that the robot or the device goes on from where it is.
+def resume(robot: str | None = None, device: str | None = None, program: str | None = None) -> terms.Action:
+    """Action: ends a `halt`, so that the robot, the device or the program goes on from where it is.
 
     A program that has halted it takes back only its own halt. Any other program ends them all.
 
     Args:
         robot: The robot's name. It may be left out if the program's cell has only one robot.
         device: The name of a conveyor, a source, an axis or a vehicle, in place of a robot.
+        program: The name of a program, in place of a robot.
     """
-    return terms.Resume(*_robot_or_device("resume", robot, device))
+    return terms.Resume(*_robot_or_device("resume", robot, device), _program("resume", program, robot or device))
 
 
-def set_override(fraction: float, robot: str | None = None, device: str | None = None) -> terms.Action:
+def set_override(fraction: terms.Amount, robot: str | None = None, device: str | None = None) -> terms.Action:
     """Action: makes a robot or a device run at a share of its speed from now on, also in mid-move.
 
     Any program may do this to what another one owns.
@@ -215,7 +268,7 @@ def set_override(fraction: float, robot: str | None = None, device: str | None =
         robot: The robot's name. It may be left out if the program's cell has only one robot.
         device: The name of a conveyor, a source, an axis or a vehicle, in place of a robot.
     """
-    share = values.fraction("set_override: fraction", fraction)
+    share = _amount(values.fraction, "set_override: fraction", fraction)
     return terms.SetOverride(share, *_robot_or_device("set_override", robot, device))
 
 
@@ -231,14 +284,14 @@ def abandon(robot: str | None = None, device: str | None = None) -> terms.Action
     return terms.Abandon(*_robot_or_device("abandon", robot, device))
 
 
-def set_signal(name: str, value: bool = True) -> terms.Action:
+def set_signal(name: str, value: bool | terms.Expr = True) -> terms.Action:
     """Action: switches an internal signal on or off.
 
     Args:
         name: The name of a signal made with `scene.define_signal`.
-        value: True for on, and False for off.
+        value: True for on, and False for off. An expression switches it on unless its value is zero.
     """
-    return terms.SetSignal(values.name("set_signal: name", name), values.flag("set_signal: value", value))
+    return terms.SetSignal(values.name("set_signal: name", name), _amount(values.flag, "set_signal: value", value))
 
 
 def signal(name: str, value: bool = True) -> terms.Condition:
@@ -296,13 +349,13 @@ def otherwise() -> terms.Condition:
     return terms.Otherwise()
 
 
-def elapsed(seconds: float) -> terms.Condition:
+def elapsed(seconds: terms.Amount) -> terms.Condition:
     """Condition: holds once the step has lasted a given time.
 
     Args:
         seconds: The simulated time since the step was entered, in seconds.
     """
-    return terms.Elapsed(values.not_negative("elapsed: seconds", seconds))
+    return terms.Elapsed(_amount(values.not_negative, "elapsed: seconds", seconds))
 
 
 def done() -> terms.Condition:
@@ -334,6 +387,24 @@ def any_of(*conditions: terms.Condition) -> terms.Condition:
         conditions: One or more conditions.
     """
     return terms.AnyOf(_conditions("any_of", conditions))
+
+
+def _amount(check: Callable[[str, Any], T], what: str, value: Any) -> T | terms.Expr:
+    """An expression is checked when it is worked out."""
+    return value if isinstance(value, terms.Expr) else check(what, value)
+
+
+def _place(what: str, index: Any) -> int:
+    """A variable holds a whole number as a float."""
+    if isinstance(index, str):
+        raise BotrailError(f"{what} is the text {index!r}; give an expression as expr({index!r})")
+    return values.whole(what, int(index) if isinstance(index, float) and index.is_integer() else index)
+
+
+def _program(word: str, program: str | None, other: str | None) -> str | None:
+    if program is not None and other is not None:
+        raise BotrailError(f"{word} takes a robot, a device or a program, and only one; use one action for each")
+    return _optional(f"{word}: program", program)
 
 
 def _optional(what: str, name: str | None) -> str | None:

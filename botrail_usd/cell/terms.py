@@ -6,37 +6,74 @@ so mypy names every place that a new word has to be added to.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Literal, TypeVar, assert_never
 
-NameKind = Literal["obstacle", "lane", "robot", "motion"]
+from botrail_usd.cell.expressions import Formula, Operation, Reference, branches_of, with_names
+from botrail_usd.cell.operations import DRAWS
+
+# Variables share the names of the lanes, since an expression reads both.
+NameKind = Literal["obstacle", "lane", "robot", "motion", "program"]
 
 # Metadata of the fields that hold the name of something in the cell.
 _OBSTACLE = {"names": "obstacle"}
 _LANE = {"names": "lane"}
 _ROBOT = {"names": "robot"}
 _MOTION = {"names": "motion"}
+_PROGRAM = {"names": "program"}
 
 
 @dataclass(frozen=True)
 class Term:
     """A word with its arguments. The class's name, in snake case, is the word, and `seq` says what it does."""
 
+    @cached_property
+    def expressions(self) -> tuple["Expr", ...]:
+        """Its arguments that are expressions."""
+        found: list[object] = []
+        for entry in fields(self):
+            value = getattr(self, entry.name)
+            found += value.values() if isinstance(value, dict) else [value]
+        return tuple(value for value in found if isinstance(value, Expr))
+
+
+@dataclass(frozen=True)
+class Expr(Term):
+    """An expression. As a condition it holds while its value is not zero, and as an argument it stands for a number."""
+
+    text: str
+    formula: Formula = field(repr=False)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The variables and lanes that it reads."""
+        return tuple(dict.fromkeys(each.name for each in branches_of(self.formula) if isinstance(each, Reference)))
+
+    @cached_property
+    def is_random(self) -> bool:
+        return any(isinstance(each, Operation) and each.word in DRAWS for each in branches_of(self.formula))
+
+
+# A numeric argument. A controller puts numbers in place of the expressions before it fires an action.
+Amount = float | Expr
+
 
 @dataclass(frozen=True)
 class Motion(Term):
     name: str = field(metadata=_MOTION)
+    index: int | Expr | None = None
 
 
 @dataclass(frozen=True)
 class Ramp(Term):
-    targets: dict[str, float]
-    duration: float
+    targets: dict[str, Amount]
+    duration: Amount
     robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
 class Attach(Term):
-    obj: str = field(metadata=_OBSTACLE)
+    obj: str | None = field(default=None, metadata=_OBSTACLE)
     link: str | None = None
     touch_links: tuple[str, ...] | None = None
     robot: str | None = field(default=None, metadata=_ROBOT)
@@ -44,7 +81,8 @@ class Attach(Term):
 
 @dataclass(frozen=True)
 class Detach(Term):
-    obj: str = field(metadata=_OBSTACLE)
+    obj: str | None = field(default=None, metadata=_OBSTACLE)
+    robot: str | None = field(default=None, metadata=_ROBOT)
 
 
 @dataclass(frozen=True)
@@ -78,17 +116,17 @@ class Stop(DeviceTerm):
 
 @dataclass(frozen=True)
 class SetSpeed(DeviceTerm):
-    speed: float
+    speed: Amount
 
 
 @dataclass(frozen=True)
 class Advance(DeviceTerm):
-    distance: float
+    distance: Amount
 
 
 @dataclass(frozen=True)
 class MoveTo(DeviceTerm):
-    position: float | str
+    position: Amount | str
 
 
 @dataclass(frozen=True)
@@ -100,17 +138,19 @@ class Goto(DeviceTerm):
 class Halt(Term):
     robot: str | None = field(default=None, metadata=_ROBOT)
     device: str | None = field(default=None, metadata=_LANE)
+    program: str | None = field(default=None, metadata=_PROGRAM)
 
 
 @dataclass(frozen=True)
 class Resume(Term):
     robot: str | None = field(default=None, metadata=_ROBOT)
     device: str | None = field(default=None, metadata=_LANE)
+    program: str | None = field(default=None, metadata=_PROGRAM)
 
 
 @dataclass(frozen=True)
 class SetOverride(Term):
-    fraction: float
+    fraction: Amount
     robot: str | None = field(default=None, metadata=_ROBOT)
     device: str | None = field(default=None, metadata=_LANE)
 
@@ -124,7 +164,13 @@ class Abandon(Term):
 @dataclass(frozen=True)
 class SetSignal(Term):
     name: str = field(metadata=_LANE)
-    value: bool = True
+    value: bool | Expr = True
+
+
+@dataclass(frozen=True)
+class Assign(Term):
+    name: str = field(metadata=_LANE)
+    value: Amount
 
 
 @dataclass(frozen=True)
@@ -155,7 +201,7 @@ class RobotDone(Term):
 
 @dataclass(frozen=True)
 class Elapsed(Term):
-    seconds: float
+    seconds: Amount
 
 
 @dataclass(frozen=True)
@@ -189,11 +235,11 @@ RobotAction = Motion | Ramp | Attach | Detach | Track | Untrack
 # What slows or stops either a robot or a device.
 PaceAction = Halt | Resume | SetOverride | Abandon
 # What a step fires on entry.
-Action = DeviceCommand | RobotAction | PaceAction | SetSignal
+Action = DeviceCommand | RobotAction | PaceAction | SetSignal | Assign
 
 Edge = Rising | Falling
 Combination = AllOf | AnyOf
-Leaf = Signal | Edge | DeviceDone | RobotDone | Elapsed | Done | Immediately | Otherwise
+Leaf = Signal | Edge | DeviceDone | RobotDone | Elapsed | Done | Immediately | Otherwise | Expr
 # What ends a step, or chooses a branch.
 Condition = Leaf | Combination
 
@@ -202,19 +248,43 @@ T = TypeVar("T", bound=Term)
 
 def renamed(term: T, rename: Callable[[NameKind, str], str]) -> T:
     """The term with every name in it passed through `rename`."""
-    changes: dict[str, Any] = {}
+    changes = arguments_with(term, lambda expression: renamed(expression, rename))
+    if isinstance(term, Expr):
+        changes["text"], changes["formula"] = with_names(term.text, lambda name: rename("lane", name))
+    elif isinstance(term, Combination):
+        changes["conditions"] = tuple(renamed(condition, rename) for condition in term.conditions)
     for entry in fields(term):
-        value = getattr(term, entry.name)
-        if isinstance(term, Combination):
-            changes[entry.name] = tuple(renamed(condition, rename) for condition in value)
-        elif "names" in entry.metadata and value is not None:
-            changes[entry.name] = rename(entry.metadata["names"], value)
+        if "names" in entry.metadata and changes[entry.name] is not None:
+            changes[entry.name] = rename(entry.metadata["names"], changes[entry.name])
     return replace(term, **changes)
 
 
+def arguments_with(term: Term, change: Callable[[Expr], object]) -> dict[str, Any]:
+    """The term's arguments by name, with each expression among them passed through `change`."""
+
+    def changed(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: changed(item) for key, item in value.items()}
+        return change(value) if isinstance(value, Expr) else value
+
+    return {entry.name: changed(getattr(term, entry.name)) for entry in fields(term)}
+
+
+def known(amount: Amount) -> float:
+    """The number in an action that is being fired."""
+    assert not isinstance(amount, Expr), "a controller works out the expressions of what it fires"
+    return amount
+
+
+def expressions_in(term: Term) -> tuple[Expr, ...]:
+    """The expression that an action or a leaf is, or those that it has as arguments."""
+    return (term,) if isinstance(term, Expr) else term.expressions
+
+
 def lacks_robot(term: Term) -> bool:
-    """Whether the term has an argument `robot`, leaves it out, and names no device instead."""
-    return getattr(term, "robot", "") is None and getattr(term, "device", None) is None
+    """Whether the term has an argument `robot`, leaves it out, and names nothing else instead."""
+    others = ("obj",) if isinstance(term, Detach) else ("device", "program")
+    return getattr(term, "robot", "") is None and all(getattr(term, other, None) is None for other in others)
 
 
 def with_robot(term: T, robot: str | None) -> T:
@@ -236,7 +306,7 @@ def starts_a_move(action: Action) -> bool:
     match action:
         case Motion() | Ramp():
             return True
-        case Attach() | Detach() | Track() | Untrack() | SetSignal() | DeviceTerm():
+        case Attach() | Detach() | Track() | Untrack() | SetSignal() | Assign() | DeviceTerm():
             return False
         case Halt() | Resume() | SetOverride() | Abandon():
             return False
@@ -244,11 +314,8 @@ def starts_a_move(action: Action) -> bool:
             assert_never(action)
 
 
-def lane_read_by(leaf: Leaf) -> str | None:
-    match leaf:
-        case Signal() | Rising() | Falling():
-            return leaf.name
-        case DeviceDone() | RobotDone() | Elapsed() | Done() | Immediately() | Otherwise():
-            return None
-        case _:
-            assert_never(leaf)
+def names_read_by(term: Action | Leaf) -> tuple[str, ...]:
+    """The lanes and variables that it reads."""
+    if isinstance(term, Signal | Edge):
+        return (term.name,)
+    return tuple(name for expression in expressions_in(term) for name in expression.names)

@@ -1,15 +1,16 @@
 """Checks of a user's values, shared by the Python API and the stage reader. `what` starts the message."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose, make_pose
 
+T = TypeVar("T")
 # USD stores many figures in single precision.
 _HUGE = 1e38
 
@@ -72,9 +73,13 @@ def names(what: str, value: Any) -> tuple[str, ...]:
 
 
 def named_numbers(what: str, value: Any) -> dict[str, float]:
+    return named(what, value, number)
+
+
+def named(what: str, value: Any, check: Callable[[str, Any], T]) -> dict[str, T]:
     if not isinstance(value, Mapping):
         raise BotrailError(f"{what} must map names to numbers, not {value!r}")
-    return {name(f"each key of {what}", key): number(f"{what}[{key!r}]", item) for key, item in value.items()}
+    return {name(f"each key of {what}", key): check(f"{what}[{key!r}]", item) for key, item in value.items()}
 
 
 def vector(what: str, value: Any, length: int = 3) -> Floats:

@@ -9,6 +9,8 @@ from botrail_usd.cell.programs import Waypoint
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.errors import BotrailError
+from botrail_usd.folding.goals import fixed_goals
+from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import relative
 from botrail_usd.motion.ik import solve_ik
 from botrail_usd.motion.kinematics import Kinematics
@@ -17,9 +19,12 @@ from botrail_usd.motion.kinematics import Kinematics
 def unset_signals(cell: Cell) -> Iterator[Finding]:
     """Only a warning, since a plugin or an outside controller may be what sets the signal."""
     actions = (action for step in cell.every_step() for action in step.actions)
-    written = {(action.name, action.value) for action in actions if isinstance(action, terms.SetSignal)}
-    for step in cell.every_step():
-        for leaf in terms.leaves(step.transition):
+    written = set()
+    for action in actions:
+        if isinstance(action, terms.SetSignal):
+            written |= {(action.name, value) for value in (True, False) if action.expressions or action.value == value}
+    for step in (item for program in cell.programs.values() for item in program.items):
+        for leaf in step.terms():
             if isinstance(leaf, terms.Signal | terms.Edge) and leaf.name in cell.signals:
                 wanted = leaf.value if isinstance(leaf, terms.Signal) else isinstance(leaf, terms.Rising)
                 from_the_start = isinstance(leaf, terms.Signal) and cell.signals[leaf.name].initial == wanted
@@ -28,13 +33,15 @@ def unset_signals(cell: Cell) -> Iterator[Finding]:
                     yield finding_of("unset-signal", step.path, text)
 
 
-def unreachable_waypoints(cell: Cell) -> Iterator[Finding]:
+def unreachable_waypoints(cell: Cell, fold: Fold | None) -> Iterator[Finding]:
     """Obstacles are left to the bake, which knows where they will be by then."""
     for motion in cell.motions.values():
         robot = cell.robots[motion.robot]
         for waypoint in motion.waypoints:
-            if fault := _fault(robot, waypoint, base_moves=robot.floating or robot.path in cell.mounts):
-                yield finding_of("unreachable-waypoint", waypoint.path, f"motion {motion.name!r}: {fault}")
+            for place, goal in fixed_goals(fold, waypoint):
+                if fault := _fault(robot, goal, base_moves=robot.floating or robot.path in cell.mounts):
+                    yield finding_of("unreachable-waypoint", waypoint.path, f"motion {motion.name!r}{place}: {fault}")
+                    break
 
 
 def unused_blends(cell: Cell) -> Iterator[Finding]:

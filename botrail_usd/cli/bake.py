@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from botrail_usd.api.scene.scene import Scene
-from botrail_usd.api.timeline import Timeline
+from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import print_timeline, say
@@ -45,6 +45,8 @@ def run_bake(
     plugins: list[str],
     as_json: bool,
     strict: bool,
+    seed: int,
+    scenario: str | None,
 ) -> None:
     if out is not None:
         check_writable(out)
@@ -60,7 +62,15 @@ def run_bake(
     for file in filter(None, (out, chart, html)):
         refuse_input(file, inputs)
     timeline = bake_with_progress(
-        scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins, strict=strict, quiet=not as_json
+        scene,
+        chosen_programs(scene, stage, programs),
+        physics,
+        max_duration,
+        plugins,
+        strict=strict,
+        quiet=not as_json,
+        seed=seed,
+        scenario=scenario,
     )
     if out is not None:
         timeline.export_usd(out)
@@ -84,6 +94,8 @@ def _summary(timeline: Timeline) -> dict[str, object]:
     return {
         "duration": timeline.duration,
         "cycle_time": timeline.cycle_time,
+        "loops_for_ever": bake_of(timeline).recording.production.is_timed,
+        "variables": {name: timeline.variable(name).changes for name in timeline.variable_names},
         "physics": timeline.physics,
         "physics_scope": timeline.physics_scope,
         "ok": timeline.ok,

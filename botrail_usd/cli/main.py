@@ -17,13 +17,19 @@ from botrail_usd.cli.options import (
     Plugins,
     PositionTolerance,
     Powered,
+    Processes,
     Programs,
+    Replications,
+    Scenario,
+    Scheduler,
     Scope,
+    Seed,
     Settle,
     SlipTolerance,
     StageArgument,
     TimeTolerance,
     UrlMapOption,
+    WarmUp,
     WorldOption,
     listed,
 )
@@ -89,13 +95,61 @@ def bake(
     html: Annotated[Path | None, typer.Option(help="Write an offline page that plays the cycle to this file.")] = None,
     plugins: Plugins = None,
     strict: Annotated[bool, typer.Option("--strict", help="Stop at the first incident, and exit with 1.")] = False,
+    seed: Seed = 0,
+    scenario: Scenario = None,
     json: Json = False,
     urls: UrlMapOption = None,
 ) -> None:
     """Run the cell's programs, and show when each step ran, and any incident."""
     from botrail_usd.cli.bake import run_bake
 
-    run_bake(stage, urls, program, engine, world, settle, max_duration, out, chart, html, listed(plugins), json, strict)
+    run_bake(
+        stage,
+        urls,
+        program,
+        engine,
+        world,
+        settle,
+        max_duration,
+        out,
+        chart,
+        html,
+        listed(plugins),
+        json,
+        strict,
+        seed,
+        scenario,
+    )
+
+
+@app.command()
+def shift(
+    stage: StageArgument,
+    hours: Annotated[float, typer.Option(help="How long to run, in simulated hours.")] = 8.0,
+    warm_up: WarmUp = 0.0,
+    seed: Seed = 0,
+    replications: Replications = 1,
+    scenario: Scenario = None,
+    program: Programs = None,
+    engine: EngineOption = None,
+    world: WorldOption = False,
+    record: Annotated[
+        str, typer.Option(help="Poses to keep: events for none, START:END in seconds, or all.")
+    ] = "events",
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables and the chart here.")] = None,
+    processes: Processes = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+    urls: UrlMapOption = None,
+) -> None:
+    """Run the cell for hours, and show its throughput and states. Exits with 1 on an incident or a standstill."""
+    from botrail_usd.cli.bake import chosen_physics
+    from botrail_usd.cli.shift import ShiftOptions, run_shift
+
+    physics = chosen_physics(engine, world, 0.0)
+    options = ShiftOptions(program, hours, warm_up, seed, scenario, physics, record, replications, processes, scheduler)
+    if not run_shift(stage, urls, options, out, json):
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -286,12 +340,14 @@ def report(
     engine: EngineOption = None,
     world: WorldOption = False,
     max_duration: MaxDuration = 120.0,
+    seed: Seed = 0,
+    scenario: Scenario = None,
     urls: UrlMapOption = None,
 ) -> None:
     """Write the bill of materials, requirements, I/O list, physics plan, cycle times and timing chart."""
     from botrail_usd.cli.report import run_report
 
-    run_report(stage, urls, out, program, engine, world, max_duration)
+    run_report(stage, urls, out, program, engine, world, max_duration, seed, scenario)
 
 
 @app.command()
@@ -306,7 +362,8 @@ def sweep(
         typer.Option(
             metavar="NAME",
             help="cycle_time (the default), duration, incidents[:KIND], contacts, min_clearance[:OBSTACLE], "
-            "utilization[:ROBOT], step:STEP, count:LANE or on_time:LANE; repeat for more.",
+            "utilization[:ROBOT], step:STEP, count:LANE, on_time:LANE, variable:NAME, throughput:NAME, part_time:SINK, "
+            "queue:NAME, state:PROGRAM/STATE, availability:PROGRAM or statistics; repeat for more.",
         ),
     ] = None,
     program: Programs = None,
@@ -315,8 +372,13 @@ def sweep(
     settle: Settle = 0.0,
     max_duration: MaxDuration = 120.0,
     plugins: Plugins = None,
-    processes: Annotated[int | None, typer.Option(help="How many bake at once. Default: one for each core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Bake on this Dask cluster.")] = None,
+    hours: Annotated[float | None, typer.Option(help="Run each point for so long. Default: to its end.")] = None,
+    warm_up: WarmUp = 0.0,
+    replications: Replications = 1,
+    seed: Seed = 0,
+    scenario: Scenario = None,
+    processes: Processes = None,
+    scheduler: Scheduler = None,
     store: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep finished rows for later sweeps.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write the table to this .csv, .json or .md file.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Write the plot to this .svg or .png file.")] = None,
@@ -328,7 +390,14 @@ def sweep(
 
     what = {"metrics": metric or None, "programs": program or None, "plugins": listed(plugins)}
     how = {"max_duration": max_duration, "processes": processes, "scheduler": scheduler, "store": store}
-    if not run_sweep(stage, urls, settings, engine, world, settle, out, plot, json, **what, **how):
+    runs = {
+        "duration": None if hours is None else hours * 3600,
+        "warm_up": warm_up * 60,
+        "replications": None if replications == 1 else replications,
+        "seed": seed,
+        "scenario": scenario,
+    }
+    if not run_sweep(stage, urls, settings, engine, world, settle, out, plot, json, **what, **how, **runs):
         raise typer.Exit(1)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from botrail_usd.cli.scenes import open_scene
-from botrail_usd.cli.tables import print_table, say
+from botrail_usd.cli.tables import print_sheet, print_table, say
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
@@ -53,6 +53,8 @@ def run_sweep(
         print(json.dumps(for_json(study.rows), indent=2))
     else:
         _print_study(study)
+        if options["replications"]:
+            print_sheet(study.summary())
     for file, write, what in ((out, study.save, "table"), (plot, study.plot, "plot")):
         if file is not None:
             write(file)

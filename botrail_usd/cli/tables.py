@@ -1,6 +1,7 @@
 """Plans and timelines as tables. Users' names go in as `Text`, so that nothing in them is markup."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -8,11 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from botrail_usd.api.comparison import step_rows
-from botrail_usd.api.timeline import Timeline
+from botrail_usd.api.statistics import Statistics
+from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.api.verdict import Verdict
 from botrail_usd.folding.plan import COLUMNS, PhysicsPlan, row_texts
+from botrail_usd.recording.statistics import is_batch
 from botrail_usd.reports.verdict import COLUMNS as VERDICT_COLUMNS
 from botrail_usd.reports.verdict import as_row
+from botrail_usd.tables.sheets import Sheet
 from botrail_usd.tables.text import printable
 
 _MOST_LISTED = 20
@@ -54,7 +58,21 @@ def print_timeline(timeline: Timeline) -> None:
             for name in timeline.robot_names
         )
         print_table("Robots", ("robot", "busy for s", "utilisation"), busy, (1, 2))
-    say(f"Cycle time: {timeline.cycle_time:.2f} s", "bold")
+    if timeline.variable_names:
+        ends = ((name, f"{timeline.variable(name).value_at(timeline.duration):g}") for name in timeline.variable_names)
+        print_table("Variables", ("variable", "at the end"), ends, (1,))
+    recording = bake_of(timeline).recording
+    if is_batch(recording) and timeline.duration:
+        print_sheet(timeline.statistics().cycles)
+    if recording.production.is_timed:
+        say(
+            f"The programs loop for ever, and were run for {timeline.duration:g} s. `shift` gives their throughput.",
+            "bold",
+        )
+    else:
+        say(f"Cycle time: {timeline.cycle_time:.2f} s" + (", for all passes" if is_batch(recording) else ""), "bold")
+    if timeline.standstill:
+        say(f"The cell came to a standstill for good: {timeline.standstill}", "bold red")
     for assumption in timeline.assumptions:
         say(f"  assumed: {assumption}", "yellow")
     print_incidents(timeline)
@@ -64,13 +82,13 @@ def print_side_by_side(timelines: dict[str, Timeline]) -> None:
     print_table("The cycle, in seconds", ("step", *timelines), step_rows(timelines), range(1, len(timelines) + 1))
 
 
-def print_incidents(timeline: Timeline) -> None:
+def print_incidents(timeline: Timeline, command: str = "bake") -> None:
     incidents = timeline.incidents
     say(f"Incidents: {len(incidents) or 'none'}", "bold red" if incidents else "green")
     for incident in incidents[:_MOST_LISTED]:
         say(f"  {incident.kind}: {incident.message}", "red")
     if len(incidents) > _MOST_LISTED:
-        say(f"  and {len(incidents) - _MOST_LISTED} more; bake --json lists them all", "red")
+        say(f"  and {len(incidents) - _MOST_LISTED} more; {command} --json lists them all", "red")
 
 
 def print_verdict(verdict: Verdict) -> None:
@@ -84,3 +102,36 @@ def print_verdict(verdict: Verdict) -> None:
         say("Verdict: ok", "bold green")
     else:
         say("Verdict: failed", "bold red")
+
+
+def print_statistics(figures: Statistics) -> None:
+    for sheet in (figures.throughput, figures.part_times, figures.cycles, figures.queues):
+        print_sheet(sheet)
+    states = list(dict.fromkeys(state for row in figures.stations for state in row["states"]))
+    states.sort(key=lambda state: (state != "working", state == "down"))
+    rows = (
+        (
+            row["program"],
+            *(f"{row['states'][state]:.1%}" if state in row["states"] else "" for state in states),
+            str(row["breakdowns"]),
+            f"{row['availability']:.1%}",
+        )
+        for row in figures.stations
+    )
+    print_table("Stations", ("program", *states, "breakdowns", "availability"), rows, range(1, len(states) + 3))
+    if figures.bottleneck:
+        say(f"Bottleneck: {figures.bottleneck}", "bold")
+
+
+def print_sheet(sheet: Sheet[Any]) -> None:
+    if not sheet.rows:
+        return
+    numeric = [place for place, key in enumerate(sheet.columns) if not isinstance(sheet.rows[0][key], str)]
+    rows = ([_shown(row[key]) for key in sheet.columns] for row in sheet)
+    print_table(sheet.title, [key.replace("_", " ") for key in sheet.columns], rows, numeric)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return "" if value is None else str(value)

@@ -21,7 +21,14 @@ _HAND_OVER = 0.01
 
 def belt_speeds(cell: Cell, belt: Conveyor) -> list[tuple[float, str]]:
     """Its own speed and each that a step sets, signed, with where it is said."""
-    return [(belt.speed, "its own speed")] + [
+    said = [(belt.speed, "its own speed"), *_speeds_set(cell, belt)]
+    computed = next((where for speed, where in said if isinstance(speed, terms.Expr)), None)
+    note = f"; the speed that {computed} works out is not counted" if computed else ""
+    return [(speed, where + note) for speed, where in said if not isinstance(speed, terms.Expr)]
+
+
+def _speeds_set(cell: Cell, belt: Conveyor) -> list[tuple[terms.Amount, str]]:
+    return [
         (action.speed, f"step {program.name}/{step.name}")
         for program in cell.programs.values()
         for step in program.every_step()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
+from botrail_usd.cell import terms
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.robot import PlacedRobot
@@ -56,7 +57,10 @@ class Demands:
 
     def _of_robot(self, robot: PlacedRobot, moments: Sequence[WorkPoint]) -> Iterator[Demand]:
         farthest = max(moments, key=lambda moment: math.hypot(*moment.tool[:2]))
-        yield Demand("reach_m", math.hypot(*farthest.tool[:2]), f"the tool's radius about the base at {farthest.where}")
+        basis = f"the tool's radius about the base at {farthest.where}"
+        if unknown := next((moment for moment in moments if not moment.is_known), None):
+            basis += f"; goals that only a bake works out, as at {unknown.where}, are not counted"
+        yield Demand("reach_m", math.hypot(*farthest.tool[:2]), basis)
         loads = [(m, sorted(m.held | {max(sorted(can), key=self._mass) for can in m.loose if can})) for m in moments]
         moment, units = max(loads, key=lambda load: sum(map(self._mass, load[1])))
         riders = self._riders(robot)
@@ -64,6 +68,8 @@ class Demands:
             basis = f"{', '.join(filter(None, (self._names(units), *riders)))} at {moment.where}, without the gripper"
             if not moment.held.issuperset(units):
                 basis += "; a cup counts the heaviest part that it watches"
+                if any(isinstance(term, terms.Attach) and not term.obj for term in self._fold.cell.every_term()):
+                    basis += ", and fingers the heaviest loose one"
             yield Demand("payload_kg", sum(map(self._mass, units)) + sum(riders.values()), basis)
 
     def _riders(self, robot: PlacedRobot) -> dict[str, float]:

@@ -5,8 +5,17 @@ from typing import TypedDict, assert_never
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.ports import DIRECTIONS, Direction, Port, PortType, pace_port, robot_done_port, robot_port
-from botrail_usd.cell.programs import Program, Step
+from botrail_usd.cell.ports import (
+    DIRECTIONS,
+    Direction,
+    Port,
+    PortType,
+    index_port,
+    pace_port,
+    robot_done_port,
+    robot_port,
+)
+from botrail_usd.cell.programs import Program, Repeat, Step
 from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.tables.sheets import Sheet
 
@@ -40,9 +49,10 @@ def io_list(cell: Cell) -> Sheet[IoPoint]:
     lanes = {port.name: port for port in wired} | {name: device.running_port for name, device in cell.devices.items()}
     users: dict[Port, dict[str, None]] = {port: {} for port in wired}
     for program in cell.programs.values():
-        for step in program.every_step():
-            for term in (*step.actions, *terms.leaves(step.transition)):
-                for port in _ports_used(cell, lanes, program, step, term):
+        for step in program.items:
+            for term in step.terms():
+                read = (lanes[name] for name in terms.names_read_by(term) if name in lanes)
+                for port in (*_ports_used(cell, lanes, program, step, term), *read):
                     users.setdefault(port, {})[f"{program.name}/{step.name}"] = None
     uncommanded = _with_outputs(cell.ports) - _with_outputs(users)
     unused = [port for port in cell.ports if port not in users and port.equipment in uncommanded]
@@ -80,7 +90,7 @@ def _wired(cell: Cell) -> Iterator[Port]:
 
 
 def _ports_used(
-    cell: Cell, lanes: dict[str, Port], program: Program, step: Step, term: terms.Action | terms.Leaf
+    cell: Cell, lanes: dict[str, Port], program: Program, step: Step | Repeat, term: terms.Action | terms.Leaf
 ) -> list[Port]:
     match term:
         case terms.Signal() | terms.Rising() | terms.Falling() | terms.SetSignal():
@@ -90,24 +100,28 @@ def _ports_used(
         case terms.DeviceTerm():
             return [look_up(cell.devices, "device", term.device, step.path).port_of(term)]
         case terms.Done():
-            robots = _moved(cell, [step]) or _moved(cell, program.every_step())
+            robots = _moved(cell, [step] if isinstance(step, Step) else []) or _moved(cell, program.every_step())
             return [robot_done_port(robot) for robot in robots]
         case terms.RobotDone():
             return [robot_done_port(_robot(cell, step, term))]
-        case terms.Detach():
+        case terms.Detach() if term.obj:
             return [robot_port(robot, term) for robot in _holders(cell, term.obj)]
-        case terms.Motion() | terms.Ramp() | terms.Attach() | terms.Track() | terms.Untrack():
+        case terms.Motion() if term.index is not None:
+            return [robot_port(_robot(cell, step, term), term), index_port(_robot(cell, step, term))]
+        case terms.Halt() | terms.Resume() if term.program:
+            return []
+        case terms.Motion() | terms.Ramp() | terms.Attach() | terms.Detach() | terms.Track() | terms.Untrack():
             return [robot_port(_robot(cell, step, term), term)]
         case terms.Halt() | terms.Resume() | terms.SetOverride() | terms.Abandon():
             device = term.device and look_up(cell.devices, "device", term.device, step.path).name
             return [pace_port(device or _robot(cell, step, term), term)]
-        case terms.Elapsed() | terms.Immediately() | terms.Otherwise():
+        case terms.Elapsed() | terms.Immediately() | terms.Otherwise() | terms.Assign() | terms.Expr():
             return []
         case _:
             assert_never(term)
 
 
-def _robot(cell: Cell, step: Step, term: terms.Term) -> str:
+def _robot(cell: Cell, step: Step | Repeat, term: terms.Term) -> str:
     if isinstance(term, terms.Motion):
         return look_up(cell.motions, "motion", term.name, step.path).robot
     if (robot := getattr(term, "robot", None)) is None:

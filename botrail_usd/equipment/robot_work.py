@@ -1,5 +1,6 @@
 """Where a robot's programs take its tool and what it holds there, read from their steps in order."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple, assert_never
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.suction import SuctionCup
-from botrail_usd.cell.indices import UnitIndex, as_unit, numbered
+from botrail_usd.cell.indices import NodeIndex, UnitIndex, as_unit, numbered
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.cell.programs import Program, Run, Step
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import look_up
+from botrail_usd.folding.goals import fixed_goals
 from botrail_usd.folding.riding import Riding
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats, relative
@@ -20,7 +22,10 @@ from botrail_usd.motion.kinematics import Kinematics
 
 
 class WorkPoint(NamedTuple):
-    """`tool` is in the base's frame. Of `loose`, which a suction cup may have taken, it holds at most one a cup."""
+    """`tool` is in the base's frame. Of `loose`, which a suction cup may have taken, it holds at most one a cup.
+
+    `is_known` is False from the first goal on that only a bake can work out.
+    """
 
     where: str
     tool: Floats
@@ -28,6 +33,7 @@ class WorkPoint(NamedTuple):
     held: frozenset[UnitIndex]
     loose: tuple[frozenset[UnitIndex], ...] = ()
     released: frozenset[UnitIndex] = frozenset()
+    is_known: bool = True
 
 
 class RobotWork:
@@ -70,26 +76,37 @@ class RobotWork:
                 for waypoint in fold.cell.motions[action.name].waypoints:
                     if (goal := waypoint.joints_after(now.joints)) is not None:
                         now = now._replace(tool=self._tool(goal), joints=goal)
-                    elif waypoint.target is not None and not (robot.floating or robot.path in fold.cell.mounts):
-                        now = self._at_target(now, relative(robot.base_pose, waypoint.target))
+                    elif not (robot.floating or robot.path in fold.cell.mounts):
+                        goals = [goal.target for _, goal in fixed_goals(fold, waypoint) if goal.target is not None]
+                        targets = [relative(robot.base_pose, target) for target in goals]
+                        farthest = max(targets, key=lambda target: math.hypot(*target[:2]), default=None)
+                        now = now._replace(is_known=False) if farthest is None else self._at_target(now, farthest)
                     yield now
             case terms.Ramp() if action.robot == robot.name:
                 joints = now.joints.copy()
                 for name, value in action.targets.items():
-                    joints[robot.model.joint_index(name, where)] = value
-                yield now._replace(tool=self._tool(joints), joints=joints)
-            case terms.Attach() if action.robot == robot.name:
+                    if not isinstance(value, terms.Expr):
+                        joints[robot.model.joint_index(name, where)] = value
+                is_known = now.is_known and not any(isinstance(each, terms.Expr) for each in action.targets.values())
+                yield now._replace(tool=self._tool(joints), joints=joints, is_known=is_known)
+            case terms.Attach(obj=None) if action.robot == robot.name:
+                yield now._replace(loose=(*now.loose, self._takeable(None))[-1 - len(self._cups) :])
+            case terms.Detach(obj=None) if action.robot == robot.name:
+                yield now._replace(loose=now.loose[:-1], released=now.loose[-1] if now.loose else frozenset())
+            case terms.Attach() if action.obj and action.robot == robot.name:
                 yield now._replace(held=now.held.union(fold.units_named(fold.cell.tree.find(action.obj, where))))
-            case terms.Detach():
+            case terms.Detach() if action.obj:
                 released = now.held.intersection(fold.units_named(fold.cell.tree.find(action.obj, where)))
                 yield now._replace(held=now.held - released, released=released)
             case terms.Start() if action.device in self._cups:
-                yield now._replace(loose=(*now.loose, self._takeable(self._cups[action.device]))[-len(self._cups) :])
+                yield now._replace(
+                    loose=(*now.loose, self._takeable(self._cups[action.device].watch.nodes))[-len(self._cups) :]
+                )
             case terms.Stop() if action.device in self._cups:
                 yield now._replace(loose=now.loose[1:], released=now.loose[0] if now.loose else frozenset())
-            case terms.Motion() | terms.Ramp() | terms.Attach() | terms.Start() | terms.Stop():
+            case terms.Motion() | terms.Ramp() | terms.Attach() | terms.Detach() | terms.Start() | terms.Stop():
                 pass  # It is for another robot or device.
-            case terms.Track() | terms.Untrack() | terms.SetSignal():
+            case terms.Track() | terms.Untrack() | terms.SetSignal() | terms.Assign():
                 pass
             case terms.SetSpeed() | terms.Advance() | terms.MoveTo() | terms.Goto():
                 pass
@@ -103,9 +120,9 @@ class RobotWork:
         reached = solve_ik(self._kinematics, self._robot.model.tool_link, target[:3], target[3:], now.joints)
         return now._replace(tool=target[:3], joints=np.array(reached.q))
 
-    def _takeable(self, cup: SuctionCup) -> frozenset[UnitIndex]:
-        """What it takes shows only in a bake, so this is all that it could."""
-        fold, nodes = self._fold, cup.watch.nodes
+    def _takeable(self, nodes: tuple[NodeIndex, ...] | None) -> frozenset[UnitIndex]:
+        """What a cup or fingers take shows only in a bake, so this is all that they could, of the `nodes` if given."""
+        fold = self._fold
         units = (
             map(as_unit, range(len(fold.units)))
             if nodes is None

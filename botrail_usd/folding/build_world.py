@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from botrail_usd.cell import terms
 from botrail_usd.cell.devices.base import Device
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.dynamics import PLAIN_BODY, BodyDynamics, Twist
@@ -152,11 +153,17 @@ class PhysicalFold:
         tree, colliders = self.fold.cell.tree, self.fold.colliders(unit)
         if not dynamic:
             moved = unit.grasps or unit.mount or unit.pool or unit.mover or unit in self._pinned
+            moved = moved or (self._has_open_grasps and unit.can_ride and not unit.is_scenery)
             if not (moved or any(_can_ride(unit, device) for device in self.fold.cell.devices.values())):
                 return Body(unit.name, "static", unit.pose, colliders)
             return Body(unit.name, "kinematic", unit.pose, _convex(colliders))
         body = Body(unit.name, "dynamic", unit.pose, _convex(colliders), unit_inertial(tree, unit))
         return _with_dynamics(body, unit.dynamics)
+
+    @cached_property
+    def _has_open_grasps(self) -> bool:
+        """Whether fingers may attach any loose part."""
+        return any(isinstance(term, terms.Attach) and not term.obj for term in self.fold.cell.every_term())
 
     def _link_bodies(self, robot: PlacedRobot) -> list[Body]:
         kind: BodyKind = "link" if self.simulates(robot) else "kinematic"

@@ -78,9 +78,10 @@ def _is_obstacle(cell: Cell, path: str) -> bool:
 def _claim_picked(cell: Cell, claims: Claims) -> None:
     """Reads every program on the stage. A name that is wrong is left for the bake of its program to report."""
     tree = cell.tree
-    for step in cell.every_step():
+    programs = [program for program in cell.programs.values() if any(map(_takes_or_leaves, program.actions))]
+    for step in (step for program in programs for step in program.every_step()):
         for action in step.actions:
-            if not _takes_or_leaves(action) or action.obj not in tree.index:
+            if not _takes_or_leaves(action) or action.obj is None or action.obj not in tree.index:
                 continue
             for node in tree.contents(tree.index[action.obj]):
                 if isinstance(action, terms.Detach):
@@ -98,7 +99,7 @@ def _takes_or_leaves(action: terms.Action) -> TypeGuard[terms.Attach | terms.Det
             return True
         case terms.Motion() | terms.Ramp() | terms.Track() | terms.Untrack() | terms.SetSignal() | terms.DeviceTerm():
             return False
-        case terms.Halt() | terms.Resume() | terms.SetOverride() | terms.Abandon():
+        case terms.Halt() | terms.Resume() | terms.SetOverride() | terms.Abandon() | terms.Assign():
             return False
         case _:
             assert_never(action)

@@ -11,6 +11,7 @@ from botrail_usd.cell.devices.base import Carrier
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.devices.vehicle import Vehicle
+from botrail_usd.cell.programs import Program
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.folding.masses import states_mass
 from botrail_usd.motion.limit_rows import Limit
@@ -26,8 +27,9 @@ class Assumption:
 
     Attributes:
         kind: What was assumed: `acceleration`, `velocity`, `unmeasured`, `jerk`, `mass`, `instant_start`,
-            `device_speed`, `pivot`, `instant_grip` or `instant_sensor`.
-        names: What it was assumed for: joints as `robot/joint`, or robots, parts, devices or sensors.
+            `device_speed`, `pivot`, `instant_grip`, `instant_sensor`, `random`, `failure_times` or `fault`.
+        names: What it was assumed for: joints as `robot/joint`, or robots, parts, devices, sensors, programs
+            or faults.
         message: The same in words, with how to state the real figure.
     """
 
@@ -45,7 +47,7 @@ def assumptions(recording: Recording) -> list[Assumption]:
         runs = [run.trajectory for run in recording.motions if run.robot == robot.name]
         # A motion that is repeated has one trajectory.
         found += _of_a_robot(robot, list({id(each): each for each in runs}.values()))
-    return [each for each in (*found, *_of_equipment(recording)) if each.names]
+    return [each for each in (*found, *_of_equipment(recording), *_of_chance(recording)) if each.names]
 
 
 def _of_a_robot(robot: PlacedRobot, trajectories: list[Trajectory]) -> Iterator[Assumption]:
@@ -86,8 +88,7 @@ def _of_equipment(recording: Recording) -> Iterator[Assumption]:
     fold = recording.fold
     cell = fold.cell
     programs = [cell.programs[name] for name in recording.spans_by_program]
-    steps = [step for program in programs for step in program.every_step()]
-    actions = (action for step in steps for action in step.actions)
+    actions = (action for program in programs for action in program.actions)
     respeeded = {action.device for action in actions if isinstance(action, terms.SetSpeed | terms.SetOverride)}
     switched = {name for name, lane in recording.lanes.items() if lane.rising_edges() or lane.falling_edges()}
     used = [device for name, device in cell.devices.items() if name in switched or name in respeeded]
@@ -109,12 +110,34 @@ def _of_equipment(recording: Recording) -> Iterator[Assumption]:
         if hold.robot in weighing and not states_mass(cell.tree, fold.units[hold.unit])
     )
     yield _about("mass", held, "mass is worked out from volume, and held against a holding force", "state the mass")
-    awaited = {terms.lane_read_by(leaf) for step in steps for leaf in terms.leaves(step.transition)} & switched
+    awaited = {
+        name for each in programs for term in each.distinct_terms for name in terms.names_read_by(term)
+    } & switched
     prompt = [name for name, sensor in cell.sensors.items() if name in awaited and sensor.delays is None]
     yield _about("instant_sensor", prompt, "switching takes no time", "give on_delay and off_delay")
 
 
+def _of_chance(recording: Recording) -> Iterator[Assumption]:
+    cell = recording.fold.cell
+    production = recording.production
+    programs = [cell.programs[name] for name in recording.spans_by_program]
+    if production.draws:
+        drawing = [each.name for each in programs if _draws(each)]
+        what = f"the numbers are drawn at random with seed {production.seed}, so this run is one sample"
+        yield _about("random", drawing, what, "run replications for a mean")
+    unshaped = [each.name for each in programs if each.failures and each.failures.unshaped]
+    what = "a time between or of breakdowns is only a mean, and is taken as exponential"
+    yield _about("failure_times", unshaped, what, "give set_failures an expression for another distribution")
+    yield _about("fault", cell.faults, "a scenario has put a fault into the run", "select none for the normal cycle")
+
+
+def _draws(program: Program) -> bool:
+    return any(each.is_random for term in program.distinct_terms for each in terms.expressions_in(term))
+
+
 def _has_pivoted(recording: Recording, vehicle: Vehicle) -> bool:
+    if recording.tracks.window:
+        return len(vehicle.route.points) > 2 or not vehicle.allow_reverse
     poses = recording.tracks.samples(recording.riding.carrier_frame[vehicle.name])[1]
     return bool(np.ptp(poses[:, 3:], axis=0).max() > 1e-6)
 

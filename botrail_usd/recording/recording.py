@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from botrail_usd.cell.indices import FrameIndex, UnitIndex
+from botrail_usd.cell.programs import Repeat
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import Fold
@@ -17,6 +18,7 @@ from botrail_usd.recording.lanes import Lane
 from botrail_usd.recording.motions import MotionRun
 from botrail_usd.recording.servos import ServoLog
 from botrail_usd.recording.spans import Span
+from botrail_usd.recording.traces import Trace
 from botrail_usd.recording.tracks import TICK_TOLERANCE, JointTrack, PoseTracks
 from botrail_usd.sharing import Shared
 
@@ -43,6 +45,35 @@ class Hold:
 
 
 @dataclass(frozen=True, eq=False)
+class Production:
+    """The events of a run that its statistics are made from. Times are in seconds.
+
+    Attributes:
+        seed: What its random numbers came from.
+        draws: How many it drew.
+        is_timed: Whether it ran for a given time, and not until its programs had ended.
+        step_states: For each program, the state of each of its spans.
+        pauses: For each program, when it was paused, named by the cause.
+        passes: For each program, the passes of each of its loops that have ended.
+        variables: The record of each variable.
+        queues: For each accumulating conveyor, the record of how many parts are on it.
+        deliveries: For each sink, when each part that it took had come into play, and when it was taken.
+        standstill: What every program waits for, if nothing can ever change again at the end.
+    """
+
+    seed: int
+    draws: int
+    is_timed: bool
+    step_states: dict[str, list[str]]
+    pauses: dict[str, list[Span]]
+    passes: dict[str, dict[Repeat, list[Span]]]
+    variables: dict[str, Trace]
+    queues: dict[str, Trace]
+    deliveries: dict[str, list[Span]]
+    standstill: str | None
+
+
+@dataclass(frozen=True, eq=False)
 class Recording(Shared):
     """What happened in one run, frozen. Times are in ticks, except in spans, lanes and contacts.
 
@@ -53,6 +84,7 @@ class Recording(Shared):
         busy: For each robot, the start and the end of each time that it moved.
         stowed_ticks: For each unit, the ticks in which it left play and came into play, in turn.
         contacts: Works out the contact episodes, which many bakes never ask for.
+        production: What the statistics are made from.
     """
 
     fold: Fold
@@ -72,6 +104,7 @@ class Recording(Shared):
     servos: dict[str, ServoLog]
     contacts: Callable[[], list[ContactEpisode]]
     incidents: list[Incident]
+    production: Production
     has_loads: bool = False
 
     @property
@@ -98,6 +131,18 @@ class Recording(Shared):
 
     def in_ticks(self, t: float) -> float:
         return min(max(t / self.dt, 0.0), self.ticks)
+
+    @property
+    def posed_seconds(self) -> tuple[float, float]:
+        """The first and the last time that has poses. Raises if none has."""
+        window = self.tracks.window
+        if window and window.first > window.last:
+            raise window.refusal("this needs poses")
+        return (window.first * self.dt, window.last * self.dt) if window else (0.0, self.duration)
+
+    def require_all_poses(self, what: str) -> None:
+        if self.tracks.window:
+            raise self.tracks.window.refusal(f"{what} needs those of the whole run")
 
     @cached_property
     def riding(self) -> Riding:

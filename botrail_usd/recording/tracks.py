@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from botrail_usd.geometry.compiling import RepeatedCall, kernel
-from botrail_usd.geometry.pose_kernels import load, store
+from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.compiling import RepeatedCall, inner_kernel, kernel
+from botrail_usd.geometry.pose_kernels import Septuple, load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, interpolate
 from botrail_usd.recording.history import History
 
@@ -51,11 +52,21 @@ class PoseLog:
         A jump happens at the tick's end, where a move is spread over the tick.
         """
         if self._count + len(poses) > len(self._room):
-            self._turn_page()
-            self._room = np.empty((2 * len(poses) + self._next_rows, _COLUMNS))
-            # Fresh memory comes faster in large pieces.
-            self._next_rows = min(4 * self._next_rows, _MOST_PAGE_ROWS)
+            self._make_room(2 * len(poses))
         self._count = self._log_rows.call(self._room, self._count, tick, jump, poses, stamps, since, among)
+
+    def take_rows(self, count: int) -> Floats:
+        """The next rows of the log, for the caller to fill with `log_row`."""
+        if self._count + count > len(self._room):
+            self._make_room(count)
+        self._count += count
+        return self._room[self._count - count : self._count]
+
+    def _make_room(self, rows: int) -> None:
+        self._turn_page()
+        self._room = np.empty((rows + self._next_rows, _COLUMNS))
+        # Fresh memory comes faster in large pieces.
+        self._next_rows = min(4 * self._next_rows, _MOST_PAGE_ROWS)
 
     def add_units(self, poses: Floats) -> None:
         """Takes in new units at these poses. Earlier rows are renumbered only when they are read."""
@@ -71,9 +82,9 @@ class PoseLog:
         self._turn_page()
         return PoseLog(self._start, self._units, self._pages.copy())
 
-    def tracks(self) -> "PoseTracks":
+    def tracks(self, window: "PosedWindow | None" = None) -> "PoseTracks":
         self._turn_page()
-        return PoseTracks(self._start, [self._renumbered(page) for page in self._pages])
+        return PoseTracks(self._start, [self._renumbered(page) for page in self._pages], window)
 
     def _renumbered(self, page: _Page) -> Floats:
         if page.units == self._units:
@@ -89,23 +100,51 @@ class PoseLog:
             self._count = 0
 
 
+@inner_kernel
+def log_row(page: Floats, row: int, pose: Septuple, tick: int, frame: int, jump: bool) -> None:
+    store(page, row, pose)
+    page[row, _TICK], page[row, _FRAME], page[row, _JUMP] = tick, frame, jump
+
+
 @kernel
 def _log_rows(
     page: Floats, count: int, tick: int, jump: bool, poses: Floats, stamps: Ints, since: int, among: Bools
 ) -> int:
     for frame in range(len(poses)):
         if stamps[frame] > since and among[frame]:
-            store(page, count, load(poses, frame))
-            page[count, _TICK], page[count, _FRAME], page[count, _JUMP] = tick, frame, jump
+            log_row(page, count, load(poses, frame), tick, frame, jump)
             count += 1
     return count
 
 
-class PoseTracks:
-    """Each frame's samples, in time order. They are sorted on first use, since many bakes never ask."""
+class PosedWindow(NamedTuple):
+    """The ticks of a run for which poses were recorded. There are none if `last` is before `first`."""
 
-    def __init__(self, start: Floats, pages: list[Floats]) -> None:
+    first: int
+    last: int
+    dt: float
+
+    def refusal(self, what: str) -> BotrailError:
+        kept = "events only"
+        if self.first <= self.last:
+            kept = f"poses only from {self.first * self.dt:g} to {self.last * self.dt:g} s"
+        return BotrailError(f"this run recorded {kept}, and {what}; give simulate_for record='all' or (start, end)")
+
+    def require(self, time_in_ticks: float) -> None:
+        if not self.first - TICK_TOLERANCE <= time_in_ticks <= self.last + TICK_TOLERANCE:
+            raise self.refusal(f"a pose at t = {time_in_ticks * self.dt:g} s is asked for")
+
+
+class PoseTracks:
+    """Each frame's samples, in time order. They are sorted on first use, since many bakes never ask.
+
+    Attributes:
+        window: The part of the run that they cover, unless they cover all of it.
+    """
+
+    def __init__(self, start: Floats, pages: list[Floats], window: PosedWindow | None = None) -> None:
         self.start = start
+        self.window = window
         self._pages = pages
 
     @cached_property
@@ -127,6 +166,8 @@ class PoseTracks:
         return np.flatnonzero(np.diff(self._sorted[0]) > 1)
 
     def at(self, frame: int, time_in_ticks: float) -> Pose:
+        if self.window:
+            self.window.require(time_in_ticks)
         ticks, poses, jumps = self.samples(frame)
         tick, fraction = split_tick(time_in_ticks)
         end = int(np.searchsorted(ticks, tick, side="right"))

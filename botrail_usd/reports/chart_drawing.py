@@ -1,6 +1,7 @@
 """Lays the timing chart out. Lengths are in points, and y runs down from the first row."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -9,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from botrail_usd.recording.incidents import counted
 from botrail_usd.recording.recording import Recording
+from botrail_usd.recording.traces import Trace
 from botrail_usd.reports.chart_figure import (
     FONT_POINTS,
     ChartFigure,
@@ -18,7 +20,7 @@ from botrail_usd.reports.chart_figure import (
     shortened,
     text_points,
 )
-from botrail_usd.reports.chart_rows import KINDS, Row, by_station, chart_rows
+from botrail_usd.reports.chart_rows import KINDS, Row, by_station, chart_rows, headline
 
 _COLORS = {
     "incident": "#d92d20",
@@ -27,6 +29,8 @@ _COLORS = {
     "device": "#e8963a",
     "sensor": "#2f9e77",
     "signal": "#d1607a",
+    "variable": "#3b6fb6",
+    "queue": "#1b8a9c",
 }
 _LEGEND = {
     "incident": "incident",
@@ -35,7 +39,10 @@ _LEGEND = {
     "device": "device",
     "sensor": "sensor",
     "signal": "signal",
+    "variable": "variable",
+    "queue": "queue",
 }
+_PAUSE_COLORS = {"down": "#e5736a", "halted": "#b5a3dc"}
 _OTHER_STEP, _INSTANT_STEP = "#d3e3f6", "#1f4e8c"
 _INK, _FAINT_INK, _RULE, _BAND = "#1f2933", "#66727f", "#dfe3e8", "#eff2f5"
 _PROGRAM_HEIGHT, _LANE_HEIGHT, _HEADING_HEIGHT = 20.0, 12.0, 15.0
@@ -68,7 +75,7 @@ def draw_chart(
         cycle = recording.cycle_ticks * recording.dt
         if recording.spans and start < cycle < min(end, recording.duration):
             axes.axvline(cycle, color=_FAINT_INK, linewidth=0.8, linestyle="--")
-        title = f"Cycle time {cycle:.2f} s" if recording.spans else f"{recording.duration:.2f} s"
+        title = headline(recording) if recording.spans else f"{recording.duration:.2f} s"
         if not finished:
             title = f"Unfinished at {recording.duration:.2f} s"
         title += f"  ·  {recording.engine or 'kinematic'}"
@@ -78,6 +85,8 @@ def draw_chart(
             axes.vlines(starts, 0.0, height, color=_COLORS["incident"], linewidth=0.6, alpha=0.6, zorder=4)
         figure.text(_GAP / wide, 1 - 16 / tall, title, color=_INK, size=10, weight="bold")
         keys = [Patch(color=_COLORS[kind], label=_LEGEND[kind]) for kind in KINDS if any(r.kind == kind for r in rows)]
+        causes = {pause.name for row in rows for pause in row.pauses}
+        keys += [Patch(color=color, label=cause) for cause, color in _PAUSE_COLORS.items() if cause in causes]
         if keys:
             corner: Any = "upper right" if inches > 8 else "lower left"
             figure.legend(handles=keys, loc=corner, ncols=len(keys), frameon=False, handlelength=1, columnspacing=1.2)
@@ -86,7 +95,7 @@ def draw_chart(
 
 
 def _height(row: Row) -> float:
-    return _PROGRAM_HEIGHT if row.kind in ("program", "incident") else _LANE_HEIGHT
+    return _PROGRAM_HEIGHT if row.kind in ("program", "incident") or row.trace else _LANE_HEIGHT
 
 
 class _Painter:
@@ -117,6 +126,15 @@ class _Painter:
         self._y += _height(row)
         self._name(row.name, middle, 2 * _GAP)
         scale = self._width / (self._end - self._start)
+        if row.trace:
+            self._trace(row.trace, middle, half, _COLORS[row.kind])
+            return
+        for pause in row.pauses:
+            if pause.end > self._start and pause.start < self._end:
+                bar = (pause.start, max(pause.duration, 1 / scale))
+                self._axes.broken_barh(
+                    [bar], (middle + half / 2, half / 2 + 2), color=_PAUSE_COLORS[pause.name], linewidth=0, zorder=3.5
+                )
         shown = [
             span._replace(start=max(span.start, self._start), end=min(span.end, self._end))
             for span in row.spans
@@ -134,7 +152,8 @@ class _Painter:
             linewidth=0.5 if is_program else 0,
         )
         # What is too short for a bar is a tick, so that no pulse is lost.
-        if ticks := [span.start for span in shown if span.duration * scale < 1]:
+        by_place = {round(4 * span.start * scale): span.start for span in shown if span.duration * scale < 1}
+        if ticks := list(by_place.values()):
             reach, ink = (half + 1.5, _INSTANT_STEP) if is_program else (half, color)
             self._axes.vlines(ticks, middle - reach, middle + reach, color=ink, linewidth=1, clip_on=False, zorder=3)
         labelled_until = -math.inf
@@ -148,6 +167,28 @@ class _Painter:
                 labelled_until = span.end
                 ink = _INK if is_program else "white"
                 self._text((span.start + span.end) / 2, middle, label, ink, ha="center", size=size, clip_on=True)
+
+    def _trace(self, trace: Trace, middle: float, half: float, color: str) -> None:
+        """A line of steps that fills the row, with each value written where there is room, or else their range."""
+        inside = [change for change in trace.changes if self._start < change[0] < self._end]
+        points = [(self._start, trace.value_at(self._start)), *inside]
+        times = [t for t, _ in points] + [self._end]
+        numbers = [value for _, value in points]
+        low = min(numbers)
+        high = max(numbers)
+        heights = [middle + half * (1 - 2 * (value - low) / (high - low) if high > low else 1) for value in numbers]
+        self._axes.plot(times, [*heights, heights[-1]], drawstyle="steps-post", color=color, linewidth=0.8)
+        scale = self._width / (self._end - self._start)
+        labelled = set()
+        for (start, end), value, y in zip(pairwise(times), numbers, heights, strict=True):
+            if (end - start) * scale > 5 * len(f"{value:.4g}") + 2:
+                labelled.add(value)
+                self._text(
+                    (start + end) / 2, y + (4.5 if y < middle else -4.5), f"{value:.4g}", color, ha="center", size=6.5
+                )
+        if not {low, high} <= labelled:
+            box = {"facecolor": "white", "linewidth": 0, "pad": 1, "alpha": 0.85}
+            self._text(self._start + 3 / scale, middle - 3, f"{low:.6g} to {high:.6g}", color, size=6.5, bbox=box)
 
     def _name(self, name: str, y: float, indent: float, weight: str = "normal") -> None:
         text = shortened(printable(name), self._left - 2.9 * _GAP, self._families)

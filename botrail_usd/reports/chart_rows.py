@@ -2,25 +2,38 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.spans import Span
+from botrail_usd.recording.statistics import is_batch
+from botrail_usd.recording.traces import Trace
 
-KINDS = ("incident", "program", "robot", "device", "sensor", "signal")
+KINDS = ("incident", "program", "robot", "device", "sensor", "signal", "variable", "queue")
 _SEPARATOR = re.compile(r"[/_. -]")
 
 
 class Row(NamedTuple):
-    """A program's steps, the incidents of one kind, or the nameless spans in which something was on or busy."""
+    """A program's steps, the incidents of one kind, or the nameless spans in which something was on or busy.
+
+    Attributes:
+        pauses: When a program was down or halted.
+        trace: The value of a variable, or the length of a queue. Such a row has no spans.
+    """
 
     name: str
     kind: str
     spans: list[Span]
+    pauses: Sequence[Span] = ()
+    trace: Trace | None = None
 
 
 def chart_rows(recording: Recording) -> list[Row]:
-    rows = [Row(name, "program", steps) for name, steps in recording.spans_by_program.items()]
+    production = recording.production
+    rows = [Row(name, "program", steps, production.pauses[name]) for name, steps in recording.spans_by_program.items()]
+    rows += [Row(name, "variable", [], trace=trace) for name, trace in production.variables.items()]
+    rows += [Row(name, "queue", [], trace=trace) for name, trace in production.queues.items()]
     for name, busy in recording.busy.items():
         rows.append(Row(name, "robot", [Span("", start * recording.dt, end * recording.dt) for start, end in busy]))
     for name, lane in recording.lanes.items():
@@ -29,6 +42,13 @@ def chart_rows(recording: Recording) -> list[Row]:
         own = (incident for incident in recording.incidents if incident.kind == kind)
         rows.append(Row(kind, "incident", [Span(" / ".join(filter(None, (i.a, i.b))), i.t, i.end) for i in own]))
     return sorted(rows, key=lambda row: KINDS.index(row.kind))
+
+
+def headline(recording: Recording) -> str:
+    """The time of the programs, which is no cycle time if they ran several cycles."""
+    if recording.production.is_timed:
+        return f"Run time {recording.duration:.2f} s"
+    return f"{'Batch' if is_batch(recording) else 'Cycle'} time {recording.cycle_ticks * recording.dt:.2f} s"
 
 
 def by_station(rows: list[Row]) -> dict[str, list[Row]]:

@@ -39,11 +39,14 @@ def check_stage(stage: Stage) -> CheckReport:
 
 def _cell_findings(stage: Stage, cell: Cell, left_out: set[str]) -> Iterator[Finding]:
     """What merely follows from a thing that was left out is not reported again."""
-    yield from unreachable_waypoints(cell)
+    fold = None
+    with suppress(BotrailError):
+        fold = fold_units(cell)
+    yield from unreachable_waypoints(cell, fold)
     yield from unused_blends(cell)
     yield from unset_signals(cell)
     try:
-        fold = fold_units(cell)
+        fold = fold or fold_units(cell)
         # Making a plant finds the faults in how things are mounted and pooled.
         Plant(fold, _ANY_DT, None, ())
     except BotrailError as error:

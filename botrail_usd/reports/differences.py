@@ -73,8 +73,11 @@ def spans_by_name(spans: list[Span]) -> dict[str, Span]:
 
 
 def differences(plan: Recording, bake: Recording, limits: Tolerances, *, finished: bool) -> Iterator[Difference]:
-    """A bake that an error cut short is compared only as far as it got."""
+    """A bake that an error cut short, or whose programs never end, is compared only as far as it got."""
     engine = str(bake.engine)
+    if finished and plan.production.is_timed:
+        yield from _branches(engine, plan, bake)
+        finished = False
     yield from _times(engine, plan, bake, limits, finished)
     yield from _parts(engine, plan, bake, limits, finished)
     for row in grasp_rows(bake):
@@ -91,6 +94,14 @@ def incident_differences(bake: Recording, *, finished: bool = True) -> Iterator[
             yield Difference(bake.engine or "kinematic", "incident", incident.kind, 0.0, incident.message)
 
 
+def _branches(engine: str, plan: Recording, bake: Recording) -> Iterator[Difference]:
+    for program, steps in plan.spans_by_program.items():
+        pairs = zip(steps, bake.spans_by_program[program], strict=False)
+        if other := next((planned for planned, baked in pairs if planned.name != baked.name), None):
+            message = f"the program takes another branch here, at t = {other.start:.2f} s"
+            yield Difference(engine, "steps", f"{program}/{other.name}", 0.0, message)
+
+
 def _times(engine: str, plan: Recording, bake: Recording, limits: Tolerances, finished: bool) -> Iterator[Difference]:
     planned, baked = spans_by_name(plan.spans), spans_by_name(bake.spans)
     if finished and list(planned) != list(baked):
@@ -99,7 +110,10 @@ def _times(engine: str, plan: Recording, bake: Recording, limits: Tolerances, fi
     durations = {name: (span.duration, baked[name].duration) for name, span in planned.items() if name in baked}
     whole = [("the cycle", (plan.cycle_ticks * plan.dt, bake.cycle_ticks * bake.dt))] * finished
     for name, (expected, took) in [*durations.items(), *whole]:
+        # A step that is cut short would have gone on, so it only counts if it has taken too long already.
         cut_short = not finished and baked[name].end == bake.duration
+        if plan.production.is_timed and name in planned:
+            cut_short = (planned[name].end == plan.duration and took >= expected) or (cut_short and took <= expected)
         if not cut_short and abs(took - expected) > limits.time + _TIME_SHARE * expected + 1e-9:
             yield Difference(engine, "time", name, took - expected, f"takes {took:.2f} s, not {expected:.2f} s")
 
@@ -110,6 +124,8 @@ def _parts(engine: str, plan: Recording, bake: Recording, limits: Tolerances, fi
     moved = {*plan.tracks.moving().tolist(), *bake.tracks.moving().tolist()}
     for index, unit in numbered(as_unit, plan.fold.units):
         if index not in moved or (plan.is_stowed(index, ends) and bake.is_stowed(index, bake.cycle_ticks)):
+            continue
+        if plan.production.is_timed and (plan.is_stowed(index, ends) or bake.is_stowed(index, ends)):
             continue
         expected, found = plan.tracks.at(index, ends), bake.tracks.at(index, bake.cycle_ticks)
         landed = found if bake.is_stowed(index, bake.ticks) else bake.tracks.at(index, bake.ticks)

@@ -1,18 +1,22 @@
 """A timeline as Jupyter shows it."""
 
 from botrail_usd.recording.recording import Recording
-from botrail_usd.reports.chart_rows import chart_rows
+from botrail_usd.reports.chart_rows import chart_rows, headline
 from botrail_usd.tables import html
+
+_MOST_STEPS = 2000
 
 
 def timeline_html(recording: Recording) -> str:
-    cycle = recording.cycle_ticks * recording.dt
-    caption = f"Cycle time {cycle:.2f} s, {recording.duration:.2f} s baked, {recording.engine or 'kinematic'}"
-    steps = ((span.name, f"{span.start:.2f}", f"{span.end:.2f}", f"{span.duration:.2f}") for span in recording.spans)
+    caption = f"{headline(recording)}, {recording.duration:.2f} s baked, {recording.engine or 'kinematic'}"
+    if len(recording.spans) > _MOST_STEPS:
+        caption += f"; the first {_MOST_STEPS:,} of {len(recording.spans):,} steps"
+    shown = recording.spans[:_MOST_STEPS]
+    steps = ((span.name, f"{span.start:.2f}", f"{span.end:.2f}", f"{span.duration:.2f}") for span in shown)
     lanes = [
         (row.name, row.kind, str(len(row.spans)), f"{sum(span.duration for span in row.spans):.2f}")
         for row in chart_rows(recording)
-        if row.kind not in ("program", "incident")
+        if row.kind not in ("program", "incident") and not row.trace
     ]
     tables = html.table(caption, ("step", "start s", "end s", "duration s"), steps)
     if recording.incidents:

@@ -15,7 +15,8 @@ class VerdictRow:
     """The result of one of the tests that `scene.verify` makes.
 
     Attributes:
-        name: `check`, `kinematic`, an engine's name, `comparison with` an engine, or `cycle time`.
+        name: `check`, `kinematic`, an engine's name, `comparison with` an engine, `cycle time`, or
+            `scenario NAME`, alone or `on` an engine.
         result: `passed`, `failed`, or `skipped` if it could not be made.
         detail: What was found, or why it was skipped, in one line.
         failures: Each reason that it failed, with the cure.

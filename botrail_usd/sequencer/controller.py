@@ -1,12 +1,15 @@
 """Controllers: what commands the plant and waits for it. A program is one kind, and Python code is another."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import assert_never
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.errors import BotrailError
 from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.programs.validation import check_term
+from botrail_usd.sequencer.programs.variables import RandomStream
 from botrail_usd.sequencer.robots.joint_moves import Move
 
 
@@ -15,7 +18,9 @@ class ControllerState:
     """What the conditions of one controller depend on, besides the plant.
 
     Attributes:
-        fired_at: The tick in which it last fired. `elapsed` counts from there.
+        random: The stream that its expressions draw from.
+        paused_ticks: How long it has been halted. Its own clock is behind the run's by so much.
+        fired_at: When it last fired, by its own clock. `elapsed` counts from there.
         moves: The motions and ramps that it has started, and that may still be running.
         awaited: Those that `done()` waits for; if it is empty, all of `moves`.
         seen_events: The clock's event count when it last looked. An edge is a change after that.
@@ -23,6 +28,8 @@ class ControllerState:
         timer: The tick in which the earliest `elapsed` that it has tested comes true.
     """
 
+    random: RandomStream
+    paused_ticks: int = 0
     fired_at: int = 0
     moves: list[Move] = field(default_factory=list)
     awaited: list[Move] = field(default_factory=list)
@@ -50,12 +57,37 @@ class Controller:
         state = self.state
         started = []
         for action in self._grasps_first(actions) if len(actions) > 1 else actions:
-            if move := self._plant.fire(action, self.name, self._upcoming):
+            fired = self._worked_out(action) if action.expressions else action
+            if move := self._plant.fire(fired, self.name, self._sure_to_follow):
                 started.append(move)
-        state.fired_at = self._clock.tick
+        tick = self._clock.tick
+        state.fired_at = tick - state.paused_ticks
         if started or state.moves:
-            state.moves = [move for move in state.moves if move.end > state.fired_at] + started
+            state.moves = [move for move in state.moves if move.end > tick] + started
         return started
+
+    def _worked_out(self, action: terms.Action) -> terms.Action:
+        fired = self._plant.variables.worked_out(action, self.state.random)
+        if not isinstance(fired, terms.Assign):
+            check_term(fired, self._plant.world.cell)
+        return fired
+
+    def _sure_to_follow(self) -> Iterator[terms.Action]:
+        """The upcoming actions, for as long as the place of each motion is known by now."""
+        assigned: set[str] = set()
+        for action in self._upcoming():
+            if isinstance(action, terms.Assign):
+                assigned.add(action.name)
+            if not (isinstance(action, terms.Motion) and isinstance(action.index, terms.Expr)):
+                yield action
+                continue
+            if action.index.is_random or not assigned.isdisjoint(action.index.names):
+                return
+            try:
+                yield self._worked_out(action)
+            except BotrailError:
+                # Its own step reports that, if it is still so by then.
+                return
 
     def _upcoming(self) -> Iterable[terms.Action]:
         """The actions that it is sure to fire after the present ones."""
@@ -89,6 +121,8 @@ class Controller:
         match condition:
             case terms.Signal():
                 return self._lanes[condition.name].state.value == condition.value
+            case terms.Expr():
+                return self._plant.variables.value_of(condition, state.random) != 0
             case terms.DeviceDone():
                 return self._plant.devices.by_name[condition.device].done
             case terms.RobotDone():
@@ -98,7 +132,7 @@ class Controller:
             case terms.Falling():
                 return self._has_edge(condition.name, False)
             case terms.Elapsed():
-                due = state.fired_at + self._clock.ticks_in(condition.seconds)
+                due = state.fired_at + state.paused_ticks + self._clock.ticks_in(terms.known(condition.seconds))
                 if due > self._clock.tick:
                     state.timer = min(state.timer, due)
                 return due <= self._clock.tick

@@ -31,10 +31,10 @@ class LiveTerms:
         try:
             check_term(action, cell)
             self._refuse_owned(cell, action)
-            if isinstance(action, terms.Attach | terms.Track):
+            if isinstance(action, terms.Attach | terms.Track) and action.obj:
                 self._editor.node(action.obj)
-            if isinstance(action, terms.Attach):
-                self._prepare_grasp(action)
+            if isinstance(action, terms.Attach) and action.obj:
+                self._prepare_grasp(action, action.obj)
             rollout.python.fire(action)
         except BotrailError as error:
             raise type(error)(f"{to_text(action)} {rollout.clock.when}: {error}") from None
@@ -46,6 +46,8 @@ class LiveTerms:
         for leaf in terms.leaves(condition):
             try:
                 check_term(leaf, cell)
+                if any(expression.is_random for expression in terms.expressions_in(leaf)):
+                    raise BotrailError("a test changes nothing, so it draws no number; assign the draw to a variable")
             except BotrailError as error:
                 raise type(error)(f"{to_text(leaf)}: {error}") from None
         return bool(rollout.python.holds(condition, rollout.events_seen_by_hook))
@@ -57,15 +59,14 @@ class LiveTerms:
             return
         for run in self._rollout.running:
             if run.name not in self._written:
-                steps = run.program.every_step()
-                self._written[run.name] = {written_by(cell, each) for step in steps for each in step.actions}
+                self._written[run.name] = {written_by(cell, each) for each in run.program.actions}
             if written in self._written[run.name]:
                 raise BotrailError(
                     f"{written.kind} {written.name!r} is written by the program {run.name!r}, which is still running; "
                     "give it one owner, and let the other ask through a signal"
                 )
 
-    def _prepare_grasp(self, action: terms.Attach) -> None:
+    def _prepare_grasp(self, action: terms.Attach, name: str) -> None:
         """The fold has made ready only the parts that a program picks."""
         rollout = self._rollout
         plant = rollout.plant
@@ -74,7 +75,7 @@ class LiveTerms:
         robot = plant.robot(action.robot)
         grasp = Grasp(robot.name, action.link)
         needed = {}
-        for node in tree.contents(tree.find(action.obj)):
+        for node in tree.contents(tree.find(name)):
             index = fold.unit_of[node]
             unit = fold.units[index]
             if node not in unit.roots:
@@ -108,8 +109,9 @@ def _name_of(cell: Cell, kind: terms.NameKind, name: str) -> str:
         node = cell.tree.index_by_path.get(name)
         return name if node is None else cell.tree.nodes[node].name
     things: Mapping[terms.NameKind, Mapping[str, Any]] = {
-        "lane": {**cell.sensors, **cell.signals, **cell.devices},
+        "lane": {**cell.sensors, **cell.signals, **cell.devices, **cell.variables},
         "robot": cell.robots,
         "motion": cell.motions,
+        "program": cell.programs,
     }
     return next((key for key, thing in things[kind].items() if thing.path == name), name)

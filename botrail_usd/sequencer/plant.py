@@ -1,7 +1,7 @@
 """The plant: everything that controllers command and read. It is the running cell without its programs."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, assert_never
+from typing import assert_never
 
 import numpy as np
 
@@ -12,15 +12,18 @@ from botrail_usd.folding.options import Physics
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats, Ints, Pose
-from botrail_usd.sequencer.devices.base import DeviceRun
 from botrail_usd.sequencer.devices.device_set import DeviceSet
-from botrail_usd.sequencer.halts import Throttle, ThrottlesState
+from botrail_usd.sequencer.devices.suction import SuctionRun
+from botrail_usd.sequencer.faults import Faults, take_out_missing_parts
+from botrail_usd.sequencer.halts import Halts
 from botrail_usd.sequencer.incidents.guards import Guards
 from botrail_usd.sequencer.incidents.watch import Watchers
 from botrail_usd.sequencer.physics.bridge import EngineBridge
+from botrail_usd.sequencer.programs.variables import Variables
+from botrail_usd.sequencer.robots.fingers import parts_between
 from botrail_usd.sequencer.robots.grasps import Grasps
 from botrail_usd.sequencer.robots.joint_moves import Move
-from botrail_usd.sequencer.robots.planning import Upcoming
+from botrail_usd.sequencer.robots.planning import Upcoming, in_world
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.state import State
 from botrail_usd.sequencer.world.sensors import Sensors
@@ -48,12 +51,17 @@ class Plant:
         self.grasps = Grasps(world, self.robots, self.physics, self.watch.hold_changed)
         self.devices = DeviceSet(world, self.robots, self.grasps, self.physics, self.watch.holding)
         self.movers = SteeredBodies(world, options.ground_height if options else None)
-        self.throttles = ThrottlesState()
+        self.halts = Halts(world, self.robots, self.devices.by_name)
+        self.variables = Variables(world)
+        self.faults = Faults(world, self.halts)
         self._guards = Guards(world, self.robots)
+        take_out_missing_parts(world, self.devices)
         world.record(jump=True)
+        self.devices.queues.count()
         self.sensors = Sensors(world)
         for signal in fold.cell.signals.values():
             world.add_lane(signal.name, signal.initial)
+        self.faults.update()
 
     def states(self) -> dict[str, State]:
         """The running state of each part."""
@@ -65,7 +73,9 @@ class Plant:
             "grasps": self.grasps.state,
             "sensors": self.sensors.state,
             "movers": self.movers.state,
-            "throttles": self.throttles,
+            "halts": self.halts.state,
+            "variables": self.variables.state,
+            "faults": self.faults.state,
             **self.devices.states(),
             **self.watch.states(),
         }
@@ -131,32 +141,62 @@ class Plant:
         self.sensors.read()
         for lane in self.world.delayed_lanes:
             lane.catch_up()
+        if self.world.clock.tick >= self.faults.state.next_change:
+            self.faults.update()
+
+    def quiet_until(self, is_still: bool) -> int:
+        """After a tick in which nothing happened but motion: the first tick in which anything else is due.
+
+        Whether that motion leads to anything is not looked at.
+        """
+        for robot in self.robots.values():
+            if not robot.stands:
+                return 0
+        speeds = self.watch.speeds.state
+        if self.movers.state.running or self.sensors.state.queued or speeds.stops or self.watch.speeds.has_open_entry():
+            return 0
+        if not (is_still or self.watch.is_quiet()):
+            return 0
+        until = min(self.devices.quiet_until(is_still), self.faults.state.next_change)
+        for lane in self.world.delayed_lanes:
+            until = min(until, lane.next_change)
+        return until
+
+    def start_recording(self) -> None:
+        """Logs the poses from this instant on, after a time in which they were not."""
+        self.world.recorder.keeps_poses = True
+        self.world.record(jump=True)
+        for robot in self.robots.values():
+            robot.record_posture()
 
     def fire(self, action: terms.Action, controller: str, upcoming: Upcoming = tuple) -> Move | None:
-        """Carries out an action that has passed `validation.check_term`. Returns the move that it starts, if any."""
+        """Carries out an action that has passed `validation.check_term`, and that has no expression.
+
+        Returns the move that it starts, if any.
+        """
         match action:
             case terms.DeviceTerm():
                 self.devices.by_name[action.device].command(action)
                 if isinstance(action, terms.MoveTo):
                     self.watch.sent_to(action)
             case terms.SetSignal():
-                self.world.lanes[action.name].set(action.value)
+                self.world.lanes[action.name].set(bool(action.value))
+            case terms.Assign():
+                self.variables.assign(action.name, terms.known(action.value))
             case terms.Motion():
-                motion = self.world.cell.motions[action.name]
+                motion = in_world(self.world, action)
                 robot = self.robots[motion.robot]
                 return robot.start_motion(motion, self.grasps.carried_by(robot), upcoming)
             case terms.Ramp():
                 robot = self.robot(action.robot)
-                ramp = robot.start_ramp(action.targets, action.duration)
+                targets = {joint: terms.known(target) for joint, target in action.targets.items()}
+                ramp = robot.start_ramp(targets, terms.known(action.duration))
                 self.watch.speeds.look_at(robot)
                 return ramp
             case terms.Attach():
-                robot = self.robot(action.robot)
-                link = robot.link(action.link)
-                holds = self.grasps.attach(self._units(action.obj), robot.name, link, action.touch_links)
-                self.watch.holding.attached(action.obj, holds)
+                self._attach(action)
             case terms.Detach():
-                self.grasps.detach(self._units(action.obj))
+                self.grasps.detach(self._units(action.obj) if action.obj else self._attached_to(action.robot))
             case terms.Track():
                 robot = self.robot(action.robot)
                 robot.start_tracking(self._units(action.obj)[0], robot.link(action.link))
@@ -166,13 +206,9 @@ class Plant:
                 robot.stop_tracking()
                 self.watch.speeds.look_at(robot)
             case terms.Halt() | terms.Resume() | terms.SetOverride():
-                slowed = self._robot_or_device(action)
-                throttles = self.throttles.devices if action.device else self.throttles.robots
-                throttle = throttles.setdefault(slowed.name, Throttle())
-                throttle.apply(action, controller)
-                slowed.set_rate(throttle.rate)
+                self.halts.apply(action, controller)
             case terms.Abandon():
-                self._robot_or_device(action).abandon()
+                (self.devices.by_name[action.device] if action.device else self.robot(action.robot)).abandon()
             case _:
                 assert_never(action)
         return None
@@ -200,8 +236,24 @@ class Plant:
                 velocities[unit] = velocity
         return velocities
 
-    def _robot_or_device(self, action: terms.PaceAction) -> RobotRun | DeviceRun[Any, Any]:
-        return self.devices.by_name[action.device] if action.device else self.robot(action.robot)
+    def _attach(self, action: terms.Attach) -> None:
+        robot = self.robot(action.robot)
+        if action.obj:
+            units = self._units(action.obj)
+        else:
+            units = parts_between(self.world, self.watch.bodies.fingers(robot).objects)
+        holds = self.grasps.attach(units, robot.name, robot.link(action.link), action.touch_links)
+        if units:
+            self.watch.holding.attached(action.obj or self.world.fold.units[units[0]].name, holds)
+        else:
+            self.watch.holding.fingers_took_nothing(robot)
+
+    def _attached_to(self, robot: str | None) -> list[UnitIndex]:
+        """What a robot holds, less what its suction cups do, and what the stage mounts on it for good."""
+        name = self.robot(robot).name
+        on_cups = {run.state.unit for run in self.devices.by_name.values() if isinstance(run, SuctionRun)}
+        held = [unit for unit, hold in self.world.state.held.items() if hold.robot == name and unit not in on_cups]
+        return [unit for unit in held if not self.world.fold.units[unit].mount]
 
     def _advance_robots(self) -> None:
         speeds = self.watch.speeds

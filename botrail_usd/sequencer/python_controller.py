@@ -10,6 +10,7 @@ from botrail_usd.geometry.transforms import Bools, Floats
 from botrail_usd.sequencer.controller import Controller, ControllerState
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.validation import driven_robot
+from botrail_usd.sequencer.programs.variables import RandomStream
 from botrail_usd.sequencer.robots.run import RobotRun
 
 # The name of a plugin's hook, and the plugin's place in their order.
@@ -34,9 +35,9 @@ class PythonController(Controller):
 
     state: PythonControllerState
 
-    def __init__(self, plant: Plant) -> None:
+    def __init__(self, plant: Plant, seed: int) -> None:
         super().__init__(plant)
-        self.state = PythonControllerState()
+        self.state = PythonControllerState(RandomStream(seed, self.name))
 
     def fire(self, action: terms.Action) -> None:
         """A robot that is powered for an action is left as it was if the action is refused."""
@@ -66,7 +67,7 @@ class PythonController(Controller):
         """An edge is a change after `seen_events` or, for None, since the caller last asked for ticks."""
         state = self.state
         state.seen_events = state.events_before_call if seen_events is None else seen_events
-        return self._holds(condition)
+        return self._holds(self._plant.variables.with_times_fixed(condition, state.random))
 
     def command_positions(self, robot: RobotRun, joints: Bools, goal: Floats) -> None:
         """Sends the chosen `joints` to their entries of `goal`, each at its velocity limit."""

@@ -1,9 +1,11 @@
 """The scan loop. A bake, kinematic or physical, is a rollout that is run to its end."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from botrail_usd.cell import values
+from botrail_usd.cell.devices.base import Carrier
 from botrail_usd.cell.equality import same_model
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.cell.obstacles import Node
@@ -19,17 +21,21 @@ from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.rest import REST_TIME
 from botrail_usd.sequencer import state
 from botrail_usd.sequencer.clock import NEVER
+from botrail_usd.sequencer.faults import missing_units
 from botrail_usd.sequencer.hooks import TickHook
 from botrail_usd.sequencer.incidents.unfinished import note_error, note_unfinished_moves
 from botrail_usd.sequencer.measure.loads import LoadGauge
-from botrail_usd.sequencer.measure.recording import incidents_so_far, recording_so_far
+from botrail_usd.sequencer.measure.recording import RunFacts, incidents_so_far, recording_so_far
 from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.programs.breakdowns import Breakdowns
 from botrail_usd.sequencer.programs.run import ProgramRun
 from botrail_usd.sequencer.programs.validation import check_programs, driven_robots
 from botrail_usd.sequencer.python_controller import PythonController
+from botrail_usd.sequencer.skipping.skipper import Skipper
 from botrail_usd.sequencer.world.snapshot import Snapshot, detached
 
 _TICKS_BETWEEN_FORGETTING = 500
+_TICKS_BETWEEN_LOOKS = 100
 
 
 @dataclass
@@ -55,6 +61,8 @@ class Rollout:
 
     Attributes:
         strict: Whether the first incident is raised as an error.
+        is_timed: Whether it is run for a given time, so that no program can be late.
+        skips: Whether `run` and `run_until` pass over the ticks in which nothing happens.
         hooks: What runs in every tick, in this order.
         edits: The structural edits that the next `update` carries out.
         motion_inputs: Each mover's input, which is zeroed at the start of every tick.
@@ -63,8 +71,18 @@ class Rollout:
         events_seen_by_hook: While a plugin's hook runs, the event count at its previous call; otherwise None.
     """
 
+    running: list[ProgramRun]
+    _skipper: Skipper | None
+    _next_timer: int
+
     def __init__(
-        self, fold: Fold, programs: Sequence[Program], dt: float, max_duration: float, physics: Physics | None
+        self,
+        fold: Fold,
+        programs: Sequence[Program],
+        dt: float,
+        max_duration: float,
+        physics: Physics | None,
+        seed: int = 0,
     ) -> None:
         """`max_duration` caps the time of the programs, and not that of the world."""
         self._dt = values.positive("dt", dt)
@@ -75,17 +93,21 @@ class Rollout:
         self.stage_units = len(fold.units)
         self.events_seen_by_hook: int | None = None
         self.strict = False
+        self.is_timed = False
+        self.skips = True
+        self._seed = values.whole("seed", seed)
         self.in_tick = False
         self.is_open = True
         self._definitions = programs
         self._driven = driven_robots(fold, programs)
         self._origin = (fold.cell, tuple(programs), self._dt, physics)
-        self._build(fold, physics, frozenset())
+        self._build(fold, physics, frozenset(missing_units(fold)))
         self._last_tick = self.clock.ticks_in(max_duration)
         self.recorded_ticks = self._last_tick + self.clock.ticks_in(physics.settle if physics else 0.0)
         check_programs(programs, fold.cell)
         try:
             self.plant.start()
+            self.breakdowns.start()
             self._scan()
         except BaseException:
             self.close()
@@ -94,6 +116,11 @@ class Rollout:
     @property
     def finished(self) -> bool:
         return not self.running
+
+    @property
+    def is_endless(self) -> bool:
+        """Whether a program that is still running loops for ever."""
+        return any(run.program.is_endless for run in self.running)
 
     @property
     def current(self) -> Plant:
@@ -109,10 +136,8 @@ class Rollout:
     def tick(self) -> None:
         self.update()
         tick = self.clock.tick
-        if self.running and tick >= self._last_tick:
-            causes = [*(program.waiting() for program in self.running), *self.plant.throttles.notes()]
-            stuck = "".join(f"\n  {cause}" for cause in causes)
-            raise self._noted(SequenceTimeout(f"timed out {self.clock.when}, the max_duration:{stuck}"))
+        if tick >= self._last_tick and self.running and not (self.is_timed or self.is_endless):
+            raise self._timeout()
         if tick >= self.recorded_ticks:
             self._forget()
         for motion_input in self.motion_inputs.values():
@@ -137,9 +162,86 @@ class Rollout:
         """Ticks until the programs have ended, and then runs the settle tail."""
         if self.running:
             self.clock.refuse_too_long(self._last_tick, "max_duration")
-        while self.running:
-            self.tick()
+        self.run_until(self._last_tick)
+        if self.running:
+            raise self._timeout()
         self._settle()
+
+    def run_for(self, seconds: float, window: tuple[float, float] | None) -> None:
+        """Runs from the start for this long, and keeps the poses from the first to the last time of the `window`."""
+        self.is_timed = True
+        clock = self.clock
+        end = clock.refuse_too_long(clock.ticks_in(seconds), "a duration")
+        first, last = (math.floor(window[0] / clock.dt + 1e-7), clock.ticks_in(window[1])) if window else (end, -1)
+        if (first, last) != (0, end):
+            self.plant.world.recorder.posed_ticks = (first, last)
+        if window:
+            self.plant.world.recorder.keeps_poses = not first
+            self.run_until(first)
+            if first:
+                self.plant.start_recording()
+            self.run_until(last)
+        self.plant.world.recorder.keeps_poses = False
+        self.run_until(end)
+
+    def run_to_cap(self) -> None:
+        """As `run`. But programs that loop for ever are run until `max_duration`, and that is no error."""
+        if self.is_endless:
+            self.is_timed = True
+            self.run_until(self.clock.refuse_too_long(self._last_tick, "max_duration"))
+        else:
+            self.run()
+
+    def run_to_standstill(self) -> None:
+        """As `run`. But it returns with no error once the cell stands for good, or at `max_duration`."""
+        self.clock.refuse_too_long(self._last_tick, "max_duration")
+        while self.running and self.clock.tick < self._last_tick and not self.stands_for_good():
+            self.run_until(min(self.clock.tick + _TICKS_BETWEEN_LOOKS, self._last_tick))
+        if not self.running:
+            self._settle()
+
+    def run_until(self, end: int) -> None:
+        """Runs on to the tick `end` or, unless the run is timed, until the programs have ended."""
+        while self.clock.tick < end and (self.running or self.is_timed):
+            world = self.plant.world
+            events = world.clock.events + world.changes
+            self.tick()
+            is_uneventful = world.clock.events + world.changes == events
+            if (
+                is_uneventful
+                and (self.running or self.is_timed)
+                and self.skips
+                and not (self.hooks or self.plant.physics)
+            ):
+                self._skipper = self._skipper or Skipper(self.plant)
+                self._skipper.skip(min(end, self._next_timer))
+
+    def causes_of_waiting(self) -> list[str]:
+        """Where each program is, and what is halted."""
+        return [*(program.waiting() for program in self.running), *self.plant.halts.notes()]
+
+    def is_waiting(self) -> bool:
+        """Whether no program has a timer running, and no robot or carrier moves. Belts and sources may run on."""
+        plant = self.plant
+        devices = plant.devices.by_name.values()
+        if any(run.lane.state.value for run in devices if isinstance(run.device, Carrier)):
+            return False
+        return all(run.state.timer == NEVER for run in self.running) and all(
+            each.stands for each in plant.robots.values()
+        )
+
+    def stands_for_good(self) -> bool:
+        """Whether programs are running, and nothing can ever move or happen again, but for breakdowns."""
+        plant = self.plant
+        clock = self.clock
+        if not self.running or self.hooks or clock.events != self._scanned_events or self.breakdowns.is_any_down:
+            return False
+        if not self.is_waiting() or plant.quiet_until(True) < NEVER:
+            return False
+        if plant.physics:
+            rest = clock.tick - max(plant.physics.state.last_motion, self._last_event)
+            return rest >= clock.ticks_in(REST_TIME)
+        return clock.tick > self._last_event and plant.world.frames.version == plant.world.frames.tick_version
 
     def update(self) -> None:
         """Carries out the structural edits that are waiting."""
@@ -164,11 +266,26 @@ class Rollout:
     def recording(self) -> Recording:
         if self.plant.world.state.placed:
             self.plant.watch.after_jumps()
-        return self.plant.world.recorder.final or recording_so_far(self.plant, self.programs)
+        return self.plant.world.recorder.final or recording_so_far(self.plant, self.programs, self._facts())
 
     def close(self) -> None:
         self.is_open = False
         self.plant.close()
+
+    def _facts(self) -> RunFacts:
+        streams = [run.state.random for run in self.programs]
+        streams += [station.random for station in self.breakdowns.state.stations.values()]
+        standstill = "; ".join(self.causes_of_waiting()) if self.is_timed and self.stands_for_good() else None
+        draws = sum(stream.drawn for stream in streams)
+        return RunFacts(self.python.state.random.seed, draws, self.is_timed or self.is_endless, standstill)
+
+    def _timeout(self) -> BotrailError:
+        causes = self.causes_of_waiting()
+        endless = [run.name for run in self.running if run.program.is_endless]
+        if endless:
+            causes.append(f"{endless[0]!r} loops for ever; run it for a given time, with simulate_for or `shift`")
+        stuck = "".join(f"\n  {cause}" for cause in causes)
+        return self._noted(SequenceTimeout(f"timed out {self.clock.when}, the max_duration:{stuck}"))
 
     def _noted(self, error: BotrailError) -> BotrailError:
         note_error(self.plant, [program.name for program in self.running], error)
@@ -194,8 +311,11 @@ class Rollout:
     def _build(self, fold: Fold, options: Physics | None, pinned: frozenset[UnitIndex]) -> None:
         self.plant = Plant(fold, self._dt, options, self._driven, pinned)
         self.clock = self.plant.world.clock
-        self.python = PythonController(self.plant)
-        self.programs = [ProgramRun(program, self.plant) for program in self._definitions]
+        self.python = PythonController(self.plant, self._seed)
+        self.programs = [ProgramRun(program, self.plant, self._seed) for program in self._definitions]
+        self.breakdowns = Breakdowns(self._definitions, self.plant, self._seed)
+        self._skipper = None
+        self._last_event = 0
         self.running = self.programs
         self._pinned = pinned
         self._scanned_events = -1
@@ -204,6 +324,7 @@ class Rollout:
     def _states(self) -> state.States:
         states = self.plant.states()
         states["python"] = self.python.state
+        states["breakdowns"] = self.breakdowns.state
         for program in self.programs:
             states[f"program {program.name}"] = program.state
         return states
@@ -253,13 +374,19 @@ class Rollout:
         clock = self.clock
         if clock.events == self._scanned_events and clock.tick < self._next_timer:
             return
-        self._scanned_events = clock.events
         next_timer = NEVER
+        if self.breakdowns.state.stations:
+            self.breakdowns.update()
+            next_timer = self.breakdowns.next_change
+        if clock.events != self._scanned_events:
+            self._last_event = clock.tick
+        self._scanned_events = clock.events
         for program in self.running:
             program.scan()
             if program.state.finished:
                 self.running = [other for other in self.running if other is not program]
-                if not self.running:
+                self.breakdowns.forget(program.name)
+                if not (self.running or self.is_timed):
                     note_unfinished_moves(self.plant, self._definitions)
             elif program.state.timer < next_timer:
                 next_timer = program.state.timer

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
-from botrail_usd.studies.grid import Grid, Point
+from botrail_usd.studies.grid import SEED, Grid, Point
 from botrail_usd.studies.outcome import Outcome, failure
 from botrail_usd.studies.recipe import chosen_programs
 from botrail_usd.usd.stage.dependencies import SourceFiles
@@ -50,7 +50,7 @@ class Cells:
     def check(self, programs: tuple[str, ...] | None) -> None:
         """Raises for a value that fits no stage and variant. One that fits some is an error only of the other rows."""
         grid = self._grid
-        pairs = [(key, index) for key in grid.overrides for index in range(len(grid.values[key]))]
+        pairs = [(key, index) for key in grid.overrides if key != SEED for index in range(len(grid.values[key]))]
         # Causes before their effects: a wrong variant may be why a program or an attribute is not there.
         doubts: _Doubts = dict.fromkeys(sorted([_PROGRAMS, *pairs], key=lambda doubt: not is_variant_key(doubt[0])))
         for cell in dict.fromkeys(each for each in self._built.values() if isinstance(each, PackedFile)):

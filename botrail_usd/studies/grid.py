@@ -16,10 +16,12 @@ from botrail_usd.usd.stage.overrides import is_override_key
 
 # For each key, the position of its value.
 Point = dict[str, int]
+# The key whose values are the seeds of the runs, unless a builder takes it.
+SEED = "seed"
 
 
 class Grid:
-    """`arguments` are the keys that go to the builder, and `overrides` those that go to the stage."""
+    """`arguments` are the keys that go to the builder, and `overrides` those that go to the stage or the run."""
 
     def __init__(self, grid: Mapping[str, Iterable[Any]], builder: Callable[..., Any] | None) -> None:
         if not isinstance(grid, Mapping) or not grid:
@@ -29,6 +31,9 @@ class Grid:
             raise TooLarge(f"the grid has {size:,} points or more, and a sweep takes up to {MAX_POINTS:,}")
         self.values = {key: [plain(value) for value in given] for key, given in self.given.items()}
         self.overrides = [key for key in self.given if is_override_key(key)]
+        if SEED in self.given and not takes_seed(builder):
+            self.values[SEED] = [values.whole("each seed", seed) for seed in self.given[SEED]]
+            self.overrides.append(SEED)
         self.arguments = [key for key in self.given if key not in self.overrides]
         _check_arguments(self.arguments, builder)
 
@@ -40,6 +45,11 @@ class Grid:
 
     def at(self, point: Point, keys: Iterable[str] | None = None) -> dict[str, Any]:
         return {key: self.values[key][point[key]] for key in (point if keys is None else keys)}
+
+
+def takes_seed(builder: Callable[..., Any] | None) -> bool:
+    parameters = inspect.signature(builder).parameters.values() if builder else ()
+    return any(each.name == SEED or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
 def plain(value: Any) -> Any:

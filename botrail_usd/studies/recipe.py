@@ -11,9 +11,11 @@ from botrail_usd.api.plugins.plugin import Plugin
 from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.running import PhysicsChoice
 from botrail_usd.api.scene.scene import Scene
+from botrail_usd.api.scene.shifts import run_for
 from botrail_usd.engines.registry import choose_engine, engine_problems, installed_engines
 from botrail_usd.errors import BotrailError, PluginError
 from botrail_usd.folding.options import Physics
+from botrail_usd.studies.grid import SEED
 from botrail_usd.studies.metrics import MetricColumn, measure
 from botrail_usd.studies.outcome import Outcome, failure
 from botrail_usd.usd.stage.overrides import Overrides
@@ -22,12 +24,18 @@ from botrail_usd.usd.stage.packed_stage import PackedStage
 
 @dataclass(frozen=True)
 class Recipe:
+    """With a `duration`, each point is run for that long, and keeps the poses of the `window`."""
+
     programs: tuple[str, ...] | None
     dt: float
     max_duration: float
     physics: Physics | None
     plugins: list[Plugin | str]
     gauges: list[MetricColumn]
+    seed: int
+    scenario: str | None
+    duration: float | None
+    window: tuple[float, float] | None
 
 
 def chosen_programs(scene: Scene, programs: tuple[str, ...] | None) -> list[str]:
@@ -72,11 +80,19 @@ def bake(stage: bytes, point: dict[str, Any], recipe: bytes, scratch: str) -> Ou
 def _baked(packed: PackedStage, folder: Path, point: dict[str, Any], how: Recipe) -> Outcome:
     try:
         stage = packed.opened(folder)
-        Overrides(stage).apply(point)
+        Overrides(stage).apply({key: value for key, value in point.items() if key != SEED})
         scene = Scene.open(stage)
         programs = chosen_programs(scene, how.programs)
-        live = scene.open_rollout(programs, how.dt, how.max_duration, physics=how.physics, plugins=how.plugins)
-        timeline = run_quietly(live)
+        live = scene.open_rollout(
+            programs,
+            how.dt,
+            how.duration or how.max_duration,
+            physics=how.physics,
+            plugins=how.plugins,
+            seed=point.get(SEED, how.seed),
+            scenario=how.scenario,
+        )
+        timeline = run_for(live, how.duration, how.window) if how.duration else run_quietly(live)
     except Exception as error:
         return failure(error, lasting=isinstance(error, BotrailError) and not isinstance(error, PluginError))
     return measure(timeline, how.gauges)

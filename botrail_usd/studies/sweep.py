@@ -12,12 +12,14 @@ from typing import Any
 
 from botrail_usd.api.plugins.registry import PluginChoice, load_plugins
 from botrail_usd.api.scene.running import PhysicsChoice
+from botrail_usd.api.scene.shifts import RecordChoice, checked_record
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path, cache_folder
+from botrail_usd.recording.traces import checked_warm_up
 from botrail_usd.studies.cells import Cells, StageSource
 from botrail_usd.studies.cluster import bake_on_cluster, check_scheduler
-from botrail_usd.studies.grid import Grid
+from botrail_usd.studies.grid import SEED, Grid, takes_seed
 from botrail_usd.studies.metrics import MetricChoice, gauges
 from botrail_usd.studies.outcome import Outcome
 from botrail_usd.studies.pool import Job, bake_locally
@@ -39,6 +41,12 @@ def sweep(
     programs: str | Iterable[str] | None = None,
     dt: float = 0.01,
     max_duration: float = 120.0,
+    duration: float | None = None,
+    warm_up: float = 0.0,
+    record: RecordChoice = "events",
+    replications: int | None = None,
+    seed: int = 0,
+    scenario: str | None = None,
     plugins: PluginChoice = None,
     processes: int | None = None,
     scheduler: Any = None,
@@ -55,15 +63,24 @@ def sweep(
         stage: The cell: a USD file, a `Scene`, a `Usd.Stage`, or a function that builds a `Scene`. The function is
             called with those keys of the grid that are its parameters.
         grid: The values to try, as `{key: list of values}`. A key is `prim.attribute`, `prim{variant set}`, or a
-            parameter of the function. A prim is given by its path or by its name in the cell.
-        metrics: What to measure: `{column: metric}`, a list of metrics, or one; by default the cycle time. A metric is
-            a name, such as `utilization` or `count:eye`, or a function of the `Timeline` that returns a value or a
-            mapping of values.
+            parameter of the function. A prim is given by its path or by its name in the cell. With `replications`, it
+            may be empty.
+        metrics: What to measure: `{column: metric}`, a list of metrics, or one; by default the cycle time, or with a
+            `duration` all `statistics`. A metric is a name, such as `utilization` or `count:eye`, or a function of the
+            `Timeline` that returns a value or a mapping of values.
         physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine simulate
             what is declared dynamic, and a `Physics` gives the engine's options in full.
         programs: The names of the programs to run, or one name; by default, all.
         dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
         max_duration: How long the programs may take at each point, in simulated seconds.
+        duration: The seconds for which each point is run, as by `simulate_for`. By default it is run until its programs
+            end.
+        warm_up: The seconds at the start that metrics such as `throughput:NAME` leave out.
+        record: With a `duration`, the poses that a metric may ask for, as for `simulate_for`.
+        replications: How many times each point is run, each time with the next seed. The table gets a column `seed`,
+            and `summary` gives the means. Every point has the same seeds.
+        seed: The whole number that decides the random draws, or those of the first replication.
+        scenario: The name of a scenario, whose faults each run then has.
         plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered plugins. By
             default there is none. Each point gets a fresh copy of them.
         processes: How many points are baked at once on this machine; by default, one for each core.
@@ -73,7 +90,21 @@ def sweep(
             kept only until this sweep has run to its end, so that an interrupted sweep can resume. False keeps none.
         progress: Whether progress is shown on the error stream, or a function to call with `(done, total)`.
     """
-    axes = Grid(grid, stage if callable(stage) else None)
+    builder = stage if callable(stage) else None
+    seed = values.whole("sweep: seed", seed)
+    if replications is not None and isinstance(grid, Mapping):
+        if SEED in grid or takes_seed(builder):
+            raise BotrailError(
+                f"replications fill the column {SEED!r}, which the grid or the builder takes; rename that"
+            )
+        grid = {**grid, SEED: range(seed, seed + values.whole("sweep: replications", replications, 1))}
+    axes = Grid(grid, builder)
+    window = None
+    if duration is not None:
+        duration = values.positive("sweep: duration", duration)
+        checked_warm_up(warm_up, duration)
+        window = checked_record(record, duration)
+        metrics = "statistics" if metrics is None else metrics
     if ERROR in axes.given:
         raise BotrailError(f"the table has a column {ERROR!r} of its own; give that parameter another name")
     if processes is not None:
@@ -88,7 +119,11 @@ def sweep(
         values.positive("sweep: max_duration", max_duration),
         pinned_physics(physics, local=scheduler is None),
         [plugin for _, plugin in load_plugins(plugins)],
-        gauges(metrics, [*axes.given, ERROR]),
+        gauges(metrics, [*axes.given, ERROR], values.not_negative("sweep: warm_up", warm_up)),
+        seed,
+        None if scenario is None else values.name("sweep: scenario", scenario),
+        duration,
+        window,
     )
     fingerprint = Fingerprint(recipe)
     sent, common = shipped(recipe, fingerprint.modules), _digest(fingerprint.digest, toolkit_digest(), _versions())
@@ -122,8 +157,10 @@ def sweep(
     if store is None or store is True:
         kept.delete()
     troubled = sum(outcomes[key].incidents > 0 for key in keys)
-    if troubled and all(gauge.metric != "incidents" for gauge in recipe.gauges):
+    if troubled and all(gauge.metric not in ("incidents", "statistics") for gauge in recipe.gauges):
         text = "%d of %d points had incidents; add the metric 'incidents' to see which"
+        if duration:
+            text = "%d of %d points had incidents or came to a standstill; add the metric 'statistics' to see which"
         logging.getLogger("botrail_usd").warning(text, troubled, len(keys))
     columns = (gauge.column for gauge in recipe.gauges)
     return Study([axes.at(point) for point in points], [outcomes[key] for key in keys], columns, reused, cells.inputs)

@@ -10,6 +10,8 @@ from botrail_usd.drafts import refuse_input, replacing
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.reports.chart import chart_format
+from botrail_usd.studies import summary
+from botrail_usd.studies.grid import SEED
 from botrail_usd.studies.outcome import Outcome
 from botrail_usd.tables.sheets import Sheet
 
@@ -59,6 +61,25 @@ class Study(Sheet[dict[str, Any]]):
         if name not in self.columns:
             raise unknown_name("column", name, self.columns)
         return [row[name] for row in self.rows]
+
+    def summary(self, confidence: float = 0.95) -> Sheet[dict[str, Any]]:
+        """Returns the mean of each numeric metric over the replications of each point, with its confidence interval.
+
+        A row has the point's settings, the `metric`, its `mean`, and the interval by Student's t as `half_width`, `low`
+        and `high`. `runs` is how many replications gave a value, and `missing` how many gave none, as when they failed.
+
+        Args:
+            confidence: The probability with which such an interval holds the true mean, between 0 and 1.
+        """
+        if not 0 < values.number("summary: confidence", confidence) < 1:
+            raise BotrailError(f"summary: confidence must be between 0 and 1, such as 0.95, not {confidence!r}")
+        if SEED not in self.parameters:
+            raise BotrailError("summary: each point was run only once; give the sweep replications")
+        settings = [key for key in self.parameters if key != SEED]
+        if taken := set(settings) & set(summary.COLUMNS):
+            raise BotrailError(f"summary: it has a column {min(taken)!r} of its own; give that parameter another name")
+        rows = summary.summary_rows(self.rows, self.parameters, self.metrics, confidence)
+        return Sheet(f"Means, with {confidence * 100:g}% confidence intervals", (*settings, *summary.COLUMNS), rows)
 
     def save(self, path: PathLike) -> Path:
         """Writes the table to a file, and returns the file's path.

@@ -94,16 +94,21 @@ class Player:
 
     def _bake(self) -> None:
         deadline = time.monotonic() + _WORK_SECONDS
-        while not self._world.finished and time.monotonic() < deadline:
+        while not self._has_ended() and time.monotonic() < deadline:
             self._world.tick()
-        if self._world.finished:
-            if self._scan_loop.programs:
+        if self._has_ended():
+            if self._scan_loop.programs and self._world.finished:
                 self._scan_loop.run()
             self.baking = False
             # The live world keeps no history, so it can run for as long as it is watched.
             self._scan_loop.recorded_ticks = self._scan_loop.clock.tick
         if not self.baking or time.monotonic() - self._recorded_at > _SECONDS_BETWEEN_RECORDINGS:
             self.recording, self._recorded_at = self._scan_loop.recording(), time.monotonic()
+
+    def _has_ended(self) -> bool:
+        """Programs that loop for ever are baked for as long as the run is recorded."""
+        rollout = self._scan_loop
+        return rollout.finished or (rollout.is_endless and rollout.clock.tick >= rollout.recorded_ticks)
 
     def _run_live(self, seconds: float) -> None:
         """A world too heavy for real time runs slow, and builds up no debt."""

@@ -30,6 +30,7 @@ class DeviceAuthoring(SceneBase):
         running: bool = True,
         *,
         acceleration: float | None = None,
+        accumulate: bool = False,
     ) -> None:
         """Adds a conveyor. While it runs, each loose part whose origin is in the zone moves at `velocity`.
 
@@ -45,15 +46,18 @@ class DeviceAuthoring(SceneBase):
             running: Whether the conveyor runs when the bake starts. A program switches it with `seq.start` and
                 `seq.stop`.
             acceleration: How hard it speeds up and brakes, in m/s². By default the belt starts and stops at once.
+            accumulate: Whether a part stops at what blocks it, such as an end stop, a gate or another part, and moves
+                up when that clears. Under physics every conveyor does so. By default, in a kinematic bake, the part
+                goes through, which is an incident.
         """
         what = f"conveyor {name!r}"
-        acceleration = optional(values.limit, f"{what}: acceleration", acceleration)
+        settings = _belt_settings(what, acceleration, accumulate)
         pose, sides = values.pose(what, zone_position, zone_quaternion), values.size(f"{what}: zone_size", zone_size)
         own_velocity = rotate(invert(pose), values.nonzero(f"{what}: velocity", velocity))
         running = values.flag(f"{what}: running", running)
         with self._editing() as editor:
             spec = equipment.define_zone(editor, "device", name, "Conveyor", pose, sides)
-            specs.set_ours(spec, "conveyor", velocity=own_velocity, running=running, acceleration=acceleration)
+            specs.set_ours(spec, "conveyor", velocity=own_velocity, running=running, **settings)
 
     def add_curved_conveyor(
         self,
@@ -68,6 +72,7 @@ class DeviceAuthoring(SceneBase):
         start_angle: float = 0.0,
         running: bool = True,
         acceleration: float | None = None,
+        accumulate: bool = False,
     ) -> None:
         """Adds a conveyor whose zone is a level arc.
 
@@ -85,9 +90,12 @@ class DeviceAuthoring(SceneBase):
             running: Whether the conveyor runs when the bake starts. A program switches it with `seq.start` and
                 `seq.stop`.
             acceleration: How hard it speeds up and brakes, in m/s². By default the belt starts and stops at once.
+            accumulate: Whether a part stops at what blocks it, such as an end stop, a gate or another part, and moves
+                up when that clears. Under physics every conveyor does so. By default, in a kinematic bake, the part
+                goes through, which is an incident.
         """
         what = f"conveyor {name!r}"
-        acceleration = optional(values.limit, f"{what}: acceleration", acceleration)
+        settings = _belt_settings(what, acceleration, accumulate)
         pose = values.pose(what, center, about_axis(UP, values.number(f"{what}: start_angle", start_angle))[3:])
         arc = Arc(
             values.positive(f"{what}: radius", radius),
@@ -103,7 +111,7 @@ class DeviceAuthoring(SceneBase):
         with self._editing() as editor:
             spec = equipment.define_zone(editor, "device", name, "Conveyor", pose, sides)
             curve = {"curveRadius": arc.radius, "curveWidth": arc.width, "curveAngle": arc.angle, "curveSpeed": speed}
-            specs.set_ours(spec, "conveyor", **curve, running=running, acceleration=acceleration)
+            specs.set_ours(spec, "conveyor", **curve, running=running, **settings)
 
     def add_source(
         self,
@@ -114,6 +122,8 @@ class DeviceAuthoring(SceneBase):
         pitch: Vector | None = None,
         interval: float = 0.0,
         running: bool = False,
+        *,
+        wait_for_room: bool = False,
     ) -> None:
         """Adds a source: a feeder that puts parts into the cell one at a time.
 
@@ -130,6 +140,8 @@ class DeviceAuthoring(SceneBase):
                 `park`.
             interval: The seconds between feeds while the source runs. With 0, each `seq.start` feeds one member.
             running: Whether the source is started when the bake starts.
+            wait_for_room: Whether a member is held back while a part, a robot or a piece of a device stands where it
+                would be put. The next `interval` then counts from its feed.
         """
         what = f"source {name!r}"
         pose, members = values.pose(what, position), values.names(f"{what}: pool", pool)
@@ -140,6 +152,7 @@ class DeviceAuthoring(SceneBase):
             "pitch": None if pitch is None else values.vector(f"{what}: pitch", pitch),
             "interval": values.not_negative(f"{what}: interval", interval),
             "running": values.flag(f"{what}: running", running),
+            "waitForRoom": values.flag(f"{what}: wait_for_room", wait_for_room) or None,
         }
         with self._editing() as editor:
             paths = editor.obstacles(members, f"{what}: pool")
@@ -224,3 +237,10 @@ class DeviceAuthoring(SceneBase):
             name: The device's name.
         """
         self._remove("device", name)
+
+
+def _belt_settings(what: str, acceleration: float | None, accumulate: bool) -> dict[str, float | None]:
+    return {
+        "acceleration": optional(values.limit, f"{what}: acceleration", acceleration),
+        "accumulate": values.flag(f"{what}: accumulate", accumulate) or None,
+    }

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 
-from botrail_usd.api.scene.running import PhysicsChoice, Running, required_physics
+from botrail_usd.api.scene.running import PhysicsChoice, Running, programs_named, required_physics
 from botrail_usd.drafts import refuse_input
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.folding.options import Physics
@@ -38,15 +38,16 @@ class Handoff(Running):
                 otherwise.
             dt: The scan period in seconds, which is also Isaac Lab's time step.
             max_duration: How long the programs may take, in simulated seconds. Past that, `SequenceTimeout` is raised.
+                Programs that loop for ever are run for this long.
         """
         folder = as_path(out_dir)
         refuse_input(folder / "cell.usdc", self._inputs())
-        chosen = self._programs(self.sequence_names if programs is None else programs)
+        chosen = programs_named(self._document, self.sequence_names if programs is None else programs)
         options = Physics(world=True, settle=1.0) if physics is None else required_physics(physics)
         physical = self._physical_fold(options)
         exported = export_stage(StageCopy(self._document.stage), physical)
         powered = replace(options, powered={robot.name: robot.powered for robot in exported.world.articulations})
         with closing(Rollout(physical.fold, chosen, dt, max_duration, powered)) as rollout:
             tape = Tape(rollout)
-            rollout.run()
+            rollout.run_to_cap()
         write_folder(folder, physical, exported, tape, self._inputs())

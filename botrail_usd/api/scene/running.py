@@ -1,4 +1,4 @@
-"""Programs, and running them."""
+"""Running the programs."""
 
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -6,8 +6,7 @@ from contextlib import nullcontext
 from botrail_usd.api.batch import LiveBatch
 from botrail_usd.api.live import LiveRollout, finish_bake, parts_of, with_warning
 from botrail_usd.api.plugins.registry import PluginChoice, load_plugins
-from botrail_usd.api.scene.base import SceneBase
-from botrail_usd.api.sequence import Sequence
+from botrail_usd.api.scene.programming import ProgramAuthoring
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
 from botrail_usd.cell.programs import Program
@@ -21,41 +20,20 @@ from botrail_usd.folding.plan_table import tabulate
 from botrail_usd.folding.solids import Solids
 from botrail_usd.garbage import seldom_collected
 from botrail_usd.sequencer.rollout import Rollout
-from botrail_usd.usd.authoring import programs
 from botrail_usd.usd.simulation.export import export_stage
+from botrail_usd.usd.stage.document import Document
+from botrail_usd.usd.stage.scenarios import in_scenario
 from botrail_usd.usd.stage.stage_copy import StageCopy
 from botrail_usd.usd.stage.writing import check_writable
 
 PhysicsChoice = Physics | bool | None
 
 
-class Running(SceneBase):
+class Running(ProgramAuthoring):
     """To bake is to run the cell from its start, and record all that happens as a `Timeline`.
 
     A kinematic bake moves everything exactly as it is commanded. A physics bake hands the cell to an engine.
     """
-
-    def sequence(self, name: str) -> Sequence:
-        """Returns a program, to append steps to.
-
-        Args:
-            name: The program's name. The program is made if it is new.
-        """
-        with self._editing(only_programs=True) as editor:
-            return Sequence(self._document, programs.program_path(editor, values.name("the program's name", name)))
-
-    @property
-    def sequence_names(self) -> list[str]:
-        """The names of all programs, in the stage's order."""
-        return self._names("program")
-
-    def remove_sequence(self, name: str) -> None:
-        """Removes a program with all its steps.
-
-        Args:
-            name: The program's name.
-        """
-        self._remove("program", name)
 
     def simulate_sequence(
         self,
@@ -66,6 +44,8 @@ class Running(SceneBase):
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
         strict: bool = False,
+        seed: int = 0,
+        scenario: str | None = None,
     ) -> Timeline:
         """Bakes one program: runs it to its end, and returns the `Timeline` of what happened. The stage is not changed.
 
@@ -78,8 +58,12 @@ class Running(SceneBase):
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
             strict: Whether the first incident raises `IncidentError`. By default the run goes on, and lists them all.
+            seed: The whole number that decides every random draw and breakdown.
+            scenario: The name of a scenario, whose faults the run then has.
         """
-        return self.simulate_sequences([name], dt, max_duration, physics=physics, plugins=plugins, strict=strict)
+        return self.simulate_sequences(
+            [name], dt, max_duration, physics=physics, plugins=plugins, strict=strict, seed=seed, scenario=scenario
+        )
 
     def simulate_sequences(
         self,
@@ -90,6 +74,8 @@ class Running(SceneBase):
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
         strict: bool = False,
+        seed: int = 0,
+        scenario: str | None = None,
     ) -> Timeline:
         """Bakes several programs side by side until all have ended, and returns the `Timeline` of what happened.
 
@@ -102,12 +88,16 @@ class Running(SceneBase):
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
             strict: Whether the first incident raises `IncidentError`. By default the run goes on, and lists them all.
+            seed: The whole number that decides every random draw and breakdown.
+            scenario: The name of a scenario, whose faults the run then has.
         """
         # A plugin is the user's code, and runs under the user's settings.
         collector = nullcontext() if plugins else seldom_collected()
         with (
             collector,
-            self.open_rollout(names, dt, max_duration, physics=physics, plugins=plugins, strict=strict) as live,
+            self.open_rollout(
+                names, dt, max_duration, physics=physics, plugins=plugins, strict=strict, seed=seed, scenario=scenario
+            ) as live,
         ):
             return live.run()
 
@@ -119,6 +109,8 @@ class Running(SceneBase):
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
         strict: bool = False,
+        seed: int = 0,
+        scenario: str | None = None,
     ) -> Timeline:
         """Runs the cell under physics with no program, and returns the `Timeline` of what happened.
 
@@ -130,10 +122,19 @@ class Running(SceneBase):
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
             strict: Whether the first incident raises `IncidentError`. By default the run goes on, and lists them all.
+            seed: The whole number that decides every random draw and breakdown.
+            scenario: The name of a scenario, whose faults the run then has.
         """
         duration = values.not_negative("simulate_physics: duration", duration)
         with self.open_rollout(
-            [], dt, duration or 1.0, physics=required_physics(physics), plugins=plugins, strict=strict
+            [],
+            dt,
+            duration or 1.0,
+            physics=required_physics(physics),
+            plugins=plugins,
+            strict=strict,
+            seed=seed,
+            scenario=scenario,
         ) as live:
             clock = parts_of(live).rollout.clock
             live.tick(clock.refuse_too_long(clock.ticks_in(duration), "a duration"))
@@ -148,20 +149,34 @@ class Running(SceneBase):
         physics: PhysicsChoice = None,
         plugins: PluginChoice = None,
         strict: bool = False,
+        seed: int = 0,
+        scenario: str | None = None,
     ) -> LiveRollout:
         """Starts a run of the cell, and returns it as a `LiveRollout` for the caller to tick, inspect and edit.
 
         Args:
             names: The names of the programs to run, in the order in which they take their turns. It may be empty.
             dt: The scan period in seconds: the length of one tick, after which the sensors and programs are updated.
-            max_duration: How many simulated seconds are recorded, and how long the programs may take to end.
+            max_duration: How many simulated seconds are recorded, and how long the programs may take to end. Programs
+                that loop for ever have no such cap.
             physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine
                 simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
             plugins: Code to run in every tick, in this order: instances of `Plugin`, or the names of registered
                 plugins. By default there is none.
             strict: Whether the first incident raises `IncidentError`. By default the run goes on, and lists them all.
+            seed: The whole number that decides every random draw and breakdown.
+            scenario: The name of a scenario, whose faults the run then has.
         """
-        return self._open(names, dt, max_duration, physics_options(physics), plugins=plugins, strict=strict)
+        return self._open(
+            names,
+            dt,
+            max_duration,
+            physics_options(physics),
+            plugins=plugins,
+            strict=strict,
+            seed=seed,
+            scenario=scenario,
+        )
 
     def open_batch(
         self,
@@ -171,6 +186,8 @@ class Running(SceneBase):
         max_duration: float = 120.0,
         *,
         physics: PhysicsChoice = None,
+        seed: int = 0,
+        scenario: str | None = None,
     ) -> LiveBatch:
         """Starts several independent runs of the cell, to tick together and to read as stacked arrays.
 
@@ -181,9 +198,15 @@ class Running(SceneBase):
             max_duration: How many simulated seconds each copy records, and how long its programs may take to end.
             physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine
                 simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
+            seed: The whole number that decides the random draws of the first copy. Each further copy takes the next.
+            scenario: The name of a scenario, whose faults each copy then has.
         """
         programs, count = values.names("the programs", names), values.whole("open_batch: n", n, 1)
-        return LiveBatch([self._open(programs, dt, max_duration, physics_options(physics)) for _ in range(count)])
+        seeds = range(values.whole("seed", seed), seed + count)
+        options = physics_options(physics)
+        return LiveBatch(
+            [self._open(programs, dt, max_duration, options, seed=each, scenario=scenario) for each in seeds]
+        )
 
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
         """Returns a table of how a physics bake would treat each body and robot: fixed or moving, how heavy, and why.
@@ -213,14 +236,16 @@ class Running(SceneBase):
         fold = fold_for_physics(fold_units(self._document.reader.cell))
         return PhysicalFold(fold, required_physics(physics), Solids(fold))
 
-    def _programs(self, names: Iterable[str]) -> list[Program]:
-        cell, name_index = self._document.reader.cell, self._document.name_index
-        chosen = [
-            name_index.thing_name(name_index.find("program", name)) for name in values.names("the programs", names)
-        ]
-        if twice := next((name for name in chosen if chosen.count(name) > 1), None):
-            raise BotrailError(f"program {twice!r} is listed twice")
-        return [cell.programs[name] for name in chosen]
+    def _in_scenario(self, scenario: str | None) -> tuple[Document, StageCopy]:
+        """The stage to run, and a copy of it for the timeline."""
+        if scenario is not None:
+            return in_scenario(self._document, scenario)
+        self._document.recompose()
+        return self._document, StageCopy(self._document.stage)
+
+    def _programs_in(self, scenario: str) -> list[str]:
+        """A scenario that is written by hand may add programs, or take some away."""
+        return list(in_scenario(self._document, scenario)[0].name_index.paths["program"])
 
     def _open(
         self,
@@ -232,18 +257,30 @@ class Running(SceneBase):
         watch_servos: bool = False,
         plugins: PluginChoice = None,
         strict: bool = False,
+        seed: int = 0,
+        scenario: str | None = None,
     ) -> LiveRollout:
         loaded = load_plugins(plugins)
         strict = values.flag("strict", strict)
         with seldom_collected():
-            fold = fold_units(self._document.reader.cell)
+            document, source = self._in_scenario(scenario)
+            fold = fold_units(document.reader.cell)
             if physics:
                 fold = fold_for_physics(fold)
-            rollout = Rollout(fold, self._programs(names), dt, max_duration, physics)
+            rollout = Rollout(fold, programs_named(document, names), dt, max_duration, physics, seed)
         if watch_servos and rollout.plant.physics:
             rollout.plant.physics.watch_servos()
         rollout.strict = strict
-        return LiveRollout(rollout, StageCopy(self._document.stage), loaded)
+        return LiveRollout(rollout, source, loaded)
+
+
+def programs_named(document: Document, names: Iterable[str]) -> list[Program]:
+    cell = document.reader.cell
+    name_index = document.name_index
+    chosen = [name_index.thing_name(name_index.find("program", name)) for name in values.names("the programs", names)]
+    if twice := next((name for name in chosen if chosen.count(name) > 1), None):
+        raise BotrailError(f"program {twice!r} is listed twice")
+    return [cell.programs[name] for name in chosen]
 
 
 def physics_options(physics: PhysicsChoice) -> Physics | None:

@@ -15,6 +15,7 @@ from botrail_usd.api.scene.robot_limits import RobotLimits
 from botrail_usd.api.scene.robots import RobotAuthoring
 from botrail_usd.api.scene.sensors import SensorAuthoring
 from botrail_usd.api.scene.servos import ServoAuthoring
+from botrail_usd.api.scene.shifts import Shifts
 from botrail_usd.api.scene.verifying import Verifying
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
@@ -38,6 +39,7 @@ class Scene(
     CameraAuthoring,
     DeviceAuthoring,
     CarrierAuthoring,
+    Shifts,
     Verifying,
     Handoff,
 ):
@@ -105,7 +107,8 @@ class Scene(
         Args:
             name: The thing's name.
             kind: Which thing is meant, if several share the name: `obstacle`, `sensor`, `signal`, `device`, `robot`,
-                `camera`, `motion`, `program` or `link`. By default every kind is searched.
+                `camera`, `motion`, `program`, `variable`, `pattern`, `fault` or `link`.
+                By default every kind is searched.
         """
         return Editor(self._document).named_prim(values.name("the name", name), kind)
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from botrail_usd.api.comparison import Comparison
-from botrail_usd.api.live import run_quietly
+from botrail_usd.api.live import LiveRollout, run_quietly
+from botrail_usd.api.scenario_runs import ENDINGS, run_scenario
 from botrail_usd.api.scene.documents import Documents
 from botrail_usd.api.scene.running import Running, physics_options
+from botrail_usd.api.scene.scenarios import ScenarioAuthoring
 from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.api.verdict import Verdict
 from botrail_usd.cell import values
@@ -29,7 +32,7 @@ class _Attempt(NamedTuple):
     error: BotrailError | None
 
 
-class Verifying(Running, Documents):
+class Verifying(Running, ScenarioAuthoring, Documents):
     """The same programs are baked kinematically and on each engine."""
 
     def compare(
@@ -71,7 +74,7 @@ class Verifying(Running, Documents):
             raise BotrailError("compare: there is no engine to compare with")
         programs = values.names("the programs", self.sequence_names if names is None else names)
         with seldom_collected(), self._open(programs, dt, max_duration, None) as live:
-            plan = run_quietly(live)
+            plan = run_quietly(live, to_cap=True)
         timelines = {_KINEMATIC: plan}
         found = list(incident_differences(bake_of(plan).recording))
         for options in choices:
@@ -106,7 +109,8 @@ class Verifying(Running, Documents):
 
         The verdict is `ok` if `check` finds no error, the programs run to their end with no incident, kinematically
         and on each engine, and each engine stays within the tolerances of `compare`. A fault of the cell is a failure,
-        and is not raised.
+        and is not raised. Programs that loop for ever are run for `max_duration`, and must not come to a standstill.
+        Each scenario is baked in the same ways, and must have no incident.
 
         Args:
             names: The programs' names; by default, all.
@@ -149,7 +153,24 @@ class Verifying(Running, Documents):
             outcomes.append(VerdictRow("physics", "skipped", "no engine was chosen, or none is installed"))
         if budget is not None:
             outcomes.append(_budget_outcome(attempts, budget))
-        return Verdict(outcomes, {name: each.timeline for name, each in attempts.items() if each.timeline})
+        endings = {}
+        for scenario in self.scenario_names if plan.timeline else ():
+            runs = [
+                run_scenario(
+                    scenario,
+                    options,
+                    partial(self._open_scenario, scenario, None if names is None else programs, *timing, options),
+                )
+                for options in (None, *choices)
+            ]
+            outcomes += [row for _, row in runs]
+            endings[scenario] = max((ending for ending, _ in runs), key=ENDINGS.index)
+        return Verdict(outcomes, {name: each.timeline for name, each in attempts.items() if each.timeline}, endings)
+
+    def _open_scenario(
+        self, scenario: str, programs: Iterable[str] | None, dt: float, max_duration: float, physics: Physics | None
+    ) -> LiveRollout:
+        return self._open(programs or self._programs_in(scenario), dt, max_duration, physics, scenario=scenario)
 
     def _check_outcome(self) -> VerdictRow:
         findings = self.check().findings
@@ -162,7 +183,7 @@ class Verifying(Running, Documents):
         except BotrailError as error:
             return _Attempt(None, error)
         try:
-            return _Attempt(run_quietly(live), None)
+            return _Attempt(run_quietly(live, to_cap=True), None)
         except BotrailError as error:
             return _Attempt(live.finish(), error)
 
@@ -183,6 +204,11 @@ def _bake_outcome(name: str, attempt: _Attempt) -> VerdictRow:
     failures = [f"{incident.kind}: {incident.message}" for incident in timeline.incidents]
     if error:
         return outcome_of(name, f"an error ends it at {timeline.duration:.2f} s", failures or [_one_line(error)])
+    if bake_of(timeline).recording.production.is_timed:
+        failures += [f"the cell comes to a standstill for good: {timeline.standstill}"] if timeline.standstill else []
+        return outcome_of(
+            name, f"loops for ever, run for {timeline.duration:g} s, {counted(timeline.incidents)}", failures
+        )
     return outcome_of(name, f"cycle time {timeline.cycle_time:.2f} s, {counted(timeline.incidents)}", failures)
 
 
@@ -197,6 +223,9 @@ def _comparison_outcome(engine: str, plan: _Attempt, bake: _Attempt, limits: Tol
 
 
 def _budget_outcome(attempts: dict[str, _Attempt], budget: float) -> VerdictRow:
+    if any(each.timeline and bake_of(each.timeline).recording.production.is_timed for each in attempts.values()):
+        failure = "the programs loop for ever, so they have no cycle time; assert on the throughput of simulate_for"
+        return outcome_of("cycle time", "there is none", [failure])
     cycles = dict(_cycle_times(attempts))
     if not cycles:
         return VerdictRow("cycle time", "skipped", "no bake reached its end")

@@ -45,13 +45,14 @@ class Axis(Carrier):
     def check(self, command: terms.DeviceCommand) -> None:
         super().check(command)
         assert isinstance(command, terms.MoveTo)
-        self.target_of(command)
+        if not command.expressions:
+            self.target_of(command)
 
     def target_of(self, command: terms.MoveTo) -> float:
         """The position of a stop, or a number that is clamped to the range."""
         if isinstance(command.position, str):
             return look_up(self.stops, "stop", command.position, self.path)
-        return min(max(command.position, self.range[0]), self.range[1])
+        return min(max(terms.known(command.position), self.range[0]), self.range[1])
 
 
 @dataclass(frozen=True, eq=False)

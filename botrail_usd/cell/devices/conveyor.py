@@ -44,6 +44,7 @@ class Conveyor(Device):
         arc: The band of a curved belt, which is as high as the zone.
         body: The body whose surface it is, if any. It then carries only what stands on it, and no scenery.
         acceleration: In m/s². If it is not stated it is None, and the belt starts and stops at once.
+        accumulates: Whether a part stops at what blocks it, while the belt runs on below.
     """
 
     schema = "BotrailConveyorAPI"
@@ -61,6 +62,7 @@ class Conveyor(Device):
     arc: Arc | None = None
     body: SurfaceBody | None = None
     acceleration: float | None = None
+    accumulates: bool = False
 
     def sample_commands(self) -> list[terms.DeviceCommand]:
         return [terms.Start(self.name), terms.SetSpeed(self.name, self.speed), terms.Advance(self.name, 0.0)]

@@ -20,6 +20,7 @@ class Source(Device):
         pitch: (3,): from the place where one member waits to that of the next.
         interval: The seconds between two members while it runs; zero for one member at each start.
         running: Whether it runs at the start.
+        waits_for_room: Whether it holds a member back while something stands where that would be put.
     """
 
     schema = "BotrailSourceAPI"
@@ -33,6 +34,7 @@ class Source(Device):
     pitch: Floats
     interval: float
     running: bool
+    waits_for_room: bool = False
 
     def sample_commands(self) -> list[terms.DeviceCommand]:
         return [terms.Start(self.name)]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from botrail_usd.cell.devices.axes import Axis, LinearAxis
-from botrail_usd.geometry.compiling import RepeatedCall, kernel
+from botrail_usd.geometry.compiling import RepeatedCall, inner_kernel, kernel
+from botrail_usd.geometry.pose_kernels import Triple
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, invert, rotate
 from botrail_usd.sequencer.devices.profile import Profile
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -39,7 +40,7 @@ class AxisMotion:
         axes = world.cell.devices_of(Axis)
         self.state = AxisMotionState(np.zeros((len(axes), _LAST_PHASE + 4)))
         self._world = world
-        self._move = RepeatedCall(_move)
+        self._move = RepeatedCall(slide)
         self._rows = {axis.name: row for row, axis in enumerate(axes)}
         self._frames = np.full(len(axes), _DOES_NOT_SLIDE, dtype=np.int64)
         self._lines = np.zeros((len(axes), 6))
@@ -62,6 +63,10 @@ class AxisMotion:
         state.moves[self._rows[axis]] = (self._world.clock.tick, end, move.changing.position, *phases)
         state.last_end = max(state.last_end, end)
 
+    def tables(self) -> tuple[Floats, Floats, Ints]:
+        """The moves, the lines, and the frame that each axis slides, which is negative if it turns."""
+        return self.state.moves, self._lines, self._frames
+
     def advance(self) -> None:
         clock = self._world.clock
         if clock.tick <= self.state.last_end:
@@ -70,10 +75,27 @@ class AxisMotion:
             self._move.call(moves, self._lines, self._frames, clock.tick, clock.dt, frames.state.local, frames.dirty)
 
 
+@inner_kernel
+def is_moving(moves: Floats, row: int, tick: int) -> bool:
+    return bool(tick <= moves[row, _END])
+
+
+@inner_kernel
+def steady_slide(moves: Floats, lines: Floats, row: int, tick: int, dt: float) -> tuple[float, Triple]:
+    """For how many ticks after this one an axis cruises, and how far it goes in each, in its parent's axes."""
+    cruising = _PHASES + 4
+    braking = _PHASES + 8
+    seconds = (tick - moves[row, _START]) * dt
+    ticks = min((moves[row, braking] - seconds) / dt, moves[row, _END] - tick - 1.0)
+    step = moves[row, cruising + 2] * dt
+    shift = (lines[row, _DIRECTION] * step, lines[row, _DIRECTION + 1] * step, lines[row, _DIRECTION + 2] * step)
+    return (ticks if seconds >= moves[row, cruising] else 0.0), shift
+
+
 @kernel
-def _move(moves: Floats, lines: Floats, frames: Ints, tick: int, dt: float, local: Floats, dirty: Bools) -> None:
+def slide(moves: Floats, lines: Floats, frames: Ints, tick: int, dt: float, local: Floats, dirty: Bools) -> None:
     for row in range(len(frames)):
-        if tick > moves[row, _END]:
+        if not is_moving(moves, row, tick):
             continue
         seconds = (tick - moves[row, _START]) * dt
         phase = _LAST_PHASE

@@ -86,6 +86,13 @@ class DeviceRun(Generic[D, Command]):
     def conclude(self) -> None:
         """Reacts to where everything has got to."""
 
+    def quiet_until(self, is_still: bool) -> int:
+        """For a device that is due: the first tick in which calling it could change anything, if nothing else happens.
+
+        Until then everything stands, if `is_still`, and otherwise it may go on moving.
+        """
+        return 0
+
     def set_active(self, active: bool) -> None:
         self.world.clock.events += 1
         if active:

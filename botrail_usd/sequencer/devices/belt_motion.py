@@ -6,8 +6,9 @@ import numpy as np
 
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.geometry.compiling import RepeatedCall
-from botrail_usd.geometry.transforms import Floats, Ints, rotate
+from botrail_usd.geometry.transforms import Bools, Floats, Ints, rotate
 from botrail_usd.sequencer.devices.belt_support import BeltSupport
+from botrail_usd.sequencer.devices.queue_kernels import NOTHING, WORK_COLUMNS, move_up
 from botrail_usd.sequencer.devices.twin_strands import TwinStrands
 from botrail_usd.sequencer.devices.zone_kernels import NO_BELT, ZONE_COLUMNS, carry, zone_row
 from botrail_usd.sequencer.physics.bridge import EngineBridge
@@ -41,8 +42,15 @@ class BeltMotion:
         self._zones = np.array([zone_row(belt.zone, belt.arc) for belt in belts]).reshape(-1, ZONE_COLUMNS)
         self._directions = np.array([rotate(belt.zone.pose, belt.direction) for belt in belts]).reshape(-1, 3)
         self._is_body = np.array([belt.body is not None for belt in belts], dtype=np.bool_)
+        self._accumulates = np.array([belt.accumulates for belt in belts], dtype=np.bool_)
+        units = len(world.fold.units)
+        self._work = np.full((units, WORK_COLUMNS), NOTHING)
+        self._blockers = np.full(units, NOTHING)
+        self._lifts = np.zeros(units)
+        self._move_up = RepeatedCall(move_up)
         self._support = BeltSupport(world, belts)
         self._twins = TwinStrands(world, belts, self._support)
+        self._has_queued = False
         self._carry = RepeatedCall(carry)
         self._seen_version = -1
 
@@ -60,6 +68,7 @@ class BeltMotion:
         if step and steps[row] * step <= 0:
             # A belt that starts or turns back has to look at the units that stand still, too.
             self._seen_version = -1
+            self._world.clock.events += 1
         steps[row] = step
         self.state.running = int(np.count_nonzero(steps))
         if self._physics:
@@ -73,18 +82,35 @@ class BeltMotion:
         self._twins.forget()
         self._seen_version = -1
 
+    def tables(self) -> tuple[Floats, Floats, Floats, Bools, Bools, Ints, Ints]:
+        """The belts' part of `NamedDrives`. The last is the object that held each unit up in the last tick, if any."""
+        state = self.state
+        return (
+            self._zones,
+            self._directions,
+            state.steps,
+            self._is_body,
+            self._accumulates,
+            state.belt_of,
+            self._blockers,
+        )
+
     def advance(self) -> None:
         state = self.state
+        if self._has_queued:
+            self._has_queued = False
+            self._blockers[:] = NOTHING
         if not state.running:
             return
         world = self._world
         frames = world.frames
         self._support.update(self._seen_version)
-        self._carry.call(
+        self._has_queued = self._carry.call(
             self._zones,
             self._directions,
             state.steps,
             self._is_body,
+            self._accumulates,
             self._support.drops,
             self._support.stands_on,
             world.state.free,
@@ -95,8 +121,35 @@ class BeltMotion:
             state.belt_of,
             frames.state.local,
             frames.dirty,
+            self._work,
         )
         if self._twins.gaps:
             have_moved = frames.stamps[: len(state.belt_of)] > self._seen_version
             self._twins.carry(have_moved & world.state.free & (state.belt_of == NO_BELT), state.steps)
         self._seen_version = frames.version
+        if self._has_queued:
+            self._move_queues()
+
+    def _move_queues(self) -> None:
+        """Gates, and the parts on other belts, have moved by now."""
+        world = self._world
+        frames = world.frames
+        solids = world.solids
+        frames.update()
+        queues = (
+            self._zones,
+            self._directions,
+            self.state.steps,
+            self.state.belt_of,
+            self._work,
+            self._blockers,
+            solids.starts,
+            solids.body,
+            frames.object_offsets,
+            solids.collides,
+            world.present,
+            solids.world.poses,
+            frames.state.local,
+            frames.dirty,
+        )
+        self._move_up.call(solids.world.solids, solids.world.placement, solids.world.leaves, queues, self._lifts)

@@ -52,13 +52,13 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
     def command(self, command: ConveyorCommand) -> None:
         match command:
             case terms.Advance():
-                self._start_advance(command.distance)
+                self._start_advance(terms.known(command.distance))
             case terms.Start():
                 self._run(True)
             case terms.Stop():
                 self._run(False)
             case terms.SetSpeed():
-                self.state.speed = command.speed
+                self.state.speed = terms.known(command.speed)
                 self._go_on()
             case _:
                 assert_never(command)

@@ -22,6 +22,7 @@ class SinkRun(DeviceRun[Sink, Never]):
         return source
 
     def take(self, unit: UnitIndex) -> None:
+        self.world.recorder.deliveries.append((self.name, self.world.clock.tick, unit))
         self.source.stow(unit)
         self.lane.set(True)
         self.set_active(True)
@@ -32,14 +33,19 @@ class SinkRun(DeviceRun[Sink, Never]):
 
 
 class Sinks:
-    """Looks into the zones of all sinks at once."""
+    """Looks into the zones of all sinks at once.
+
+    Attributes:
+        zones: The sinks' rows, as `zone_kernels` takes them.
+        pairs: (n, 2): each sink with each unit that it takes.
+    """
 
     def __init__(self, context: DeviceContext) -> None:
         self._context = context
         self._runs = [run for run in context.runs.values() if isinstance(run, SinkRun)]
-        self._zones = np.array([zone_row(run.device.zone) for run in self._runs]).reshape(-1, ZONE_COLUMNS)
+        self.zones = np.array([zone_row(run.device.zone) for run in self._runs]).reshape(-1, ZONE_COLUMNS)
         pairs = [(index, unit) for index, run in enumerate(self._runs) for unit in run.source.slots]
-        self._pairs = np.array(pairs, dtype=np.int64).reshape(-1, 2)
+        self.pairs = np.array(pairs, dtype=np.int64).reshape(-1, 2)
         self._first_inside = RepeatedCall(first_inside)
         self._version = -1
         self._changes = -1
@@ -53,10 +59,10 @@ class Sinks:
         places = (solids.starts, solids.world.poses, world.present, frames.state.previous, frames.poses)
         index = -1
         while True:
-            index = self._first_inside.call(self._zones, self._pairs, index + 1, *places)
+            index = self._first_inside.call(self.zones, self.pairs, index + 1, *places)
             if index < 0:
                 break
-            sink, unit = self._pairs[index].tolist()
+            sink, unit = self.pairs[index].tolist()
             if self._is_nobodys(unit):
                 self._runs[sink].take(unit)
         self._version = frames.version

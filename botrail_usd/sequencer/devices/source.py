@@ -4,12 +4,18 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import assert_never
 
+import numpy as np
+
 from botrail_usd.cell import terms
+from botrail_usd.cell.devices.conveyor import SINKAGE
 from botrail_usd.cell.devices.supply import Source
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.folding.pools import magazine_slots, member_offsets, parked_at_start
-from botrail_usd.geometry.transforms import Floats, make_pose
+from botrail_usd.geometry.collision import CONTACT_DEPTH
+from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, compose, make_pose
+from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun, DeviceState
+from botrail_usd.sequencer.devices.queue_kernels import BLOCKING_DEPTH
 
 
 @dataclass
@@ -40,6 +46,13 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         self.state = SourceState()
         self.slots = magazine_slots(fold, source)
         self._offsets = member_offsets(fold, source)
+        self._movable: Bools | None = None
+        self._kept_out_by: int | None = None
+        if source.waits_for_room:
+            solids = self.world.solids
+            bodies = [index for index, unit in enumerate(fold.units) if unit.can_move]
+            bodies += range(len(fold.units), len(fold.body_names))
+            self._movable = solids.collides & solids.mask(solids.of_bodies(np.array(bodies, dtype=np.int64)))
         for unit in parked_at_start(fold, source):
             self.stow(unit)
         if source.running:
@@ -81,7 +94,7 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         on_time = bool(interval) and not state.owed and clock.tick >= clock.ticks_in(state.next_feed)
         if on_time:
             state.owed = 1
-        if not (state.owed and state.magazine):
+        if not (state.owed and state.magazine and self._has_room(state.magazine[0])):
             return
         unit = state.magazine.popleft()
         self._put(unit, self.device.pose[:3] + self._offsets[unit], stowed=False)
@@ -89,9 +102,53 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         state.next_feed = (state.next_feed if on_time else clock.t) + interval
         self._switch(bool(interval or state.owed))
 
+    def quiet_until(self, is_still: bool) -> int:
+        state = self.state
+        if not state.rate or (state.owed and not state.magazine):
+            return NEVER
+        if not state.owed:
+            return self.world.clock.ticks_in(state.next_feed)
+        frames = self.world.frames
+        body = self._kept_out_by
+        return NEVER if body is not None and (is_still or frames.stamps[body] <= frames.tick_version) else 0
+
+    def lose(self, unit: UnitIndex) -> None:
+        """Takes a member out of the magazine for good."""
+        self.state.magazine.remove(unit)
+
     def stow(self, unit: UnitIndex) -> None:
         self._put(unit, self.slots[unit], stowed=True)
         self.state.magazine.append(unit)
+
+    def _has_room(self, unit: UnitIndex) -> bool:
+        """Whether nothing that can move is where the member would be. What it would stand on is not in its way."""
+        if self._movable is None:
+            return True
+        world = self.world
+        collisions = world.solids.world
+        own = world.solids.colliding(world.solids.of_bodies([unit]))
+        pose = self._pose_of(unit, self.device.pose[:3] + self._offsets[unit])
+        poses = collisions.poses.copy()
+        poses[own] = [compose(pose, offset) for offset in world.frames.object_offsets[own]]
+        others = self._movable & world.present
+        self._kept_out_by = None
+        while pair := collisions.first_overlap(own, others, BLOCKING_DEPTH, poses):
+            if not self._is_below(pair[1], own, poses):
+                self._kept_out_by = int(world.solids.body[pair[1]])
+                return False
+            others[pair[1]] = False
+        return True
+
+    def _is_below(self, other: int, own: Ints, poses: Floats) -> bool:
+        """Whether the member at these `poses` only stands on the object, as on a bed or a pallet, a little deep."""
+        solids = self.world.solids
+        body = solids.body[other]
+        units = self.world.fold.units
+        # A flat part would seem to stand on another that lies in the same place.
+        is_fed_too = body < len(units) and units[body].pool
+        raised = poses.copy()
+        raised[:, 2] += CONTACT_DEPTH / 10 if is_fed_too else SINKAGE
+        return solids.world.first_overlap(own, solids.mask(np.array([other])), BLOCKING_DEPTH, raised) is None
 
     def _start(self) -> None:
         self.state.owed += 1
@@ -101,9 +158,12 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         self.lane.set(running)
         self.set_active(running)
 
-    def _put(self, unit: UnitIndex, position: Floats, *, stowed: bool) -> None:
+    def _pose_of(self, unit: UnitIndex, position: Floats) -> Pose:
         """A member has the orientation that the stage gives it."""
-        pose = make_pose(position, self.world.fold.units[unit].pose[3:])
+        return make_pose(position, self.world.fold.units[unit].pose[3:])
+
+    def _put(self, unit: UnitIndex, position: Floats, *, stowed: bool) -> None:
+        pose = self._pose_of(unit, position)
         self.world.put(unit, pose, stowed=stowed)
         if self.context.physics:
             self.context.physics.put(unit, pose, stowed=stowed)

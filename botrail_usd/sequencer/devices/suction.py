@@ -10,6 +10,7 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.indices import ObjectIndex, UnitIndex, as_unit, numbered
 from botrail_usd.geometry.transforms import Floats
+from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun, DeviceState
 from botrail_usd.sequencer.devices.suction_load import SuctionLoad
 
@@ -77,6 +78,14 @@ class SuctionRun(DeviceRun[SuctionCup, terms.Switch]):
         self._update()
         if self.done != was_done:
             self.set_active(self.lane.state.value)
+
+    def quiet_until(self, is_still: bool) -> int:
+        state = self.state
+        if not is_still and (state.unit is None or state.load):
+            return 0
+        if state.load and not state.load.is_at_rest:
+            return 0
+        return min(state.sealing[1] if state.sealing else NEVER, state.releasing[0] if state.releasing else NEVER)
 
     def _switch_off(self) -> None:
         state = self.state

@@ -45,6 +45,11 @@ class SuctionLoad:
         load.track = [load.picked_at]
         return load
 
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether `force` would give the same again, and change nothing, if the part stayed where it is."""
+        return len(self.track) == 3 and all(np.array_equal(point, self.track[0]) for point in self.track)
+
     def force(self, world: WorldState, robot: RobotRun) -> float:
         """In N. To be called once in each tick. What presses the part against the cup does not count."""
         centre, cup = self._commanded(world, robot)

@@ -17,9 +17,12 @@ from botrail_usd.geometry.vector_kernels import minus, scaled
 
 NO_BELT = -1
 ZONE_COLUMNS = 13
-_HALF, _RADIUS, _HALF_WIDTH, _ANGLE = 7, 10, 11, 12
+HALF, RADIUS, HALF_WIDTH, _ANGLE = 7, 10, 11, 12
 # A solid that stands no higher than this over a belt does not hold a part up, in metres.
 FLUSH = 0.005
+# The columns in which `carry` hands a unit over to the queues: the row of the origin by which its belt has it, or -1 if
+# it is in no queue; and 1 if it has just come from another belt.
+ORIGIN, JOINS, QUEUE_COLUMNS = range(3)
 
 
 def zone_row(zone: Zone, arc: Arc | None = None) -> Floats:
@@ -28,7 +31,7 @@ def zone_row(zone: Zone, arc: Arc | None = None) -> Floats:
 
 
 @inner_kernel
-def _in_zone_axes(zones: Floats, zone: int, poses: Floats, row: int) -> Triple:
+def in_zone_axes(zones: Floats, zone: int, poses: Floats, row: int) -> Triple:
     pose = load(zones, zone)
     return turn_back(pose, poses[row, 0] - pose[0], poses[row, 1] - pose[1], poses[row, 2] - pose[2])
 
@@ -44,13 +47,13 @@ def _along_arc(angle: float, x: float, y: float) -> float:
 def _origin_inside(zones: Floats, zone: int, origins: Floats, first: int, end: int) -> int:
     """The first of these rows that is in the zone, or -1."""
     for row in range(first, end):
-        x, y, z = _in_zone_axes(zones, zone, origins, row)
-        if abs(z) > zones[zone, _HALF + 2]:
+        x, y, z = in_zone_axes(zones, zone, origins, row)
+        if abs(z) > zones[zone, HALF + 2]:
             continue
-        if zones[zone, _RADIUS] == 0.0:
-            if abs(x) <= zones[zone, _HALF] and abs(y) <= zones[zone, _HALF + 1]:
+        if zones[zone, RADIUS] == 0.0:
+            if abs(x) <= zones[zone, HALF] and abs(y) <= zones[zone, HALF + 1]:
                 return row
-        elif abs(math.hypot(x, y) - zones[zone, _RADIUS]) <= zones[zone, _HALF_WIDTH]:
+        elif abs(math.hypot(x, y) - zones[zone, RADIUS]) <= zones[zone, HALF_WIDTH]:
             angle = zones[zone, _ANGLE]
             if -ON_FACE <= _along_arc(angle, x, y) <= abs(angle) + ON_FACE:
                 return row
@@ -63,10 +66,10 @@ def _passed_through(zones: Floats, zone: int, origins: Floats, row: int, back: S
     x, y, z = moved(back, (origins[row, 0], origins[row, 1], origins[row, 2]))
     pose = load(zones, zone)
     start = turn_back(pose, x - pose[0], y - pose[1], z - pose[2])
-    half = (zones[zone, _HALF], zones[zone, _HALF + 1], zones[zone, _HALF + 2])
+    half = (zones[zone, HALF], zones[zone, HALF + 1], zones[zone, HALF + 2])
     if abs(start[0]) <= half[0] and abs(start[1]) <= half[1] and abs(start[2]) <= half[2]:
         return False
-    way = minus(_in_zone_axes(zones, zone, origins, row), start)
+    way = minus(in_zone_axes(zones, zone, origins, row), start)
     return ray_meets_box(Aabb(scaled(half, -1.0), half), start, way, 1.0)
 
 
@@ -105,7 +108,7 @@ def _origin_carried(
             continue
         if not is_body[belt] or stands_on[row] == belt:
             return row
-        height = _in_zone_axes(zones, belt, origins, row)[2] + zones[belt, _HALF + 2] - SINKAGE
+        height = in_zone_axes(zones, belt, origins, row)[2] + zones[belt, HALF + 2] - SINKAGE
         if drops[row] >= max(height - FLUSH, 0.0):
             return row
     return -1
@@ -127,9 +130,9 @@ def _around_arc(
     A load turns by exactly the arc's angle, however the ticks divide it. It makes up the turn that it missed in the
     tick in which it came on, and goes straight on past the end.
     """
-    radius = zones[belt, _RADIUS]
+    radius = zones[belt, RADIUS]
     angle = zones[belt, _ANGLE]
-    x, y, _ = _in_zone_axes(zones, belt, origins, row)
+    x, y, _ = in_zone_axes(zones, belt, origins, row)
     along = _along_arc(angle, x, y)
     behind, ahead = (along, abs(angle) - along) if step > 0 else (abs(angle) - along, along)
     sense = math.copysign(1.0, angle * step)
@@ -147,12 +150,44 @@ def _around_arc(
     )
 
 
+@inner_kernel
+def carried_pose(
+    zones: Floats, directions: Floats, belt: int, step: float, origins: Floats, row: int, pose: Septuple, joins: bool
+) -> Septuple:
+    """The pose of a load after one step along a belt, which has it by the origin in this `row`."""
+    if zones[belt, RADIUS] != 0.0:
+        return _around_arc(zones, belt, step, origins, row, pose, joins)
+    x = pose[0] + directions[belt, 0] * step
+    y = pose[1] + directions[belt, 1] * step
+    z = pose[2] + directions[belt, 2] * step
+    return x, y, z, pose[3], pose[4], pose[5], pose[6]
+
+
+@kernel
+def count_inside(
+    zones: Floats, units: Ints, starts: Ints, origins: Floats, present: Bools, before: Ints, counts: Ints
+) -> bool:
+    """Counts each of the `units` in play for the first zone that it is in. Returns whether that differs from before."""
+    for zone in range(len(zones)):
+        counts[zone] = 0
+    for unit in units:
+        for zone in range(len(zones) if present[starts[unit]] else 0):
+            if _origin_inside(zones, zone, origins, starts[unit], starts[unit + 1]) >= 0:
+                counts[zone] += 1
+                break
+    differs = False
+    for zone in range(len(zones)):
+        differs |= counts[zone] != before[zone]
+    return differs
+
+
 @kernel
 def carry(
     zones: Floats,
     directions: Floats,
     steps: Floats,
     is_body: Bools,
+    accumulates: Bools,
     drops: Floats,
     stands_on: Ints,
     free: Bools,
@@ -163,9 +198,15 @@ def carry(
     belt_of: Ints,
     local: Floats,
     dirty: Bools,
-) -> None:
-    """Moves each free unit by its belt's step. A unit that is on no belt is looked at again only once it moves."""
+    queued: Ints,
+) -> bool:
+    """Moves each free unit by its belt's step. A unit that is on no belt is looked at again only once it moves.
+
+    A unit on a belt that accumulates is only noted in `queued`. Returns whether there is any.
+    """
+    is_any_queued = False
     for unit in range(len(free)):
+        queued[unit, ORIGIN] = -1
         before = belt_of[unit]
         if not free[unit]:
             belt_of[unit] = NO_BELT
@@ -186,10 +227,13 @@ def carry(
             belt_of[unit] = NO_BELT
             continue
         belt_of[unit] = belt
-        dirty[unit] = True
-        if zones[belt, _RADIUS] == 0.0:
-            for axis in range(3):
-                local[unit, axis] += directions[belt, axis] * steps[belt]
+        joins = before not in (NO_BELT, belt)
+        if accumulates[belt]:
+            queued[unit, ORIGIN] = row
+            queued[unit, JOINS] = joins
+            is_any_queued = True
         else:
-            joins = before not in (NO_BELT, belt)
-            store(local, unit, _around_arc(zones, belt, steps[belt], origins, row, load(local, unit), joins))
+            dirty[unit] = True
+            pose = carried_pose(zones, directions, belt, steps[belt], origins, row, load(local, unit), joins)
+            store(local, unit, pose)
+    return is_any_queued

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from botrail_usd.cell import terms
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.indices import UnitIndex
@@ -101,12 +100,16 @@ class Holding:
 
     def cup_took_nothing(self, cup: SuctionCup) -> None:
         """To be called when a cup that has taken no part is switched off. A program that checks for that expects it."""
-        leaves = (leaf for step in self._world.cell.every_step() for leaf in terms.leaves(step.transition))
-        if self._log.firing and cup.holding_lane not in map(terms.lane_read_by, leaves):
+        if self._log.firing and cup.holding_lane not in self._world.cell.names_read:
             what = f"{cup.noun} {cup.name!r} is switched off without having taken a part"
             stay = f" for {cup.grip_time:g} s" if cup.grip_time else ""
             cure = f"bring it to within {cup.reach * 1000:g} mm of one{stay}, or test {cup.holding_lane!r}"
             self._log.note(self._log.entry("distant_grasp", cup.name, None, what, cure, (cup.name,)))
+
+    def fingers_took_nothing(self, robot: RobotRun) -> None:
+        what = f"robot {robot.name!r} attaches a part, and no loose one is between its fingers"
+        cure = "bring the hand around the part first, or wait until the part is there"
+        self._log.note(self._log.entry("distant_grasp", robot.name, None, what, cure, (robot.name,)))
 
     def fell_from(self, cup: SuctionCup, unit: UnitIndex, what: str, cure: str) -> None:
         """`what` goes between the part's name and the cup's."""

@@ -70,7 +70,7 @@ class Speeds:
         is_always_watched = robot.state.tracking or robot.model.tool_speed < math.inf
         if is_always_watched or any((ramp.peak_speeds(0.0, ramp.duration) > limits).any() for ramp in ramps):
             self.state.commands.setdefault(robot.name, robot.state.command)
-        elif not self._has_open_entry():
+        elif not self.has_open_entry():
             self.state.commands.pop(robot.name, None)
 
     def commanded(self, robot: RobotRun, joints: Bools, rates: Floats | None) -> None:
@@ -96,7 +96,7 @@ class Speeds:
         commands = self.state.commands
         for name, own in ramps.items():
             state = self._robots[name].state
-            is_quiet = state.tracking and not self._has_open_entry()
+            is_quiet = state.tracking and not self.has_open_entry()
             is_quiet = is_quiet and self._robots[name].model.tool_speed == math.inf
             if is_quiet and furthest_apart(state.command, commands[name], self._steps[name]) < 0:
                 commands[name] = state.command
@@ -105,7 +105,7 @@ class Speeds:
         for name, stops in list(self.state.stops.items()):
             self._check_stops(self._robots[name], stops)
 
-    def _has_open_entry(self) -> bool:
+    def has_open_entry(self) -> bool:
         entries = self._log.state.open
         return bool(entries) and any(key[0] == "speed" for key in entries)
 

@@ -75,7 +75,7 @@ def pair_key(a: int, b: int) -> float:
 
 
 @inlined_kernel
-def _allowed_depth(rules: NamedRules, a: int, b: int) -> float:
+def allowed_depth(rules: NamedRules, a: int, b: int) -> float:
     key = pair_key(a, b)
     low = 0
     high = len(rules.pairs)
@@ -237,7 +237,7 @@ def find_overlaps(
                     margins[a, 1] + margins[b, 1] - CONTACT_DEPTH,
                     margins[a, 2] + margins[b, 2] - CONTACT_DEPTH,
                 )
-            depth = _allowed_depth(rules, own, other) if is_near else math.inf
+            depth = allowed_depth(rules, own, other) if is_near else math.inf
             if depth < math.inf:
                 # The same pair in the same order in every tick, whichever of the two moved further.
                 p, q = (a, b) if b == GROUND or a < b else (b, a)

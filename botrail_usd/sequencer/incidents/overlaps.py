@@ -135,6 +135,10 @@ class Overlaps:
                 self.state.from_the_start.pop((a, b), None)
                 self._log.withdraw(self._key((a, b)))
 
+    def has_moving_pair(self) -> bool:
+        """Whether one of two objects that overlap now has moved in the last tick."""
+        return any(self._has_moved(index) for pair in self.state.open for index in pair)
+
     def _find(self) -> dict[Pair, tuple[float, float]]:
         """The pairs that overlapped, each with the first and the last share of the tick at which it did."""
         world = self._world

@@ -31,20 +31,21 @@ class Watchers:
         self.log = IncidentLog(world)
         tests = PairTests(world, physics.options.ground_height if physics else None)
         bodies = Bodies(world, robots, tests, self.log)
+        self.bodies = bodies
         self.speeds = Speeds(world, robots, bodies, self.log)
         self.holding = Holding(world, robots, bodies, tests, self.log)
         self.strikes = Strikes(world, physics, bodies, tests, self.log) if physics else None
         self._world = world
         self._robots = robots
-        self._depths = Depths(world, robots)
-        self._overlaps = Overlaps(world, bodies, self._depths, tests, self.log)
+        self.depths = Depths(world, robots)
+        self._overlaps = Overlaps(world, bodies, self.depths, tests, self.log)
         self._following = Following(world, robots, bodies, tests, self.log)
         self._powered: list[bool] = []
 
     def states(self) -> dict[str, State]:
         states: dict[str, State] = {
             "incidents": self.log.state,
-            "depths": self._depths.state,
+            "depths": self.depths.state,
             "overlaps": self._overlaps.state,
             "speeds": self.speeds.state,
             "holding": self.holding.state,
@@ -59,7 +60,7 @@ class Watchers:
         solids = self._world.solids
         objects = int(solids.starts[known]) if known < len(self._world.fold.units) else len(solids.nodes)
         added = len(solids.nodes) - objects
-        self._depths.state.pairs = _renumbered(self._depths.state.pairs, objects, added)
+        self.depths.state.pairs = _renumbered(self.depths.state.pairs, objects, added)
         overlaps = self._overlaps.state
         overlaps.open = _renumbered(overlaps.open, objects, added)
         overlaps.from_the_start = _renumbered(overlaps.from_the_start, objects, added)
@@ -71,7 +72,7 @@ class Watchers:
         axis = self._world.cell.devices[command.device]
         assert isinstance(axis, Axis)
         target = axis.target_of(command)
-        if not isinstance(command.position, str) and abs(target - command.position) > _SAME_POSITION:
+        if not isinstance(command.position, str) and abs(target - terms.known(command.position)) > _SAME_POSITION:
             low, high = axis.range
             what = (
                 f"{axis.noun} {axis.name!r} is sent to {command.position:g} {axis.position_unit}, outside its range of "
@@ -79,6 +80,11 @@ class Watchers:
             )
             cure = "correct the target, or widen the range"
             self.log.note(self.log.entry("over_limit", axis.name, None, what, cure, (axis.name,)))
+
+    def is_quiet(self) -> bool:
+        """Whether nothing is under watch that the motion of the last tick, if it goes on, could change."""
+        has_open_fingers = any(grasp.is_open for grasp in self.holding.state.grasps.values())
+        return not (has_open_fingers or self._overlaps.has_moving_pair())
 
     def before_step(self) -> None:
         assert self.strikes is not None
@@ -90,7 +96,7 @@ class Watchers:
         powered = [robot.state.powered for robot in self._robots.values()]
         if powered != self._powered:
             self._powered = powered
-            self._depths.forget()
+            self.depths.forget()
         self.strikes.check()
         self._following.check()
 
@@ -111,7 +117,7 @@ class Watchers:
 
     def hold_changed(self, hold: Hold) -> None:
         """To be called when a hold has begun or ended."""
-        self._depths.forget()
+        self.depths.forget()
         self.holding.state.grasps.pop(hold.unit, None)
         self._overlaps.grasped(hold)
         if self.strikes:

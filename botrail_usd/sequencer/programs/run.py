@@ -10,7 +10,11 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.controller import Controller, ControllerState
 from botrail_usd.sequencer.plant import Plant
-from botrail_usd.sequencer.programs.cursor import Cursor, Level
+from botrail_usd.sequencer.programs.cursor import Cursor, Level, takes_no_time
+from botrail_usd.sequencer.programs.variables import RandomStream
+
+# Jumps, or loops in loops, that take this many steps at one instant would never end.
+_MOST_STEPS_AT_ONCE = 100_000
 
 
 @dataclass(kw_only=True)
@@ -21,11 +25,15 @@ class ProgramState(ControllerState):
         cursor: Where the next step is.
         step: The step that the program is in; None before the first and after the last.
         entered: The tick in which it entered that step.
+        transition: That step's transition, with the numbers that were worked out and drawn on entry.
+        timeout: The condition under which that step has timed out, if it can.
     """
 
     cursor: Cursor
     step: Step | None = None
     entered: int = 0
+    transition: terms.Condition = terms.Immediately()  # noqa: RUF009
+    timeout: terms.Elapsed | None = None
     finished: bool = False
 
 
@@ -34,13 +42,19 @@ class ProgramRun(Controller):
 
     state: ProgramState
 
-    def __init__(self, program: Program, plant: Plant) -> None:
+    def __init__(self, program: Program, plant: Plant, seed: int) -> None:
         super().__init__(plant)
         self.program = program
         self.name = program.name
-        self.state = ProgramState(cursor=Cursor([Level(program.steps)]), seen_events=self._clock.events)
+        self.state = ProgramState(
+            RandomStream(seed, f"program {program.name}"),
+            cursor=Cursor([Level(program.steps)]),
+            seen_events=self._clock.events,
+        )
         self._recorder = plant.world.recorder
         self._log = plant.watch.log
+        self._halts = plant.halts.state
+        self._has_expressions = any(map(terms.expressions_in, program.distinct_terms))
 
     def scan(self) -> None:
         """Takes every transition that holds, until the program has to wait or ends.
@@ -52,55 +66,148 @@ class ProgramRun(Controller):
         if state.finished or (clock.events == state.seen_events and clock.tick < state.timer):
             return
         state.timer = NEVER
-        while not state.finished and (state.step is None or self._holds(state.step.transition)):
-            if state.step is not None:
-                self._leave(state.step)
-            state.step = state.cursor.next_step(clock)
+        for _ in range(_MOST_STEPS_AT_ONCE):
+            if self._halts.programs and self._is_halted():
+                # The edges that come meanwhile are seen when it goes on.
+                return
+            if state.step is not None and not self._leave(state.step):
+                state.seen_events = clock.events
+                return
+            state.step = state.cursor.next_step(clock, self)
             if state.step is None:
                 state.finished = True
-            else:
-                self._enter(state.step)
-        state.seen_events = clock.events
+                return
+            self._enter(state.step)
+        raise takes_no_time(self.program.path, clock)
 
     def waiting(self) -> str:
         """Where the program is, and what it waits for."""
-        step = self.state.step
-        assert step is not None
-        since = self.state.entered * self._clock.dt
-        text = f"{self.name!r} has been in step {step.name!r} ({step.path}) since t = {since:.6g} s, waiting for "
-        whole = to_text(step.transition)
-        unmet = [to_text(leaf) for leaf in terms.leaves(step.transition) if not self._holds(leaf)]
-        if unmet == [whole]:
-            return text + whole
-        return f"{text}{whole}, of which {' and '.join(unmet)} did not hold"
+        state = self.state
+        step = state.step
+        if step is None:
+            return f"{self.name!r} has not begun"
+        since = state.entered * self._clock.dt
+        text = f"{self.name!r} has been in step {step.name!r} ({step.path}) since t = {since:.6g} s"
+        if self._is_halted():
+            return text
+        whole = to_text(state.transition)
+        unmet = [to_text(leaf) for leaf in terms.leaves(state.transition) if self._fails(leaf)]
+        if unmet in ([whole], []):
+            return f"{text}, waiting for {whole}"
+        return f"{text}, waiting for {whole}, of which {' and '.join(unmet)} did not hold"
+
+    def begin_loop(self, level: Level) -> None:
+        assert level.repeat is not None
+        level.began = self._clock.tick - self.state.paused_ticks
+        if level.repeat.until:
+            try:
+                level.until = self._plant.variables.with_times_fixed(level.repeat.until, self.state.random)
+            except BotrailError as error:
+                raise self._located(level.repeat.path, error) from None
+
+    def end_pass(self, level: Level) -> bool:
+        """In the loop's condition, `elapsed` counts from the loop's start, and an edge is any in the last pass."""
+        assert level.repeat is not None
+        self._recorder.passes.append((self.name, level.repeat, level.pass_began, self._clock.tick))
+        if level.until is None:
+            return False
+        state = self.state
+        of_the_step = (state.fired_at, state.seen_events, state.edges_taken, state.timer)
+        state.fired_at = level.began
+        state.seen_events = level.seen_events
+        state.edges_taken = {}
+        try:
+            return self._holds(self._plant.variables.with_draws_made(level.until, state.random))
+        except BotrailError as error:
+            raise self._located(level.repeat.path, error) from None
+        finally:
+            state.fired_at, state.seen_events, state.edges_taken, state.timer = of_the_step
+
+    def _is_halted(self) -> bool:
+        """Also takes in how long the program's timers have stood still so far."""
+        pause = self._halts.programs.get(self.name)
+        if pause is None:
+            return False
+        self.state.paused_ticks = pause.ticks
+        return pause.since is not None
+
+    def _fails(self, leaf: terms.Leaf) -> bool:
+        try:
+            return not self._holds(leaf)
+        except BotrailError:
+            # The scan has left this one out, as another had settled the matter.
+            return False
 
     def _upcoming(self) -> Iterator[terms.Action]:
         step = self.state.step
-        for later in () if step and step.branches else self.state.cursor.steps_ahead():
+        if step is None or step.branches or step.then:
+            return
+        for later in self.state.cursor.steps_ahead():
             yield from later.actions
-            if later.branches:
+            if later.branches or later.then:
                 return
 
-    def _leave(self, step: Step) -> None:
-        """Chooses the branch of a selection, and uses up the edges that ended the step."""
+    def _leave(self, step: Step) -> bool:
+        """Returns whether the step has ended. If so, the cursor is set to what follows it."""
         state = self.state
-        self._recorder.steps.append((self.name, step.name, state.entered, self._clock.tick))
-        condition = step.transition
-        for branch in step.branches:
-            if self._holds(branch.condition):
-                condition = branch.condition
-                state.cursor.branch_into(branch.steps)
-                break
-        for leaf in terms.leaves(condition):
-            if isinstance(leaf, terms.Edge):
-                state.edges_taken[leaf.name, isinstance(leaf, terms.Rising)] = self._clock.events
+        try:
+            if self._holds(state.transition):
+                self._use_up(self._choose(step) if step.branches else state.transition)
+                target = step.then
+            elif state.timeout and self._holds(state.timeout):
+                target = step.on_timeout
+            else:
+                return False
+        except BotrailError as error:
+            raise self._located(step.path, error) from None
+        self._recorder.steps.append((self.name, step, state.entered, self._clock.tick))
+        # The timers of the step that has ended are of no more use.
+        state.timer = NEVER
+        state.step = None
+        if target:
+            state.cursor.jump_to(target, self._clock, self)
+        return True
+
+    def _choose(self, step: Step) -> terms.Condition:
+        """Takes the first branch whose condition holds, and returns that condition."""
+        transition = self.state.transition
+        assert isinstance(transition, terms.AnyOf)
+        choices = zip(step.branches, transition.conditions, strict=True)
+        branch, condition = next(choice for choice in choices if self._holds(choice[1]))
+        self.state.cursor.branch_into(branch.steps)
+        return condition
+
+    def _use_up(self, condition: terms.Condition) -> None:
+        """One edge ends only one step."""
+        if isinstance(condition, terms.Edge):
+            self.state.edges_taken[condition.name, isinstance(condition, terms.Rising)] = self._clock.events
+        elif isinstance(condition, terms.Combination):
+            for part in condition.conditions:
+                self._use_up(part)
 
     def _enter(self, step: Step) -> None:
-        self.state.entered = self._clock.tick
+        state = self.state
+        state.entered = self._clock.tick
+        state.transition = step.transition
         self._log.firing = (self.name, step.name)
         try:
-            self.state.awaited = self._fire(step.actions)
+            state.awaited = self._fire(step.actions)
+            state.timeout = None if step.timeout is None else terms.Elapsed(step.timeout)
+            if self._has_expressions:
+                self._work_out_conditions()
         except BotrailError as error:
-            raise type(error)(f"{step.path} {self._clock.when}: {error}") from None
+            raise self._located(step.path, error) from None
         finally:
             self._log.firing = None
+
+    def _work_out_conditions(self) -> None:
+        state = self.state
+        variables = self._plant.variables
+        state.transition = variables.with_draws_made(
+            variables.with_times_fixed(state.transition, state.random), state.random
+        )
+        if state.timeout and state.timeout.expressions:
+            state.timeout = variables.worked_out(state.timeout, state.random)
+
+    def _located(self, path: str, error: BotrailError) -> BotrailError:
+        return type(error)(f"{path} {self._clock.when}: {error}")

@@ -1,16 +1,20 @@
 """Gathers what the planner needs of a running world: the surroundings, the load and the masses."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from botrail_usd.cell import terms
-from botrail_usd.cell.programs import MotionPlan
+from botrail_usd.cell.indices import as_unit
+from botrail_usd.cell.programs import Anchor, MotionPlan
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.errors import BotrailError
 from botrail_usd.folding.masses import states_mass, unit_inertial
+from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.robots import fold_robot
 from botrail_usd.geometry.mass import combine
-from botrail_usd.geometry.transforms import IDENTITY, Floats, invert, relative, rotate
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, invert, relative, rotate
 from botrail_usd.motion.efforts import MovedMasses
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.planner import Carried, Segment, Surroundings, Trajectory, plan_motion
@@ -43,13 +47,34 @@ def plan(
     )
 
 
+def in_world(world: WorldState, action: terms.Motion) -> MotionPlan:
+    """The motion with each goal in the world, for where its frame or its place of a pattern is now."""
+    motion = world.cell.motions[action.name]
+    if not any(point.anchor for point in motion.waypoints):
+        return motion
+    index = None if action.index is None else int(terms.known(action.index))
+    points = [each.in_world(_pose_of(world, each.anchor, index)) if each.anchor else each for each in motion.waypoints]
+    return replace(motion, waypoints=tuple(points), place=index)
+
+
+def _pose_of(world: WorldState, anchor: Anchor, index: int | None) -> Pose:
+    frame = world.riding.frame_at(anchor.carrier)
+    if frame == WORLD:
+        return anchor.place(index)
+    if world.is_stowed(as_unit(frame)):
+        raise BotrailError(f"its goal is stated in {anchor.name!r}, which is not in play; wait until that is there")
+    world.frames.update()
+    return compose(world.frames.pose(frame), relative(world.start_poses[frame], anchor.place(index)))
+
+
 def _segments(motion: MotionPlan) -> list[Segment]:
+    place = "" if motion.place is None else f" to place {motion.place}"
     return [
         Segment(
             point.kind,
             point.joints,
             point.target,
-            f"motion {motion.name!r} of robot {motion.robot!r} ({point.path})",
+            f"motion {motion.name!r}{place} of robot {motion.robot!r} ({point.path})",
             point.kept,
             point.settings,
             point.via,
@@ -82,7 +107,12 @@ def _lines_after(
             return
         if isinstance(action, terms.Ramp) and action.robot == robot.name and not arm.isdisjoint(action.targets):
             return
-        if isinstance(action, terms.Motion) and (motion := world.cell.motions[action.name]).robot == robot.name:
+        if isinstance(action, terms.Motion) and world.cell.motions[action.name].robot == robot.name:
+            try:
+                motion = in_world(world, action)
+            except BotrailError:
+                # Its frame is not in play yet.
+                return
             for segment in _segments(motion):
                 if segment.kind == "joint":
                     return

@@ -87,7 +87,7 @@ class RobotRun:
         self.servoed = False
         self._world = world
         self._ahead: list[Floats] = []
-        self._trajectories: dict[str, Trajectory] = {}
+        self._trajectories: dict[tuple[str, int | None], Trajectory] = {}
         self._link_poses = self.kinematics.link_poses(start)
         world.recorder.joints[robot.name] = History()
         world.recorder.joints[robot.name].append((0, coordinates))
@@ -104,6 +104,21 @@ class RobotRun:
     @property
     def follows_a_plan(self) -> bool:
         return any(isinstance(move, PlannedMove) for move in self.state.moves)
+
+    @property
+    def stands(self) -> bool:
+        """Whether it stays as it is until it is told otherwise: it has no move, or a halt has brought it to rest."""
+        state = self.state
+        if state.tracking is not None:
+            return False
+        return not state.moves or (
+            not state.rate and all(move.end == NEVER for move in state.moves) and not self._is_braking()
+        )
+
+    def record_posture(self) -> None:
+        """Logs where its joints are now, for a recording that begins in mid-run."""
+        self._world.recorder.joints[self.name].append((self._world.clock.tick, self.state.coordinates))
+        self._record_command()
 
     def link(self, name: str | None) -> int:
         """A link's place among the robot's links; for None, the tool link's."""
@@ -147,9 +162,9 @@ class RobotRun:
         """Plans around the world as it stands now, with the objects that the robot has `carried`."""
         label = f"motion {motion.name!r}"
         self._refuse_unplannable(label)
-        earlier = self._trajectories.get(motion.name)
+        earlier = self._trajectories.get((motion.name, motion.place))
         trajectory = plan(self._world, self.kinematics, motion, self.state.nominal, carried, upcoming, earlier)
-        self._trajectories[motion.name] = trajectory
+        self._trajectories[motion.name, motion.place] = trajectory
         joints = trajectory.moved_joints()
         self._refuse_busy(joints, label, self.state.moves)
         clock = self._world.clock
@@ -218,7 +233,7 @@ class RobotRun:
             state.nominal = self._ahead.pop()
             if not self._ahead and any(move.end <= clock.tick for move in state.moves):
                 for run in self.motion_runs(move for move in state.moves if move.end <= clock.tick):
-                    self._world.recorder.motions.append(run)
+                    self._world.recorder.add_motion(run)
                 state.moves = [move for move in state.moves if move.end > clock.tick]
                 clock.events += 1
         state.command = state.nominal if tracking is None else self._tracked(tracking, pose_ahead)
@@ -240,7 +255,8 @@ class RobotRun:
         state.positions = coordinates[: self.model.dof] if self.model.loops else coordinates
         state.coordinates = coordinates
         state.moved_in = world.clock.tick
-        world.recorder.joints[self.name].append((state.moved_in, coordinates))
+        if world.recorder.keeps_poses:
+            world.recorder.joints[self.name].append((state.moved_in, coordinates))
         frames = world.frames
         tables = self.kinematics.tree_tables
         _place_links(tables, coordinates, self._link_poses, self.base, frames.state.local, frames.dirty)
@@ -255,7 +271,8 @@ class RobotRun:
         return np.where(ticks >= move.end, move.duration, times) if move.paces and move.rate else times
 
     def _record_command(self) -> None:
-        self._world.recorder.commands[self.name].append((self._world.clock.tick, self.state.command))
+        if self._world.recorder.keeps_poses:
+            self._world.recorder.commands[self.name].append((self._world.clock.tick, self.state.command))
 
     def _moves_changed(self) -> None:
         self._ahead = []

@@ -164,6 +164,12 @@ class Frames:
             collisions.poses,
         )
 
+    def tables(self) -> tuple[Ints, Ints, Floats, Floats]:
+        """The frames that ride another, with parents first; each frame's parent; and the local and the world poses."""
+        if self._riders is None:
+            self._riders = self._riders_parents_first()
+        return self._riders, self.state.parent, self.state.local, self.poses
+
     def moved_since(self, version: int, among: Bools) -> Ints:
         return frame_kernels.moved_since(self.stamps, version, among)
 

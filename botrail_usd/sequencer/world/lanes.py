@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from botrail_usd.cell.cell import LaneKind
 from botrail_usd.cell.sensors import Delays
 from botrail_usd.recording.recorder import Recorder
-from botrail_usd.sequencer.clock import Clock
+from botrail_usd.sequencer.clock import NEVER, Clock
 
 
 @dataclass
@@ -90,6 +90,11 @@ class DelayedLane(LiveLane):
             state.unforced = value
             state.due = self._clock.tick + self._ticks[value]
         self.catch_up()
+
+    @property
+    def next_change(self) -> int:
+        """The tick in which a delay that is running ends."""
+        return NEVER if self.state.delayed == self.state.unforced else self.state.due
 
     def catch_up(self) -> None:
         """To be called in each tick, after the sensors are read."""

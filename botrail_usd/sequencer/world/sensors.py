@@ -10,7 +10,7 @@ from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.geometry.collision import Probes
 from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.packing import NamedSolids
-from botrail_usd.geometry.transforms import Bools
+from botrail_usd.geometry.transforms import Bools, Ints
 from botrail_usd.sequencer.world.sensor_kernels import EXTRA_EDGES, IS_CONTINUOUS, NODES, PART, sense_over_tick
 from botrail_usd.sequencer.world.world_state import WorldState
 
@@ -51,6 +51,7 @@ class Sensors:
         self._occluded = [
             index for index, sensor in enumerate(sensors) if isinstance(sensor, VisionSensor) and sensor.occlusion
         ]
+        self._looks_past = np.isin(np.arange(len(sensors)), self._occluded)
         self._opaque = solids.collides & solids.mask(solids.obstacles)
         self._rows = np.zeros((len(sensors), NODES + self._sweep.shortlists.shape[1]), dtype=np.int64)
         self._rows[:, PART] = NamedSolids(*solids.world.solids).starts[self._probes]
@@ -69,6 +70,10 @@ class Sensors:
     def look_again(self) -> None:
         """Has the next reading look, even if nothing moves until then."""
         self._version = -1
+
+    def tables(self) -> tuple[Ints, Bools, Bools, Bools]:
+        """The sensors' rows, what each watches, their levels, and which of them other things can blind."""
+        return self._rows, self._masks, self.state.levels, self._looks_past
 
     def follow_motion(self) -> None:
         """Looks at how everything moved in this tick, before a source or a sink puts anything elsewhere."""

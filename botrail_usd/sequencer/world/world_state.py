@@ -58,10 +58,12 @@ class WorldState:
 
     Attributes:
         solids: The collision world. Its probes are the sensors' volumes, and then the suction cups.
+        start_poses: (frames, 7): where the frames were at the start.
         paths: How everything moved in the last tick.
         allowed: Which objects may touch which.
         simulated: (units,): whether an engine moves the unit.
         present: (objects,): False for the objects of a unit that is stowed.
+        logged: (frames,): whether the frame's poses are logged.
         changes: Counts the changes to `state` and to what rides what, so that a cache of them knows when it is stale.
     """
 
@@ -79,10 +81,10 @@ class WorldState:
         self.simulated: Bools = np.zeros(len(fold.units), dtype=np.bool_)
         self.present: Bools = np.ones(self.solids.count, dtype=np.bool_)
         # A robot's joint vector gives the poses of all its links but the base.
-        self._logged: Bools = np.ones(len(self.frames.poses), dtype=np.bool_)
+        self.logged: Bools = np.ones(len(self.frames.poses), dtype=np.bool_)
         for name, robot in fold.cell.robots.items():
             base = fold.first_link[name]
-            self._logged[base + 1 : base + len(robot.model.links)] = False
+            self.logged[base + 1 : base + len(robot.model.links)] = False
         self._logged_version = 0
 
     def _lay_out_frames(self) -> None:
@@ -96,6 +98,7 @@ class WorldState:
         links = solids.start_poses[len(solids.nodes) : solids.first_probe]
         poses = np.vstack([*(unit.pose for unit in fold.units), links, *(carrier.pose for carrier in riding.carriers)])
         self.solids = solids
+        self.start_poses = poses
         self.frames = Frames(poses, solids, np.array([*solids.body.tolist(), *probe_frames], dtype=np.int64))
         self.frames.ride_all(riding.parents)
         self.paths = Paths(fold, self.frames, solids)
@@ -261,7 +264,11 @@ class WorldState:
     def record(self, *, jump: bool = False) -> None:
         """Logs the poses that changed since the last call. A `jump` happens at the tick's end, and not over it."""
         frames = self.frames
-        if frames.version != self._logged_version:
+        if frames.version != self._logged_version and self.recorder.keeps_poses:
             log = self.recorder.poses
-            log.add(self.clock.tick, jump, frames.poses, frames.stamps, self._logged_version, self._logged)
+            log.add(self.clock.tick, jump, frames.poses, frames.stamps, self._logged_version, self.logged)
             self._logged_version = frames.version
+
+    def mark_recorded(self) -> None:
+        """To be called when the present poses have been logged in another way."""
+        self._logged_version = self.frames.version

@@ -42,6 +42,12 @@ def define_line(editor: Editor, kind: Kind, name: str, api: str, points: Floats,
     """`points` are in the frame `pose`."""
     path, spec = editor.define_thing(kind, name, "BasisCurves", f"Botrail{api}API")
     editor.place(path, pose)
+    draw_line(editor, spec, points, _COLORS[kind][:3])
+    return spec
+
+
+def draw_line(editor: Editor, spec: Sdf.PrimSpec, points: Floats, color: Sequence[float]) -> None:
+    """Makes a `BasisCurves` prim a guide through these points."""
     width = _LINE_WIDTH / editor.space.metres
     points = points / editor.space.metres
     specs.set_points(spec, points)
@@ -50,8 +56,7 @@ def define_line(editor: Editor, kind: Kind, name: str, api: str, points: Floats,
     specs.set_attribute(spec, "type", Types.Token, "linear", uniform=True)
     specs.set_attribute(spec, "widths", Types.FloatArray, [width]).SetInfo("interpolation", "constant")
     specs.make_guide(spec)
-    specs.set_color(spec, _COLORS[kind][:3])
-    return spec
+    specs.set_color(spec, color)
 
 
 def define_point(editor: Editor, name: str, api: str, pose: Pose) -> Sdf.PrimSpec:
@@ -78,6 +83,11 @@ def set_watch(spec: Sdf.PrimSpec, watched: Watched) -> None:
         watchAllRobots=watched.all_robots or None,
         watchRobots=watched.robots or None,
     )
+
+
+def define_variable(editor: Editor, name: str, initial: float) -> None:
+    _, spec = editor.define_thing("variable", name, "Scope", "BotrailVariableAPI")
+    specs.set_ours(spec, "variable", initial=initial)
 
 
 def define_signal(editor: Editor, name: str, initial: bool) -> None:

@@ -32,7 +32,10 @@ def animation_layer(
     stage = source.opened()
     _draw_additions(stage, recording)
     first_frame, last_frame = math.floor(window[0] * fps + 1e-9), math.ceil(window[1] * fps - 1e-9)
-    times = [recording.in_ticks(frame / fps) for frame in range(first_frame, last_frame + 1)]
+    earliest, latest = recording.posed_seconds
+    times = [
+        recording.in_ticks(min(max(frame / fps, earliest), latest)) for frame in range(first_frame, last_frame + 1)
+    ]
     shifts = _shifts(stage, recording, times)
     nodes, units = recording.fold.cell.tree.nodes, recording.fold.units
     stowed = [Sdf.Path(nodes[root].path) for unit in recording.stowed_ticks for root in units[unit].roots]

@@ -14,9 +14,10 @@ from botrail_usd.usd.reading.sizes import check_prim_count
 from botrail_usd.usd.robots.find import robot_root
 from botrail_usd.usd.robots.graph import StageJoints
 
-Kind = Literal["sensor", "signal", "device", "robot", "camera", "motion", "program"]
+Kind = Literal["sensor", "signal", "device", "robot", "camera", "motion", "program", "variable", "pattern", "fault"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-LANE_KINDS: tuple[Kind, ...] = ("sensor", "signal", "device")
+# These share their names, since an expression reads any of them by its name alone.
+LANE_KINDS: tuple[Kind, ...] = ("sensor", "signal", "device", "variable")
 
 SCOPES: dict[Kind, str] = {
     "sensor": "Sensors",
@@ -26,6 +27,9 @@ SCOPES: dict[Kind, str] = {
     "camera": "Cameras",
     "motion": "Motions",
     "program": "Programs",
+    "variable": "Variables",
+    "pattern": "Patterns",
+    "fault": "Faults",
 }
 
 KIND_OF_SCHEMA: dict[str, Kind] = {
@@ -38,6 +42,9 @@ KIND_OF_SCHEMA: dict[str, Kind] = {
     "PhysicsArticulationRootAPI": "robot",
     "BotrailMotionAPI": "motion",
     "BotrailProgramAPI": "program",
+    "BotrailVariableAPI": "variable",
+    "BotrailPatternAPI": "pattern",
+    "BotrailFaultAPI": "fault",
 }
 
 

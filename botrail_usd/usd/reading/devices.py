@@ -48,6 +48,8 @@ def read_device(source: PrimSource) -> Device:
         device = replace(device, speed_is_stated=source.stated(values.positive, f"{_GROUPS[kind]}:speed") is not None)
     if isinstance(device, Carrier | Conveyor):
         device = replace(device, acceleration=source.stated(values.limit, f"{_GROUPS[kind]}:acceleration"))
+    if isinstance(device, Conveyor):
+        device = replace(device, accumulates=bool(source.get("conveyor:accumulate")))
     return device
 
 
@@ -118,7 +120,8 @@ def _source(source: PrimSource) -> Device:
         raise source.error("botrail:source:pool is empty")
     park, pitch = pose[:3] + source.world_vector("source:park"), source.world_vector("source:pitch")
     interval, running = source.checked(values.not_negative, "source:interval"), bool(source.get("source:running"))
-    return Source(source.name, source.path, pose, pool, park, pitch, interval, running)
+    waits = bool(source.get("source:waitForRoom"))
+    return Source(source.name, source.path, pose, pool, park, pitch, interval, running, waits)
 
 
 def _sink(source: PrimSource) -> Device:

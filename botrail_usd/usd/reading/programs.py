@@ -1,23 +1,30 @@
-"""Reads programs and motions."""
+"""Reads programs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
-import numpy as np
 from pxr import Sdf, Usd
 
-from botrail_usd.cell import terms, values
+from botrail_usd.cell import seq, terms, values
+from botrail_usd.cell.expressions import Constant
+from botrail_usd.cell.faults import Failures
 from botrail_usd.cell.program_text import expect_action, expect_condition, from_text
-from botrail_usd.cell.programs import Branch, MotionPlan, MoveSettings, Program, Repeat, Run, Step, Waypoint
-from botrail_usd.cell.robot import PlacedRobot
-from botrail_usd.errors import BotrailError
-from botrail_usd.geometry.transforms import Bools, Floats
+from botrail_usd.cell.programs import Branch, Program, Repeat, Run, Step
+from botrail_usd.errors import BadProgramText, BotrailError, unknown_name
 from botrail_usd.limits import MAX_NESTING
-from botrail_usd.usd.core.name_index import NameIndex
+from botrail_usd.usd.core import schema
+from botrail_usd.usd.core.name_index import NameIndex, walk
+from botrail_usd.usd.core.names import from_identifier
 from botrail_usd.usd.reading.source import PrimSource
 
 T = TypeVar("T", bound=terms.Term)
 _CHILDREN = Usd.TraverseInstanceProxies()
+_ITEMS = ("Step", "Repeat", "Loop")
+# Most steps have none of these.
+_FLOW = frozenset(f"botrail:step:{name}" for name in ("state", "timeout", "onTimeout", "then"))
+_DONE = terms.Done()
+_IMMEDIATELY = terms.Immediately()
 
 
 class _Terms:
@@ -26,6 +33,7 @@ class _Terms:
     def __init__(self, program: PrimSource) -> None:
         self._name_index = program.name_index
         self._cell = program.name_index.cell_of(program.prim.GetPath())
+        self.program = program
         self._read: dict[tuple[str, object], Any] = {}
 
     def term(self, source: PrimSource, text: str, expect: Callable[[object], T]) -> T:
@@ -33,6 +41,15 @@ class _Terms:
             self._read[text, expect] = self._with_full_names(from_text(text, expect, source.path))
         term: T = self._read[text, expect]
         return term
+
+    def expression(self, source: PrimSource, name: str) -> terms.Expr | None:
+        """A property that holds the bare text of an expression; None if it is empty."""
+        if not (text := source.get(name).strip()):
+            return None
+        try:
+            return self._with_full_names(seq.expr(text))
+        except BotrailError as error:
+            raise BadProgramText(f"{source.path}: botrail:{name}: {error}") from None
 
     def _with_full_names(self, term: T) -> T:
         term = terms.renamed(term, lambda _, name: self._name_index.from_cell(self._cell, name))
@@ -43,19 +60,9 @@ class _Terms:
 
 
 def read_program(source: PrimSource) -> Program:
-    return Program(source.name, source.path, _run(source, _Terms(source), 0))
-
-
-def read_motion(source: PrimSource, robots: Mapping[str, PlacedRobot]) -> MotionPlan:
-    named = source.things("motion:robot", "robot")
-    if len(named) > 1:
-        raise source.error("botrail:motion:robot names more than one robot")
-    cell = source.name_index.cell_of(source.prim.GetPath())
-    robot = robots[named[0] if named else only_robot(source.name_index, cell, source.path)]
-    waypoints = tuple(_waypoint(waypoint, robot) for waypoint in _children(source, "Waypoint"))
-    if not waypoints:
-        raise source.error("the motion has no waypoint")
-    return MotionPlan(source.name, source.path, robot.name, waypoints)
+    read = _Terms(source)
+    failures = _failures(source, read) if source.has("Failures") else None
+    return Program(source.name, source.path, _run(source, read, 0), failures)
 
 
 def only_robot(name_index: NameIndex, cell: Sdf.Path, where: str) -> str:
@@ -80,7 +87,7 @@ def only_robot_or_none(name_index: NameIndex, cell: Sdf.Path) -> str | None:
         return None
 
 
-def _children(source: PrimSource, *apis: str) -> list[PrimSource]:
+def children_with(source: PrimSource, *apis: str) -> list[PrimSource]:
     children = map(source.of, Usd.Prim.GetFilteredChildren(source.prim, _CHILDREN))
     kept = [child for child in children if child.path not in source.name_index.left_out]
     for child in kept:
@@ -89,19 +96,38 @@ def _children(source: PrimSource, *apis: str) -> list[PrimSource]:
     return kept
 
 
+def _failures(source: PrimSource, read: _Terms) -> Failures:
+    times = []
+    unshaped = []
+    for mean_name, expression_name in (("mtbf", "timeToFailure"), ("mttr", "timeToRepair")):
+        mean = source.checked(values.not_negative, f"failures:{mean_name}")
+        expression = read.expression(source, f"failures:{expression_name}")
+        if bool(mean) == bool(expression):
+            raise source.error(f"give either botrail:failures:{mean_name} above zero, or {expression_name}")
+        times.append(expression or seq.expr(f"exponential({mean!r})"))
+        if mean:
+            unshaped.append(mean_name)
+    return Failures(times[0], times[1], tuple(unshaped))
+
+
 def _run(source: PrimSource, read: _Terms, depth: int) -> Run:
     if depth > MAX_NESTING:
         raise source.error(f"repeats and selections nest more than {MAX_NESTING} deep")
-    return tuple(
-        Repeat(
-            child.path,
-            values.whole(f"{child.path}: botrail:repeat:times", child.get("repeat:times"), 1),
-            _run(child, read, depth + 1),
-        )
-        if child.has("Repeat")
-        else _step(child, read, depth)
-        for child in _children(source, "Step", "Repeat")
-    )
+    return tuple(_item(child, read, depth) for child in children_with(source, *_ITEMS))
+
+
+def _item(source: PrimSource, read: _Terms, depth: int) -> Step | Repeat:
+    if source.has("Loop"):
+        if source.has("Repeat") or source.has("Step"):
+            raise source.error("a loop cannot be a repeat or a step too; keep one of those schemas")
+        text = source.get("loop:until").strip()
+        until = read.term(source, text, expect_condition) if text else None
+        return Repeat(source.name, source.path, None, _run(source, read, depth + 1), until)
+    if source.has("Repeat"):
+        times = values.whole(f"{source.path}: botrail:repeat:times", source.get("repeat:times"), 1)
+        return Repeat(source.name, source.path, times, _run(source, read, depth + 1))
+    step = _step(source, read, depth)
+    return step if _FLOW.isdisjoint(Usd.Prim.GetAuthoredPropertyNames(source.prim)) else _with_flow(step, source, read)
 
 
 def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
@@ -109,7 +135,7 @@ def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
     text = source.get("step:transition").strip()
     branches = tuple(
         Branch(read.term(child, child.get("branch:condition"), expect_condition), _run(child, read, depth + 1))
-        for child in _children(source, "Branch")
+        for child in children_with(source, "Branch")
     )
     transition: terms.Condition
     if branches:
@@ -122,63 +148,37 @@ def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
         transition = read.term(source, text, expect_condition)
     else:
         moves = any(map(terms.starts_a_move, actions))
-        transition = terms.Done() if moves else terms.Immediately()
+        transition = _DONE if moves else _IMMEDIATELY
     return Step(source.name, source.path, actions, transition, branches)
 
 
-def _waypoint(source: PrimSource, robot: PlacedRobot) -> Waypoint:
-    joints, kept = _goal_joints(source, robot)
-    return Waypoint(
-        source.path,
-        source.get("waypoint:kind"),
-        joints,
-        source.placement.pose if joints is None else None,
-        kept,
-        _move_settings(source),
-        _via(source),
-        _configuration(source, robot, has_joints=joints is not None),
-    )
+def _with_flow(step: Step, source: PrimSource, read: _Terms) -> Step:
+    expression = read.expression(source, "step:timeout")
+    timeout: terms.Amount | None = expression
+    if expression and isinstance(expression.formula, Constant):
+        timeout = expression.formula.value
+    on_timeout = _target(source, "step:onTimeout", read.program)
+    if (timeout is None) != (on_timeout is None):
+        raise source.error("a timeout needs a step to lead to; give both botrail:step:timeout and onTimeout")
+    then = _target(source, "step:then", read.program)
+    if then and step.branches:
+        raise source.error("a step with branches goes on with one of them, so it may not have botrail:step:then")
+    return replace(step, state=source.get("step:state").strip(), timeout=timeout, on_timeout=on_timeout, then=then)
 
 
-def _goal_joints(source: PrimSource, robot: PlacedRobot) -> tuple[Floats | None, Bools | None]:
-    """The goal's joint vector if it has one, and the joints that it leaves where they are if it names only some."""
-    if not source.get("waypoint:jointNames"):
-        return _joint_vector(source, "waypoint:joints", robot), None
-    joints = robot.positions.copy()
-    kept = np.ones(robot.model.dof, dtype=np.bool_)
-    for name, value in source.table("waypoint:jointNames", "waypoint:joints").items():
-        index = robot.model.joint_index(name, source.path)
-        joints[index] = values.number(f"{source.path}: botrail:waypoint:joints", value)
-        kept[index] = False
-    return joints, kept
-
-
-def _joint_vector(source: PrimSource, name: str, robot: PlacedRobot) -> Floats | None:
-    stated = list(source.get(name))
-    what = f"{source.path}: botrail:{name}, for robot {robot.name!r},"
-    return values.vector(what, stated, robot.model.dof) if stated else None
-
-
-def _move_settings(source: PrimSource) -> MoveSettings:
-    return MoveSettings(
-        speed=source.checked(values.limit, "waypoint:speed"),
-        acceleration=source.checked(values.limit, "waypoint:acceleration"),
-        turn_speed=source.checked(values.limit, "waypoint:turnSpeed"),
-        speed_fraction=source.checked(values.fraction, "waypoint:speedFraction"),
-        acceleration_fraction=source.checked(values.fraction, "waypoint:accelerationFraction"),
-        blend=source.checked(values.not_negative, "waypoint:blend"),
-    )
-
-
-def _via(source: PrimSource) -> Floats | None:
-    is_arc = source.get("waypoint:kind") == "arc"
-    if is_arc != any(source.get("waypoint:via")):
-        raise source.error("an arc needs botrail:waypoint:via, away from its goal, and no other kind takes it")
-    return source.placement.pose[:3] + source.world_vector("waypoint:via") if is_arc else None
-
-
-def _configuration(source: PrimSource, robot: PlacedRobot, *, has_joints: bool) -> Floats | None:
-    configuration = _joint_vector(source, "waypoint:configuration", robot)
-    if has_joints and configuration is not None:
-        raise source.error("botrail:waypoint:configuration is for a goal with no joint values; remove one of the two")
-    return configuration
+def _target(source: PrimSource, name: str, program: PrimSource) -> str | None:
+    """The path of the step or loop that a property names. Of several, it is the one nearest to `source`."""
+    if not (wanted := source.get(name)):
+        return None
+    apis = {f"Botrail{api}API" for api in _ITEMS}
+    paths = [prim.GetPath() for prim in walk(program.prim) if not apis.isdisjoint(schema.applied_schemas(prim))]
+    named = [path for path in paths if from_identifier(path.name) == wanted]
+    for above in source.prim.GetPath().GetParentPath().GetAncestorsRange():
+        beside = [path for path in named if path.GetParentPath() == above]
+        found = beside or [path for path in named if path.HasPrefix(above)]
+        if len(found) > 1:
+            raise source.error(f"botrail:{name} could mean {' or '.join(map(str, found))}; rename one")
+        if found:
+            return str(found[0])
+    known = (from_identifier(path.name) for path in paths)
+    raise unknown_name("step in this program", wanted, known, f"{source.path}: botrail:{name}")

@@ -13,6 +13,7 @@ from botrail_usd.cell.contacts import AllowedContact
 from botrail_usd.cell.dynamics import EARTH_GRAVITY
 from botrail_usd.cell.implied import with_implied
 from botrail_usd.cell.obstacles import Part
+from botrail_usd.cell.programs import Anchor
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.checks.findings import as_error
 from botrail_usd.geometry.transforms import Pose
@@ -22,13 +23,15 @@ from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading import contacts
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
 from botrail_usd.usd.reading.dynamics import governing_scene, may_imply_things, physics_scenes, read_gravity
+from botrail_usd.usd.reading.faults import read_fault
 from botrail_usd.usd.reading.filters import read_filters
+from botrail_usd.usd.reading.motions import read_motion, read_pattern
 from botrail_usd.usd.reading.mounts import Mounts
 from botrail_usd.usd.reading.parts import read_parts
 from botrail_usd.usd.reading.physics import MaterialReader
 from botrail_usd.usd.reading.prim_scan import PrimScan
-from botrail_usd.usd.reading.programs import read_motion, read_program
-from botrail_usd.usd.reading.sensors import read_camera, read_sensor, read_signal
+from botrail_usd.usd.reading.programs import read_program
+from botrail_usd.usd.reading.sensors import read_camera, read_sensor, read_signal, read_variable
 from botrail_usd.usd.reading.soundness import stage_errors
 from botrail_usd.usd.reading.source import PrimSource
 from botrail_usd.usd.reading.tree import CellGeometry, read_geometry
@@ -84,19 +87,23 @@ class StageReader:
         return any(self._prim_scan.where(lambda _, traits: may_imply_things(traits)))
 
     def unchecked_cell(self) -> Cell:
+        devices = self._each("device", read_device)
         cell = Cell(
             tree=self.geometry.tree,
             joints=self.geometry.joints,
             filters=read_filters(self._stage, self._prim_scan, self.geometry.tree, self.robots),
             robots=self.robots,
-            devices=self._each("device", read_device),
+            devices=devices,
             sensors=self._each("sensor", lambda source: read_sensor(source, self.cameras)),
             signals=self._each("signal", read_signal),
             cameras=self.cameras,
             mounts=self.mounts.by_path,
-            motions=self._each("motion", lambda source: read_motion(source, self.robots)),
+            motions=self._each("motion", lambda source: read_motion(source, self.robots, self.patterns)),
             programs=self._each("program", read_program),
             gravity=read_gravity(self.physics_scene, self.space) if self.physics_scene else EARTH_GRAVITY,
+            variables=self._each("variable", read_variable),
+            patterns=self.patterns,
+            faults=self._each("fault", lambda source: read_fault(source, devices)),
         )
         check_lift_edges(cell)
         return with_implied(replace(cell, allowed_contacts=self._allowed_contacts(cell)), _start_pose)
@@ -111,6 +118,10 @@ class StageReader:
     @cached_property
     def cameras(self) -> dict[str, Camera]:
         return self._each("camera", read_camera)
+
+    @cached_property
+    def patterns(self) -> dict[str, Anchor]:
+        return self._each("pattern", read_pattern)
 
     @cached_property
     def parts(self) -> dict[str, tuple[str, Part]]:

@@ -9,7 +9,7 @@ from pxr import Usd, UsdGeom
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera, frustum
 from botrail_usd.cell.implied import trigger_volume
-from botrail_usd.cell.sensors import Delays, InternalSignal, Sensor, VisionSensor, Watch
+from botrail_usd.cell.sensors import Delays, InternalSignal, Sensor, Variable, VisionSensor, Watch
 from botrail_usd.geometry.shapes import Box, Capsule, Collider
 from botrail_usd.geometry.transforms import make_pose, turning_z_to
 from botrail_usd.usd.core.schema import applied_schemas
@@ -21,6 +21,10 @@ from botrail_usd.usd.reading.source import PrimSource
 
 def read_signal(source: PrimSource) -> InternalSignal:
     return InternalSignal(source.name, source.path, bool(source.get("signal:initial")))
+
+
+def read_variable(source: PrimSource) -> Variable:
+    return Variable(source.name, source.path, source.checked(values.number, "variable:initial"))
 
 
 def read_sensor(source: PrimSource, cameras: Mapping[str, Camera]) -> Sensor:

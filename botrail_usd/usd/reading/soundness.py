@@ -90,6 +90,9 @@ def _schema_errors(prim: Usd.Prim, name: str) -> Iterator[Finding]:
     if name not in schema.schema_names():
         text = f"no schema named {name!r}; {suggestion(name, schema.schema_names())}"
         yield finding_of("unknown-schema", prim.GetPath(), text)
+    elif name == "BotrailFailuresAPI" and "BotrailProgramAPI" not in schema.applied_schemas(prim):
+        text = f"{name} would be ignored, as the prim is no program; move it to the program that runs the station"
+        yield finding_of("missing-schema", prim.GetPath(), text)
     elif name == "BotrailZoneSensorAPI" and is_shaped_trigger(prim):
         return
     # Only where the type supplies the geometry does it matter; a signal works on an Xform as on a Scope.

@@ -30,7 +30,9 @@ from botrail_usd.usd.reading.sizes import check_instancer_size
 
 _ZONES = frozenset({"BotrailZoneSensorAPI", *(kind.schema for kind in DEVICE_KINDS if kind.is_zone)})
 _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
-_EQUIPMENT = _ZONES | _NOT_GEOMETRY | {"BotrailBeamSensorAPI", "BotrailSignalAPI"}
+_EQUIPMENT = (
+    _ZONES | _NOT_GEOMETRY | {"BotrailBeamSensorAPI", "BotrailSignalAPI", "BotrailVariableAPI", "BotrailFaultAPI"}
+)
 _CHILDREN = Usd.TraverseInstanceProxies()
 
 
@@ -204,7 +206,7 @@ def _read_mover(prim: Usd.Prim) -> MoverLaw:
 
 
 def is_equipment(prim: Usd.Prim) -> bool:
-    """Whether the prim is a zone, a beam, a signal, a program or a motion, and so never an obstacle."""
+    """Whether the prim is a zone, a beam, a signal, a program or the like, and so never an obstacle."""
     return not _EQUIPMENT.isdisjoint(schema.applied_schemas(prim))
 
 

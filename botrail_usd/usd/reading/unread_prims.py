@@ -10,11 +10,12 @@ from botrail_usd.usd.core.name_index import KIND_OF_SCHEMA
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.shapes import SOLID_TYPES
 
-_RUNS = ("BotrailProgramAPI", "BotrailRepeatAPI", "BotrailBranchAPI")
+_RUNS = ("BotrailProgramAPI", "BotrailRepeatAPI", "BotrailLoopAPI", "BotrailBranchAPI")
 # The schemas of the members of programs and motions, each with those that its parent may have.
 _PARENTS = {
     "BotrailStepAPI": _RUNS,
     "BotrailRepeatAPI": _RUNS,
+    "BotrailLoopAPI": _RUNS,
     "BotrailBranchAPI": ("BotrailStepAPI",),
     "BotrailWaypointAPI": ("BotrailMotionAPI",),
 }

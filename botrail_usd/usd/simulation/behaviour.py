@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pxr import Gf, Sdf, Usd, UsdGeom
 
-from botrail_usd.cell import terms
+from botrail_usd.cell import seq, terms
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.program_text import expect_term, from_text, to_text
 from botrail_usd.folding.riding import WORLD, Riding
@@ -19,12 +19,14 @@ from botrail_usd.usd.reading.contacts import CONTACT_SCHEMA, CONTACTS_SCOPE
 from botrail_usd.usd.reading.programs import only_robot_or_none
 from botrail_usd.usd.reading.tree import node_at
 from botrail_usd.usd.robots.limits import restated_limits
+from botrail_usd.usd.simulation.anchors import write_anchors
 from botrail_usd.usd.simulation.copying import copy_attributes, copy_prim, our_schemas
 from botrail_usd.usd.simulation.implied import write_belt, write_trigger
 from botrail_usd.usd.simulation.specs import define_child, scope
 from botrail_usd.usd.simulation.stage import ROOT, SimulationStage
 
-_TEXTS = ("botrail:step:actions", "botrail:step:transition", "botrail:branch:condition")
+_TEXTS = ("botrail:step:actions", "botrail:step:transition", "botrail:branch:condition", "botrail:loop:until")
+_EXPRESSIONS = ("botrail:step:timeout", "botrail:failures:timeToFailure", "botrail:failures:timeToRepair")
 _DESCRIPTIONS = ("PartAPI", "MountAPI", "MoverAPI", "RobotAPI", "GripperDriveAPI")
 _DESCRIBING = (
     "botrail:part:",
@@ -54,7 +56,7 @@ class BehaviourWriter:
         self._describe_units()
         self._describe_robots()
         for kind, things in self._name_index.paths.items():
-            for name, path in things.items() if kind != "robot" else ():
+            for name, path in things.items() if kind not in ("robot", "pattern") else ():
                 parent, frame = self._carrier(path) or (scope(root, SCOPES[kind]), Gf.Matrix4d(1))
                 self._copy_thing(self._stage.GetPrimAtPath(path), parent, name, frame, kind in ("program", "motion"))
         self._write_implied(root)
@@ -65,6 +67,7 @@ class BehaviourWriter:
                     targets = (new for old in relationship.GetForwardedTargets() for new in self._relocated(old))
                     set_targets(spec, relationship.GetName(), dict.fromkeys(targets))
             self._restate_text(prim, spec)
+        write_anchors(root, self._fold, self._simulation, self._moved, self._riding)
 
     def _write_implied(self, root: Sdf.PrimSpec) -> None:
         fold, bodies = self._fold, self._simulation.bodies
@@ -185,6 +188,9 @@ class BehaviourWriter:
                 term = terms.with_robot(term, self._name_index.to_cell(cell, robot))
             return to_text(terms.renamed(term, rename))
 
+        for attribute in filter(None, map(spec.attributes.get, _EXPRESSIONS)):
+            if (attribute.default or "").strip():
+                attribute.default = terms.renamed(seq.expr(attribute.default), rename).text
         for attribute in filter(None, map(spec.attributes.get, _TEXTS)):
             if isinstance(text := attribute.default, str):
                 attribute.default = text.strip() and restated(text)

@@ -9,7 +9,7 @@ from botrail_usd.usd.stage.layer_files import layer_name
 from botrail_usd.usd.stage.stage_copy import has_content
 
 _NAMES_SHOWN = 3
-_ORDERED_SCHEMAS = ("BotrailStepAPI", "BotrailRepeatAPI", "BotrailBranchAPI", "BotrailWaypointAPI")
+_ORDERED_SCHEMAS = ("BotrailStepAPI", "BotrailRepeatAPI", "BotrailLoopAPI", "BotrailBranchAPI", "BotrailWaypointAPI")
 
 
 def may_be_hidden(stage: Usd.Stage) -> bool:

@@ -30,8 +30,10 @@ class StageCopy:
     The files that they reference are shared with the original.
     """
 
-    def __init__(self, stage: Usd.Stage) -> None:
+    def __init__(self, stage: Usd.Stage, made_from: "StageCopy | None" = None) -> None:
+        """`made_from` is the copy that the stage was opened from, if it was."""
         self._stage = stage
+        self._made_from = made_from
         self._originals = [held(layer, stage) for layer in stage.GetLayerStack()]
         # A binary layer takes a copy four times as fast.
         self._contents = {layer.identifier: copied(layer, ".usdc") for layer in self._originals}
@@ -58,6 +60,7 @@ class StageCopy:
 
     def source_files(self) -> Iterator[Path]:
         """The files that the stage was made from when it was copied, and those that it is made from now."""
+        yield from self._made_from.source_files() if self._made_from else ()
         yield from self._files
         yield from SourceFiles(self._stage)
 

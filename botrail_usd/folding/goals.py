@@ -1,0 +1,25 @@
+"""Where the goals of a motion are, as far as the stage alone can tell."""
+
+from collections.abc import Iterator
+
+from botrail_usd.cell.programs import Waypoint
+from botrail_usd.folding.riding import WORLD, Riding
+from botrail_usd.folding.units import Fold
+
+
+def fixed_goals(fold: Fold | None, waypoint: Waypoint) -> Iterator[tuple[str, Waypoint]]:
+    """The goal in the world, at each place of its pattern, with words for that place.
+
+    There is none if its frame can move, since only a bake knows where that will be. With no `fold`, any frame may.
+    """
+    anchor = waypoint.anchor
+    if anchor is None:
+        yield "", waypoint
+    elif fold and not _can_move(fold, anchor.carrier):
+        for index, pose in enumerate(anchor.places):
+            yield f" to place {index}" if anchor.is_pattern else "", waypoint.in_world(pose)
+
+
+def _can_move(fold: Fold, path: str) -> bool:
+    frame = Riding(fold).frame_at(path)
+    return frame != WORLD and (frame >= len(fold.units) or fold.units[frame].can_move)

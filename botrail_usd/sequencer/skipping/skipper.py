@@ -1,0 +1,102 @@
+"""Moves a kinematic plant on to the next tick in which something may happen."""
+
+import numpy as np
+
+from botrail_usd.geometry.compiling import RepeatedCall
+from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.skipping.glide_kernels import STANDS, glide, steady_ticks
+from botrail_usd.sequencer.skipping.horizon_kernels import clear_ticks
+
+# Finding out how long things glide costs as much as a few ticks.
+_LEAST_GLIDE = 3
+# This bounds the memory that one glide's poses take, and the roundings that add up in it.
+_MOST_GLIDE = 10_000
+_MOST_PAUSE = 16
+
+
+class Skipper:
+    """Skips the ticks in which everything stands, or glides along a straight belt or a linear axis.
+
+    It is to be asked after a tick in which nothing happened but motion. It keeps no state of the run.
+    """
+
+    def __init__(self, plant: Plant) -> None:
+        self._plant = plant
+        world = plant.world
+        frames = len(world.frames.poses)
+        self._kinds = np.zeros(frames, dtype=np.int64)
+        self._shifts = np.zeros((frames, 3))
+        self._object_shifts = np.zeros((world.solids.count, 3))
+        self._queued = np.zeros(world.solids.count, dtype=np.bool_)
+        self._zones, self._pairs = plant.devices.watched_zones()
+        self._steady_ticks = RepeatedCall(steady_ticks)
+        self._clear_ticks = RepeatedCall(clear_ticks)
+        self._glide = RepeatedCall(glide)
+        self._next_try = 0
+        self._pause = 0
+
+    def skip(self, until: int) -> None:
+        """Afterwards the next tick is `until`, or an earlier one."""
+        plant = self._plant
+        world = plant.world
+        clock = world.clock
+        is_still = world.frames.version == world.frames.tick_version
+        if not is_still and clock.tick < self._next_try:
+            return
+        ticks = min(until, plant.quiet_until(is_still)) - 1 - clock.tick
+        if is_still:
+            clock.tick += max(ticks, 0)
+        elif ticks >= _LEAST_GLIDE and self._glide_on(min(ticks, _MOST_GLIDE)):
+            self._pause = 0
+        else:
+            # Where something cannot glide, it mostly cannot for a while.
+            self._next_try = clock.tick + self._pause
+            self._pause = min(2 * self._pause + 1, _MOST_PAUSE)
+
+    def _glide_on(self, most: int) -> bool:
+        plant = self._plant
+        world = plant.world
+        clock = world.clock
+        frames = world.frames
+        collisions = world.solids.world
+        devices = plant.devices
+        drives = (*devices.belt_motion.tables(), *devices.axis_motion.tables(), *frames.tables())
+        ticks = self._steady_ticks.call(
+            drives,
+            frames.stamps,
+            frames.tick_version,
+            clock.tick,
+            clock.dt,
+            world.solids.starts,
+            frames.object_frames,
+            collisions.poses,
+            self._zones,
+            self._pairs,
+            self._kinds,
+            self._shifts,
+            self._object_shifts,
+            self._queued,
+            most,
+        )
+        if ticks < _LEAST_GLIDE:
+            return False
+        ticks = self._clear_ticks.call(
+            collisions.solids,
+            collisions.placement,
+            collisions.leaves,
+            plant.watch.depths.rules(),
+            self._object_shifts,
+            self._queued,
+            *plant.sensors.tables(),
+            ticks,
+        )
+        if not ticks:
+            return False
+        moving = (self._kinds != STANDS).nonzero()[0]
+        rows = ticks * int(np.count_nonzero(world.logged[moving])) if world.recorder.keeps_poses else 0
+        page = world.recorder.poses.take_rows(rows)
+        self._glide.call(drives, self._kinds, moving, clock.tick, ticks, clock.dt, frames.dirty, world.logged, page)
+        clock.tick += ticks
+        frames.update()
+        world.mark_recorded()
+        return True
