@@ -9,7 +9,7 @@ from engines.worlds import ZERO, G, at, box_hull, force_between, part, run, slab
 
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.shapes import Box, Collider, Cylinder, Hull, Mesh
-from botrail_usd.geometry.transforms import angle_between, compose
+from botrail_usd.geometry.transforms import angle_between, compose, relative
 
 TOP = 0.5
 
@@ -107,3 +107,49 @@ def test_a_curved_belt_turns_its_load_about_its_origin(load, shape):
     assert math.atan2(y, x) - before == pytest.approx(1.2, rel=0.01)
     assert (math.hypot(x, y), z) == pytest.approx((1.0, 0.05), abs=0.005)
     assert angle_between(sim.poses[0], at(angle=math.atan2(y, x))) < 0.05
+
+
+@pytest.mark.parametrize("engine", ["bullet"])
+@pytest.mark.parametrize(
+    ("masses", "speed", "heading", "seconds"),
+    [
+        ([8.0] * 4, 0.4, 0.0, 30.0),
+        ([0.2] * 4, 0.1, math.pi, 20.0),
+        ([25.0] * 12, 1.0, math.pi / 6, 12.0),
+        ([0.2, 25.0] * 2, 0.4, math.pi / 2, 8.0),
+    ],
+    ids=["cases", "slow", "long", "light and heavy"],
+)
+def test_a_queue_stays_square_and_centred(load, masses, speed, heading, seconds):
+    frame = at(angle=heading)
+    places = [at(5.0 - 0.4 * i, 0, TOP + 0.125) for i in range(len(masses))]
+    cases = [
+        part(compose(frame, compose(place, at(-0.3 * speed * (i + 1)))), (0.4, 0.3, 0.25), mass)
+        for i, (place, mass) in enumerate(zip(places, masses, strict=True))
+    ]
+    stop = slab("static", compose(frame, at(5.22, 0, TOP + 0.11)), (0.04, 0.4, 0.2))
+    sim = load(*cases, *conveyor(heading=heading), stop)
+    start(sim, len(cases), speed)
+    run(sim, seconds)
+    for body, place in enumerate(places):
+        pose = relative(frame, sim.poses[body])
+        assert pose[:3] == pytest.approx(place[:3], abs=3e-3)
+        assert angle_between(pose, place) < 0.01
+
+
+def test_a_skewed_part_squares_up_against_a_stop(load):
+    stop = slab("static", at(0.5, 0, TOP + 0.06), (0.02, 1.0, 0.1))
+    belt = slab("belt", at(z=TOP - 0.005), (4.0, 1.0, 0.01))
+    sim = load(part(at(z=TOP + 0.05, angle=0.25), (0.4, 0.3, 0.1)), belt, stop)
+    start(sim, 1, 0.5)
+    run(sim, 5.0)
+    assert angle_between(sim.poses[0], at()) < 0.02
+
+
+def test_a_slanted_rail_leads_a_part_across_the_belt(load):
+    rail = slab("static", at(0.7, 0, TOP + 0.06, angle=math.pi / 6), (4.0, 0.02, 0.1))
+    belt = slab("belt", at(z=TOP - 0.005), (6.0, 3.0, 0.01))
+    sim = load(part(at(z=TOP + 0.05), (0.3, 0.2, 0.1)), belt, rail)
+    start(sim, 1, 0.5)
+    run(sim, 4.0)
+    assert sim.poses[0, 1] > 0.3

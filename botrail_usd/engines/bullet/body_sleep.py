@@ -4,7 +4,14 @@ import math
 
 import numpy as np
 
-from botrail_usd.engines.bullet.kernels import judge_rest, most_strides, place_boxes, reached, tallest_stack
+from botrail_usd.engines.bullet.kernels import (
+    judge_rest,
+    most_strides,
+    place_boxes,
+    queue_burden,
+    reached,
+    tallest_stack,
+)
 from botrail_usd.folding.world import GROUND, World
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
@@ -17,6 +24,9 @@ _MOST_SUBSTEPS = 16
 _LOW_STACK = 4
 _ITERATIONS = 50
 _MOST_ITERATIONS = 400
+# A queue takes one substep for each such multiple of its lightest part's mass.
+_BURDEN_PER_SUBSTEP = 200.0
+_MOST_QUEUE_SUBSTEPS = 4
 
 
 class BodySleep:
@@ -38,6 +48,7 @@ class BodySleep:
         self._local = np.array([np.concatenate(bounds(body.colliders)) for body in world.bodies]).reshape(-1, 6)
         self._radii = np.linalg.norm(np.maximum(-self._local[:, :3], self._local[:, 3:]), axis=1)
         self._strides = np.maximum((self._local[:, 3:] - self._local[:, :3]).min(axis=1) / 4, _SHORTEST_STRIDE)
+        self._masses = np.array([body.inertial.mass if body.inertial else 1.0 for body in world.bodies], dtype=float)
         self.boxes = np.zeros((count, 6))
         self.update_boxes(np.arange(count))
         self._ticks, self._window_ticks = 0, max(1, round(_WINDOW / dt))
@@ -63,10 +74,11 @@ class BodySleep:
     def wake_near(self, body: int) -> list[int]:
         return self._wake_from(np.arange(len(self.free)) == body)
 
-    def effort(self, bodies: Ints) -> tuple[int, int]:
-        """The substeps and solver iterations that the free `bodies` need.
+    def effort(self, bodies: Ints, sliding: Ints) -> tuple[int, int]:
+        """The substeps and solver iterations that the free `bodies` need, of which some are `sliding` on belts.
 
-        With too few, a fast part or a floating robot passes through a thin thing, and a tall stack sways.
+        With too few, a fast part or a floating robot passes through a thin thing, a tall stack sways, and a queue
+        on a belt creeps sideways or squeezes out its light parts.
         """
         layers = 1
         if len(bodies) > _LOW_STACK:
@@ -78,8 +90,13 @@ class BodySleep:
             strides = max(strides, reach, _JOINTED_SUBSTEPS)
         for base in self.floating:
             strides = max(strides, math.hypot(*self._velocities[base, :3]) * self._dt / _FLOATING_STRIDE)
+        iterations = _ITERATIONS if layers <= _LOW_STACK else _ITERATIONS * layers // 2
+        if len(sliding):
+            burden = queue_burden(sliding, bodies, self.boxes, self._masses)
+            iterations = max(iterations, round(_ITERATIONS * math.sqrt(burden)))
+            strides = max(strides, min(burden / _BURDEN_PER_SUBSTEP, _MOST_QUEUE_SUBSTEPS))
         substeps = math.ceil(min(max(strides, layers / _LOW_STACK), _MOST_SUBSTEPS))
-        return substeps, _ITERATIONS if layers <= _LOW_STACK else min(_ITERATIONS * layers // 2, _MOST_ITERATIONS)
+        return substeps, min(iterations, _MOST_ITERATIONS)
 
     def settle(self) -> list[int]:
         """Begins a tick, and returns the bodies that fall asleep."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from botrail_usd.engines.bullet.belt_slip import BeltSlip
 from botrail_usd.engines.bullet.body_forces import BodyForces, centre_state
 from botrail_usd.engines.bullet.body_sleep import BodySleep
 from botrail_usd.engines.bullet.breaking import BreakingJoints
@@ -29,7 +30,8 @@ _PARKING_PITCH = 100.0
 
 
 class BulletEngine(Engine):
-    """Takes more than `substeps` in a tick where a fast part nears something, or a tall stack or a linkage is awake."""
+    """Takes more than `substeps` in a tick where a fast part nears something, a tall stack or a linkage is awake,
+    or light and heavy parts queue on a belt."""
 
     def __init__(self, world: World, dt: float, substeps: int | None = None) -> None:
         count = len(world.bodies)
@@ -47,6 +49,7 @@ class BulletEngine(Engine):
                 self.close()
                 raise
         self._kinematic_bodies = KinematicBodies(loaded, world, self.poses, self.velocities, dt)
+        self._belt_slip = BeltSlip(self._client, loaded, self._kinematic_bodies, self.poses, self.velocities, dt)
         self._grasps = BulletGrasps(self._client, loaded, world)
         self._forces = BodyForces(self._client, loaded, world)
         self._breaking = BreakingJoints(self._client, loaded, world)
@@ -86,9 +89,10 @@ class BulletEngine(Engine):
             rigids[body].free()
 
         free = body_sleep.free.nonzero()[0]
+        self._belt_slip.begin_tick(free, body_sleep.boxes, self._points)
         self._points = []
         if len(free) or robots or body_sleep.jointed:
-            substeps, iterations = body_sleep.effort(free)
+            substeps, iterations = body_sleep.effort(free, self._belt_slip.sliding)
             may_sleep = not self._grasps.welded
             if sum(robot_sleep.begin_tick(self.awake, may_sleep=may_sleep) for robot_sleep in self._robot_sleeps):
                 finish_waking(self._client)
@@ -219,6 +223,7 @@ class BulletEngine(Engine):
         # By hand, since Bullet's own substeps multiply the motors' force caps.
         for done in range(substeps):
             self._kinematic_bodies.begin_substep(step, done == 0)
+            self._belt_slip.begin_substep()
             self._grasps.begin_substep(step)
             for robot in robots:
                 robot.set_motors(step, (substeps - done) * step)
@@ -274,6 +279,7 @@ class BulletEngine(Engine):
     def _put(self, body: int, pose: Pose) -> None:
         self._loaded.rigids[body].set_pose(pose)
         self._loaded.rigids[body].forget_contacts()
+        self._belt_slip.forget(body)
 
     def _assign(self, body: int) -> None:
         """Frees or freezes a body that has come or gone, or been taken or let go."""

@@ -10,6 +10,8 @@ from botrail_usd.geometry.transforms import Bools, Floats, Ints
 
 # Bodies whose boxes come this near may touch, in metres.
 _NEAR = 2e-3
+# A part slides on a belt when their velocities differ by more than this, in m/s.
+_LEAST_SLIP = 0.01
 _REST_SPEED = 1e-3
 _REST_ACCELERATION = 1e-3
 # A body's last window is a row: its pose at the end, how far it got, and whether that was calm.
@@ -137,6 +139,124 @@ def tallest_stack(boxes: Floats) -> int:
             if boxes[upper, 2] > top - 2 * _NEAR and _near(boxes, lower, upper):
                 layers[upper] = max(layers[upper], layers[lower] + 1)
     return tallest
+
+
+@inner_kernel
+def _point_velocity(velocity: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """The velocity at an offset from the point that `velocity`, linear and then angular, is about."""
+    return (
+        velocity[0] + velocity[4] * z - velocity[5] * y,
+        velocity[1] + velocity[5] * x - velocity[3] * z,
+        velocity[2] + velocity[3] * y - velocity[4] * x,
+    )
+
+
+@inner_kernel
+def _differ(a: tuple[float, float, float], b: tuple[float, float, float]) -> bool:
+    return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2 > _LEAST_SLIP**2
+
+
+@allocating_kernel
+def sliding_parts(
+    bodies: Ints, belts: Ints, surfaces: Floats, poses: Floats, velocities: Floats, boxes: Floats
+) -> Ints:
+    """The `bodies` that are near one of the running `belts` and do not move with its surface."""
+    found = np.empty(len(bodies), np.int64)
+    count = 0
+    for body in bodies:
+        for belt in belts:
+            if _near(boxes, body, belt):
+                x = (boxes[body, 0] + boxes[body, 3]) / 2 - poses[belt, 0]
+                y = (boxes[body, 1] + boxes[body, 4]) / 2 - poses[belt, 1]
+                surface = _point_velocity(surfaces[belt], x, y, boxes[body, 2] - poses[belt, 2])
+                if _differ(surface, (velocities[body, 0], velocities[body, 1], velocities[body, 2])):
+                    found[count] = body
+                    count += 1
+                    break
+    return found[:count]
+
+
+@allocating_kernel
+def friction_across_slip(
+    parts: Ints, contacts: Floats, surfaces: Floats, poses: Floats, velocities: Floats, centres: Floats
+) -> Floats:
+    """A row for each part: its centre of mass, then the force and the torque of the friction across its slip.
+
+    A row of `contacts` is a part's place in `parts`, a belt, the point, the normal, the second friction direction
+    and the force on the part along that direction. Only the torque about the normal is summed.
+    """
+    wrenches = np.zeros((len(parts), 9))
+    for row, part in enumerate(parts):
+        centre = composed(load(poses, part), load(centres, part))
+        for k in range(3):
+            wrenches[row, k] = centre[k]
+    for contact in contacts:
+        row = int(contact[0])
+        belt = int(contact[1])
+        x, y, z = contact[2] - wrenches[row, 0], contact[3] - wrenches[row, 1], contact[4] - wrenches[row, 2]
+        surface = _point_velocity(
+            surfaces[belt], contact[2] - poses[belt, 0], contact[3] - poses[belt, 1], contact[4] - poses[belt, 2]
+        )
+        if _differ(surface, _point_velocity(velocities[parts[row]], x, y, z)):
+            fx, fy, fz = contact[8] * contact[11], contact[9] * contact[11], contact[10] * contact[11]
+            twist = (y * fz - z * fy) * contact[5] + (z * fx - x * fz) * contact[6] + (x * fy - y * fx) * contact[7]
+            for k in range(3):
+                wrenches[row, 3 + k] += contact[8 + k] * contact[11]
+                wrenches[row, 6 + k] += contact[5 + k] * twist
+    return wrenches
+
+
+@inner_kernel
+def _limit(effort: Floats, motion: Floats, inertia: float, dt: float, growth: float) -> None:
+    """Shrinks a force or a torque until, in `dt`, it at most stops the `motion` along it or adds a share `growth`."""
+    size = effort[0] ** 2 + effort[1] ** 2 + effort[2] ** 2
+    if size > 0.0:
+        share = (effort[0] * motion[0] + effort[1] * motion[1] + effort[2] * motion[2]) * inertia / (size * dt)
+        share = min(growth * share if share > 0.0 else -share, 1.0)
+        for k in range(3):
+            effort[k] *= share
+
+
+@kernel
+def limit_wrenches(
+    parts: Ints, wrenches: Floats, velocities: Floats, inertias: Floats, dt: float, growth: float
+) -> None:
+    """Limits the rows of `friction_across_slip`. A row of `inertias` is a body's mass and its least moment."""
+    for row, part in enumerate(parts):
+        _limit(wrenches[row, 3:6], velocities[part, :3], inertias[part, 0], dt, growth)
+        _limit(wrenches[row, 6:], velocities[part, 3:], inertias[part, 1], dt, growth)
+
+
+@allocating_kernel
+def queue_burden(sliding: Ints, bodies: Ints, boxes: Floats, masses: Floats) -> float:
+    """The largest ratio of a queue's mass to that of its lightest member.
+
+    A queue is a set of `bodies` that touch one another, of which at least one is `sliding` on a belt.
+    """
+    most = 1.0
+    seen = np.zeros(len(boxes), np.bool_)
+    members = np.empty(len(bodies) + 1, np.int64)
+    for first in sliding:
+        if seen[first]:
+            continue
+        seen[first] = True
+        members[0] = first
+        count = 1
+        head = 0
+        total = 0.0
+        lightest = math.inf
+        while head < count:
+            member = members[head]
+            head += 1
+            total += masses[member]
+            lightest = min(lightest, masses[member])
+            for other in bodies:
+                if not seen[other] and _near(boxes, member, other):
+                    seen[other] = True
+                    members[count] = other
+                    count += 1
+        most = max(most, total / lightest)
+    return most
 
 
 @allocating_kernel

@@ -9,7 +9,10 @@ from botrail_usd.geometry.transforms import Floats, Ints, Pose, rotate
 
 
 class KinematicBodies:
-    """A body is driven only in the ticks in which it moves, and is frozen otherwise."""
+    """A body is driven only in the ticks in which it moves, and is frozen otherwise.
+
+    `running` lists the belts that run. A belt's row of `surfaces` is its surface's velocity: linear, then angular.
+    """
 
     def __init__(self, loaded: LoadedWorld, world: World, poses: Floats, velocities: Floats, dt: float) -> None:
         self._rigids, self._centres = loaded.rigids, loaded.centres
@@ -19,6 +22,8 @@ class KinematicBodies:
         self._targets: dict[int, Pose] = {}
         self.driven: list[int] = []
         self._belts: dict[int, tuple[Floats, Floats]] = {}
+        self.running = np.empty(0, dtype=np.int64)
+        self.surfaces = np.zeros_like(velocities)
 
     def aim(self, bodies: Ints, poses: Floats) -> None:
         for body, pose in zip(np.asarray(bodies).tolist(), np.array(poses, dtype=float), strict=True):
@@ -39,8 +44,10 @@ class KinematicBodies:
             if belt not in self._belts:
                 self._rigids[belt].drive()
             self._belts[belt] = rotate(self._poses[belt], linear), rotate(self._poses[belt], angular)
+            self.surfaces[belt] = np.concatenate(self._belts[belt])
         elif self._belts.pop(belt, None):
             self._stop(belt)
+        self.running = np.array([*self._belts], dtype=np.int64)
 
     def begin_tick(self, absent: set[int]) -> list[int]:
         """Returns the bodies that move in this tick."""

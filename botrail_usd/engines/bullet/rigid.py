@@ -39,9 +39,9 @@ class Rigid:
         self._placed: tuple[bytes, list[float]] = b"", []
         dynamic = body.kind == "dynamic"
         inertial = body.inertial if dynamic and body.inertial else _DRIVEN
-        self._mass, (self._moments, self.centre) = inertial.mass, principal_axes(inertial)
+        self.mass, (self.moments, self.centre) = inertial.mass, principal_axes(inertial)
         # A later change of inertia takes effect one step late, so the body is loaded with the one that it will use.
-        principal = Inertial(self._mass, np.zeros(3), np.diag(self._moments))
+        principal = Inertial(self.mass, np.zeros(3), np.diag(self.moments))
         frame = self.centre if dynamic else _OFF_CENTRE
         self.ids: list[int] = []
         for colliders in [list(body.colliders)] if dynamic else by_material(body.colliders):
@@ -59,7 +59,7 @@ class Rigid:
     def free(self) -> None:
         """Hands the body to gravity and contact."""
         body = self._body
-        self._activate(self._mass, self._moments.tolist(), body.linear_damping, body.angular_damping)
+        self._activate(self.mass, self.moments.tolist(), body.linear_damping, body.angular_damping)
         self._set_filter(self._mobile)
 
     def drive(self) -> None:
