@@ -28,7 +28,8 @@ class Statistics:
         part_times: A row for each sink that took a part, with the time from the part's feed until then.
         cycles: A row for each loop, with the time that one pass took.
         queues: A row for each accumulating conveyor, and for each variable that both rose and fell.
-        stations: A row for each program, with its availability and the shares of its states.
+        stations: A row for each program that has a `state` or failures, with its availability and the shares of its
+            states. If none has, there is one for every program.
         bottleneck: The program that was `working` or `down` for the greatest share of the time. It is None if no step
             has the state `working`.
     """
@@ -61,7 +62,7 @@ class Statistics:
         return "\n".join(parts)
 
     def plot(self, path: PathLike | None = None) -> "Figure":
-        """Draws a stacked bar of the states of each program, and returns the matplotlib figure.
+        """Draws a stacked bar of the states of each station, and returns the matplotlib figure.
 
         Args:
             path: An `.svg` or `.png` file to write the chart to. By default no file is written.

@@ -82,7 +82,8 @@ def _record(text: str) -> str | tuple[float, ...]:
 
 def _print_run(timeline: Timeline, figures: Statistics, options: ShiftOptions) -> None:
     after = f", the first {options.warm_up:g} min left out" if options.warm_up else ""
-    say(f"A shift of {options.hours:g} h{after}, {timeline.physics or 'kinematic'}, seed {options.seed}\n", "bold")
+    say(f"A shift of {options.hours:g} h{after}, {timeline.physics or 'kinematic'}, seed {options.seed}", "bold")
+    say()
     print_statistics(figures)
     for assumption in timeline.assumptions:
         say(f"  assumed: {assumption}", "yellow")

@@ -118,7 +118,7 @@ def print_statistics(figures: Statistics) -> None:
         )
         for row in figures.stations
     )
-    print_table("Stations", ("program", *states, "breakdowns", "availability"), rows, range(1, len(states) + 3))
+    print_table("Stations", ("program", *states, "stops", "available"), rows, range(1, len(states) + 3))
     if figures.bottleneck:
         say(f"Bottleneck: {figures.bottleneck}", "bold")
 

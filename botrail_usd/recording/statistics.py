@@ -178,7 +178,11 @@ def queue_rows(recording: Recording, warm_up: float) -> Iterator[QueueRow]:
 
 
 def station_rows(recording: Recording, warm_up: float) -> Iterator[StationRow]:
-    for program, pauses in recording.production.pauses.items():
+    """A program with no state and no failures is only a helper, if any program has those."""
+    programs = [recording.fold.cell.programs[name] for name in recording.spans_by_program]
+    stations = [each for each in programs if each.failures or any(step.state for step in each.every_step())]
+    for program in (each.name for each in stations or programs):
+        pauses = recording.production.pauses[program]
         shares = state_shares(recording, program, warm_up)
         breakdowns = sum(pause.name == "down" and pause.end > warm_up for pause in pauses)
         yield StationRow(program=program, availability=1 - shares["down"], breakdowns=breakdowns, states=shares)

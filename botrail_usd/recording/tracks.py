@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from botrail_usd.recording.history import History
 
 TICK_TOLERANCE = 1e-7
 # A row of the log is a pose, and then these.
-_TICK, _FRAME, _JUMP, _COLUMNS = range(7, 11)
+_TICK, _FRAME, _JUMP, LOG_COLUMNS = range(7, 11)
 _FIRST_PAGE_ROWS, _MOST_PAGE_ROWS = 1024, 65_536
 
 
@@ -30,7 +30,15 @@ class _Page(NamedTuple):
     """Rows of the log that never change again, and how many units the world had when they were written."""
 
     units: int
-    rows: Floats
+    rows: Floats | Callable[[], Floats]
+
+    def read(self, units: int) -> Floats:
+        """The rows, renumbered for a world that has this many units by now."""
+        rows = self.rows if isinstance(self.rows, np.ndarray) else self.rows()
+        if units != self.units:
+            rows = rows.copy()
+            rows[rows[:, _FRAME] >= self.units, _FRAME] += units - self.units
+        return rows
 
 
 class PoseLog:
@@ -41,7 +49,7 @@ class PoseLog:
         self._start = start
         self._units = units
         self._pages = History[_Page]() if pages is None else pages
-        self._room = np.empty((0, _COLUMNS))
+        self._room = np.empty((0, LOG_COLUMNS))
         self._count = 0
         self._next_rows = _FIRST_PAGE_ROWS
         self._log_rows = RepeatedCall(_log_rows)
@@ -52,21 +60,16 @@ class PoseLog:
         A jump happens at the tick's end, where a move is spread over the tick.
         """
         if self._count + len(poses) > len(self._room):
-            self._make_room(2 * len(poses))
+            self._turn_page()
+            self._room = np.empty((2 * len(poses) + self._next_rows, LOG_COLUMNS))
+            # Fresh memory comes faster in large pieces.
+            self._next_rows = min(4 * self._next_rows, _MOST_PAGE_ROWS)
         self._count = self._log_rows.call(self._room, self._count, tick, jump, poses, stamps, since, among)
 
-    def take_rows(self, count: int) -> Floats:
-        """The next rows of the log, for the caller to fill with `log_row`."""
-        if self._count + count > len(self._room):
-            self._make_room(count)
-        self._count += count
-        return self._room[self._count - count : self._count]
-
-    def _make_room(self, rows: int) -> None:
+    def add_later(self, rows: Callable[[], Floats]) -> None:
+        """Logs rows that are made with `log_row` only when the poses are read."""
         self._turn_page()
-        self._room = np.empty((rows + self._next_rows, _COLUMNS))
-        # Fresh memory comes faster in large pieces.
-        self._next_rows = min(4 * self._next_rows, _MOST_PAGE_ROWS)
+        self._pages.append(_Page(self._units, rows))
 
     def add_units(self, poses: Floats) -> None:
         """Takes in new units at these poses. Earlier rows are renumbered only when they are read."""
@@ -84,14 +87,7 @@ class PoseLog:
 
     def tracks(self, window: "PosedWindow | None" = None) -> "PoseTracks":
         self._turn_page()
-        return PoseTracks(self._start, [self._renumbered(page) for page in self._pages], window)
-
-    def _renumbered(self, page: _Page) -> Floats:
-        if page.units == self._units:
-            return page.rows
-        rows = page.rows.copy()
-        rows[rows[:, _FRAME] >= page.units, _FRAME] += self._units - page.units
-        return rows
+        return PoseTracks(self._start, self._units, list(self._pages), window)
 
     def _turn_page(self) -> None:
         if self._count:
@@ -142,15 +138,17 @@ class PoseTracks:
         window: The part of the run that they cover, unless they cover all of it.
     """
 
-    def __init__(self, start: Floats, pages: list[Floats], window: PosedWindow | None = None) -> None:
+    def __init__(self, start: Floats, units: int, pages: list[_Page], window: PosedWindow | None = None) -> None:
         self.start = start
         self.window = window
+        self._units = units
         self._pages = pages
 
     @cached_property
     def _sorted(self) -> tuple[Ints, Ints, Floats, Bools]:
         frames = np.arange(len(self.start))
-        rows = np.vstack([np.column_stack((self.start, 0 * frames, frames, frames >= 0)), *self._pages])
+        first = np.column_stack((self.start, 0 * frames, frames, frames >= 0))
+        rows = np.vstack([first, *(page.read(self._units) for page in self._pages)])
         self._pages = []
         order = np.argsort(rows[:, _FRAME], kind="stable")
         starts = np.searchsorted(rows[order, _FRAME], np.arange(len(frames) + 1))

@@ -14,6 +14,7 @@ from botrail_usd.sequencer.world.world_state import WorldState
 # The columns of a move. Its four phases follow, each with the four columns of a `Phase`.
 _START, _END, _POSITION, _PHASES = range(4)
 _LAST_PHASE = _PHASES + 12
+MOVE_COLUMNS = _LAST_PHASE + 4
 # The columns of a line: the frame's place in its parent at position zero, and its direction there.
 _ZERO, _DIRECTION = 0, 3
 _DOES_NOT_SLIDE = -1
@@ -38,7 +39,7 @@ class AxisMotion:
 
     def __init__(self, world: WorldState) -> None:
         axes = world.cell.devices_of(Axis)
-        self.state = AxisMotionState(np.zeros((len(axes), _LAST_PHASE + 4)))
+        self.state = AxisMotionState(np.zeros((len(axes), MOVE_COLUMNS)))
         self._world = world
         self._move = RepeatedCall(slide)
         self._rows = {axis.name: row for row, axis in enumerate(axes)}
@@ -92,20 +93,31 @@ def steady_slide(moves: Floats, lines: Floats, row: int, tick: int, dt: float) -
     return (ticks if seconds >= moves[row, cruising] else 0.0), shift
 
 
+@inner_kernel
+def position_at(moves: Floats, row: int, tick: int, dt: float) -> float:
+    seconds = (tick - moves[row, _START]) * dt
+    phase = _LAST_PHASE
+    while tick < moves[row, _END] and moves[row, phase] > seconds:
+        phase -= 4
+    since = seconds - moves[row, phase]
+    return float(moves[row, phase + 1] + since * (moves[row, phase + 2] + since * moves[row, phase + 3] / 2))
+
+
+@inner_kernel
+def place_on_line(lines: Floats, row: int, k: int, position: float) -> float:
+    """The coordinate `k` of a sliding frame in its parent."""
+    return float(lines[row, _ZERO + k] + lines[row, _DIRECTION + k] * position)
+
+
 @kernel
 def slide(moves: Floats, lines: Floats, frames: Ints, tick: int, dt: float, local: Floats, dirty: Bools) -> None:
     for row in range(len(frames)):
         if not is_moving(moves, row, tick):
             continue
-        seconds = (tick - moves[row, _START]) * dt
-        phase = _LAST_PHASE
-        while tick < moves[row, _END] and moves[row, phase] > seconds:
-            phase -= 4
-        since = seconds - moves[row, phase]
-        position = moves[row, phase + 1] + since * (moves[row, phase + 2] + since * moves[row, phase + 3] / 2)
+        position = position_at(moves, row, tick, dt)
         moves[row, _POSITION] = position
         frame = frames[row]
         if frame != _DOES_NOT_SLIDE:
             dirty[frame] = True
             for k in range(3):
-                local[frame, k] = lines[row, _ZERO + k] + lines[row, _DIRECTION + k] * position
+                local[frame, k] = place_on_line(lines, row, k, position)

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.base import Device
+from botrail_usd.geometry.transforms import Floats
 from botrail_usd.sequencer.devices.axis_motion import AxisMotion
 from botrail_usd.sequencer.devices.belt_motion import BeltMotion
 from botrail_usd.sequencer.devices.schedule import Schedule
@@ -92,6 +93,10 @@ class DeviceRun(Generic[D, Command]):
         Until then everything stands, if `is_still`, and otherwise it may go on moving.
         """
         return 0
+
+    def quiet_in_glide(self, shifts: Floats, ticks: int) -> int:
+        """How many of the `ticks` that `quiet_until` has allowed are quiet, if each object moves by its `shifts`."""
+        return ticks
 
     def set_active(self, active: bool) -> None:
         self.world.clock.events += 1

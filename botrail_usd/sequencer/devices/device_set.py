@@ -122,6 +122,11 @@ class DeviceSet:
                 break
         return until
 
+    def quiet_in_glide(self, shifts: Floats, ticks: int) -> int:
+        for name in self._schedule.due:
+            ticks = self.by_name[name].quiet_in_glide(shifts, ticks)
+        return ticks
+
     def watched_zones(self) -> tuple[Floats, Ints]:
         """The rows of the sinks and the queues, and (n, 2) each row with each unit whose coming or going it notes."""
         sinks = self._sinks

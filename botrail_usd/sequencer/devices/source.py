@@ -4,18 +4,14 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import assert_never
 
-import numpy as np
-
 from botrail_usd.cell import terms
-from botrail_usd.cell.devices.conveyor import SINKAGE
 from botrail_usd.cell.devices.supply import Source
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.folding.pools import magazine_slots, member_offsets, parked_at_start
-from botrail_usd.geometry.collision import CONTACT_DEPTH
-from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, compose, make_pose
+from botrail_usd.geometry.transforms import Floats, Pose, make_pose
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun, DeviceState
-from botrail_usd.sequencer.devices.queue_kernels import BLOCKING_DEPTH
+from botrail_usd.sequencer.devices.feed_room import FeedRoom
 
 
 @dataclass
@@ -46,13 +42,7 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         self.state = SourceState()
         self.slots = magazine_slots(fold, source)
         self._offsets = member_offsets(fold, source)
-        self._movable: Bools | None = None
-        self._kept_out_by: int | None = None
-        if source.waits_for_room:
-            solids = self.world.solids
-            bodies = [index for index, unit in enumerate(fold.units) if unit.can_move]
-            bodies += range(len(fold.units), len(fold.body_names))
-            self._movable = solids.collides & solids.mask(solids.of_bodies(np.array(bodies, dtype=np.int64)))
+        self._room = FeedRoom(self.world) if source.waits_for_room else None
         for unit in parked_at_start(fold, source):
             self.stow(unit)
         if source.running:
@@ -94,10 +84,13 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         on_time = bool(interval) and not state.owed and clock.tick >= clock.ticks_in(state.next_feed)
         if on_time:
             state.owed = 1
-        if not (state.owed and state.magazine and self._has_room(state.magazine[0])):
+        if not (state.owed and state.magazine):
             return
-        unit = state.magazine.popleft()
-        self._put(unit, self.device.pose[:3] + self._offsets[unit], stowed=False)
+        unit = state.magazine[0]
+        position = self.device.pose[:3] + self._offsets[unit]
+        if self._room and self._room.is_taken(unit, self._pose_of(unit, position)):
+            return
+        self._put(state.magazine.popleft(), position, stowed=False)
         state.owed -= 1
         state.next_feed = (state.next_feed if on_time else clock.t) + interval
         self._switch(bool(interval or state.owed))
@@ -108,9 +101,12 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
             return NEVER
         if not state.owed:
             return self.world.clock.ticks_in(state.next_feed)
-        frames = self.world.frames
-        body = self._kept_out_by
-        return NEVER if body is not None and (is_still or frames.stamps[body] <= frames.tick_version) else 0
+        return NEVER if self._room and self._room.taken_by is not None else 0
+
+    def quiet_in_glide(self, shifts: Floats, ticks: int) -> int:
+        state = self.state
+        is_held_back = state.rate and state.owed and state.magazine
+        return self._room.taken_for(shifts, ticks) if self._room and is_held_back else ticks
 
     def lose(self, unit: UnitIndex) -> None:
         """Takes a member out of the magazine for good."""
@@ -119,36 +115,6 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
     def stow(self, unit: UnitIndex) -> None:
         self._put(unit, self.slots[unit], stowed=True)
         self.state.magazine.append(unit)
-
-    def _has_room(self, unit: UnitIndex) -> bool:
-        """Whether nothing that can move is where the member would be. What it would stand on is not in its way."""
-        if self._movable is None:
-            return True
-        world = self.world
-        collisions = world.solids.world
-        own = world.solids.colliding(world.solids.of_bodies([unit]))
-        pose = self._pose_of(unit, self.device.pose[:3] + self._offsets[unit])
-        poses = collisions.poses.copy()
-        poses[own] = [compose(pose, offset) for offset in world.frames.object_offsets[own]]
-        others = self._movable & world.present
-        self._kept_out_by = None
-        while pair := collisions.first_overlap(own, others, BLOCKING_DEPTH, poses):
-            if not self._is_below(pair[1], own, poses):
-                self._kept_out_by = int(world.solids.body[pair[1]])
-                return False
-            others[pair[1]] = False
-        return True
-
-    def _is_below(self, other: int, own: Ints, poses: Floats) -> bool:
-        """Whether the member at these `poses` only stands on the object, as on a bed or a pallet, a little deep."""
-        solids = self.world.solids
-        body = solids.body[other]
-        units = self.world.fold.units
-        # A flat part would seem to stand on another that lies in the same place.
-        is_fed_too = body < len(units) and units[body].pool
-        raised = poses.copy()
-        raised[:, 2] += CONTACT_DEPTH / 10 if is_fed_too else SINKAGE
-        return solids.world.first_overlap(own, solids.mask(np.array([other])), BLOCKING_DEPTH, raised) is None
 
     def _start(self) -> None:
         self.state.owed += 1

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.bvh import Aabb
 from botrail_usd.geometry.compiling import inner_kernel, kernel
-from botrail_usd.geometry.pose_kernels import Triple, composed, load, store, turn, turn_back
+from botrail_usd.geometry.pose_kernels import Triple, load, turn, turn_back
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
 from botrail_usd.geometry.vector_kernels import along, row, scaled, set_row
-from botrail_usd.recording.tracks import log_row
 from botrail_usd.sequencer.devices.axis_motion import is_moving, slide, steady_slide
 from botrail_usd.sequencer.devices.queue_kernels import NOTHING
 from botrail_usd.sequencer.devices.zone_kernels import HALF, HALF_WIDTH, NO_BELT, RADIUS, in_zone_axes
@@ -156,39 +155,18 @@ def steady_ticks(
 
 
 @kernel
-def glide(
-    packed: PackedDrives,
-    kinds: Ints,
-    moving: Ints,
-    tick: int,
-    ticks: int,
-    dt: float,
-    dirty: Bools,
-    logged: Bools,
-    page: Floats,
-) -> None:
-    """Moves the frames `moving` on by `ticks`. If the `page` has rows, each tick's poses go there."""
+def glide(packed: PackedDrives, kinds: Ints, tick: int, ticks: int, dt: float, dirty: Bools) -> None:
+    """Moves the frames on by `ticks`. A belt's steps are added one by one, since each is rounded."""
     drives = NamedDrives(*packed)
-    local = drives.local
-    count = 0
-    for now in range(tick + 1, tick + ticks + 1):
-        for frame in moving:
-            if kinds[frame] == CARRIED:
-                belt = drives.belt_of[frame]
-                for k in range(3):
-                    local[frame, k] += drives.directions[belt, k] * drives.steps[belt]
-        if len(page) or now == tick + ticks:
-            slide(drives.moves, drives.lines, drives.sliders, now, dt, local, dirty)
-        if len(page):
-            for rider in drives.riders:
-                if kinds[rider] != STANDS:
-                    above = drives.parent[rider]
-                    carrier = load(local if drives.parent[above] == WORLD else drives.world, above)
-                    store(drives.world, rider, composed(carrier, load(local, rider)))
-            for frame in moving:
-                if logged[frame]:
-                    pose = load(local if drives.parent[frame] == WORLD else drives.world, frame)
-                    log_row(page, count, pose, now, frame, False)
-                    count += 1
-    for frame in moving:
-        dirty[frame] = True
+    slide(drives.moves, drives.lines, drives.sliders, tick + ticks, dt, drives.local, dirty)
+    for unit in range(len(drives.belt_of)):
+        if kinds[unit] == CARRIED:
+            belt = drives.belt_of[unit]
+            step = scaled(row(drives.directions, belt), drives.steps[belt])
+            x, y, z = row(drives.local, unit)
+            for _ in range(ticks):
+                x += step[0]
+                y += step[1]
+                z += step[2]
+            set_row(drives.local, unit, (x, y, z))
+            dirty[unit] = True

@@ -1,15 +1,18 @@
 """Moves a kinematic plant on to the next tick in which something may happen."""
 
+from functools import partial
+
 import numpy as np
 
 from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.sequencer.plant import Plant
-from botrail_usd.sequencer.skipping.glide_kernels import STANDS, glide, steady_ticks
+from botrail_usd.sequencer.skipping.glide_kernels import glide, steady_ticks
+from botrail_usd.sequencer.skipping.glide_poses import GLIDE_COLUMNS, describe_glide, poses_of_glide
 from botrail_usd.sequencer.skipping.horizon_kernels import clear_ticks
 
 # Finding out how long things glide costs as much as a few ticks.
 _LEAST_GLIDE = 3
-# This bounds the memory that one glide's poses take, and the roundings that add up in it.
+# This bounds the roundings that add up in one glide.
 _MOST_GLIDE = 10_000
 _MOST_PAUSE = 16
 
@@ -32,6 +35,7 @@ class Skipper:
         self._steady_ticks = RepeatedCall(steady_ticks)
         self._clear_ticks = RepeatedCall(clear_ticks)
         self._glide = RepeatedCall(glide)
+        self._describe = RepeatedCall(describe_glide)
         self._next_try = 0
         self._pause = 0
 
@@ -90,12 +94,14 @@ class Skipper:
             *plant.sensors.tables(),
             ticks,
         )
+        ticks = devices.quiet_in_glide(self._object_shifts, ticks)
         if not ticks:
             return False
-        moving = (self._kinds != STANDS).nonzero()[0]
-        rows = ticks * int(np.count_nonzero(world.logged[moving])) if world.recorder.keeps_poses else 0
-        page = world.recorder.poses.take_rows(rows)
-        self._glide.call(drives, self._kinds, moving, clock.tick, ticks, clock.dt, frames.dirty, world.logged, page)
+        if world.recorder.keeps_poses:
+            rows = np.empty((np.count_nonzero(self._kinds), GLIDE_COLUMNS))
+            self._describe.call(drives, self._kinds, world.logged, rows)
+            world.recorder.poses.add_later(partial(poses_of_glide, rows, clock.tick, ticks, clock.dt))
+        self._glide.call(drives, self._kinds, clock.tick, ticks, clock.dt, frames.dirty)
         clock.tick += ticks
         frames.update()
         world.mark_recorded()
