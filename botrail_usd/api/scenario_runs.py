@@ -10,6 +10,7 @@ from botrail_usd.sequencer.rollout import Rollout
 
 # From the best to the worst.
 ENDINGS = ("finished", "stopped safely", "ran on", "incident")
+_MOST_NAMED = 3
 
 
 def run_scenario(scenario: str, physics: Physics | None, start: Callable[[], LiveRollout]) -> tuple[str, VerdictRow]:
@@ -47,5 +48,6 @@ def _ending(rollout: Rollout) -> tuple[str, str]:
         return "finished", f"finished in {rollout.recording().cycle_ticks * rollout.clock.dt:.2f} s"
     if not rollout.is_waiting():
         return "ran on", f"ran on for {rollout.clock.t:g} s, the max_duration, with no incident"
-    steps = (f"{run.name}/{run.state.step.name}" if run.state.step else run.name for run in rollout.running)
-    return "stopped safely", f"stopped safely, in {', '.join(steps)}"
+    steps = [f"{run.name}/{run.state.step.name}" if run.state.step else run.name for run in rollout.running]
+    more = f" and {len(steps) - _MOST_NAMED} more" if len(steps) > _MOST_NAMED else ""
+    return "stopped safely", f"stopped safely, in {', '.join(steps[:_MOST_NAMED])}{more}"

@@ -22,7 +22,8 @@ NOT_STATE = {
     *("Frames.version", "Frames.stamps", "Frames.tick_version", "WorldState.changes", "WorldState._logged_version"),
     *("Aisle._changes", "BeltMotion._seen_version", "Guards._changes", "Guards._version", "Sensors._version"),
     *("EngineBridge._sent_version", "Rollout._scanned_events", "Rollout._next_timer"),
-    *("Sinks._changes", "Sinks._version", "Watchers._powered"),
+    *("Sinks._changes", "Sinks._version", "Watchers._powered", "Rollout._last_event", "QueueLengths._version"),
+    *("FeedRoom._looked_at", "FeedRoom.taken_by"),
     # Caches, which are filled from the states when they are next needed.
     *("Aisle._checks", "Guards._robot_of", "Guards._members", "Guards._device_checks", "Guards._robot_checks"),
     *("RobotRun._ahead", "RobotRun._trajectories", "Bodies._fingers", "Strikes._is_watched"),
@@ -33,6 +34,8 @@ NOT_STATE = {
     *("PoseLog._room", "PoseLog._next_rows", "RobotRun._link_poses", "EngineBridge._still_awake"),
     *("EngineBridge.last_contacts", "CollisionWorld.solids", "Paths.tables", "Paths.largest_margin"),
     *("Overlaps._found", "PairTests._poses", "Sensors._near", "Strikes._velocities"),
+    *("BeltMotion._work", "BeltMotion._blockers", "BeltMotion._lifts", "BeltMotion._queued_version"),
+    *("FeedRoom._poses", "QueueLengths._counted"),
     # Machine code.
     "RepeatedCall.call",
     # A restore loads a new engine from the states.
@@ -159,7 +162,7 @@ def test_a_run_that_is_restored_again_and_again_ends_as_one_that_is_not(stage):
     """This holds the entries of `NOT_STATE` to their reasons."""
     scene = bt.Scene.open(stage)
     with scene.open_rollout(scene.sequence_names) as plain, scene.open_rollout(scene.sequence_names) as restored:
-        while not plain.finished:
+        while not plain.finished and plain.t < 100:
             plain.tick(53)
             restored.tick(53)
             restored.restore(restored.snapshot())

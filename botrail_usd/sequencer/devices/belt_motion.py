@@ -50,7 +50,7 @@ class BeltMotion:
         self._move_up = RepeatedCall(move_up)
         self._support = BeltSupport(world, belts)
         self._twins = TwinStrands(world, belts, self._support)
-        self._has_queued = False
+        self._queued_version = -1
         self._carry = RepeatedCall(carry)
         self._seen_version = -1
 
@@ -69,6 +69,8 @@ class BeltMotion:
             # A belt that starts or turns back has to look at the units that stand still, too.
             self._seen_version = -1
             self._world.clock.events += 1
+        if self._queued_version >= 0:
+            self._forget_blockers()
         steps[row] = step
         self.state.running = int(np.count_nonzero(steps))
         if self._physics:
@@ -97,15 +99,12 @@ class BeltMotion:
 
     def advance(self) -> None:
         state = self.state
-        if self._has_queued:
-            self._has_queued = False
-            self._blockers[:] = NOTHING
         if not state.running:
             return
         world = self._world
         frames = world.frames
         self._support.update(self._seen_version)
-        self._has_queued = self._carry.call(
+        has_queued = self._carry.call(
             self._zones,
             self._directions,
             state.steps,
@@ -127,8 +126,10 @@ class BeltMotion:
             have_moved = frames.stamps[: len(state.belt_of)] > self._seen_version
             self._twins.carry(have_moved & world.state.free & (state.belt_of == NO_BELT), state.steps)
         self._seen_version = frames.version
-        if self._has_queued:
+        if has_queued:
             self._move_queues()
+        elif self._queued_version >= 0:
+            self._forget_blockers()
 
     def _move_queues(self) -> None:
         """Gates, and the parts on other belts, have moved by now."""
@@ -152,4 +153,17 @@ class BeltMotion:
             frames.state.local,
             frames.dirty,
         )
-        self._move_up.call(solids.world.solids, solids.world.placement, solids.world.leaves, queues, self._lifts)
+        self._move_up.call(
+            solids.world.solids,
+            solids.world.placement,
+            solids.world.leaves,
+            queues,
+            self._lifts,
+            frames.stamps,
+            self._queued_version,
+        )
+        self._queued_version = frames.version
+
+    def _forget_blockers(self) -> None:
+        self._blockers[:] = NOTHING
+        self._queued_version = -1

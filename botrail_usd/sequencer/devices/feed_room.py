@@ -27,6 +27,14 @@ class FeedRoom:
         self._world = world
         self._movable = solids.collides & solids.mask(solids.of_bodies(np.array(bodies, dtype=np.int64)))
         self._poses = solids.world.poses.copy()
+        self._looked_at = -1
+
+    def is_still_taken(self) -> bool:
+        """Whether what took the room at the last look has not moved since."""
+        if self.taken_by is None:
+            return False
+        world = self._world
+        return bool(world.frames.stamps[world.solids.body[self.taken_by[1]]] <= self._looked_at)
 
     def is_taken(self, unit: UnitIndex, pose: Pose) -> bool:
         world = self._world
@@ -35,6 +43,7 @@ class FeedRoom:
         for index in own.tolist():
             self._poses[index] = compose(pose, world.frames.object_offsets[index])
         self.taken_by = None
+        self._looked_at = world.frames.version
         for index in own.tolist():
             others = self._movable & world.present
             while pair := solids.world.first_overlap(np.array([index]), others, BLOCKING_DEPTH, self._poses):

@@ -245,25 +245,36 @@ def _base_to_do(queues: NamedQueues, owner: int) -> int:
 
 @kernel
 def move_up(
-    packed: PackedSolids, placed: PlacedParts, leaves: Ints, packed_queues: PackedQueues, lifts: Floats
+    packed: PackedSolids,
+    placed: PlacedParts,
+    leaves: Ints,
+    packed_queues: PackedQueues,
+    lifts: Floats,
+    stamps: Ints,
+    version: int,
 ) -> None:
     """Moves each stack after those that it follows, so that a row of parts that touch starts as one.
 
-    `lifts` (units,) is room to work in.
+    `lifts` (units,) is room to work in. A lone part that was blocked in the last call, at this `version` of the frames'
+    `stamps`, is not looked at again until it or its blocker has moved.
     """
     solids = NamedSolids(*packed)
     placement = NamedPlacement(*placed)
     queues = NamedQueues(*packed_queues)
     work = queues.work
     for unit in range(len(work)):
-        queues.blockers[unit] = NOTHING
-        work[unit, BASE] = NOTHING
-        if work[unit, ORIGIN] != NOTHING:
+        blocker = queues.blockers[unit]
+        is_alone = work[unit, BASE] == unit and work[unit, ON_TOP] == NOTHING
+        work[unit, ON_TOP] = NOTHING
+        work[unit, PROGRESS] = _TO_DO
+        if work[unit, ORIGIN] == NOTHING:
+            queues.blockers[unit] = NOTHING
+            work[unit, BASE] = NOTHING
+        elif not is_alone or blocker == NOTHING or max(stamps[unit], stamps[queues.bodies[blocker]]) > version:
+            queues.blockers[unit] = NOTHING
             carrier, sunk = _look_below(solids, placement, leaves, queues, unit)
             lifts[unit] = sunk + CONTACT_DEPTH
             work[unit, BASE] = unit if carrier == NOTHING else carrier
-            work[unit, ON_TOP] = NOTHING
-            work[unit, PROGRESS] = _TO_DO
     for unit in range(len(work)):
         base = work[unit, BASE]
         if base not in (NOTHING, unit):
@@ -277,7 +288,10 @@ def move_up(
         work[first, HOLDS_UP] = NOTHING
         while base != NOTHING:
             work[base, PROGRESS] = _BEGUN
-            share, blocker = _free_share(solids, placement, leaves, queues, base, lifts[base])
+            share = 0.0
+            blocker = queues.blockers[base]
+            if blocker == NOTHING or queues.dirty[queues.bodies[blocker]]:
+                share, blocker = _free_share(solids, placement, leaves, queues, base, lifts[base])
             ahead = _base_to_do(queues, blocker)
             if ahead != NOTHING:
                 work[ahead, HOLDS_UP] = base

@@ -84,7 +84,7 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         on_time = bool(interval) and not state.owed and clock.tick >= clock.ticks_in(state.next_feed)
         if on_time:
             state.owed = 1
-        if not (state.owed and state.magazine):
+        if not (state.owed and state.magazine) or (self._room and self._room.is_still_taken()):
             return
         unit = state.magazine[0]
         position = self.device.pose[:3] + self._offsets[unit]
