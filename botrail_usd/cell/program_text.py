@@ -17,6 +17,7 @@ from botrail_usd.limits import MAX_NESTING
 T = TypeVar("T")
 # These optional arguments are written without their names.
 _UNNAMED = ("value", "obj")
+_EXPRESSION_NODES = (ast.Compare, ast.BinOp, ast.BoolOp, ast.UnaryOp)
 
 
 def word_of(kind: type[Term]) -> str:
@@ -105,7 +106,8 @@ def _call(node: ast.expr, depth: int) -> Term:
     if depth > MAX_NESTING:
         raise BotrailError(f"conditions nest more than {MAX_NESTING} deep")
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
-        raise BotrailError('it must be one call of the bt.seq vocabulary, such as signal("eye"), with no prefix')
+        hint = '; an expression is written as expr("n > 0")' if isinstance(node, _EXPRESSION_NODES) else ""
+        raise BotrailError(f'it must be one call of the bt.seq vocabulary, such as signal("eye"), with no prefix{hint}')
     word = node.func.id
     if word not in seq.__all__:
         raise BotrailError(f"{word!r} is not in the bt.seq vocabulary; {suggestion(word, seq.__all__)}")

@@ -51,6 +51,7 @@ class Expr(Term):
 
     @cached_property
     def is_random(self) -> bool:
+        """Whether it has a distribution."""
         return any(isinstance(each, Operation) and each.word in DRAWS for each in branches_of(self.formula))
 
 

@@ -78,7 +78,7 @@ def test_a_bad_expression_names_its_cause(text, cause):
 
 WORDS = st.sampled_from(
     [
-        *("n", "ready", "m", "true", "0", "1", "2.5", "-1", "1e308", "1e999", "1j", "9" * 400, "None", "...", "ｎ"),
+        *("n", "ready", "m", "true", "0", "1", "2.5", "-1", "1e308", "1e999", "1j", "9" * 400, "None", "...", "é"),
         *("+", "-", "*", "/", "//", "%", "**", "<", "==", "<<", "@", "~", ":=", ".", ",", "(", ")", "[", "]", "="),
         *("and", "or", "not", "if", "else", "is", "in", "for", "lambda", "await", "yield", "*", "'", '"n"', "f'{n}'"),
         *("min(", "sqrt(", "round(", "value(", "normal(", "lognormal(", "triangular(", "exponential(", "\0", "\\", "#"),

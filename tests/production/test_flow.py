@@ -34,7 +34,7 @@ def test_an_edge_during_a_pass_ends_the_loop():
 def test_a_bake_of_an_endless_loop_says_what_to_use():
     scene = bt.Scene()
     scene.sequence("p").loop().step("s", [], seq.elapsed(1))
-    with pytest.raises(bt.SequenceTimeout, match="loops for ever.*simulate_for"):
+    with pytest.raises(bt.SequenceTimeout, match=r"loops for ever.*simulate_for"):
         scene.simulate_sequence("p")
 
 

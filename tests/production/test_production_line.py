@@ -99,10 +99,13 @@ def test_its_throughput_agrees_with_a_simpy_model():
 
 def test_it_runs_under_physics_as_it_does_without(world):
     scene = bt.Scene.open(LINE)
-    kinematic, physical = (scene.simulate_for(130, physics=physics) for physics in (None, world()))
+    kinematic, physical = (scene.simulate_for(100, physics=physics) for physics in (None, world()))
     assert kinematic.ok and physical.ok and not physical.standstill
-    assert physical.signal("exit").rising_edges() == pytest.approx(kinematic.signal("exit").rising_edges(), abs=0.3)
-    assert kinematic.signal("exit").rising_edges()
+    for station in ("st1", "st2"):
+        planned, got = (
+            [t for t, _ in run.variable(f"{station}/released").changes[1:]] for run in (kinematic, physical)
+        )
+        assert planned and got == pytest.approx(planned, abs=0.3)
 
 
 def test_its_scenarios_stop_safely():

@@ -67,7 +67,15 @@ class BehaviourWriter:
                     targets = (new for old in relationship.GetForwardedTargets() for new in self._relocated(old))
                     set_targets(spec, relationship.GetName(), dict.fromkeys(targets))
             self._restate_text(prim, spec)
+        self._name_robots_of_motions()
         write_anchors(root, self._fold, self._simulation, self._moved, self._riding)
+
+    def _name_robots_of_motions(self) -> None:
+        """A motion may leave out the only robot of its own cell, but the cells are one here."""
+        cell = self._fold.cell
+        for name, motion in cell.motions.items():
+            spec = self._layer.GetPrimAtPath(self._moved[self._name_index.paths["motion"][name]])
+            set_ours(spec, "motion", robot=[self._moved[Sdf.Path(cell.robots[motion.robot].path)]])
 
     def _write_implied(self, root: Sdf.PrimSpec) -> None:
         fold, bodies = self._fold, self._simulation.bodies
