@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from botrail_usd.api.scene.scene import Scene
     from botrail_usd.api.timeline import Timeline
     from botrail_usd.cell import seq
+    from botrail_usd.cell.task import Task
     from botrail_usd.folding.options import Physics
     from botrail_usd.studies.sweep import sweep
     from botrail_usd.viewer.studio import studio
@@ -40,6 +41,7 @@ __all__ = [
     "RobotCollision",
     "Scene",
     "SequenceTimeout",
+    "Task",
     "Timeline",
     "capture",
     "seq",
@@ -54,6 +56,7 @@ _HOMES = {
     "Plugin": "api.plugins.plugin",
     "Robot": "api.robot",
     "Scene": "api.scene.scene",
+    "Task": "cell.task",
     "Timeline": "api.timeline",
     "studio": "viewer.studio",
     "sweep": "studies.sweep",

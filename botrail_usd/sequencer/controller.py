@@ -8,8 +8,8 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.errors import BotrailError
 from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.programs.random_stream import RandomStream
 from botrail_usd.sequencer.programs.validation import check_term
-from botrail_usd.sequencer.programs.variables import RandomStream
 from botrail_usd.sequencer.robots.joint_moves import Move
 
 

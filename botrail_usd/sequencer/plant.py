@@ -1,12 +1,13 @@
 """The plant: everything that controllers command and read. It is the running cell without its programs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import assert_never
 
 import numpy as np
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.indices import UnitIndex
+from botrail_usd.cell.programs import MotionPlan
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.riding import WORLD
@@ -22,13 +23,16 @@ from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.programs.variables import Variables
 from botrail_usd.sequencer.robots.fingers import parts_between
 from botrail_usd.sequencer.robots.grasps import Grasps
-from botrail_usd.sequencer.robots.joint_moves import Move
+from botrail_usd.sequencer.robots.joint_moves import Move, PlannedMove
 from botrail_usd.sequencer.robots.planning import Upcoming, in_world
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.state import State
 from botrail_usd.sequencer.world.sensors import Sensors
 from botrail_usd.sequencer.world.steered_bodies import SteeredBodies
 from botrail_usd.sequencer.world.world_state import WorldState
+
+# Is told of each motion that has been planned, with its goals in the world.
+PlanListener = Callable[[WorldState, MotionPlan, PlannedMove], None]
 
 
 class Plant:
@@ -45,6 +49,7 @@ class Plant:
         """`driven` names the robots that a program moves. An engine takes the `pinned` units as kinematic bodies."""
         world = WorldState(fold, dt)
         self.world = world
+        self.on_plan: PlanListener | None = None
         self.robots = {name: RobotRun(robot, world) for name, robot in fold.cell.robots.items()}
         self.physics = EngineBridge(world, self.robots, options, driven, pinned) if options else None
         self.watch = Watchers(world, self.robots, self.physics)
@@ -186,7 +191,10 @@ class Plant:
             case terms.Motion():
                 motion = in_world(self.world, action)
                 robot = self.robots[motion.robot]
-                return robot.start_motion(motion, self.grasps.carried_by(robot), upcoming)
+                move = robot.start_motion(motion, self.grasps.carried_by(robot), upcoming)
+                if self.on_plan:
+                    self.on_plan(self.world, motion, move)
+                return move
             case terms.Ramp():
                 robot = self.robot(action.robot)
                 targets = {joint: terms.known(target) for joint, target in action.targets.items()}

@@ -9,8 +9,8 @@ from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.geometry.transforms import Bools, Floats
 from botrail_usd.sequencer.controller import Controller, ControllerState
 from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.programs.random_stream import RandomStream
 from botrail_usd.sequencer.programs.validation import driven_robot
-from botrail_usd.sequencer.programs.variables import RandomStream
 from botrail_usd.sequencer.robots.run import RobotRun
 
 # The name of a plugin's hook, and the plugin's place in their order.

@@ -26,7 +26,7 @@ from botrail_usd.sequencer.hooks import TickHook
 from botrail_usd.sequencer.incidents.unfinished import note_error, note_unfinished_moves
 from botrail_usd.sequencer.measure.loads import LoadGauge
 from botrail_usd.sequencer.measure.recording import RunFacts, incidents_so_far, recording_so_far
-from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.plant import PlanListener, Plant
 from botrail_usd.sequencer.programs.breakdowns import Breakdowns
 from botrail_usd.sequencer.programs.run import ProgramRun
 from botrail_usd.sequencer.programs.validation import check_programs, driven_robots
@@ -83,6 +83,7 @@ class Rollout:
         max_duration: float,
         physics: Physics | None,
         seed: int = 0,
+        on_plan: PlanListener | None = None,
     ) -> None:
         """`max_duration` caps the time of the programs, and not that of the world."""
         self._dt = values.positive("dt", dt)
@@ -105,6 +106,7 @@ class Rollout:
         self._last_tick = self.clock.ticks_in(max_duration)
         self.recorded_ticks = self._last_tick + self.clock.ticks_in(physics.settle if physics else 0.0)
         check_programs(programs, fold.cell)
+        self.plant.on_plan = on_plan
         try:
             self.plant.start()
             self.breakdowns.start()

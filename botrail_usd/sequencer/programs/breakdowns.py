@@ -7,8 +7,8 @@ from botrail_usd.cell.programs import Program
 from botrail_usd.errors import BotrailError
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.programs.random_stream import RandomStream
 from botrail_usd.sequencer.programs.validation import Written, written_by
-from botrail_usd.sequencer.programs.variables import RandomStream
 
 
 @dataclass

@@ -11,7 +11,7 @@ from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.controller import Controller, ControllerState
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.cursor import Cursor, Level, takes_no_time
-from botrail_usd.sequencer.programs.variables import RandomStream
+from botrail_usd.sequencer.programs.random_stream import RandomStream
 
 # Jumps, or loops in loops, that take this many steps at one instant would never end.
 _MOST_STEPS_AT_ONCE = 100_000

@@ -1,6 +1,5 @@
-"""The variables of a run, its random streams, and the working out of expressions."""
+"""The variables of a run, and the working out of expressions."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -8,25 +7,10 @@ from botrail_usd.cell import seq, terms
 from botrail_usd.cell.expressions import evaluate, with_draws_made
 from botrail_usd.cell.program_text import word_of
 from botrail_usd.errors import BotrailError
+from botrail_usd.sequencer.programs.random_stream import RandomStream
 from botrail_usd.sequencer.world.world_state import WorldState
 
 T = TypeVar("T", bound=terms.Term)
-_BITS = 52
-
-
-@dataclass
-class RandomStream:
-    """Random numbers that depend only on the `seed`, on the `owner`, and on how many were `drawn` before."""
-
-    seed: int
-    owner: str
-    drawn: int = 0
-
-    def draw(self) -> float:
-        """A number between 0 and 1, and never one of those two."""
-        self.drawn += 1
-        digest = hashlib.blake2b(f"{self.seed} {self.drawn} {self.owner!a}".encode(), digest_size=8).digest()
-        return ((int.from_bytes(digest) >> (64 - _BITS)) + 0.5) / (1 << _BITS)
 
 
 @dataclass

@@ -158,7 +158,7 @@ class RobotRun:
             state.command = state.positions
             self._record_command()
 
-    def start_motion(self, motion: MotionPlan, carried: tuple[Carried, ...], upcoming: Upcoming = tuple) -> Move:
+    def start_motion(self, motion: MotionPlan, carried: tuple[Carried, ...], upcoming: Upcoming = tuple) -> PlannedMove:
         """Plans around the world as it stands now, with the objects that the robot has `carried`."""
         label = f"motion {motion.name!r}"
         self._refuse_unplannable(label)
@@ -172,7 +172,8 @@ class RobotRun:
         self.state.latest_plan = PlannedMove(
             label, joints, clock.tick, end, trajectory.duration, trajectory, motion.name
         )
-        return self._begin(self.state.latest_plan)
+        self._begin(self.state.latest_plan)
+        return self.state.latest_plan
 
     def set_rate(self, rate: float) -> None:
         """Goes on at this share of its speed, or brakes along its path at zero."""
