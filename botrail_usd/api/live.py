@@ -25,6 +25,7 @@ from botrail_usd.recording.incidents import Incident, as_error, summary
 from botrail_usd.sequencer.live_terms import LiveTerms
 from botrail_usd.sequencer.measure.observables import Observables, ObservablesHook
 from botrail_usd.sequencer.measure.recording import incidents_so_far
+from botrail_usd.sequencer.robots.jumps import set_joint_state
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.rollout import Rollout
 from botrail_usd.sequencer.world.body_rows import BodyOrder
@@ -129,7 +130,7 @@ class LiveRollout:
         self._rollout.require_open()
         return self._rollout.snapshot()
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: Snapshot, exact: bool = True) -> None:
         """Returns to a snapshot, time and recording included. It also revives a rollout that an error has ended.
 
         A kinematic run then repeats to the bit. Under physics, restores repeat each other to the bit, and stay close
@@ -137,8 +138,10 @@ class LiveRollout:
 
         Args:
             snapshot: From `snapshot` of any rollout with the same stage, programs, `dt` and physics.
+            exact: False resets the running engine in place, which is many times faster. Under physics the run then
+                stays close to an exact restore, but not to the bit. After an error or a structural edit, it is exact.
         """
-        self._rollout.restore(snapshot)
+        self._rollout.restore(snapshot, values.flag("restore: exact", exact))
 
     @property
     def body_names(self) -> list[str]:
@@ -258,6 +261,26 @@ class LiveRollout:
         """
         command = self._joint_command("command_velocities", velocities, robot)
         self._rollout.python.command_velocities(*command)
+
+    def set_joint_state(
+        self, positions: JointValues, velocities: JointValues | None = None, robot: str | None = None
+    ) -> None:
+        """Puts joints somewhere at once, with their command and with what the robot holds.
+
+        The jump is no incident, but ending it inside something is. It takes those joints over from ramps and earlier
+        commands, and leaves the power as it is.
+
+        Args:
+            positions: A whole joint vector, or some joints by name, in radians and metres.
+            velocities: A rate for every joint, or for some by name, in rad/s and m/s. A joint that is given a position
+                and no rate is at rest. A powered servo brakes a joint that no command moves on.
+            robot: The robot's name. It may be left out if the cell has only one.
+        """
+        run, placed, goal = self._joint_command("set_joint_state: positions", positions, robot)
+        _, sped, rates = self._joint_command(
+            "set_joint_state: velocities", {} if velocities is None else velocities, robot
+        )
+        set_joint_state(self._rollout.plant, run, placed, goal, placed | sped, rates)
 
     def set_powered(self, powered: bool, robot: str | None = None) -> None:
         """Cuts a simulated robot's power, or restores it. An idle robot then holds the pose that it has sunk to.
@@ -409,6 +432,19 @@ class LiveRollout:
         """
         wanted = values.pose(f"set_pose({name!r})", position, quaternion)
         self._editor.place(name, wanted[:3], None if quaternion is None else wanted[3:])
+
+    def set_physics(self, name: str, mass: float | None = None, friction: float | None = None) -> None:
+        """Changes the mass or the friction of a body in the engine. What is left out stays as it is.
+
+        Args:
+            name: A unit. For friction alone, it may also be a `robot/link`.
+            mass: In kg, for a unit that the engine moves. The inertia is scaled with it.
+            friction: The coefficient of friction of all its surfaces. A belt has that of the unit that it lies on.
+        """
+        what = f"set_physics({values.name('set_physics: name', name)!r})"
+        mass = None if mass is None else values.positive(f"{what}: mass", mass)
+        friction = None if friction is None else values.not_negative(f"{what}: friction", friction)
+        self._editor.set_physics(name, mass, friction)
 
     def set_velocity(self, name: str, linear: Vector = (0.0, 0.0, 0.0), angular: Vector = (0.0, 0.0, 0.0)) -> None:
         """Sets the velocity of a unit that the engine moves.

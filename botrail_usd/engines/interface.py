@@ -6,10 +6,13 @@ would move it: its belt starts, its support leaves, or something pushes it. An e
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from botrail_usd.folding.world import Articulation
+from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
 
 
@@ -48,6 +51,15 @@ class Engine(ABC):
         """Advances one tick of `dt`."""
 
     @abstractmethod
+    def reset(self, poses: Floats, articulations: Sequence[Articulation]) -> None:
+        """Goes on as if the world had just been loaded like this: at rest and awake, with no belt running, and with
+        nothing grasped, ignored or absent. Gravity, masses and frictions stay. The world has no joint that can break.
+
+        `poses` is (bodies, 7), and has the static bodies and the belts where they are. The `articulations` are the
+        loaded ones, but for their coordinates and their power.
+        """
+
+    @abstractmethod
     def contacts(self) -> Contacts: ...
 
     @abstractmethod
@@ -66,6 +78,14 @@ class Engine(ABC):
 
     @abstractmethod
     def set_gravity(self, gravity: tuple[float, float, float]) -> None: ...
+
+    @abstractmethod
+    def set_inertial(self, body: int, inertial: Inertial) -> None:
+        """Gives a dynamic body without a joint another mass. `inertial` is the loaded one, scaled."""
+
+    @abstractmethod
+    def set_friction(self, body: int, friction: float) -> None:
+        """Changes the friction of a body whose colliders are all of one material."""
 
     @abstractmethod
     def set_present(self, body: int, present: bool) -> None:

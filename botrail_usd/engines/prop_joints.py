@@ -40,16 +40,28 @@ def _ends(world: World, joint: BodyJoint, poses: Floats) -> list[Pose]:
     ]
 
 
+def joint_change(world: World, joint: BodyJoint, poses: Floats) -> Pose:
+    """How far the joint has moved from where `world` has it: the pose of its second end in its first."""
+    return relative(*_ends(world, joint, poses))
+
+
+def joint_value(world: World, joint: BodyJoint, poses: Floats) -> float:
+    """The same as an angle or a length. It is zero for a joint that is neither a hinge nor a slide."""
+    freedom = joint.freedom
+    change = joint_change(world, joint, poses)
+    if freedom.kind != "revolute":
+        return float(change[0]) if freedom.kind == "prismatic" else 0.0
+    # Poses do not count whole turns, so this takes the angle nearest to where the joint belongs.
+    home = freedom.spring.position if freedom.spring else 0.0
+    if math.isfinite(freedom.upper - freedom.lower):
+        home = (freedom.lower + freedom.upper) / 2
+    return home + math.remainder(2 * math.atan2(change[3], change[6]) - home, math.tau)
+
+
 def _moved(world: World, joint: BodyJoint, poses: Floats) -> BodyJoint:
     freedom, spring = joint.freedom, joint.freedom.spring
-    first, second = _ends(world, joint, poses)
-    change = relative(first, second)
-    value = float(change[0]) if freedom.kind == "prismatic" else 0.0
-    if freedom.kind == "revolute":
-        # Poses do not count whole turns, so this takes the angle nearest to where the joint belongs.
-        limited = math.isfinite(freedom.upper - freedom.lower)
-        home = (freedom.lower + freedom.upper) / 2 if limited else spring.position if spring else 0.0
-        value = home + math.remainder(2 * math.atan2(change[3], change[6]) - home, math.tau)
+    _, second = _ends(world, joint, poses)
+    value = joint_value(world, joint, poses)
     spring = replace(spring, position=spring.position - value) if spring else None
     lower, upper = freedom.lower - value, freedom.upper - value
     return replace(joint, freedom=replace(freedom, pose=second, lower=lower, upper=upper, spring=spring))

@@ -200,5 +200,9 @@ class JointTrack:
         after = self.positions[bisect_right(self.ticks, tick) - 1]
         if fraction == 1.0:
             return after.copy()
-        before = self.positions[bisect_left(self.ticks, tick) - 1]
+        first = bisect_left(self.ticks, tick)
+        before = self.positions[first - 1]
+        if first < len(self.ticks) and self.ticks[first] == tick:
+            # A tick's later samples are jumps at its end.
+            after = self.positions[first]
         return before + fraction * (after - before)

@@ -95,11 +95,18 @@ class Plant:
         """Starts after its states have been loaded from a time when there were `known` units."""
         self.world.resume(known)
         self.devices.resume()
+        for robot in self.robots.values():
+            robot.resume()
         self.sensors.look_again()
         self.watch.resume(known)
         if self.physics:
             self.physics.resume(known)
         self.start()
+
+    def sense_edit(self) -> None:
+        """Brings the sensors and the queues' lengths up to date with what the caller has just changed."""
+        self.sensors.read_after_edit()
+        self.devices.queues.count()
 
     def close(self) -> None:
         if self.physics:
@@ -114,6 +121,8 @@ class Plant:
             watch.after_jumps()
         world.clock.tick += 1
         frames.begin_tick()
+        if world.state.jumped:
+            self._stir_the_jumped()
         if self.movers.state.running:
             self.movers.advance(motion_inputs)
         self.devices.advance()
@@ -254,6 +263,14 @@ class Plant:
         on_cups = {run.state.unit for run in self.devices.by_name.values() if isinstance(run, SuctionRun)}
         held = [unit for unit, hold in self.world.state.held.items() if hold.robot == name and unit not in on_cups]
         return [unit for unit in held if not self.world.fold.units[unit].mount]
+
+    def _stir_the_jumped(self) -> None:
+        """The watchers look only at what moves. A robot that has jumped may be inside something, and stand still."""
+        world = self.world
+        for name in world.state.jumped:
+            robot = self.robots[name]
+            world.frames.dirty[robot.base + 1 : robot.base + len(robot.model.links)] = True
+        world.state.jumped.clear()
 
     def _advance_robots(self) -> None:
         speeds = self.watch.speeds

@@ -32,7 +32,7 @@ from botrail_usd.sequencer.programs.run import ProgramRun
 from botrail_usd.sequencer.programs.validation import check_programs, driven_robots
 from botrail_usd.sequencer.python_controller import PythonController
 from botrail_usd.sequencer.skipping.skipper import Skipper
-from botrail_usd.sequencer.world.snapshot import Snapshot, detached
+from botrail_usd.sequencer.world.snapshot import Snapshot, detached, has_structure
 
 _TICKS_BETWEEN_FORGETTING = 500
 _TICKS_BETWEEN_LOOKS = 100
@@ -56,7 +56,7 @@ class StructuralEdits:
 class Rollout:
     """A plant and its controllers, ticked together.
 
-    A restore and a structural edit build a new plant, and load the states into it. So `plant`, `clock` and the
+    An exact restore and a structural edit build a new plant, and load the states into it. So `plant`, `clock` and the
     controllers are not to be kept across ticks.
 
     Attributes:
@@ -253,15 +253,23 @@ class Rollout:
         if edits.additions or edits.pinned or edits.grasps:
             fold = with_grasps(with_additions(plant.world.fold, edits.additions), edits.grasps)
             self._resume(self._now(), fold, self._pinned | edits.pinned)
+            if edits.additions:
+                self.plant.sense_edit()
 
     def snapshot(self) -> Snapshot:
         self.update()
         return detached(self._now())
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: Snapshot, exact: bool = True) -> None:
+        """Unless it is to be `exact`, the plant and its engine are kept if they can be."""
         if not isinstance(snapshot, Snapshot) or not same_model(snapshot.origin, self._origin):
             raise BotrailError("restore takes a snapshot of a rollout with the same stage, programs, dt and physics")
-        self._resume(detached(snapshot), snapshot.fold, snapshot.pinned)
+        if exact or not self.is_open or not has_structure(snapshot, self.plant.world.fold, self._pinned):
+            self._resume(detached(snapshot), snapshot.fold, snapshot.pinned)
+            return
+        if self.plant.physics and snapshot.options:
+            self.plant.physics.take_options(snapshot.options)
+        self._load(detached(snapshot))
 
     def recording(self) -> Recording:
         if self.plant.world.state.placed:
@@ -314,10 +322,13 @@ class Rollout:
         self.python = PythonController(self.plant, self._seed)
         self.programs = [ProgramRun(program, self.plant, self._seed) for program in self._definitions]
         self.breakdowns = Breakdowns(self._definitions, self.plant, self._seed)
+        self._pinned = pinned
+        self._forget_scans()
+
+    def _forget_scans(self) -> None:
         self._skipper = None
         self._last_event = 0
         self.running = self.programs
-        self._pinned = pinned
         self._scanned_events = -1
         self._next_timer = 0
 
@@ -343,8 +354,15 @@ class Rollout:
         """Goes on from `snapshot`, which is used up, in a new plant of `fold`."""
         # First, since some engines hold only one world at a time.
         self.close()
-        self.edits = StructuralEdits()
         self._build(fold, snapshot.options, pinned)
+        self._load(snapshot)
+
+    def _load(self, snapshot: Snapshot) -> None:
+        """Goes on from `snapshot`, which is used up, in the present plant."""
+        # If the engine fails, the plant is neither here nor there.
+        self.is_open = False
+        self.edits = StructuralEdits()
+        self._forget_scans()
         state.load(self._states(), snapshot.states)
         state.load({"recorder": self.plant.world.recorder}, {"recorder": snapshot.recorder})
         self.plant.resume(len(snapshot.fold.units))

@@ -5,7 +5,6 @@ that can be made again from the states. `tests/sequencer/test_snapshots.py` hold
 """
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any, ClassVar, Protocol
 
 
@@ -22,5 +21,6 @@ States = Mapping[str, State]
 def load(running: States, saved: States) -> None:
     """Fills the `running` states in place. They take over what `saved` holds, so it is not to be used again."""
     for name, state in running.items():
-        for field in fields(state):
-            setattr(state, field.name, getattr(saved[name], field.name))
+        loaded = saved[name]
+        for field in state.__dataclass_fields__:
+            setattr(state, field, getattr(loaded, field))

@@ -52,12 +52,17 @@ class BeltSlip:
         self._velocities = velocities
         self._dt = dt
         self._inertias = np.ones((len(poses), 2))
-        for body, rigid in loaded.rigids.items():
+        for body in loaded.rigids:
             if body != GROUND:
-                self._inertias[body] = rigid.mass, rigid.moments.min()
+                self.weigh(body)
         self.sliding: Ints = _NO_PARTS
         self._loads: list[_Load] = []
         self._placed: set[int] = set()
+
+    def weigh(self, body: int) -> None:
+        """Takes in the mass that the body has now."""
+        rigid = self._loaded.rigids[body]
+        self._inertias[body] = rigid.mass, rigid.moments.min()
 
     def forget(self, body: int) -> None:
         """Disregards the last contacts of a body that has been put somewhere else."""

@@ -1,11 +1,14 @@
 """What Bullet has no setting for, as forces: a body without weight, and the damping of one link of a multibody."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from botrail_usd.engines.bullet.client import BASE, Client
 from botrail_usd.engines.bullet.loading import LoadedWorld
 from botrail_usd.folding.world import Body, World
 from botrail_usd.geometry.mass import principal_axes
+from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Bools, invert, rotate
 
 
@@ -20,6 +23,10 @@ class BodyForces:
             for index, body in enumerate(world.bodies)
             if body.kind in ("dynamic", "link") and body.inertial and (body.weightless or self._is_damped(index, body))
         }
+
+    def set_inertial(self, body: int, inertial: Inertial) -> None:
+        if body in self._bodies:
+            self._bodies[body] = replace(self._bodies[body], inertial=inertial)
 
     def begin_substep(self, step: float, free: Bools) -> None:
         """`free` marks the bodies of their own that are in this step."""

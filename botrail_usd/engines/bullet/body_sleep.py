@@ -48,11 +48,17 @@ class BodySleep:
         self._local = np.array([np.concatenate(bounds(body.colliders)) for body in world.bodies]).reshape(-1, 6)
         self._radii = np.linalg.norm(np.maximum(-self._local[:, :3], self._local[:, 3:]), axis=1)
         self._strides = np.maximum((self._local[:, 3:] - self._local[:, :3]).min(axis=1) / 4, _SHORTEST_STRIDE)
-        self._masses = np.array([body.inertial.mass if body.inertial else 1.0 for body in world.bodies], dtype=float)
+        self.masses = np.array([body.inertial.mass if body.inertial else 1.0 for body in world.bodies], dtype=float)
         self.boxes = np.zeros((count, 6))
+        self._window_ticks = max(1, round(_WINDOW / dt))
+        self.reset()
+
+    def reset(self) -> None:
+        """Takes in the present poses, and forgets how long anything has rested."""
+        count = len(self._poses)
         self.update_boxes(np.arange(count))
-        self._ticks, self._window_ticks = 0, max(1, round(_WINDOW / dt))
-        self._windows = np.column_stack((poses, np.full(count, math.inf), np.zeros(count)))
+        self._ticks = 0
+        self._windows = np.column_stack((self._poses, np.full(count, math.inf), np.zeros(count)))
         self._disturbed = np.zeros(count, dtype=bool)
 
     def update_boxes(self, bodies: Ints) -> None:
@@ -92,7 +98,7 @@ class BodySleep:
             strides = max(strides, math.hypot(*self._velocities[base, :3]) * self._dt / _FLOATING_STRIDE)
         iterations = _ITERATIONS if layers <= _LOW_STACK else _ITERATIONS * layers // 2
         if len(sliding):
-            burden = queue_burden(sliding, bodies, self.boxes, self._masses)
+            burden = queue_burden(sliding, bodies, self.boxes, self.masses)
             iterations = max(iterations, round(_ITERATIONS * math.sqrt(burden)))
             strides = max(strides, min(burden / _BURDEN_PER_SUBSTEP, _MOST_QUEUE_SUBSTEPS))
         substeps = math.ceil(min(max(strides, layers / _LOW_STACK), _MOST_SUBSTEPS))

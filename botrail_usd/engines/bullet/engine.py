@@ -1,5 +1,7 @@
 """The PyBullet engine."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,8 @@ from botrail_usd.engines.bullet.multibody import Multibody
 from botrail_usd.engines.bullet.robot_sleep import RobotSleep, finish_waking, is_cheap_to_wake
 from botrail_usd.engines.interface import Contacts, Engine
 from botrail_usd.engines.quiet import silenced
-from botrail_usd.folding.world import World
+from botrail_usd.folding.world import GROUND, Articulation, World
+from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, make_pose
 
 _DEFAULT_SUBSTEPS = 1
@@ -111,6 +114,34 @@ class BulletEngine(Engine):
                 robot.place_links(self.poses)
             body_sleep.update_boxes(self._links)
 
+    def reset(self, poses: Floats, articulations: Sequence[Articulation]) -> None:
+        loaded = self._loaded
+        for body in (*self._grasps.welded, *self._grasps.held):
+            self._grasps.end(body)
+        self._grasps.ignore_nothing()
+        self._kinematic_bodies.halt_all()
+        self._absent.clear()
+        self._pushes.clear()
+        self._twists.clear()
+        self._points = []
+        self.poses[:] = poses
+        self.velocities.fill(0.0)
+        self.awake.fill(False)
+        for body, rigid in loaded.rigids.items():
+            if body != GROUND and self._world.bodies[body].kind in ("dynamic", "kinematic"):
+                rigid.set_pose(self.poses[body])
+                self._assign(body)
+                rigid.forget_contacts()
+        for mechanism in loaded.mechanisms:
+            mechanism.take_poses(self.poses)
+        for robot, articulation in zip(loaded.robots, articulations, strict=True):
+            robot.reset(articulation, self.poses[articulation.first_body])
+        self._body_sleep.reset()
+        self._edited.fill(False)
+        self._bound_jointed()
+        if self._friction_modes:
+            self._friction_modes.reset()
+
     def contacts(self) -> Contacts:
         return summed_contacts(self._points, self._loaded.body_of)
 
@@ -144,6 +175,26 @@ class BulletEngine(Engine):
         self._edited |= self._body_sleep.free | self._body_sleep.asleep
         for articulation in range(len(self._loaded.robots)):
             self._active_robot(articulation)
+
+    def set_inertial(self, body: int, inertial: Inertial) -> None:
+        self._wake_around(body)
+        rigid = self._loaded.rigids[body]
+        rigid.set_mass(inertial.mass)
+        if self._body_sleep.free[body]:
+            rigid.free()
+        self._body_sleep.masses[body] = inertial.mass
+        self._belt_slip.weigh(body)
+        self._forces.set_inertial(body, inertial)
+
+    def set_friction(self, body: int, friction: float) -> None:
+        self._wake_around(body)
+        self._disturb(body)
+        for handle in self._loaded.handles[body]:
+            self._client.changeDynamics(*handle, lateralFriction=math.sqrt(friction))
+        # A contact point keeps the friction that it was made with.
+        self._loaded.forget_contacts(body)
+        if self._friction_modes:
+            self._friction_modes.set_friction(self._loaded.handles[body], friction)
 
     def set_present(self, body: int, present: bool) -> None:
         if present == (body not in self._absent):

@@ -41,10 +41,20 @@ class FrictionModes:
                 groups = by_material(body.colliders) if len(handles) > 1 else [body.colliders]
                 for handle, colliders in zip(handles, groups, strict=True):
                     self._surfaces[handle] = _surface(colliders, rank)
+        self.reset()
+
+    def reset(self) -> None:
+        """Sets the frictions anew, for the bodies that touch now."""
         for handle, surface in self._surfaces.items():
             self._set(handle, math.sqrt(surface.friction))
-        client.performCollisionDetection()
-        self.follow(client.getContactPoints())
+        self._client.performCollisionDetection()
+        self.follow(self._client.getContactPoints())
+
+    def set_friction(self, handles: Sequence[Handle], friction: float) -> None:
+        for handle in handles:
+            self._surfaces[handle] = self._surfaces[handle]._replace(friction=friction)
+            del self._factors[handle]
+        self.reset()
 
     def follow(self, points: Sequence[Any]) -> None:
         """`points` is a result of `getContactPoints`."""

@@ -43,17 +43,22 @@ class BulletGrasps:
             self._ignored.setdefault(body, {})[group] = ignored
             self._filter(body)
 
+    def ignore_nothing(self) -> None:
+        for body, groups in self._ignored.items():
+            for group in groups:
+                self.set_ignored(body, group, False)
+
     def begin_substep(self, step: float) -> None:
         """Turns a welded part's weight into velocity, since Bullet's weld overlooks the forces on the part."""
         client = self._client
         for body in self._welds:
-            uid, inertial = self._loaded.rigids[body].ids[0], self._bodies[body].inertial
-            assert inertial is not None
+            rigid = self._loaded.rigids[body]
+            uid = rigid.ids[0]
             if self._bodies[body].weightless:
                 continue
             centre, linear = client.getBasePositionAndOrientation(uid)[0], client.getBaseVelocity(uid)[0]
             client.resetBaseVelocity(uid, [v + g * step for v, g in zip(linear, self.gravity, strict=True)])
-            client.applyExternalForce(uid, BASE, [-inertial.mass * g for g in self.gravity], centre, client.WORLD_FRAME)
+            client.applyExternalForce(uid, BASE, [-rigid.mass * g for g in self.gravity], centre, client.WORLD_FRAME)
 
     def _filter(self, body: int) -> None:
         """Restates the pairs that were ever ignored, for which Bullet no longer looks at the bodies' own filters."""

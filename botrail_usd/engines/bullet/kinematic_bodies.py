@@ -39,6 +39,13 @@ class KinematicBodies:
             self.driven.remove(body)
             self._stop(body)
 
+    def halt_all(self) -> None:
+        """Also stops the belts."""
+        for body in (*self._targets, *self.driven):
+            self.halt(body)
+        for belt in list(self._belts):
+            self.run_belt(belt, np.zeros(3), np.zeros(3))
+
     def run_belt(self, belt: int, linear: Floats, angular: Floats) -> None:
         if np.any(linear) or np.any(angular):
             if belt not in self._belts:

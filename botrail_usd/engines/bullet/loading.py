@@ -68,6 +68,14 @@ class LoadedWorld:
         for a, b in layers.pairs:
             self.set_colliding(a, b, False)
 
+    def forget_contacts(self, body: int) -> None:
+        if body in self.rigids:
+            self.rigids[body].forget_contacts()
+        elif body in self.jointed:
+            self.jointed[body].forget_contacts()
+        else:
+            next(robot for robot in self.robots if body in robot.bodies).forget_contacts()
+
     def set_colliding(self, a: int, b: int, colliding: bool) -> None:
         """Overrules the pair's collision filters from now on, unless the world keeps the two apart."""
         colliding = colliding and not kept_apart(self._apart, a, b)

@@ -19,7 +19,7 @@ from botrail_usd.engines.bullet.light_links import inertia_about
 from botrail_usd.engines.bullet.robot_urdf import link_inertial, link_name, twin_name
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.mass import principal_axes
-from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, invert, relative, rotate
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, invert, relative, rotate
 from botrail_usd.motion.linkage import closing_value
 
 _HOLDING_FORCE = 1e9
@@ -69,6 +69,13 @@ class ClosedLoops:
     def begin_substep(self, step: float) -> None:
         for motor in self._motors:
             motor.begin_substep(step)
+
+    def follow_poses(self, poses: Floats) -> None:
+        """Puts each twin where its link is, at rest. `poses` are the links'."""
+        for twin, loop in self._twins:
+            self._client.resetJointState(self._id, twin, closing_value(loop, poses), 0.0)
+        for motor in self._motors:
+            motor.forget_load()
 
     def follow_rates(self) -> None:
         """Makes each twin move with its link, after the rates of the robot's own joints were set."""

@@ -13,11 +13,11 @@ from botrail_usd.engines.bullet.client import BASE, MOBILE, UNTOUCHABLE, Client
 from botrail_usd.engines.bullet.joint_motor import JointMotor
 from botrail_usd.engines.bullet.materials import surface
 from botrail_usd.engines.bullet.urdf import UrdfLoader, joint_element
-from botrail_usd.engines.prop_joints import joint_rate
+from botrail_usd.engines.prop_joints import joint_change, joint_rate, joint_value
 from botrail_usd.folding.world import GROUND, Body, BodyJoint, World
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
-from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, invert, relative, rotate, transform_points
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, invert, relative, rotate, transform_points
 
 _WELD_FORCE = 1e9
 _X = (1.0, 0.0, 0.0)
@@ -78,6 +78,7 @@ class Mechanism:
         self.links: dict[int, int] = {}
         self.centres: dict[int, Pose] = {}
         self._motors: list[JointMotor] = []
+        self._filters: dict[int, tuple[int, int]] = {}
         self._world, self._root = world, tree[0].body
         self._joints = {
             index[f"n{i}"]: BodyJoint("", tree[link.parent].body, link.body, link.freedom)
@@ -88,7 +89,8 @@ class Mechanism:
         for i, (link, body) in enumerate(zip(tree, bodies, strict=True)):
             own, solid = index[f"n{i}"], bool(body.colliders) and not link.is_twin
             client.changeDynamics(self.id, own, **surface(body.colliders))
-            client.setCollisionFilterGroupMask(self.id, own, *(MOBILE if solid else UNTOUCHABLE))
+            self._filters[own] = MOBILE if solid else UNTOUCHABLE
+            client.setCollisionFilterGroupMask(self.id, own, *self._filters[own])
             if link.is_twin:
                 ends = self.id, self.links[link.body], self.id, own
                 weld = client.createConstraint(*ends, client.JOINT_FIXED, _ORIGIN, _ORIGIN, _ORIGIN)
@@ -104,6 +106,26 @@ class Mechanism:
     def begin_substep(self, step: float) -> None:
         for motor in self._motors:
             motor.begin_substep(step)
+
+    def forget_contacts(self) -> None:
+        for link, collisions in self._filters.items():
+            self._client.setCollisionFilterGroupMask(self.id, link, *collisions)
+
+    def take_poses(self, poses: Floats) -> None:
+        """Stands at rest, as nearly as the joints allow at the bodies' rows of `poses`."""
+        client = self._client
+        if self._root != GROUND:
+            centre = compose(poses[self._root], self.centres[self._root]).tolist()
+            client.resetBasePositionAndOrientation(self.id, centre[:3], centre[3:])
+        for link, joint in self._joints.items():
+            if joint.freedom.kind == "spherical":
+                turn = joint_change(self._world, joint, poses)[3:].tolist()
+                client.resetJointStateMultiDof(self.id, link, turn, _ORIGIN)
+            else:
+                client.resetJointState(self.id, link, joint_value(self._world, joint, poses), 0.0)
+        for motor in self._motors:
+            motor.forget_load()
+        self.forget_contacts()
 
     def take_velocities(self, poses: Floats, velocities: Floats) -> None:
         """Moves as nearly as the joints allow with the bodies' rows of `velocities`."""

@@ -41,10 +41,11 @@ class Multibody:
         for i in index.values():
             client.setJointMotorControl2(self.id, i, client.VELOCITY_CONTROL, force=0.0)
             client.setCollisionFilterGroupMask(self.id, i, *UNTOUCHABLE)
+        self._filters = {}
         for i, link, mobile in zip(self.links, links, self.mobile, strict=True):
             client.changeDynamics(self.id, i, frictionAnchor=1, **surface(link.colliders))
-            collisions = (MOBILE if mobile else IMMOVABLE) if link.colliders else UNTOUCHABLE
-            client.setCollisionFilterGroupMask(self.id, i, *collisions)
+            self._filters[i] = (MOBILE if mobile else IMMOVABLE) if link.colliders else UNTOUCHABLE
+        self.forget_contacts()
         self._couple_joints(index)
         self.servo = Servo(articulation, _drive_inertias(articulation, stated), self._motor_drives, self._motor_ratios)
         self._loops = ClosedLoops(client, self.id, model, links, index)
@@ -59,6 +60,25 @@ class Multibody:
     @property
     def asleep(self) -> bool:
         return self.efforts_asleep is not None
+
+    def reset(self, articulation: Articulation, base: Pose) -> None:
+        """Stands at rest with the coordinates, the command and the power of `articulation`."""
+        self.positions = articulation.coordinates
+        self.velocities = np.zeros(len(self.positions))
+        self.idle_ticks = 0
+        if articulation.base != "fixed":
+            self.set_pose(base)
+        self._place_joints(self.positions)
+        if articulation.model.loops:
+            poses = np.tile(base, (len(self.links), 1))
+            forward(self._tables, self.positions, poses)
+            self._loops.follow_poses(poses)
+        self.servo.reset(articulation)
+        self.forget_contacts()
+
+    def forget_contacts(self) -> None:
+        for i, collisions in self._filters.items():
+            self._client.setCollisionFilterGroupMask(self.id, i, *collisions)
 
     def set_motors(self, step: float, remaining: float) -> None:
         self._loops.begin_substep(step)
@@ -96,28 +116,33 @@ class Multibody:
         self._client.resetBaseVelocity(self.id, linear.tolist(), angular.tolist())
 
     def set_rates(self, rates: Floats) -> None:
-        client, model = self._client, self.articulation.model
         self.velocities = np.array(rates, dtype=float)
-        joints = zip(self.links[1:], model.joints, model.full_coupling[0] @ self.velocities, strict=True)
-        rotors = [(i, self.velocities[drive]) for drive, i in self._rotors.items()]
-        for i, rate in [*((i, rate) for i, joint, rate in joints if joint.kind != "fixed"), *rotors]:
-            client.resetJointState(self.id, i, client.getJointState(self.id, i)[0], rate)
+        if self._moving:
+            values = [[state[0]] for state in self._client.getJointStates(self.id, self._moving)]
+            joint_rates = (self.articulation.model.full_coupling[0] @ self.velocities)[self._moving_rows]
+            all_rates = np.concatenate((joint_rates, self.velocities[list(self._rotors)]))
+            self._client.resetJointStatesMultiDof(self.id, self._moving, values, all_rates[:, None].tolist())
         self._loops.follow_rates()
+
+    def _place_joints(self, coordinates: Floats) -> None:
+        """Also stops them, and turns the rotors back to zero."""
+        if self._moving:
+            matrix, offsets = self.articulation.model.full_coupling
+            values = (matrix @ coordinates + offsets)[self._moving_rows, None].tolist() + [[0.0]] * len(self._rotors)
+            self._client.resetJointStatesMultiDof(self.id, self._moving, values, [[0.0]] * len(values))
 
     def _couple_joints(self, index: dict[str, int]) -> None:
         """Sets the start pose, gears rotors and mimics to their joints, and chooses the joints that have motors."""
         model, drives = self.articulation.model, self.articulation.drives
-        matrix, offsets = model.full_coupling
-        for i, joint, value in zip(
-            self.links[1:], model.joints, matrix @ self.articulation.coordinates + offsets, strict=True
-        ):
-            if joint.kind != "fixed":
-                self._client.resetJointState(self.id, i, value)
         self._coordinates = [self.links[model.joints.index(joint) + 1] for joint in model.coordinates]
         self._actuated = self._coordinates[: model.dof]
         leaders = [joint.name for joint in model.coordinates]
         motors = [(i, drive, 1.0) for drive, i in enumerate(self._actuated)]
         self._rotors = {drive: index[rotor_name(drive)] for drive in range(model.dof) if rotor_name(drive) in index}
+        # The joints that move, by their places in the model; and Bullet's indices for those, and then for the rotors.
+        self._moving_rows = [row for row, joint in enumerate(model.joints) if joint.kind != "fixed"]
+        self._moving = [*(self.links[row + 1] for row in self._moving_rows), *self._rotors.values()]
+        self._place_joints(self.articulation.coordinates)
         for drive, rotor in self._rotors.items():
             self._gear(rotor, self._actuated[drive], gearRatio=-1.0)
         for i, joint in zip(self.links[1:], model.joints, strict=True):

@@ -75,6 +75,11 @@ class Rigid:
             client.changeDynamics(uid, BASE, mass=0.0, activationState=client.ACTIVATION_STATE_SLEEP)
         self._set_filter(self._immovable if present else UNTOUCHABLE)
 
+    def set_mass(self, mass: float) -> None:
+        """The inertia is scaled with it. Bullet is told by the next `free`."""
+        self.moments = self.moments * (mass / self.mass)
+        self.mass = mass
+
     def set_pose(self, pose: Pose) -> None:
         """Also stops the body."""
         # A belt is put back in the same place before every step.

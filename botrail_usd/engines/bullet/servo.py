@@ -39,6 +39,11 @@ class Servo:
         self._drives, self._ratios, self._motors = drives, ratios, np.zeros((2, len(drives)))
         self._targets, self._rates = self._rows[:, _TARGET], self._rows[:, _RATE]
 
+    def reset(self, articulation: Articulation) -> None:
+        self.powered = articulation.powered
+        self._rows[:, _TARGET] = articulation.positions
+        self._rows[:, [_RATE, _TRIM, _BRAKE]] = 0.0
+
     def command(self, positions: Floats, velocities: Floats) -> None:
         self._targets[:], self._rates[:] = positions, velocities
 

@@ -31,9 +31,22 @@ class BodyTables:
             if paths.root is None
         }
         links = stage.prop_links
-        self.stop(
-            [i for i, body in enumerate(world.bodies) if (body.kind == "dynamic" and i not in links) or i in lone]
-        )
+        self._loose = [
+            i for i, body in enumerate(world.bodies) if (body.kind == "dynamic" and i not in links) or i in lone
+        ]
+        self._kinematic = [i for i, body in enumerate(world.bodies) if body.kind == "kinematic"]
+        self.stop(self._loose)
+
+    def reset(self, poses: Floats) -> None:
+        """Puts all but the links and the belts at their rows of `poses`, at rest and awake."""
+        if not self._paths:
+            return
+        self.look_ahead(np.zeros(0, np.int64), np.zeros(0))
+        if bodies := self._loose + self._kinematic:
+            self._poses.values[self.rows[bodies]] = poses[bodies]
+            self._poses.write(self.rows[bodies])
+        self.stop(self._loose)
+        self.wake(np.array(self._loose, np.int64))
 
     def read_poses(self) -> Singles:
         return self._poses.read() if self._paths else np.zeros((0, 7), np.float32)
@@ -62,6 +75,12 @@ class BodyTables:
             self._velocities.values[self.rows[bodies]] = 0.0
             self._velocities.write(self.rows[bodies])
 
+    def set_mass(self, body: int, mass: float) -> None:
+        """The inertia is scaled with it."""
+        masses, inertias, inertias_per_kg = self._weights
+        self._write(masses, body, mass)
+        self._write(inertias, body, inertias_per_kg[self.rows[body]] * mass)
+
     def set_simulated(self, body: int, simulated: bool) -> None:
         self._write(self._disabled, body, not simulated)
 
@@ -76,6 +95,13 @@ class BodyTables:
     @cached_property
     def _disabled(self) -> Table:
         return self._table("DISABLE_SIMULATION")
+
+    @cached_property
+    def _weights(self) -> tuple[Table, Table, Floats]:
+        """The masses, the inertias, and the inertias for one kilogram, which keep rounding from adding up."""
+        masses = self._table("MASS")
+        inertias = self._table("INERTIA")
+        return masses, inertias, inertias.read().astype(np.float64) / masses.read().reshape(-1, 1)
 
     @cached_property
     def _wrenches(self) -> Table:

@@ -1,19 +1,23 @@
 """PhysX as an `Engine`. It loads the simulation stage, and reaches the runtime only through a driver."""
 
 import weakref
+from collections.abc import Sequence
 
 import numpy as np
 
 from botrail_usd.engines.interface import NO_CONTACTS, Contacts, Engine
+from botrail_usd.engines.physx.bases import Bases
 from botrail_usd.engines.physx.bodies import BodyTables
 from botrail_usd.engines.physx.driver import OvphysxDriver
 from botrail_usd.engines.physx.grasps import PhysxGrasps
+from botrail_usd.engines.physx.materials import Frictions
 from botrail_usd.engines.physx.neighbours import Neighbours
 from botrail_usd.engines.physx.props import PropLinks
-from botrail_usd.engines.physx.protocol import Driver, Table
+from botrail_usd.engines.physx.protocol import Driver
 from botrail_usd.engines.physx.readout import Readout
 from botrail_usd.engines.physx.servos import Servos
-from botrail_usd.folding.world import World
+from botrail_usd.folding.world import Articulation, World
+from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
 from botrail_usd.usd.simulation.mechanisms import articulated_joints
 from botrail_usd.usd.simulation.stage import SCENE, take_strengths, write_simulation_stage
@@ -57,16 +61,13 @@ class PhysxEngine(Engine):
         self._neighbours = Neighbours(world)
         self._props = PropLinks(driver, world, stage)
         self._grasps = PhysxGrasps(driver, world, stage)
-        self._bases: dict[int, Table] = {}
+        self._frictions = Frictions(driver, world, stage)
+        self._bases = Bases(driver, world, stage)
         self._servos: dict[int, Servos] = {}
         self._target_paths = list(stage.bodies)
         for index, (articulation, robot) in enumerate(zip(world.articulations, stage.robots, strict=True)):
             if articulation.model.coordinates:
                 self._servos[index] = Servos(driver, world, articulation, robot)
-            if articulation.base != "fixed" and robot.root is not None:
-                self._bases[articulation.first_body] = base = driver.table("ARTICULATION_ROOT_VELOCITY", [robot.root])
-                # Undoes the driver's warm-up.
-                base.write()
             if robot.anchor is not None:
                 self._target_paths[articulation.first_body] = robot.anchor
 
@@ -79,8 +80,15 @@ class PhysxEngine(Engine):
         self._ticks = 0
         self._fall = 0.0
         self._contacts = NO_CONTACTS
+        # An edit takes milliseconds, and most belts are started again after a reset. So stopping waits for the step.
+        self._belts_to_stop: set[int] = set()
+        self._is_all_awake = False
 
     def step(self) -> None:
+        while self._belts_to_stop:
+            self.set_surface_velocity(min(self._belts_to_stop), np.zeros(3), np.zeros(3))
+        self._grasps.finish_reset()
+        self._is_all_awake = False
         if self._ticks % max(1, int(_WAKE_INTERVAL / self._dt)) == 0:
             for belt in self._surfaces:
                 self._wake_near(belt)
@@ -109,6 +117,30 @@ class PhysxEngine(Engine):
             self.poses[body], self.awake[body] = self._targets[body], True
         self._targets.clear()
         self._wrenches.clear()
+
+    def reset(self, poses: Floats, articulations: Sequence[Articulation]) -> None:
+        self._grasps.reset()
+        self._belts_to_stop = set(self._surfaces)
+        self._targets.clear()
+        self._wrenches.clear()
+        for body in sorted(self._absent):
+            self._tables.set_simulated(body, True)
+        self._absent.clear()
+        self._free[:] = [body.kind in ("dynamic", "link") for body in self._world.bodies]
+        self.awake[:] = self._free
+        self.poses[:] = poses
+        self._sent[:] = self.poses
+        self.velocities.fill(0.0)
+        self._tables.reset(self.poses)
+        self._props.take_poses(self.poses)
+        self._bases.take_poses(self.poses)
+        for index, servos in self._servos.items():
+            servos.reset(articulations[index])
+        self._readout.reset()
+        self._ticks = 0
+        self._fall = 0.0
+        self._contacts = NO_CONTACTS
+        self._is_all_awake = True
 
     def contacts(self) -> Contacts:
         return self._contacts
@@ -140,9 +172,8 @@ class PhysxEngine(Engine):
             return
         self.velocities[body], self.awake[body] = velocity, True
         self._fall = max(self._fall, -velocity[2])
-        if body in self._bases:
-            self._bases[body].values[0] = velocity
-            self._bases[body].write()
+        if body in self._bases.bodies:
+            self._bases.set_velocity(body, velocity)
         elif body in self._stage.prop_links:
             self._props.take_velocity(body, self.poses, self.velocities)
         else:
@@ -154,6 +185,14 @@ class PhysxEngine(Engine):
         direction = np.array(gravity) / strength if strength else np.array([0.0, 0.0, -1.0])
         self._driver.edit(SCENE, {"physics:gravityDirection": direction, "physics:gravityMagnitude": strength})
         self._wake(np.flatnonzero(self._free))
+
+    def set_inertial(self, body: int, inertial: Inertial) -> None:
+        self._tables.set_mass(body, inertial.mass)
+        self._wake_near(body)
+
+    def set_friction(self, body: int, friction: float) -> None:
+        self._frictions.set(body, friction)
+        self._wake_near(body)
 
     def set_present(self, body: int, present: bool) -> None:
         if present == (body not in self._absent):
@@ -170,6 +209,7 @@ class PhysxEngine(Engine):
             self.place(body, self._targets[body])
 
     def set_surface_velocity(self, belt: int, linear: Floats, angular: Floats) -> None:
+        self._belts_to_stop.discard(belt)
         surface, at_rest = (*map(float, linear), *map(float, angular)), (0.0,) * 6
         if surface == self._surfaces.get(belt, at_rest):
             return
@@ -261,7 +301,8 @@ class PhysxEngine(Engine):
         self._driver.set_kinematic_targets(tuple(self._target_paths[body] for body in bodies), poses, turning=turning)
 
     def _wake_near(self, body: int) -> None:
-        self._wake(self._neighbours.near(body, self.poses))
+        if not self._is_all_awake:
+            self._wake(self._neighbours.near(body, self.poses))
 
     def _wake(self, bodies: Ints) -> None:
         self._tables.wake(bodies[self._free[bodies] & ~self._links[bodies]])

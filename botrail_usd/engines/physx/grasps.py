@@ -19,6 +19,19 @@ class PhysxGrasps:
         self._welded: dict[int, str] = {}
         self._welds = dict(stage.welds)
         self._ignored: dict[str, set[int]] = defaultdict(set)
+        # An edit takes milliseconds, so those that a reset calls for wait until it is clear that they are needed.
+        self._to_heed: set[tuple[int, str]] = set()
+
+    def reset(self) -> None:
+        """Ends every grasp. What is ignored goes on being so until `finish_reset`."""
+        for body in sorted({*self._welded, *self.held}):
+            self.end(body)
+        self._to_heed = {(body, group) for group, bodies in self._ignored.items() for body in bodies}
+
+    def finish_reset(self) -> None:
+        """Switches back on the collisions that have not been ignored again since `reset`."""
+        while self._to_heed:
+            self.set_ignored(*min(self._to_heed), False)
 
     def begin(self, body: int, carrier: int, carrier_from_body: Pose) -> None:
         paths, driver = self._stage.bodies, self._driver
@@ -42,6 +55,7 @@ class PhysxGrasps:
 
     def set_ignored(self, body: int, group: str, ignored: bool) -> bool:
         """Returns whether that changed anything."""
+        self._to_heed.discard((body, group))
         if ignored == (body in self._ignored[group]):
             return False
         self._ignored[group] ^= {body}

@@ -54,6 +54,15 @@ class Readout:
     def contacts(self) -> ContactReader:
         return self._view.contacts
 
+    def reset(self) -> None:
+        """Starts afresh, after all bodies were put somewhere."""
+        if self._narrow is not self._whole:
+            self._narrow.close()
+        self._narrow = self._view = self._whole
+        self._last[:] = self._tables.read_poses()
+        self._stirred[:] = self._restless
+        self._ticks = 0
+
     def begin_tick(self) -> None:
         self._ticks += 1
         if self._ticks % _TICKS_BETWEEN_REVIEWS or not self._narrows:

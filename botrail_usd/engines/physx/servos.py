@@ -27,6 +27,7 @@ class Servos:
         driven = list(drive_gains(world, articulation, powered=True))
         moving = [i for i, joint in enumerate(model.joints) if joint.kind != "fixed"]
         self._coupling = model.full_coupling[0][moving]
+        self._coupled_offsets = model.full_coupling[1][moving]
         self._columns, self._driven, self._coordinates = (
             np.array([columns.index(paths.joints[joint].rpartition("/")[2]) for joint in joints], dtype=np.int64)
             for joints in (moving, driven, map(model.joints.index, model.coordinates))
@@ -45,6 +46,15 @@ class Servos:
                 self._tables["VELOCITY_TARGET"].values[0, column] = joint.spring.velocity
         # Undoes the driver's warm-up.
         self._tables["VELOCITY"].write()
+
+    def reset(self, articulation: Articulation) -> None:
+        """Stands at rest with the coordinates, the command and the power of `articulation`."""
+        table = self._tables["POSITION"]
+        table.values[0, self._columns] = self._coupling @ articulation.coordinates + self._coupled_offsets
+        table.write()
+        self.set_rates(np.zeros(len(self._coordinates)))
+        self.set_powered(articulation.powered)
+        self.command(articulation.positions, np.zeros(len(self._positions)))
 
     def command(self, positions: Floats, velocities: Floats) -> None:
         self._positions[:], self._velocities[:] = positions, velocities

@@ -81,6 +81,12 @@ class DeviceRun(Generic[D, Command]):
         """Brakes, and ends its move where it comes to rest."""
         raise NotImplementedError(f"a {self.device.noun} declares can_abandon, and its run cannot")
 
+    def resume(self) -> None:
+        """Forgets what it had worked out from a state that has been replaced."""
+
+    def robot_jumped(self, robot: str) -> None:
+        """To be called when a robot's joints were put somewhere at once, which is no motion."""
+
     def advance(self) -> None:
         """Moves the device, before the robots and the engine move."""
 

@@ -82,6 +82,7 @@ class BeltMotion:
         added = len(self._world.fold.units) - len(state.belt_of)
         state.belt_of = np.append(state.belt_of, np.full(added, NO_BELT))
         self._twins.forget()
+        self._forget_blockers()
         self._seen_version = -1
 
     def tables(self) -> tuple[Floats, Floats, Floats, Bools, Bools, Ints, Ints]:

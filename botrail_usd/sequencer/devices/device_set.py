@@ -83,6 +83,8 @@ class DeviceSet:
 
     def resume(self) -> None:
         self.belt_motion.resume()
+        for run in self.by_name.values():
+            run.resume()
 
     def advance(self) -> None:
         """Moves the axes, the other devices that are due, and then the loads of the belts."""

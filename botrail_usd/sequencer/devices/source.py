@@ -75,6 +75,10 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
             state.next_feed = now + state.wait_left / rate
         state.rate = rate
 
+    def resume(self) -> None:
+        if self._room:
+            self._room.taken_by = None
+
     def conclude(self) -> None:
         clock = self.world.clock
         state = self.state

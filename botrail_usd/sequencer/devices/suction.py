@@ -87,6 +87,15 @@ class SuctionRun(DeviceRun[SuctionCup, terms.Switch]):
             return 0
         return min(state.sealing[1] if state.sealing else NEVER, state.releasing[0] if state.releasing else NEVER)
 
+    def robot_jumped(self, robot: str) -> None:
+        state = self.state
+        if robot != self._link.robot or state.unit is None:
+            return
+        if state.load:
+            state.load.track = []
+        if state.releasing:
+            state.releasing = (state.releasing[0], self.world.frames.pose(state.unit)[:3].copy())
+
     def _switch_off(self) -> None:
         state = self.state
         clock = self.world.clock

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from botrail_usd.cell.indices import UnitIndex
-from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.geometry.transforms import Floats, invert, transform_points
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -34,7 +33,7 @@ class SuctionLoad:
 
     @classmethod
     def of(cls, world: WorldState, robot: RobotRun, unit: UnitIndex, cup: Floats) -> "SuctionLoad":
-        inertial = unit_inertial(world.cell.tree, world.fold.units[unit])
+        inertial = world.inertial_of(unit)
         link = world.state.held[unit].link
         centre = transform_points(world.frames.pose(unit), inertial.centre)
         points = transform_points(
@@ -52,6 +51,7 @@ class SuctionLoad:
 
     def force(self, world: WorldState, robot: RobotRun) -> float:
         """In N. To be called once in each tick. What presses the part against the cup does not count."""
+        self.mass = world.state.masses.get(self.unit, self.mass)
         centre, cup = self._commanded(world, robot)
         self.track = [*self.track[-2:], centre]
         if self.picked_at is not None and np.linalg.norm(centre - self.picked_at) > _LIFTED:

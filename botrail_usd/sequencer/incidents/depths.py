@@ -47,6 +47,7 @@ class Depths:
         self._world = world
         self._robots = robots
         self._rules: PackedRules | None = None
+        self._grounds: object = None
         self._exempt: dict[Pair, float] = {}
         self._unmoved = list(robots.values())
         links = len(world.fold.body_names) - len(world.fold.units)
@@ -54,6 +55,11 @@ class Depths:
 
     def forget(self) -> None:
         self._rules = None
+
+    def resume(self) -> None:
+        """Catches up with loaded states. Most resets leave the rules as they are."""
+        if self._grounds != self._present_grounds():
+            self.forget()
 
     def exempt(self, pair: Pair) -> None:
         """Spares the kernel a pair that may always touch."""
@@ -64,8 +70,14 @@ class Depths:
         if self._unmoved:
             self._take_in_robots()
         if self._rules is None:
+            self._grounds = self._present_grounds()
             self._rules = (*NamedRules(self._object_depths(), self._world.present, self._pair_depths(), self._memory),)
         return self._rules
+
+    def _present_grounds(self) -> object:
+        """A copy of all that the rules take from the states."""
+        holds = [(unit, hold.robot, hold.touch_links) for unit, hold in self._world.state.held.items()]
+        return dict(self.state.pairs), holds, [robot.state.powered for robot in self._robots.values()]
 
     def _take_in_robots(self) -> None:
         """Finding out which of its links can meet takes a while, so it waits until a robot first moves."""

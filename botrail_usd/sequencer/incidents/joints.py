@@ -87,6 +87,12 @@ class Speeds:
         if np.isfinite(stops).any():
             self.state.stops[robot.name] = stops
 
+    def jumped(self, robot: RobotRun, joints: Bools) -> None:
+        """To be called when these joints were put somewhere at once, which has no speed."""
+        self.commanded(robot, joints, None)
+        if robot.name in self.state.commands:
+            self.state.commands[robot.name] = robot.state.command
+
     def watched_ramps(self) -> dict[str, list[RampMove]]:
         """The ramps of the watched robots. Call it before they advance, since a ramp that ends is dropped."""
         robots = self._robots

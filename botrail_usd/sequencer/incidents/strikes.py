@@ -105,9 +105,13 @@ class Strikes:
                     del self.state.touches[pair]
                     self._log.finish(self._key(pair), touch.last * world.clock.dt)
 
+    def forget_holds(self) -> None:
+        """Has the next check look again at what the robots hold."""
+        self._is_watched = None
+
     def holds_changed(self, hold: Hold) -> None:
         """A touch of the hand that ends in a grasp was the grip."""
-        self._is_watched = None
+        self.forget_holds()
         base = self._world.fold.first_link[hold.robot]
         for pair, touch in list(self.state.touches.items()):
             if pair[1] == hold.unit and pair[0] - base in hold.touch_links:

@@ -64,7 +64,10 @@ class Watchers:
         overlaps = self._overlaps.state
         overlaps.open = _renumbered(overlaps.open, objects, added)
         overlaps.from_the_start = _renumbered(overlaps.from_the_start, objects, added)
+        self.depths.resume()
+        self._powered = [robot.state.powered for robot in self._robots.values()]
         if self.strikes:
+            self.strikes.forget_holds()
             touches = self.strikes.state.touches
             self.strikes.state.touches = _renumbered(touches, known, len(self._world.fold.units) - known)
 

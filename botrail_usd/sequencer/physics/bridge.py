@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from botrail_usd.cell.devices.conveyor import Conveyor
-from botrail_usd.cell.indices import BodyIndex, UnitIndex, as_unit
+from botrail_usd.cell.indices import BodyIndex, UnitIndex, as_body, as_unit
 from botrail_usd.engines.interface import NO_CONTACTS, Engine
 from botrail_usd.engines.prop_joints import has_come_apart
 from botrail_usd.engines.registry import choose_engine, open_engine
@@ -14,13 +14,20 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.world import GROUND
-from botrail_usd.geometry.transforms import Floats, Pose
+from botrail_usd.geometry.transforms import Floats, Ints, Pose
 from botrail_usd.recording.contacts import EndedContacts, OpenContacts
 from botrail_usd.recording.recording import Hold
 from botrail_usd.recording.servos import ServoLog
+from botrail_usd.sequencer.physics.changes import change_in_place, changed_bodies
 from botrail_usd.sequencer.physics.forces import OutsideForces
 from botrail_usd.sequencer.physics.readback import BLOWN_UP_SPEED, largest_change, take_poses
-from botrail_usd.sequencer.physics.resume import Momentum, at_centre, world_as_it_stands
+from botrail_usd.sequencer.physics.resume import (
+    EnginePoses,
+    Momentum,
+    articulations_as_they_stand,
+    at_centre,
+    world_as_it_stands,
+)
 from botrail_usd.sequencer.physics.welds import Welds
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -46,6 +53,7 @@ class BridgeState:
         momentum: The engine's velocities when `note_momentum` was last called.
         last_motion: The last tick in which something that the engine moves was not at rest.
         broken: The names of the fixed joints that have broken.
+        frictions: The friction of each body that the caller has given one.
     """
 
     commands: list[SentCommand]
@@ -56,6 +64,7 @@ class BridgeState:
     momentum: Momentum | None = None
     last_motion: int = 0
     broken: set[str] = field(default_factory=set)
+    frictions: dict[BodyIndex, float] = field(default_factory=dict)
 
 
 class EngineBridge:
@@ -81,6 +90,8 @@ class EngineBridge:
         self.engine_name = choose_engine(options.engine)
         physical = PhysicalFold(world.fold, options, world.solids, pinned)
         self.engine_world = physical.without_covered_beds(physical.world(driven))
+        self._stated_bodies = self.engine_world.bodies
+        self._poses = EnginePoses(self.engine_world, world)
         self.last_contacts = NO_CONTACTS
         self._world = world
         self._robots = robots
@@ -93,6 +104,10 @@ class EngineBridge:
         }
         self._servoed = [robots[articulation.name] for articulation in self.engine_world.articulations]
         self._breakable = [joint for joint in self.engine_world.joints if joint.freedom.strength]
+        for robot, articulation in zip(self._servoed, self.engine_world.articulations, strict=True):
+            robot.servoed = True
+            robot.state.powered = articulation.powered
+            robot.state.power_cut = options.power_of(robot.name) is False
         self._share_out_bodies()
         self._sent_version = world.frames.version
         self.state = BridgeState([SentCommand(robot.state.command) for robot in self._servoed])
@@ -109,9 +124,6 @@ class EngineBridge:
         world.simulated[:] = self._owned[: len(world.simulated)]
         world.state.free &= ~world.simulated
         for robot, articulation in zip(self._servoed, self.engine_world.articulations, strict=True):
-            robot.servoed = True
-            robot.state.powered = articulation.powered
-            robot.state.power_cut = self.options.power_of(robot.name) is False
             self._mirrored[robot.base] = articulation.base == "carried"
             self._owned[robot.base] = articulation.base == "floating"
         self._has_mirrors = bool(self._mirrored.any())
@@ -126,20 +138,32 @@ class EngineBridge:
         self.state.momentum = self._momentum()
 
     def start(self) -> None:
-        """Loads the engine with the world as it stands, which after a restore is in mid-run."""
+        """Gives the engine the world as it stands, which after a restore is in mid-run.
+
+        An engine that is running is reset. A joint that has broken cannot be mended, so where any can break, the
+        engine is loaded again.
+        """
         world = self._world
         state = self.state
-        unbroken = tuple(joint for joint in self.engine_world.joints if joint.name not in state.broken)
-        loaded = world_as_it_stands(replace(self.engine_world, joints=unbroken), world, self._servoed)
-        engine = open_engine(self.engine_name, loaded, world.clock.dt, self.options.substeps)
-        self._engine = engine
+        if self._breakable:
+            self.close()
+        self._take_changes()
+        self._share_out_bodies()
+        self.last_contacts = NO_CONTACTS
+        if self._engine:
+            self._engine.reset(self._poses.now(), articulations_as_they_stand(self.engine_world, self._servoed))
+        else:
+            unbroken = tuple(joint for joint in self.engine_world.joints if joint.name not in state.broken)
+            loaded = world_as_it_stands(replace(self.engine_world, joints=unbroken), world, self._servoed)
+            self._engine = open_engine(self.engine_name, loaded, world.clock.dt, self.options.substeps)
+        engine = self._engine
         self._sent_version = world.frames.version
         for unit in world.stowed_units():
             engine.set_present(unit, False)
         if state.momentum:
-            state.momentum.give(engine, loaded, self._owned)
+            state.momentum.give(engine, self.engine_world, self._owned)
         else:
-            for body, twist in loaded.launches:
+            for body, twist in self.engine_world.launches:
                 engine.set_velocity(body, np.ravel(twist))
         for index, sent in enumerate(state.commands):
             engine.drive(index, sent.positions, np.zeros(len(sent.positions)))
@@ -156,6 +180,15 @@ class EngineBridge:
         added = len(self._world.fold.units) - known
         self.state.contacts.add_units(known, added)
         self.state.forces.add_units(known, added)
+        frictions = self.state.frictions.items()
+        self.state.frictions = {as_body(body + added * (body >= known)): friction for body, friction in frictions}
+
+    def take_options(self, options: Physics) -> None:
+        """Goes back to the options of an earlier time, which differ at most in gravity."""
+        gravity = options.gravity_over(self._world.cell.gravity)
+        if gravity != self.engine_world.gravity:
+            self.set_gravity(np.array(gravity))
+        self.options = options
 
     def close(self) -> None:
         if self._engine:
@@ -171,6 +204,33 @@ class EngineBridge:
         self.options = replace(self.options, gravity=tuple(gravity.tolist()))
         self.engine_world = replace(self.engine_world, gravity=self.options.gravity)
         self.engine.set_gravity(self.options.gravity)
+
+    def set_physics(self, body: BodyIndex, mass: float | None, friction: float | None) -> None:
+        """Only a unit that the engine moves may be given a mass."""
+        if mass is not None:
+            self._world.state.masses[as_unit(body)] = mass
+        if friction is not None:
+            self.state.frictions[body] = friction
+        self.note_momentum()
+        self._take_changes()
+        if self._engine is None:
+            self.start()
+
+    def move_robot(self, robot: RobotRun, jumped: Ints, rates: Floats) -> None:
+        """Tells the engine that the frames `jumped` are elsewhere now, with the robot's joints at these `rates`."""
+        self.note_momentum()
+        momentum = self.state.momentum
+        assert momentum is not None
+        momentum.units[jumped[jumped < len(momentum.units)]] = 0.0
+        if robot.servoed:
+            index = self._servoed.index(robot)
+            momentum.robots[index] = momentum.robots[index]._replace(joints=rates)
+            self.state.commands[index] = SentCommand(robot.state.command)
+        self.start()
+
+    def coordinate_rates(self, robot: RobotRun) -> Floats:
+        """How fast each coordinate of a servoed robot moves now."""
+        return self.engine.joint_state(self._servoed.index(robot))[1]
 
     def set_powered(self, robot: RobotRun, powered: bool) -> None:
         if powered == robot.state.powered:
@@ -267,6 +327,20 @@ class EngineBridge:
         self._engine.place(unit, pose)
         self._engine.set_present(unit, not stowed)
         self.state.contacts.taken_out.append(unit)
+
+    def _take_changes(self) -> None:
+        """Brings masses and frictions up to date with the states. An engine that cannot take them is closed."""
+        frictions = dict(self.state.frictions)
+        for belt, bed in self.belt_beds.items():
+            # A belt is of its bed's material.
+            if as_body(bed) in frictions:
+                frictions[as_body(belt)] = frictions[as_body(bed)]
+        bodies = changed_bodies(self._stated_bodies, self._world.state.masses, frictions)
+        if bodies is self.engine_world.bodies:
+            return
+        if self._engine and not change_in_place(self._engine, self.engine_world, bodies):
+            self.close()
+        self.engine_world = replace(self.engine_world, bodies=bodies)
 
     def _momentum(self) -> Momentum | None:
         if self._engine is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from botrail_usd.engines.interface import Engine
 from botrail_usd.engines.prop_joints import joints_at
-from botrail_usd.folding.world import Body, World
+from botrail_usd.folding.world import Articulation, Body, World
 from botrail_usd.geometry.transforms import Bools, Floats, Pose, rotate
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
@@ -59,7 +59,12 @@ def world_as_it_stands(start: World, world: WorldState, servoed: Sequence[RobotR
     for index in range(len(world.fold.body_names)):
         if index >= len(units) or poses[index].tobytes() != units[index].pose.tobytes():
             bodies[index] = replace(bodies[index], pose=poses[index].copy())
-    articulations = tuple(
+    articulations = articulations_as_they_stand(start, servoed)
+    return replace(start, bodies=tuple(bodies), articulations=articulations, joints=joints_at(start, poses))
+
+
+def articulations_as_they_stand(start: World, servoed: Sequence[RobotRun]) -> tuple[Articulation, ...]:
+    return tuple(
         replace(
             articulation,
             positions=robot.state.positions,
@@ -68,7 +73,24 @@ def world_as_it_stands(start: World, world: WorldState, servoed: Sequence[RobotR
         )
         for articulation, robot in zip(start.articulations, servoed, strict=True)
     )
-    return replace(start, bodies=tuple(bodies), articulations=articulations, joints=joints_at(start, poses))
+
+
+class EnginePoses:
+    """Gives the poses of `world_as_it_stands` without making a world, for an engine that is reset."""
+
+    def __init__(self, start: World, world: WorldState) -> None:
+        self._frames = world.frames
+        self._loaded = np.array([body.pose for body in start.bodies]).reshape(-1, 7)
+        self._staged = world.start_poses[: len(world.fold.units)]
+        self._bodies = len(world.fold.body_names)
+
+    def now(self) -> Floats:
+        """(bodies, 7). A unit that is where the stage has it is where it was loaded, which is on top of its belt."""
+        poses = self._loaded.copy()
+        poses[: self._bodies] = self._frames.poses[: self._bodies]
+        unmoved = np.flatnonzero((poses[: len(self._staged)] == self._staged).all(axis=1))
+        poses[unmoved] = self._loaded[unmoved]
+        return poses
 
 
 def at_centre(body: Body, pose: Pose, velocity: Floats, sense: float) -> Floats:

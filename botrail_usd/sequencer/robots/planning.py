@@ -10,7 +10,7 @@ from botrail_usd.cell.indices import as_unit
 from botrail_usd.cell.programs import Anchor, MotionPlan
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
-from botrail_usd.folding.masses import states_mass, unit_inertial
+from botrail_usd.folding.masses import states_mass
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.robots import fold_robot
 from botrail_usd.geometry.mass import combine
@@ -133,8 +133,8 @@ def _masses(world: WorldState, robot: PlacedRobot, kinematics: Kinematics) -> Mo
         if hold.robot == robot.name:
             unit = fold.units[hold.unit]
             in_link = relative(frames.pose(fold.link_body(robot.name, hold.link)), frames.pose(hold.unit))
-            parts.setdefault(hold.link, []).append((in_link, unit_inertial(fold.cell.tree, unit)))
-            if not states_mass(fold.cell.tree, unit):
+            parts.setdefault(hold.link, []).append((in_link, world.inertial_of(hold.unit)))
+            if not (states_mass(fold.cell.tree, unit) or hold.unit in world.state.masses):
                 guessed.append(unit.name)
     return MovedMasses(
         inertials={link: combine(own) for link, own in parts.items()},

@@ -150,6 +150,28 @@ class RobotRun:
         end = clock.tick + clock.ticks_in(seconds)
         self._begin(JogMove("a joint command", running, clock.tick, end, seconds, nominal, goal, speeds))
 
+    def jump(self, joints: Bools, goal: Floats) -> None:
+        """Puts the chosen `joints` and their command at `goal`, at once. If it raises, it has changed nothing."""
+        state = self.state
+        if state.tracking is not None:
+            part = self._world.fold.units[state.tracking.unit].name
+            raise BotrailError(f"the joints of {self.name!r} cannot be set while it tracks {part!r}; untrack() first")
+        coordinates = self.kinematics.coordinates(np.where(joints, goal, state.positions))
+        self._take_over(joints, "set_joint_state")
+        self._ahead = []
+        if self._world.recorder.keeps_poses:
+            # So that the recording has a jump, and no motion over the last tick.
+            self.record_posture()
+        state.nominal = np.where(joints, goal, state.nominal)
+        state.command = state.nominal
+        if self.servoed:
+            self._record_command()
+        self.stand_at(coordinates)
+
+    def resume(self) -> None:
+        """Forgets the samples of moves that its loaded state may not have."""
+        self._ahead = []
+
     def hold_here(self) -> None:
         """Commands an idle robot to where it is, and not back to where it was last told to be."""
         state = self.state

@@ -88,6 +88,7 @@ class WorldEditor:
             world.put(index, world.frames.pose(index).copy(), stowed=True)
             self._tell_engine(index, stowed=True)
         world.record(jump=True)
+        self._rollout.plant.sense_edit()
 
     def place(self, name: str, position: Floats, quaternion: Floats | None) -> None:
         """Puts the named thing there, with all of its unit. Without `quaternion` it is not turned."""
@@ -100,6 +101,7 @@ class WorldEditor:
         world.state.placed.append(unit)
         self._tell_engine(unit, stowed=False)
         world.record(jump=True)
+        self._rollout.plant.sense_edit()
 
     def set_velocity(self, name: str, velocity: Floats) -> None:
         unit = self._editable_unit(name, "given a velocity", may_be_jointed=True)
@@ -117,6 +119,24 @@ class WorldEditor:
     def set_gravity(self, gravity: Floats) -> None:
         self._rollout.require_open()
         self._rollout.current.require_physics("set_gravity").set_gravity(gravity)
+
+    def set_physics(self, name: str, mass: float | None, friction: float | None) -> None:
+        self._rollout.require_open()
+        physics = self._rollout.current.require_physics("set_physics")
+        body = self.body(name).body
+        world = self._world
+        if body < len(world.fold.units):
+            unit = world.fold.units[body]
+            if name != unit.name and len(unit.members) > 1:
+                raise BotrailError(f"set_physics: {name!r} is a piece of the rigid unit {unit.name!r}; name that")
+        elif mass is not None:
+            raise BotrailError(f"set_physics: {name!r} is a robot's link, whose mass cannot change in a run")
+        if mass is not None and not world.simulated[body]:
+            raise BotrailError(f"set_physics: no engine moves {name!r}, so it has no mass; physics_plan() says why")
+        has_surface = physics.engine_world.bodies[body].colliders or body in physics.belt_beds.values()
+        if friction is not None and not has_surface:
+            raise BotrailError(f"set_physics: {name!r} does not collide, so it has no friction")
+        physics.set_physics(body, mass, friction)
 
     def drag(self, name: str, point: Floats, target: Floats) -> bool:
         """Returns whether a force can move the body. `point` is in the frame of the named thing."""

@@ -93,11 +93,13 @@ class Frames:
     def resume(self, known: int, added: Floats) -> None:
         """Catches up with a loaded state. New units, at the poses `added`, go in behind the `known` ones."""
         state = self.state
-        state.local = np.insert(state.local, known, added, axis=0)
-        state.previous = np.insert(state.previous, known, added, axis=0)
-        renumbered = state.parent + len(added) * (state.parent >= known)
-        state.parent = np.insert(renumbered, known, np.full(len(added), WORLD))
-        self.poses[:] = np.insert(state.world, known, added, axis=0)
+        if len(added):
+            state.local = np.insert(state.local, known, added, axis=0)
+            state.previous = np.insert(state.previous, known, added, axis=0)
+            renumbered = state.parent + len(added) * (state.parent >= known)
+            state.parent = np.insert(renumbered, known, np.full(len(added), WORLD))
+            state.world = np.insert(state.world, known, added, axis=0)
+        self.poses[:] = state.world
         state.world = self.poses
         self.tick_version = -1
         # The riders are in place already, so this update moves only the collision world.

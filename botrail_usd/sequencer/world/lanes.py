@@ -46,6 +46,17 @@ class LiveLane:
         self.state.unforced = value
         self._show(value, ticks_ago)
 
+    def set_quietly(self, value: bool) -> None:
+        """Takes the value at once. No controller sees an edge until `announce`."""
+        changed_at = self.state.changed_at.copy()
+        self.set(value)
+        self.state.changed_at = changed_at
+
+    def announce(self) -> None:
+        """Makes the present value an edge."""
+        self._clock.events += 1
+        self.state.changed_at[self.state.value] = self._clock.events
+
     def _show(self, value: bool, ticks_ago: float) -> None:
         state = self.state
         if state.forced is not None:

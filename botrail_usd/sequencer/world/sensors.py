@@ -26,10 +26,12 @@ class SensorsState:
     Attributes:
         levels: (sensors,): the latest reading.
         queued: How many edges each sensor has had that its lane has not shown yet, for those that have any.
+        edited: For each sensor that an edit has switched since the last tick, the value that its lane had before.
     """
 
     levels: Bools
     queued: dict[int, int] = field(default_factory=dict)
+    edited: dict[int, bool] = field(default_factory=dict)
 
 
 class Sensors:
@@ -100,6 +102,8 @@ class Sensors:
 
     def read(self) -> None:
         """Brings the lanes up to date."""
+        if self.state.edited:
+            self._announce_edits()
         if self._lanes and self._world.frames.version != self._version:
             self._has_switched |= self._sense()
         if self._has_switched or self.state.queued:
@@ -110,6 +114,28 @@ class Sensors:
             for index, level in enumerate(self.state.levels.tolist()):
                 if level != self._lanes[index].state.unforced or extras[index] or index in queued:
                     self._show_an_edge(index, level, queued.pop(index, 0) + extras[index])
+
+    def read_after_edit(self) -> None:
+        """Gives the lanes their new values at once. The edges wait for the next tick, where controllers look."""
+        if not self._lanes:
+            return
+        state = self.state
+        before = state.levels.copy()
+        self._sense()
+        for index in np.flatnonzero(state.levels != before).tolist():
+            lane = self._lanes[index]
+            state.edited.setdefault(index, lane.state.value)
+            level = bool(state.levels[index])
+            if lane.state.unforced == level:
+                # The lane was an edge behind. That edge and this one make a pulse, which is still owed.
+                state.queued[index] = state.queued.get(index, 0) + 1
+            lane.set_quietly(level)
+
+    def _announce_edits(self) -> None:
+        for index, before in self.state.edited.items():
+            if self._lanes[index].state.value != before:
+                self._lanes[index].announce()
+        self.state.edited.clear()
 
     def _show_an_edge(self, index: int, level: bool, edges: int) -> None:
         """`edges` are owed besides the one, if any, that it takes to end at `level`."""

@@ -1,12 +1,13 @@
 """A moment of a rollout."""
 
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
+from botrail_usd.cell.equality import same_model
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.units import Fold
 from botrail_usd.recording.recorder import Recorder
+from botrail_usd.sequencer.copying import copied
 from botrail_usd.sequencer.state import States
 
 
@@ -30,6 +31,17 @@ class Snapshot:
     recorder: Recorder = field(repr=False)
 
 
+def has_structure(snapshot: Snapshot, fold: Fold, pinned: frozenset[UnitIndex]) -> bool:
+    """Whether a plant of the snapshot's stage, which was built from `fold` and `pinned`, can take its states."""
+    if snapshot.pinned != pinned:
+        return False
+    if snapshot.fold is fold:
+        return True
+    return same_model(snapshot.fold.units, fold.units) and same_model(
+        snapshot.fold.cell.tree.nodes, fold.cell.tree.nodes
+    )
+
+
 def detached(snapshot: Snapshot) -> Snapshot:
     """A copy that shares nothing that can change. The states are copied together, so what two share stays shared."""
-    return replace(snapshot, states=deepcopy(snapshot.states), recorder=deepcopy(snapshot.recorder))
+    return replace(snapshot, states=copied(snapshot.states, {}), recorder=copied(snapshot.recorder, {}))

@@ -9,11 +9,14 @@ from botrail_usd.cell.indices import FrameIndex, ObjectIndex, UnitIndex, as_unit
 from botrail_usd.cell.sensors import Delays, Watch
 from botrail_usd.cell.zones import Zone
 from botrail_usd.errors import BotrailError
+from botrail_usd.folding.additions import ADDED
 from botrail_usd.folding.allowed import AllowedPairs
+from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
-from botrail_usd.geometry.shapes import Collider, Sphere
+from botrail_usd.geometry.mass import with_mass
+from botrail_usd.geometry.shapes import Collider, Inertial, Sphere
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose
 from botrail_usd.recording.recorder import PlayChange, Recorder
 from botrail_usd.recording.recording import Hold
@@ -41,6 +44,8 @@ class Occupancy:
         anchored: The units that no belt or tray takes any more, because they have been movers.
         moving: The frames of the carriers that are moving.
         placed: The units that were put somewhere at once, or out of play, since overlaps were last looked for.
+        jumped: The robots whose joints were put somewhere at once since the last tick.
+        masses: The mass of each unit that the caller has given one, in kg.
     """
 
     free: Bools
@@ -51,6 +56,8 @@ class Occupancy:
     anchored: set[UnitIndex] = field(default_factory=set)
     moving: set[FrameIndex] = field(default_factory=set)
     placed: list[UnitIndex] = field(default_factory=list)
+    jumped: list[str] = field(default_factory=list)
+    masses: dict[UnitIndex, float] = field(default_factory=dict)
 
 
 class WorldState:
@@ -169,6 +176,11 @@ class WorldState:
         self.state.free[unit] = False
         self.changes += 1
 
+    def inertial_of(self, unit: UnitIndex) -> Inertial:
+        """In the unit's frame, with the mass that it has now."""
+        stated = unit_inertial(self.cell.tree, self.fold.units[unit])
+        return with_mass(stated, self.state.masses[unit]) if unit in self.state.masses else stated
+
     def is_stowed(self, unit: UnitIndex) -> bool:
         """Whether the unit is out of play: in a source's magazine, or removed."""
         return self.state.stowed.get(unit, False)
@@ -248,15 +260,21 @@ class WorldState:
         """(objects,): what a sensor responds to.
 
         An obstacle that does not collide is seen only if it is named itself, or if its named group has no other kind.
+        A body that was added under the name of a watched one, which was removed, is watched in its place.
         """
         solids = self.solids
+        tree = self.cell.tree
         mask = solids.collides & solids.mask(solids.obstacles if watch.nodes is None else ())
         if watch.movable_only:
             mask &= solids.mask(solids.of_bodies(self.fold.seen_by_trigger(watch)))
         for node in watch.nodes or ():
-            objects = [solids.object_of_node[index] for index in self.cell.tree.obstacles_under(node)]
+            objects = [solids.object_of_node[index] for index in tree.obstacles_under(node)]
             colliding = [index for index in objects if solids.collides[index]]
             mask[colliding or objects] = True
+            for removed in (node, *tree.obstacles_under(node)):
+                latest = tree.index[tree.nodes[removed].name]
+                if tree.nodes[latest].path.startswith(ADDED):
+                    mask[solids.object_of_node[latest]] = True
         for robot in watch.robots:
             mask[solids.links_of(robot)] = True
         return mask

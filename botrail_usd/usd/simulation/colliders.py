@@ -55,15 +55,20 @@ class ColliderWriter:
         surface = replace(material, density=0.0)
         if surface not in self._materials:
             name = f"material_{len(self._materials)}"
-            prim = define_child(scope(self._root, "Materials"), name, "Material", ["PhysicsMaterialAPI"])
-            set_attribute(prim, "physics:staticFriction", Types.Float, float(surface.friction))
-            set_attribute(prim, "physics:dynamicFriction", Types.Float, float(surface.friction))
-            set_attribute(prim, "physics:restitution", Types.Float, float(surface.restitution))
-            set_friction_mode(prim, surface.friction_mode)
-            if surface.stiffness:
-                set_compliance(prim, float(surface.stiffness), float(surface.damping or 0.0))
-            self._materials[surface] = str(prim.path)
+            self._materials[surface] = write_material(scope(self._root, "Materials"), name, surface)
         return self._materials[surface]
+
+
+def write_material(parent: Sdf.PrimSpec, name: str, material: Material) -> str:
+    """Returns its path."""
+    prim = define_child(parent, name, "Material", ["PhysicsMaterialAPI"])
+    set_attribute(prim, "physics:staticFriction", Types.Float, float(material.friction))
+    set_attribute(prim, "physics:dynamicFriction", Types.Float, float(material.friction))
+    set_attribute(prim, "physics:restitution", Types.Float, float(material.restitution))
+    set_friction_mode(prim, material.friction_mode)
+    if material.stiffness:
+        set_compliance(prim, float(material.stiffness), float(material.damping or 0.0))
+    return str(prim.path)
 
 
 def collider_paths(path: str, body: Body) -> list[str]:

@@ -16,10 +16,11 @@ from pxr import Gf, Sdf
 
 from botrail_usd.folding.layers import sort_into_layers
 from botrail_usd.folding.world import GROUND, World
+from botrail_usd.geometry.shapes import Material
 from botrail_usd.geometry.transforms import IDENTITY
 from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.simulation.bodies import copy_body, write_body
-from botrail_usd.usd.simulation.colliders import ColliderWriter, collider_paths
+from botrail_usd.usd.simulation.colliders import ColliderWriter, collider_paths, write_material
 from botrail_usd.usd.simulation.filters import filtered_pairs, write_collision_groups
 from botrail_usd.usd.simulation.joints import write_body_joint, write_weld
 from botrail_usd.usd.simulation.mechanisms import write_mechanisms
@@ -135,6 +136,13 @@ def late_weld(name: str, carrier: str, body: str) -> tuple[str, str]:
     """The text of a layer that adds a switched-off weld to a running stage, and the weld's path."""
     layer = Sdf.Layer.CreateAnonymous("weld.usda")
     path = write_weld(Sdf.CreatePrimInLayer(layer, ROOT), name, carrier, body, enabled=False)
+    return layer.ExportToString(), path
+
+
+def late_material(name: str, material: Material) -> tuple[str, str]:
+    """The text of a layer that adds a material to a running stage, and the material's path."""
+    layer = Sdf.Layer.CreateAnonymous("material.usda")
+    path = write_material(Sdf.CreatePrimInLayer(layer, ROOT), name, material)
     return layer.ExportToString(), path
 
 
