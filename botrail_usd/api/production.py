@@ -61,7 +61,8 @@ class ProductionFigures:
         """Returns how many parts an hour passed a sink or a counter.
 
         Args:
-            name: A sink, whose parts count; a variable, whose rises count; or any lane, whose rising edges count.
+            name: A sink or a source, whose parts count; a variable, whose rises count; or any other lane, whose
+                rising edges count.
             warm_up: The seconds at the start that are left out.
         """
         start = checked_warm_up(warm_up, self._recording.duration)
@@ -93,5 +94,5 @@ class ProductionFigures:
 
     @property
     def standstill(self) -> str | None:
-        """If a run for a given time ends with its programs waiting for good: where each waits. Otherwise None."""
+        """If a run for a given time ends with a station or all programs stuck: where each waits. Otherwise None."""
         return self._recording.production.standstill

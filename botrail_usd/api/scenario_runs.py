@@ -46,7 +46,7 @@ def run_scenario(scenario: str, physics: Physics | None, start: Callable[[], Liv
 def _ending(rollout: Rollout) -> tuple[str, str]:
     if rollout.finished:
         return "finished", f"finished in {rollout.recording().cycle_ticks * rollout.clock.dt:.2f} s"
-    if not rollout.is_waiting():
+    if not rollout.standstill().is_waiting():
         return "ran on", f"ran on for {rollout.clock.t:g} s, the max_duration, with no incident"
     steps = [f"{run.name}/{run.state.step.name}" if run.state.step else run.name for run in rollout.running]
     more = f" and {len(steps) - _MOST_NAMED} more" if len(steps) > _MOST_NAMED else ""

@@ -24,10 +24,10 @@ class Statistics:
     Attributes:
         warm_up: The seconds at the start that are left out.
         seconds: The seconds that are measured.
-        throughput: A row for each sink, and for each variable that only ever rose.
+        throughput: A row for each sink, and for each variable that the programs only add to.
         part_times: A row for each sink that took a part, with the time from the part's feed until then.
         cycles: A row for each loop, with the time that one pass took.
-        queues: A row for each accumulating conveyor, and for each variable that both rose and fell.
+        queues: A row for each accumulating conveyor, and for each variable that the programs take from.
         stations: A row for each program that has a `state` or failures, with its availability and the shares of its
             states. If none has, there is one for every program.
         bottleneck: The program that was `working` or `down` for the greatest share of the time. It is None if no step

@@ -106,6 +106,11 @@ class Program:
         """Whether no way leads to its end, unless a step times out."""
         return not _can_end(self)
 
+    @cached_property
+    def is_station(self) -> bool:
+        """Whether it has failures, or a step with a state. Any other program may be only a helper."""
+        return bool(self.failures) or any(step.state for step in self.every_step())
+
     def every_step(self) -> Iterator[Step]:
         return (item for item in self.items if isinstance(item, Step))
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from botrail_usd.cell.programs import Waypoint
+from botrail_usd.cell.programs import Anchor, Waypoint
+from botrail_usd.errors import BotrailError
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import Fold
 
@@ -15,11 +16,15 @@ def fixed_goals(fold: Fold | None, waypoint: Waypoint) -> Iterator[tuple[str, Wa
     anchor = waypoint.anchor
     if anchor is None:
         yield "", waypoint
-    elif fold and not _can_move(fold, anchor.carrier):
+    elif fold and not _can_move(fold, anchor):
         for index, pose in enumerate(anchor.places):
             yield f" to place {index}" if anchor.is_pattern else "", waypoint.in_world(pose)
 
 
-def _can_move(fold: Fold, path: str) -> bool:
-    frame = Riding(fold).frame_at(path)
+def _can_move(fold: Fold, anchor: Anchor) -> bool:
+    try:
+        frame = Riding(fold).anchor_frame(anchor)
+    except BotrailError:
+        # The bake says why it cannot follow this frame.
+        return True
     return frame != WORLD and (frame >= len(fold.units) or fold.units[frame].can_move)

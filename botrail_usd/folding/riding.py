@@ -6,8 +6,9 @@ import networkx as nx
 
 from botrail_usd.cell.devices.base import Carrier
 from botrail_usd.cell.devices.suction import SuctionCup
-from botrail_usd.cell.indices import FrameIndex, UnitIndex, as_unit, numbered
+from botrail_usd.cell.indices import FrameIndex, NodeIndex, UnitIndex, as_unit, numbered
 from botrail_usd.cell.mounts import Mount, OnDevice, OnLink
+from botrail_usd.cell.programs import Anchor
 from botrail_usd.cell.sensors import Sensor, VisionSensor
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.carriers import carrier_mounts
@@ -71,6 +72,21 @@ class Riding:
             path = path.rpartition("/")[0]
         return WORLD
 
+    def anchor_frame(self, anchor: Anchor) -> FrameIndex:
+        """What a pattern or a goal's frame moves with."""
+        fold = self._fold
+        frame = self.frame_at(anchor.carrier)
+        group = self._groups.get(anchor.carrier) if frame == WORLD else None
+        units = [] if group is None else fold.units_named(group)
+        if not (units and all(fold.units[unit].can_move for unit in units)):
+            return frame
+        if len(units) > 1:
+            raise BotrailError(
+                f"{anchor.path}: {anchor.carrier} is a group of {len(units)} bodies that each move by themselves; "
+                "name one of them, or make the group one body with set_part"
+            )
+        return units[0]
+
     def sensor_frame(self, sensor: Sensor) -> FrameIndex:
         return self.frame_at(
             self._cell.cameras[sensor.camera].path if isinstance(sensor, VisionSensor) else sensor.path
@@ -82,6 +98,11 @@ class Riding:
             if 0 <= frame - first < len(self._cell.robots[name].model.links):
                 return OnLink(name, frame - first)
         raise BotrailError(f"{cup.path}: a suction gripper must be below a robot's link, or mounted on one")
+
+    @cached_property
+    def _groups(self) -> dict[str, NodeIndex]:
+        nodes = numbered(NodeIndex, self._cell.tree.nodes)
+        return {node.path: index for index, node in nodes if self._fold.unit_of[index] == NO_UNIT}
 
     @cached_property
     def _frames_by_path(self) -> dict[str, FrameIndex]:

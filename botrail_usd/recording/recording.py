@@ -58,7 +58,9 @@ class Production:
         variables: The record of each variable.
         queues: For each accumulating conveyor, the record of how many parts are on it.
         deliveries: For each sink, when each part that it took had come into play, and when it was taken.
-        standstill: What every program waits for, if nothing can ever change again at the end.
+            A part that was never fed has a start of zero.
+        standstill: What the programs wait for, if they are stuck at the end.
+        unfinished: The programs that do not loop for ever, and have not ended.
     """
 
     seed: int
@@ -71,6 +73,7 @@ class Production:
     queues: dict[str, Trace]
     deliveries: dict[str, list[Span]]
     standstill: str | None
+    unfinished: list[str]
 
 
 @dataclass(frozen=True, eq=False)

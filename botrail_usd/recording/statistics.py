@@ -6,12 +6,14 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
+from botrail_usd.cell.devices.supply import Source
+from botrail_usd.cell.expressions import Operation, Reference, branches_of
+from botrail_usd.cell.terms import Assign, Expr
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.recording.lanes import TIME_TOLERANCE
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.spans import Span
 from botrail_usd.recording.states import state_spans
-from botrail_usd.recording.traces import Trace
 
 SECONDS_AN_HOUR = 3600.0
 
@@ -20,7 +22,7 @@ class ThroughputRow(TypedDict):
     """What passed a sink or a counter.
 
     Attributes:
-        name: The name of the sink, or of a variable that only ever rose.
+        name: The name of the sink, or of a variable that the programs only add to.
         kind: `sink` or `counter`.
         count: How many parts the sink took, or how much the variable rose.
         per_hour: The same for each hour.
@@ -58,7 +60,7 @@ class QueueRow(TypedDict):
     """The length of a queue.
 
     Attributes:
-        name: The name of an accumulating conveyor, or of a variable that both rose and fell.
+        name: The name of an accumulating conveyor, or of a variable that the programs take from.
         kind: `conveyor` or `variable`.
         mean: The mean over time of the parts on the conveyor, or of the variable.
         max: The most that lasted for any time.
@@ -76,7 +78,7 @@ class StationRow(TypedDict):
     Attributes:
         program: The program's name.
         availability: The share of the time in which it was not down.
-        breakdowns: How many times it was down.
+        breakdowns: How many times it was down, through a breakdown or an emergency stop.
         states: The share of each state, as `timeline.states` gives them.
     """
 
@@ -87,13 +89,17 @@ class StationRow(TypedDict):
 
 
 def counted_events(recording: Recording, name: str) -> list[tuple[float, float]]:
-    """The time and the size of each count: a part that a sink takes, a variable's rise, or a lane's rising edge."""
+    """The time and the size of each count: a part fed or taken, a variable's rise, or a lane's rising edge."""
     production = recording.production
     if name in production.deliveries:
         return [(span.end, 1.0) for span in production.deliveries[name]]
     if name in production.variables:
         steps = pairwise(production.variables[name].changes)
         return [(t, value - before) for (_, before), (t, value) in steps if value > before]
+    if isinstance(recording.fold.cell.devices.get(name), Source):
+        pool = (ticks for unit, ticks in recording.stowed_ticks.items() if recording.fold.units[unit].pool == name)
+        # A member's changes alternate, and the first takes it out of play.
+        return sorted((tick * recording.dt, 1.0) for ticks in pool for tick in ticks[1::2])
     if name in recording.lanes:
         return [(t, 1.0) for t in recording.lanes[name].rising_edges()]
     raise unknown_name("sink, variable or lane", name, [*production.variables, *recording.lanes])
@@ -109,7 +115,7 @@ def part_spans(recording: Recording, end: str, start: str | None) -> list[Span]:
         if end not in recording.production.deliveries:
             counted_events(recording, end)
             raise BotrailError(f"{end!r} is no sink, so it does not know when its parts came; say where with start=")
-        return recording.production.deliveries[end]
+        return [span for span in recording.production.deliveries[end] if span.start]
     came, left = (
         [t for t, size in counted_events(recording, name) for _ in range(round(size))] for name in (start, end)
     )
@@ -145,7 +151,7 @@ def state_shares(recording: Recording, program: str, warm_up: float) -> dict[str
 def throughput_rows(recording: Recording, warm_up: float) -> Iterator[ThroughputRow]:
     production = recording.production
     seconds = recording.duration - warm_up
-    counters = [name for name, trace in production.variables.items() if _directions(trace) == {True}]
+    counters = [name for name, operations in _stepped(recording).items() if operations == {"+"}]
     for name in (*production.deliveries, *counters):
         count = count_of(recording, name, warm_up)
         yield ThroughputRow(
@@ -158,8 +164,8 @@ def throughput_rows(recording: Recording, warm_up: float) -> Iterator[Throughput
 
 
 def part_time_rows(recording: Recording, warm_up: float) -> Iterator[DurationRow]:
-    for sink, spans in recording.production.deliveries.items():
-        yield from _duration_row(sink, durations_of(spans, warm_up))
+    for sink in recording.production.deliveries:
+        yield from _duration_row(sink, durations_of(part_spans(recording, sink, None), warm_up))
 
 
 def pass_rows(recording: Recording, warm_up: float) -> Iterator[DurationRow]:
@@ -172,15 +178,16 @@ def pass_rows(recording: Recording, warm_up: float) -> Iterator[DurationRow]:
 def queue_rows(recording: Recording, warm_up: float) -> Iterator[QueueRow]:
     for name, trace in recording.production.queues.items():
         yield QueueRow(name=name, kind="conveyor", mean=trace.mean(warm_up), max=trace.peak(warm_up))
-    for name, trace in recording.production.variables.items():
-        if len(_directions(trace)) == 2:
+    for name, operations in _stepped(recording).items():
+        if "-" in operations:
+            trace = recording.production.variables[name]
             yield QueueRow(name=name, kind="variable", mean=trace.mean(warm_up), max=trace.peak(warm_up))
 
 
 def station_rows(recording: Recording, warm_up: float) -> Iterator[StationRow]:
     """A program with no state and no failures is only a helper, if any program has those."""
     programs = [recording.fold.cell.programs[name] for name in recording.spans_by_program]
-    stations = [each for each in programs if each.failures or any(step.state for step in each.every_step())]
+    stations = [each for each in programs if each.is_station]
     for program in (each.name for each in stations or programs):
         pauses = recording.production.pauses[program]
         shares = state_shares(recording, program, warm_up)
@@ -206,9 +213,19 @@ def _is_after(t: float, warm_up: float) -> bool:
     return not warm_up or t > warm_up + TIME_TOLERANCE
 
 
-def _directions(trace: Trace) -> set[bool]:
-    """True if it ever rose, and False if it ever fell."""
-    return {value > before for (_, before), (_, value) in pairwise(trace.changes)}
+def _stepped(recording: Recording) -> dict[str, set[str]]:
+    """For each variable, whether the programs add to it (+), and whether they take from it (-).
+
+    The text decides that, and not the run, so that every replication has the same figures.
+    """
+    found: dict[str, set[str]] = {name: set() for name in recording.production.variables}
+    actions = (action for name in recording.spans_by_program for action in recording.fold.cell.programs[name].actions)
+    for action in actions:
+        if isinstance(action, Assign) and isinstance(action.value, Expr):
+            for part in branches_of(action.value.formula):
+                if isinstance(part, Operation) and part.word in ("+", "-") and Reference(action.name) in part.operands:
+                    found[action.name].add(part.word)
+    return found
 
 
 def _duration_row(name: str, seconds: list[float]) -> Iterator[DurationRow]:

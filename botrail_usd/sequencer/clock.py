@@ -18,11 +18,13 @@ class Clock:
         dt: The scan period, in seconds.
         tick: How many ticks have begun.
         events: Counts whatever a program could be waiting for, so that a scan with nothing new is skipped.
+        commanded_in: The last tick in which a robot or a device was commanded, halted or resumed.
     """
 
     dt: float
     tick: int = 0
     events: int = 0
+    commanded_in: int = 0
 
     @property
     def t(self) -> float:

@@ -9,7 +9,7 @@ from botrail_usd.folding.units import Fold
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.device_set import DeviceSet
 from botrail_usd.sequencer.devices.source import SourceRun
-from botrail_usd.sequencer.halts import Halts
+from botrail_usd.sequencer.halts import EMERGENCY_STOP, Halts
 from botrail_usd.sequencer.world.world_state import WorldState
 
 
@@ -23,8 +23,15 @@ class FaultsState:
 
 def missing_units(fold: Fold) -> dict[UnitIndex, Fault]:
     tree = fold.cell.tree
-    faults = (fault for fault in fold.cell.faults.values() if fault.kind == "missing")
-    return {unit: fault for fault in faults for name in fault.targets for unit in fold.units_named(tree.index[name])}
+    missing = {}
+    for fault in (fault for fault in fold.cell.faults.values() if fault.kind == "missing"):
+        named = {obstacle for name in fault.targets for obstacle in tree.obstacles_under(tree.index[name])}
+        for unit in (unit for name in fault.targets for unit in fold.units_named(tree.index[name])):
+            if not named.issuperset(fold.units[unit].members):
+                whole = fold.units[unit].name
+                raise BotrailError(f"{fault.path}: a piece of the rigid body {whole!r} cannot be missing; name it all")
+            missing[unit] = fault
+    return missing
 
 
 def take_out_missing_parts(world: WorldState, devices: DeviceSet) -> None:
@@ -75,7 +82,7 @@ class Faults:
             halted = [("program", name) for name in cell.programs] + [("robot", name) for name in cell.robots]
             halted += [("device", name) for name, device in cell.devices.items() if device.can_be_slowed]
             for kind, name in halted:
-                self._halts.set_fault(kind, name, "an emergency stop", stands)
+                self._halts.set_fault(kind, name, EMERGENCY_STOP, stands)
             return
         for name in fault.targets:
             if fault.kind == "jammed":

@@ -10,6 +10,8 @@ from botrail_usd.sequencer.devices.base import DeviceRun
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.world.world_state import WorldState
 
+EMERGENCY_STOP = "an emergency stop"
+
 
 @dataclass
 class Throttle:
@@ -120,6 +122,7 @@ class Halts:
         else:
             slowed = self._robots[name] if kind == "robot" else self._devices[name]
             slowed.set_rate(self._throttle(kind, name).rate)
+            self._world.clock.commanded_in = self._world.clock.tick
         self._world.clock.events += 1
 
     def _pause_or_go_on(self, program: str) -> None:

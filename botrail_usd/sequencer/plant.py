@@ -166,6 +166,10 @@ class Plant:
         for robot in self.robots.values():
             if not robot.stands:
                 return 0
+        return self.next_due(is_still)
+
+    def next_due(self, is_still: bool) -> int:
+        """The same, with the robots left out."""
         speeds = self.watch.speeds.state
         if self.movers.state.running or self.sensors.state.queued or speeds.stops or self.watch.speeds.has_open_entry():
             return 0
@@ -188,6 +192,8 @@ class Plant:
 
         Returns the move that it starts, if any.
         """
+        if not isinstance(action, terms.SetSignal | terms.Assign):
+            self.world.clock.commanded_in = self.world.clock.tick
         match action:
             case terms.DeviceTerm():
                 self.devices.by_name[action.device].command(action)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from botrail_usd.cell import values
-from botrail_usd.cell.devices.base import Carrier
 from botrail_usd.cell.equality import same_model
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.cell.obstacles import Node
@@ -32,6 +31,7 @@ from botrail_usd.sequencer.programs.run import ProgramRun
 from botrail_usd.sequencer.programs.validation import check_programs, driven_robots
 from botrail_usd.sequencer.python_controller import PythonController
 from botrail_usd.sequencer.skipping.skipper import Skipper
+from botrail_usd.sequencer.standstill import Standstill
 from botrail_usd.sequencer.world.snapshot import Snapshot, detached, has_structure
 
 _TICKS_BETWEEN_FORGETTING = 500
@@ -197,7 +197,7 @@ class Rollout:
     def run_to_standstill(self) -> None:
         """As `run`. But it returns with no error once the cell stands for good, or at `max_duration`."""
         self.clock.refuse_too_long(self._last_tick, "max_duration")
-        while self.running and self.clock.tick < self._last_tick and not self.stands_for_good():
+        while self.running and self.clock.tick < self._last_tick and not self.standstill().is_for_good():
             self.run_until(min(self.clock.tick + _TICKS_BETWEEN_LOOKS, self._last_tick))
         if not self.running:
             self._settle()
@@ -222,28 +222,8 @@ class Rollout:
         """Where each program is, and what is halted."""
         return [*(program.waiting() for program in self.running), *self.plant.halts.notes()]
 
-    def is_waiting(self) -> bool:
-        """Whether no program has a timer running, and no robot or carrier moves. Belts and sources may run on."""
-        plant = self.plant
-        devices = plant.devices.by_name.values()
-        if any(run.lane.state.value for run in devices if isinstance(run.device, Carrier)):
-            return False
-        return all(run.state.timer == NEVER for run in self.running) and all(
-            each.stands for each in plant.robots.values()
-        )
-
-    def stands_for_good(self) -> bool:
-        """Whether programs are running, and nothing can ever move or happen again, but for breakdowns."""
-        plant = self.plant
-        clock = self.clock
-        if not self.running or self.hooks or clock.events != self._scanned_events or self.breakdowns.is_any_down:
-            return False
-        if not self.is_waiting() or plant.quiet_until(True) < NEVER:
-            return False
-        if plant.physics:
-            rest = clock.tick - max(plant.physics.state.last_motion, self._last_event)
-            return rest >= clock.ticks_in(REST_TIME)
-        return clock.tick > self._last_event and plant.world.frames.version == plant.world.frames.tick_version
+    def standstill(self) -> Standstill:
+        return Standstill(self.plant, self.running, self.breakdowns)
 
     def update(self) -> None:
         """Carries out the structural edits that are waiting."""
@@ -285,7 +265,9 @@ class Rollout:
     def _facts(self) -> RunFacts:
         streams = [run.state.random for run in self.programs]
         streams += [station.random for station in self.breakdowns.state.stations.values()]
-        standstill = "; ".join(self.causes_of_waiting()) if self.is_timed and self.stands_for_good() else None
+        # A plugin may do anything at any time.
+        is_foreseeable = all(isinstance(hook, LoadGauge) for hook in self.hooks)
+        standstill = self.standstill().report() if self.is_timed and is_foreseeable else None
         draws = sum(stream.drawn for stream in streams)
         return RunFacts(self.python.state.random.seed, draws, self.is_timed or self.is_endless, standstill)
 
@@ -329,7 +311,6 @@ class Rollout:
 
     def _forget_scans(self) -> None:
         self._skipper = None
-        self._last_event = 0
         self.running = self.programs
         self._scanned_events = -1
         self._next_timer = 0
@@ -396,10 +377,10 @@ class Rollout:
             return
         next_timer = NEVER
         if self.breakdowns.state.stations:
+            if self.breakdowns.next_change <= clock.tick and not self.hooks:
+                self.standstill().note_the_stuck()
             self.breakdowns.update()
             next_timer = self.breakdowns.next_change
-        if clock.events != self._scanned_events:
-            self._last_event = clock.tick
         self._scanned_events = clock.events
         for program in self.running:
             program.scan()

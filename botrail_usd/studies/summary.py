@@ -10,7 +10,7 @@ from botrail_usd.studies.grid import SEED
 
 COLUMNS = ("metric", "mean", "half_width", "low", "high", "runs", "missing")
 # A run that has no such column had none of it.
-_ZERO_IF_ABSENT = ("state:", "throughput:")
+_ZERO_IF_ABSENT = "state:"
 
 
 def summary_rows(

@@ -67,6 +67,7 @@ def test_the_scenario_of_one_station_leaves_the_other_alone(tmp_path):
         ('timeout = "n / 2"', 'timeout = "m / 2"', "/Station/work/wait.*'m'"),
         ('string botrail:step:onTimeout = "alarm"', "", "/Station/work/wait.*onTimeout"),
         ('string botrail:failures:timeToRepair = "uniform(1, 1)"', "", "/Station/work.*mttr"),
+        ("rel botrail:waypoint:frame = </Station/slots>", 'string botrail:waypoint:frame = "slots"', "must be a rel"),
         ("frame = </Station/slots>", "frame = </Station/slot>", "/Station/to_slot/beside.*/Station/slot"),
     ],
 )

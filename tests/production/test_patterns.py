@@ -164,3 +164,16 @@ def test_a_hand_with_no_fingers_must_name_its_part(tmp_path):
     scene.sequence("p").step("take", [seq.attach()])
     with pytest.raises(bt.BotrailError, match="fingers"):
         scene.simulate_sequence("p")
+
+
+def test_a_pattern_cannot_ride_a_group_whose_pieces_move_apart(tmp_path):
+    scene = tray_on_a_belt(tmp_path)
+    for name, x in (("pallet/a", 0.9), ("pallet/b", 1.1)):
+        scene.add_box(name, (0.1, 0.1, 0.02), (x, 1, 0.01))
+    scene.add_pattern("slots", [((1, 1, 0.2), LEVEL)], rides="pallet")
+    scene.add_segment("m", position=(0, 0, 0), quaternion=LEVEL, frame="slots")
+    scene.sequence("p").step("run", [seq.advance("belt", 0.5)], seq.device_done("belt")).step("go", [seq.motion("m")])
+    with pytest.raises(bt.BotrailError, match="group of 2 bodies"):
+        scene.simulate_sequence("p")
+    scene.set_part("pallet", category="pallet")
+    assert reached(scene.simulate_sequence("p")) == near((1.5, 1, 0.2))

@@ -166,3 +166,32 @@ def test_a_feeder_waits_under_physics_too(world):
     timeline = fed_queue().simulate_sequence("p", physics=world())
     assert timeline.ok
     assert [timeline.object_visible("c3", t) for t in (20.3, 21)] == [False, True]
+
+
+def test_sheets_queue_edge_to_edge():
+    scene = bt.Scene()
+    belt(scene)
+    fence(scene, "stop", (0.04, 0.5, 0.2), (3.52, 0, 0.6))
+    for index in range(3):
+        scene.add_box(f"s{index}", (0.3, 0.3, 0.0005), (2 - 0.5 * index, 0, 0.50025))
+    timeline = scene.simulate_for(8, record="all")
+    assert places(timeline, ["s0", "s1", "s2"]) == pytest.approx([3.35, 3.05, 2.75], abs=1e-3)
+
+
+@pytest.mark.parametrize("start", [0.8, 0.9, 1.0, 1.1, 1.2])
+def test_two_queues_merge_with_no_collision(start):
+    scene = bt.Scene()
+    belt(scene)
+    stop(scene, 3.5)
+    scene.add_conveyor("side", (2, 1, 0.75), (0.5, 2, 0.5), (0, -0.5, 0), accumulate=True)
+    case(scene, "a", start)
+    case(scene, "b", 2, y=1)
+    assert max(places(scene.simulate_for(12, record="all"), "ab")) == pytest.approx(3.35, abs=1e-3)
+
+
+def test_a_flat_tray_takes_a_feeders_room():
+    scene = bt.Scene()
+    scene.add_box("tray", (0.3, 0.3, 0.005), (0, 0, 0.5025))
+    case(scene, "c", 0, z=-1)
+    scene.add_source("feed", ["c"], (0, 0, -1), (0, 0, 0.6), running=True, wait_for_room=True)
+    assert not scene.simulate_for(1).object_visible("c", 1)

@@ -137,3 +137,47 @@ def test_a_bad_scenario_is_refused_and_leaves_nothing(faults, cause):
 def test_an_unknown_scenario_is_an_error():
     with pytest.raises(bt.BotrailError, match="did you mean 'blind'"):
         with_faults().simulate_sequence("p", scenario="blnid")
+
+
+def test_any_name_will_do():
+    scene = stop_at_the_eye()
+    scene.add_scenario("Störung 1", stuck_on="eye")
+    assert scene.scenario_names == ["Störung 1"]
+    assert scene.simulate_sequence("p", scenario="Störung 1").duration == pytest.approx(1)
+
+
+def test_verify_fails_while_a_scenario_is_selected():
+    scene = stop_at_the_eye()
+    scene.add_scenario("dirty", stuck_on="eye")
+    scene.stage.GetDefaultPrim().GetVariantSet("scenario").SetVariantSelection("dirty")
+    assert "'dirty' is selected" in scene.verify(engines=[], max_cycle_time=2).failures[0]
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda scene: None, "is empty"),
+        (lambda scene: scene.stage.OverridePrim("/World/fault"), "write def"),
+        (lambda scene: scene.prim("belt").GetAttribute("botrail:conveyor:velocity").Set((0.1, 0, 0)), "no effect"),
+    ],
+)
+def test_a_variant_that_states_something_in_vain_is_refused(write, cause):
+    scene = stop_at_the_eye()
+    variants = scene.stage.GetDefaultPrim().GetVariantSets().AddVariantSet("scenario")
+    variants.AddVariant("slow")
+    variants.SetVariantSelection("slow")
+    with variants.GetVariantEditContext():
+        write(scene)
+    variants.SetVariantSelection("nominal")
+    with pytest.raises(bt.BotrailError, match=cause):
+        scene.simulate_sequence("p", scenario="slow")
+
+
+def test_a_piece_of_a_body_cannot_be_missing():
+    scene = stop_at_the_eye()
+    for name, y in (("kit/a", 2), ("kit/b", 2.1)):
+        scene.add_box(name, (0.1, 0.1, 0.1), (0, y, 0.05))
+    scene.set_part("kit", category="workpiece")
+    scene.add_scenario("short", missing="kit/b")
+    with pytest.raises(bt.BotrailError, match="piece of the rigid body 'kit'"):
+        scene.simulate_sequence("p", scenario="short")

@@ -86,10 +86,27 @@ def test_a_figure_that_cannot_be_given_is_an_error(ask, cause):
         ask(two_stations().simulate_for(100))
 
 
-def test_a_line_that_is_stuck_for_good_says_so():
-    scene = two_stations()
-    assert scene.simulate_for(100).standstill is None
-    assert "'fast' has been in step 'hold'" in scene.simulate_for(100, ["fast"]).standstill
+def test_a_variable_is_a_counter_or_a_queue_by_its_text_and_not_by_the_run():
+    figures = two_stations().simulate_for(3).statistics()
+    assert [(row["name"], row["count"]) for row in figures.throughput] == [("started", 1), ("done", 0)]
+    assert [row["name"] for row in figures.queues] == ["waiting"]
+
+
+def test_a_source_counts_its_feeds_and_a_part_that_was_never_fed_is_not_timed():
+    scene = fed_line()
+    scene.set_obstacle_pose("b2", (2.5, 0, 0.05))
+    timeline = scene.simulate_for(36)
+    assert (timeline.throughput("feed"), timeline.throughput("exit")) == pytest.approx((800, 700), abs=1e-6)
+    assert timeline.part_times("exit") == pytest.approx([6] * 6, abs=0.011)
+
+
+@pytest.mark.parametrize("window", [(0, 3), (1.234, 3.333)])
+def test_a_window_of_a_robot_is_exported(tmp_path, window):
+    scene = gantry(tmp_path)
+    scene.sequence("p").step("move", [seq.ramp({"x": 1}, 5)])
+    scene.simulate_for(6, record=window).export_usd(tmp_path / "window.usda")
+    stage = Usd.Stage.Open(str(tmp_path / "window.usda"))
+    assert (stage.GetStartTimeCode() / 60, stage.GetEndTimeCode() / 60) == pytest.approx(window, abs=0.02)
 
 
 def test_a_shift_runs_on_after_its_programs():

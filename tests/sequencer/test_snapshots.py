@@ -22,14 +22,14 @@ NOT_STATE = {
     *("Frames.version", "Frames.stamps", "Frames.tick_version", "WorldState.changes", "WorldState._logged_version"),
     *("Aisle._changes", "BeltMotion._seen_version", "Guards._changes", "Guards._version", "Sensors._version"),
     *("EngineBridge._sent_version", "Rollout._scanned_events", "Rollout._next_timer"),
-    *("Sinks._changes", "Sinks._version", "Watchers._powered", "Rollout._last_event", "QueueLengths._version"),
+    *("Sinks._changes", "Sinks._version", "Watchers._powered", "QueueLengths._version"),
     *("FeedRoom._looked_at", "FeedRoom.taken_by"),
     # Caches, which are filled from the states when they are next needed.
     *("Aisle._checks", "Guards._robot_of", "Guards._members", "Guards._device_checks", "Guards._robot_checks"),
     *("RobotRun._ahead", "RobotRun._trajectories", "Bodies._fingers", "Strikes._is_watched"),
     *("Depths._exempt", "Depths._grounds", "Depths._memory", "Depths._rules", "Depths._unmoved"),
     *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
-    *("BeltSupport.drops", "CargoStrikes._carrier_of", "CargoStrikes._found_at"),
+    *("WorldState.is_queued", "BeltSupport.drops", "CargoStrikes._carrier_of", "CargoStrikes._found_at"),
     # Room that is written before it is read.
     *("PoseLog._room", "PoseLog._next_rows", "RobotRun._link_poses", "EngineBridge._still_awake"),
     *("EngineBridge.last_contacts", "CollisionWorld.solids", "Paths.tables", "Paths.largest_margin"),

@@ -21,6 +21,7 @@ from botrail_usd.garbage import seldom_collected
 from botrail_usd.recording.incidents import counted
 from botrail_usd.reports.differences import Difference, Tolerances, differences, incident_differences
 from botrail_usd.reports.verdict import VerdictRow, outcome_of
+from botrail_usd.usd.stage.scenarios import selected_scenarios
 
 _KINEMATIC = "kinematic"
 
@@ -174,8 +175,13 @@ class Verifying(Running, ScenarioAuthoring, Documents):
 
     def _check_outcome(self) -> VerdictRow:
         findings = self.check().findings
+        warnings = sum(each.severity != "error" for each in findings)
         errors = [f"{each.prim}: {each.message}; {each.cure}" for each in findings if each.severity == "error"]
-        return outcome_of("check", f"errors: {len(errors)}, warnings: {len(findings) - len(errors)}", errors)
+        errors += [
+            f"the scenario {name!r} is selected on the stage, so the normal cell is never run; select 'nominal'"
+            for name in selected_scenarios(self._document.stage, self._document.name_index)
+        ]
+        return outcome_of("check", f"errors: {len(errors)}, warnings: {warnings}", errors)
 
     def _attempt(self, programs: Iterable[str], dt: float, max_duration: float, physics: Physics | None) -> _Attempt:
         try:
@@ -206,10 +212,19 @@ def _bake_outcome(name: str, attempt: _Attempt) -> VerdictRow:
         return outcome_of(name, f"an error ends it at {timeline.duration:.2f} s", failures or [_one_line(error)])
     if bake_of(timeline).recording.production.is_timed:
         failures += [f"the cell comes to a standstill for good: {timeline.standstill}"] if timeline.standstill else []
+        failures += _late_programs(timeline)
         return outcome_of(
             name, f"loops for ever, run for {timeline.duration:g} s, {counted(timeline.incidents)}", failures
         )
     return outcome_of(name, f"cycle time {timeline.cycle_time:.2f} s, {counted(timeline.incidents)}", failures)
+
+
+def _late_programs(timeline: Timeline) -> Iterator[str]:
+    """A program that should end has to, also beside one that loops for ever."""
+    for name in bake_of(timeline).recording.production.unfinished:
+        step = bake_of(timeline).recording.spans_by_program[name][-1:]
+        where = f", and has been in step {step[0].name!r} since t = {step[0].start:.6g} s" if step else ""
+        yield f"{name!r} has not ended by {timeline.duration:g} s, the max_duration{where}"
 
 
 def _comparison_outcome(engine: str, plan: _Attempt, bake: _Attempt, limits: Tolerances) -> VerdictRow:

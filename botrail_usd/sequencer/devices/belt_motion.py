@@ -10,7 +10,7 @@ from botrail_usd.geometry.transforms import Bools, Floats, Ints, rotate
 from botrail_usd.sequencer.devices.belt_support import BeltSupport
 from botrail_usd.sequencer.devices.queue_kernels import NOTHING, WORK_COLUMNS, move_up
 from botrail_usd.sequencer.devices.twin_strands import TwinStrands
-from botrail_usd.sequencer.devices.zone_kernels import NO_BELT, ZONE_COLUMNS, carry, zone_row
+from botrail_usd.sequencer.devices.zone_kernels import NO_BELT, ORIGIN, ZONE_COLUMNS, carry, zone_row
 from botrail_usd.sequencer.physics.bridge import EngineBridge
 from botrail_usd.sequencer.world.world_state import WorldState
 
@@ -164,7 +164,9 @@ class BeltMotion:
             self._queued_version,
         )
         self._queued_version = frames.version
+        np.not_equal(self._work[:, ORIGIN], NOTHING, out=world.is_queued)
 
     def _forget_blockers(self) -> None:
         self._blockers[:] = NOTHING
+        self._world.is_queued[:] = False
         self._queued_version = -1

@@ -5,6 +5,7 @@ import numpy as np
 from botrail_usd.cell.devices.conveyor import SINKAGE
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.geometry.collision import CONTACT_DEPTH
+from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.shapes import Mesh
 from botrail_usd.geometry.transforms import Floats, Pose, compose
 from botrail_usd.sequencer.devices.queue_kernels import BLOCKING_DEPTH
@@ -78,11 +79,11 @@ class FeedRoom:
         return low
 
     def _overlap_when_raised(self, own: int, other: int, shift: Floats, depth: float) -> bool:
-        """A flat part would seem to stand on another fed part that lies in the same place."""
-        units = self._world.fold.units
-        body = self._world.solids.body[other]
-        is_fed_too = body < len(units) and units[body].pool
-        rise = CONTACT_DEPTH / 10 if is_fed_too else SINKAGE
+        """The member would seem to stand on a flat part that lies in the same place."""
+        collisions = self._world.solids.world
+        own_bottom = bounds(collisions.objects[own], self._poses[own])[0][2]
+        other_bottom = bounds(collisions.objects[other], collisions.poses[other])[0][2]
+        rise = CONTACT_DEPTH / 10 if other_bottom > own_bottom - 2 * CONTACT_DEPTH else SINKAGE
         return self._overlap(own, other, shift + np.array([0.0, 0.0, rise]), depth)
 
     def _overlap(self, own: int, other: int, shift: Floats, depth: float) -> bool:

@@ -273,7 +273,9 @@ def move_up(
         elif not is_alone or blocker == NOTHING or max(stamps[unit], stamps[queues.bodies[blocker]]) > version:
             queues.blockers[unit] = NOTHING
             carrier, sunk = _look_below(solids, placement, leaves, queues, unit)
-            lifts[unit] = sunk + CONTACT_DEPTH
+            box = _box_of(solids, placement, leaves, queues, unit)
+            # Lifted by more than its thickness, a sheet would pass over the next one.
+            lifts[unit] = sunk + min(CONTACT_DEPTH, (box.high[2] - box.low[2]) / 2)
             work[unit, BASE] = unit if carrier == NOTHING else carrier
     for unit in range(len(work)):
         base = work[unit, BASE]

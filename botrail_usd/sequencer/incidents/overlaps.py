@@ -222,6 +222,10 @@ class Overlaps:
     def _begin(self, pair: Pair, first: float, last: float) -> None:
         bodies = self._bodies
         is_between_ticks = first > 0.0 and last < 1.0
+        # Where two queues merge, a part that is clear at both ends of the tick would have waited for a moment more.
+        is_queued = self._world.is_queued
+        if is_between_ticks and all(0 <= body < len(is_queued) and is_queued[body] for body in map(bodies.of, pair)):
+            return
         if is_between_ticks and is_clear_on_true_path(self._world, bodies, self._tests, pair):
             return
         self.state.open[pair] = None

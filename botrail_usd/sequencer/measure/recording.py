@@ -108,7 +108,11 @@ def _production(plant: Plant, programs: Sequence[ProgramRun], facts: RunFacts) -
     for name, tick, length in recorder.queue_changes:
         queues.setdefault(name, Trace(name, [], clock.t)).changes.append((tick * clock.dt, length))
     seed, draws, is_timed, standstill = facts
-    return Production(seed, draws, is_timed, states, pauses, passes, variables, queues, _deliveries(plant), standstill)
+    unfinished = [run.name for run in programs if not (run.state.finished or run.program.is_endless)]
+    deliveries = _deliveries(plant)
+    return Production(
+        seed, draws, is_timed, states, pauses, passes, variables, queues, deliveries, standstill, unfinished
+    )
 
 
 def _deliveries(plant: Plant) -> dict[str, list[Span]]:

@@ -42,8 +42,11 @@ class Breakdowns:
         return min((station.changes_in for station in self.state.stations.values()), default=NEVER)
 
     @property
-    def is_any_down(self) -> bool:
-        return any(station.is_down for station in self.state.stations.values())
+    def holds_up_a_drive(self) -> bool:
+        """Whether a station that is down has a robot or a device, which may go on after the repair."""
+        return any(
+            station.is_down and len(self._halted_with(name)) > 1 for name, station in self.state.stations.items()
+        )
 
     def start(self) -> None:
         for name, station in self.state.stations.items():

@@ -1,6 +1,6 @@
 """One program as it runs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from botrail_usd.cell import terms
@@ -9,6 +9,7 @@ from botrail_usd.cell.programs import Program, Step
 from botrail_usd.errors import BotrailError
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.controller import Controller, ControllerState
+from botrail_usd.sequencer.halts import EMERGENCY_STOP
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.cursor import Cursor, Level, takes_no_time
 from botrail_usd.sequencer.programs.random_stream import RandomStream
@@ -27,6 +28,7 @@ class ProgramState(ControllerState):
         entered: The tick in which it entered that step.
         transition: That step's transition, with the numbers that were worked out and drawn on entry.
         timeout: The condition under which that step has timed out, if it can.
+        is_stuck: Whether it has been found that nothing can ever end that step.
     """
 
     cursor: Cursor
@@ -35,6 +37,7 @@ class ProgramState(ControllerState):
     transition: terms.Condition = terms.Immediately()  # noqa: RUF009
     timeout: terms.Elapsed | None = None
     finished: bool = False
+    is_stuck: bool = False
 
 
 class ProgramRun(Controller):
@@ -96,6 +99,18 @@ class ProgramRun(Controller):
             return f"{text}, waiting for {whole}"
         return f"{text}, waiting for {whole}, of which {' and '.join(unmet)} did not hold"
 
+    def may_go_on(self, may_change: Callable[[str | None], bool], resumed: Collection[str]) -> bool:
+        """Whether it could leave its step. `may_change` is asked of lanes and variables, and of None for a move."""
+        pause = self._halts.programs.get(self.name)
+        if pause and (EMERGENCY_STOP in pause.faults or (any(pause.halted_by.values()) and self.name not in resumed)):
+            return False
+        state = self.state
+        return state.step is None or state.timeout is not None or self._may_hold(state.transition, may_change)
+
+    def has_a_timer(self) -> bool:
+        """Whether time alone could end its step."""
+        return self.state.timeout is not None or self._may_hold(self.state.transition, lambda _: False)
+
     def begin_loop(self, level: Level) -> None:
         assert level.repeat is not None
         level.began = self._clock.tick - self.state.paused_ticks
@@ -122,6 +137,14 @@ class ProgramRun(Controller):
             raise self._located(level.repeat.path, error) from None
         finally:
             state.fired_at, state.seen_events, state.edges_taken, state.timer = of_the_step
+
+    def _may_hold(self, condition: terms.Condition, may_change: Callable[[str | None], bool]) -> bool:
+        if isinstance(condition, terms.Combination):
+            combine = all if isinstance(condition, terms.AllOf) else any
+            return combine(self._may_hold(part, may_change) for part in condition.conditions)
+        if isinstance(condition, terms.Elapsed):
+            return True
+        return not self._fails(condition) or any(map(may_change, terms.names_read_by(condition) or [None]))
 
     def _is_halted(self) -> bool:
         """Also takes in how long the program's timers have stood still so far."""
@@ -188,6 +211,7 @@ class ProgramRun(Controller):
     def _enter(self, step: Step) -> None:
         state = self.state
         state.entered = self._clock.tick
+        state.is_stuck = False
         state.transition = step.transition
         self._log.firing = (self.name, step.name)
         try:

@@ -58,7 +58,7 @@ def in_world(world: WorldState, action: terms.Motion) -> MotionPlan:
 
 
 def _pose_of(world: WorldState, anchor: Anchor, index: int | None) -> Pose:
-    frame = world.riding.frame_at(anchor.carrier)
+    frame = world.riding.anchor_frame(anchor)
     if frame == WORLD:
         return anchor.place(index)
     if world.is_stowed(as_unit(frame)):

@@ -107,10 +107,13 @@ class RobotRun:
 
     @property
     def stands(self) -> bool:
-        """Whether it stays as it is until it is told otherwise: it has no move, or a halt has brought it to rest."""
+        """Whether it stays as it is until it is told otherwise."""
+        return self.state.tracking is None and self.is_idle
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no move, or a halt has brought its moves to rest. It may still track a part."""
         state = self.state
-        if state.tracking is not None:
-            return False
         return not state.moves or (
             not state.rate and all(move.end == NEVER for move in state.moves) and not self._is_braking()
         )

@@ -69,6 +69,7 @@ class WorldState:
         paths: How everything moved in the last tick.
         allowed: Which objects may touch which.
         simulated: (units,): whether an engine moves the unit.
+        is_queued: (units,): whether an accumulating belt has carried the unit, or tried to, in this tick.
         present: (objects,): False for the objects of a unit that is stowed.
         logged: (frames,): whether the frame's poses are logged.
         changes: Counts the changes to `state` and to what rides what, so that a cache of them knows when it is stale.
@@ -86,6 +87,7 @@ class WorldState:
         self._lay_out_frames()
         self.allowed = AllowedPairs(fold, self.solids)
         self.simulated: Bools = np.zeros(len(fold.units), dtype=np.bool_)
+        self.is_queued: Bools = np.zeros(len(fold.units), dtype=np.bool_)
         self.present: Bools = np.ones(self.solids.count, dtype=np.bool_)
         # A robot's joint vector gives the poses of all its links but the base.
         self.logged: Bools = np.ones(len(self.frames.poses), dtype=np.bool_)

@@ -63,6 +63,6 @@ def _extremes(recording: Recording) -> Floats:
         if unit.mount is not None:
             points += list(recording.tracks.samples(index)[1][::20, :3])
     for name in fold.cell.robots:
-        for time in np.linspace(0, recording.ticks, 12):
+        for time in np.linspace(*recording.posed_seconds, 12) / recording.dt:
             points += list(recording.link_poses(name, time)[:, :3])
     return np.array(points or [np.zeros(3)])

@@ -29,14 +29,14 @@ def to_identifier(name: str, *, ascii_only: bool = False) -> str:
     return "".join(spelt)
 
 
-def from_identifier(identifier: str) -> str:
+def from_identifier(identifier: str, *, ascii_only: bool = False) -> str:
     if "_x" not in identifier:
         return identifier
     try:
         name = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), identifier)
     except ValueError:
         return identifier
-    return name if to_identifier(name) == identifier else identifier
+    return name if to_identifier(name, ascii_only=ascii_only) == identifier else identifier
 
 
 def _is_identifier(text: str) -> bool:

@@ -7,7 +7,7 @@ Sim. So nothing here asks the schema registry: fallbacks and types come from the
 from functools import cache
 from typing import Any
 
-from pxr import Sdf, Usd
+from pxr import Sdf, Tf, Usd
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import bundled
@@ -91,7 +91,10 @@ def plain(found: Any) -> Any:
 
 def targets(prim: Usd.Prim, name: str) -> list[Sdf.Path]:
     relationship = prim.GetRelationship(name)
-    return list(relationship.GetForwardedTargets()) if relationship else []
+    try:
+        return list(relationship.GetForwardedTargets()) if relationship else []
+    except Tf.ErrorException:
+        raise BotrailError(f"{prim.GetPath()}: {name} must be a rel, such as rel {name} = </path/to/prim>") from None
 
 
 @cache

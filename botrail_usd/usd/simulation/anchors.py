@@ -40,7 +40,7 @@ def _write(
     anchor: Anchor,
 ) -> Sdf.Path:
     """A frame that moves with a unit goes below that unit's body, and one on a link or a device is mounted there."""
-    frame = riding.frame_at(anchor.carrier)
+    frame = riding.anchor_frame(anchor)
     is_on_a_unit = frame != WORLD and frame < len(fold.units)
     parent = root.layer.GetPrimAtPath(simulation.bodies[frame]) if is_on_a_unit else scope(root, SCOPES["pattern"])
     origin = fold.units[frame].pose if is_on_a_unit else IDENTITY
