@@ -323,13 +323,22 @@ def handoff(
     engine: Annotated[str, typer.Option(help="What bakes the cycle: bullet, physx or auto.")] = "auto",
     world: Scope = True,
     max_duration: MaxDuration = 120.0,
+    closed_loop: Annotated[
+        bool, typer.Option("--closed-loop", help="Fail if the programs cannot run in clones.")
+    ] = False,
+    policy: Annotated[str | None, typer.Option(metavar="ROBOT", help="Leave this robot to a learning agent.")] = None,
+    success: Annotated[
+        str | None,
+        typer.Option(metavar="CONDITION", help="What ends an episode with success, such as signal('placed')."),
+    ] = None,
     urls: UrlMapOption = None,
 ) -> None:
-    """Write the cell for Isaac Lab: its stage, its scene config, the baked cycle and a script that replays it."""
-    from botrail_usd.cli.handoff import run_handoff
+    """Write the cell for Isaac Lab: its stage, its scene config, its programs, and scripts that run or train."""
+    from botrail_usd.cli.handoff import run_handoff, task_of
     from botrail_usd.folding.options import Physics
 
-    run_handoff(stage, urls, out, program, Physics(engine, world=world, settle=1.0), max_duration)
+    physics = Physics(engine, world=world, settle=1.0)
+    run_handoff(stage, urls, out, program, physics, max_duration, closed_loop, task_of(policy, success, program))
 
 
 @app.command()

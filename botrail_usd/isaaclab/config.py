@@ -13,6 +13,7 @@ from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.geometry.transforms import Pose, rotate
 from botrail_usd.isaaclab.layout import Layout
 from botrail_usd.isaaclab.sensing import Sensing, has_term
+from botrail_usd.isaaclab.shapes import ShapeTable
 from botrail_usd.usd.simulation.gains import drive_gains
 from botrail_usd.usd.simulation.stage import ROOT
 
@@ -24,17 +25,16 @@ from isaaclab.actuators import ImplicitActuatorCfg
 from isaaclab.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
 from isaaclab.managers import ObservationGroupCfg, ObservationTermCfg
 from isaaclab.scene import InteractiveSceneCfg
-from isaaclab.utils import configclass
-from isaaclab_ov.physics import OvPhysxCfg"""
+from isaaclab.utils import configclass"""
 # In the order of `Gains`.
 _GAINS = ("stiffness", "damping", "joint_effort_limit", "joint_velocity_limit", "armature")
 # Isaac Lab refuses a default that single precision puts past a limit.
 _INSIDE_LIMIT = 1e-5
 
 
-def config_text(layout: Layout, sensing: Sensing, dt: float) -> str:
+def config_text(layout: Layout, sensing: Sensing, shapes: ShapeTable, dt: float) -> str:
     imports, code = _IMPORTS.splitlines(), []
-    for name in ("frames", "mechanisms", "signals"):
+    for name in ("backends", "frames", "convex", "mechanisms", "signals"):
         lines, body = _template(name)
         imports += lines
         code.append(body)
@@ -45,7 +45,7 @@ def config_text(layout: Layout, sensing: Sensing, dt: float) -> str:
         'CELL = "{ENV_REGEX_NS}/Cell"',
         f"DT = {float(dt)!r}",
     ]
-    blocks = (head, _scene(layout), _simulation(layout), _tables(layout, sensing))
+    blocks = (head, _scene(layout), _simulation(layout), _tables(layout, sensing, shapes))
     return "\n\n\n".join([*map("\n".join, blocks), *code, "\n".join(_observations(layout, sensing))]) + "\n"
 
 
@@ -83,7 +83,8 @@ def _robot(layout: Layout, index: int) -> Iterator[str]:
     yield f"            {start},\n            joint_pos={{"
     for name, joint, value in zip(names, robot.model.joints, matrix @ robot.coordinates + offset, strict=True):
         if joint.kind != "fixed":
-            inside = value if joint.mimic else np.clip(value, joint.lower + _INSIDE_LIMIT, joint.upper - _INSIDE_LIMIT)
+            margin = min(_INSIDE_LIMIT, (joint.upper - joint.lower) / 2)
+            inside = value if joint.mimic else np.clip(value, joint.lower + margin, joint.upper - margin)
             yield f"                {name!r}: {_plain(inside)!r},"
     yield "            },\n        ),\n        actuators={"
     for driven, gains in drive_gains(layout.world, robot, robot.powered).items():
@@ -105,12 +106,12 @@ def _springs(layout: Layout, index: int) -> dict[str, tuple[float, float]]:
 
 
 def _simulation(layout: Layout) -> Iterator[str]:
-    yield 'def simulation_cfg(device: str = "cpu") -> sim_utils.SimulationCfg:'
+    yield 'def simulation_cfg(device: str = "cpu", physics: str = "ovphysx") -> sim_utils.SimulationCfg:'
     gravity = _plain(layout.world.gravity)
-    yield f"    return sim_utils.SimulationCfg(device=device, dt=DT, gravity={gravity!r}, physics=OvPhysxCfg())"
+    yield f"    return sim_utils.SimulationCfg(device=device, dt=DT, gravity={gravity!r}, physics=physics_cfg(physics))"
 
 
-def _tables(layout: Layout, sensing: Sensing) -> Iterator[str]:
+def _tables(layout: Layout, sensing: Sensing, shapes: ShapeTable) -> Iterator[str]:
     belts = {}
     for key, belt in zip(layout.belts.values(), layout.fold.cell.devices_of(Conveyor), strict=True):
         twist = np.concatenate([rotate(belt.zone.pose, part) for part in belt.surface_velocity(1.0)])
@@ -126,7 +127,7 @@ def _tables(layout: Layout, sensing: Sensing) -> Iterator[str]:
     yield from _table(
         "A sensor is a box grown by a radius. What it watches is in cycle.npz.", "SENSORS", sensing.volumes
     )
-    yield f"SENSED_FRAMES = {sensing.frames!r}"
+    yield f"SENSED_FRAMES = {shapes.frames!r}"
 
 
 def _table(comment: str, name: str, rows: Mapping[str, Any]) -> Iterator[str]:

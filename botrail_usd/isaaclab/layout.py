@@ -34,7 +34,8 @@ class Layout:
     for a carried robot, its base stands for its anchor. `names` has the cell's name for each key.
     """
 
-    def __init__(self, physical: PhysicalFold, exported: ExportedStage, tape: Tape) -> None:
+    def __init__(self, physical: PhysicalFold, exported: ExportedStage, tape: Tape, *, all_that_can_move: bool) -> None:
+        """A closed loop needs `all_that_can_move` as movers, since it may take another way than the bake."""
         self.fold, self.world, self.simulation = fold, world, _ = physical.fold, exported.world, exported.simulation
         self.names: dict[str, str] = {}
         for robot in world.articulations:
@@ -46,7 +47,7 @@ class Layout:
         self.robots = [self.new_key(robot.name) for robot in world.articulations]
         self.parts = self._keys(index for index, body in enumerate(world.bodies) if body.kind == "dynamic")
         self.belts = self._keys(range(len(fold.body_names), len(world.bodies)))
-        self.movers = self._keys(tape.moved)
+        self.movers = self._keys(tape.movable if all_that_can_move else tape.moved)
         sources = fold.cell.devices_of(Source)
         self.parked = [unit for source in sources for unit in parked_at_start(fold, source)]
         reach = np.array([_reach(body) for body in world.bodies]).reshape(-1, 1)

@@ -2,12 +2,16 @@
 
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 
+from botrail_usd.cell.devices.axes import Lift
+from botrail_usd.cell.devices.vehicle import Vehicle
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.geometry.transforms import Floats, Pose
 from botrail_usd.sequencer.hooks import TickHook
 from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.programs.validation import driven_robots, program_driving
 from botrail_usd.sequencer.rollout import Rollout
 
 
@@ -64,6 +68,22 @@ class Tape(TickHook):
         kept = {index for index, unit in enumerate(recording.fold.units) if unit.pool}
         kept |= {recording.fold.link_body(hold.robot, hold.link) for hold in recording.holds}
         return [body for body, moves in zip(self.driven, np.ravel(moving), strict=True) if moves or body in kept]
+
+    @property
+    def movable(self) -> list[int]:
+        """Those of `driven` that have `moved`, or that the programs could move."""
+        world = self.rollout.plant.world
+        programs = [run.program for run in self.rollout.programs]
+        commanded = program_driving(world.cell, programs)
+        has_lift = any(lift.name in commanded for lift in world.cell.devices_of(Lift))
+        carriers = [
+            each for each in world.riding.carriers if each.name in commanded or (has_lift and isinstance(each, Vehicle))
+        ]
+        frames = {world.riding.carrier_frame[each.name] for each in carriers}
+        frames |= {world.fold.first_link[robot] for robot in driven_robots(world.fold, programs)}
+        riding = nx.DiGraph(list(world.riding.parents.items()))
+        found = set(self.moved).union(*(nx.ancestors(riding, frame) for frame in frames if frame in riding))
+        return [body for body in self.driven if body in found]
 
     def after_move(self, plant: Plant) -> None:
         """A belt's last part of an advance, and a part that a sink is about to take, are seen only here."""

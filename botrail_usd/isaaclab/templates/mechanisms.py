@@ -17,7 +17,7 @@ class Mechanisms:
 
     A belt, like whatever a device moves, is a body too heavy to be pushed, that gravity leaves alone. Before each step
     it is put in its place and given its velocity, so it carries by friction. `belt_speeds[key]` has a speed in m/s for
-    each clone. `clones` is a boolean mask, by default of all.
+    each clone. `clones` is a boolean mask, or a list or a tensor of ids. By default it is all.
     """
 
     def __init__(self, scene: Any) -> None:
@@ -35,9 +35,19 @@ class Mechanisms:
         self._holds: dict[tuple[str, str, str | None], tuple[torch.Tensor, torch.Tensor]] = {}
         self.reset()
 
-    def reset(self, clones: torch.Tensor | None = None) -> None:
+    def mask_of(self, clones: Any) -> torch.Tensor:
+        if clones is None:
+            return self._all
+        index = clones if isinstance(clones, slice) else torch.as_tensor(clones, device=self._all.device)
+        if not isinstance(index, slice) and index.dtype != torch.bool:
+            index = index.long()
+        mask = torch.zeros_like(self._all)
+        mask[index] = True
+        return mask
+
+    def reset(self, clones: Any = None) -> None:
         """Puts all where it starts, as it moves then, and with empty hands. This also undoes PhysX's warm-up step."""
-        scene, clones = self._scene, self._chosen(clones)
+        scene, clones = self._scene, self.mask_of(clones)
         ids = clones.nonzero()[:, 0].int()
         for key in scene.rigid_objects:
             self.release(key, clones)
@@ -71,29 +81,35 @@ class Mechanisms:
         travel[(start == end).all(dim=1)] = 0.0
         self._movers[key] = (start, end, travel / self._scene.physics_dt)
 
-    def grasp(self, part: str, carrier: str, link: str | None = None, clones: torch.Tensor | None = None) -> None:
+    def grasp(self, part: str, carrier: str, link: str | None = None, clones: Any = None) -> None:
         """From now on the part keeps its place on a robot's link, or on one of `MOVERS`."""
-        clones = self._chosen(clones)
+        clones = self.mask_of(clones)
         self.release(part, clones)
         offset = relative(frame_pose(self._scene, (carrier, link)), frame_pose(self._scene, (part, None)))
         held, offsets = self._holds.setdefault((part, carrier, link), (clones.clone(), offset))
         held[clones], offsets[clones] = True, offset[clones]
 
-    def release(self, part: str, clones: torch.Tensor | None = None) -> None:
+    def release(self, part: str, clones: Any = None) -> None:
         """The part leaves with the hand's velocity."""
         for (key, _, _), (held, _) in self._holds.items():
             if key == part:
-                held[self._chosen(clones)] = False
+                held[self.mask_of(clones)] = False
 
-    def stow(self, part: str, clones: torch.Tensor | None = None) -> None:
+    def stow(self, part: str, clones: Any = None) -> None:
         """Takes a pool member out of play, to a place of its own far below the cell."""
-        self.stowed[part][self._chosen(clones)] = True
+        self.stowed[part][self.mask_of(clones)] = True
         self._pin_stowed()
 
-    def feed(self, part: str, pose: Any, clones: torch.Tensor | None = None) -> None:
+    def feed(self, part: str, pose: Any, clones: Any = None) -> None:
         """Brings a pool member into play, at rest at a pose in the cell."""
-        self.stowed[part][self._chosen(clones)] = False
-        self._write(part, in_world(self._scene, pose), self._still, self._chosen(clones))
+        self.stowed[part][self.mask_of(clones)] = False
+        self._write(part, in_world(self._scene, pose), self._still, self.mask_of(clones))
+
+    def shift(self, part: str, travel: Any, clones: Any = None) -> None:
+        """Moves a part at once by (x, y, z), or by such a row for each clone, and leaves it at rest."""
+        pose = frame_pose(self._scene, (part, None))
+        pose[:, :3] += torch.as_tensor(travel, dtype=torch.float32, device=pose.device)
+        self._write(part, pose, self._still, self.mask_of(clones))
 
     def before_step(self) -> None:
         scene = self._scene
@@ -148,6 +164,3 @@ class Mechanisms:
 
     def _start_pose(self, key: str) -> torch.Tensor:
         return in_world(self._scene, self._scene[key].data.default_root_pose.torch)
-
-    def _chosen(self, clones: torch.Tensor | None) -> torch.Tensor:
-        return self._all if clones is None else clones

@@ -1,19 +1,29 @@
 """Clones the cell in Isaac Lab, replays the baked cycle, and reports how far each part ends from the bake's place.
 
-It exits with 1 if a part ends past the tolerance, or a grasp finds no part.
+It exits with 1 if a part ends past the tolerance, or a grasp finds no part. With --closed-loop it runs the cell's
+programs instead, and exits with 1 if their steps end at other times than in the bake.
 """
 
 import argparse
 import json
 import sys
 from collections import defaultdict
+from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 from typing import Any
 
-import cell_cfg as cell
 import numpy as np
 import torch
-import warp as wp
-from isaaclab.app import launch_simulation
+
+try:
+    if int(version("isaaclab").partition(".")[0]) < 3:
+        sys.exit(f"This needs Isaac Lab 3.0, and {version('isaaclab')} is installed, whose quaternions and API differ.")
+except PackageNotFoundError:
+    sys.exit(
+        'This needs the Python of Isaac Lab 3.0, installed with its extra: pip install "isaaclab[ovphysx]==3.0.0".'
+    )
+
+import cell_cfg as cell
 
 # A part that is farther than this, in metres, from where the bake had it in the hand is not picked up.
 GRASP_REACH = 0.05
@@ -128,34 +138,79 @@ def report(replay: Replay, tolerance: float) -> bool:
     return agrees
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--num-envs", type=int, default=1, help="how many clones")
+def add_simulation_arguments(parser: argparse.ArgumentParser, clones: int) -> None:
+    parser.add_argument("--num-envs", type=int, default=clones, help="how many clones")
     parser.add_argument("--device", default="cpu", help="cpu, or a GPU such as cuda:0")
-    parser.add_argument("--tolerance", type=float, default=0.02, help="metres that a part may end from its place")
-    parser.add_argument("--trace", metavar="FILE", help="write each tick's poses, joints and signals to this .npz")
-    args = parser.parse_args()
+    backends = ("ovphysx", "isaacsim", "newton")
+    parser.add_argument("--physics", choices=backends, default="ovphysx", help="isaacsim shows the run in Isaac Sim")
+
+
+def prepare(parser: argparse.ArgumentParser, args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
+    """The simulation's config, and the arguments of Isaac Lab's launcher."""
+    import warp as wp
+
     if args.num_envs < 1:
         parser.error(f"--num-envs must be at least 1, not {args.num_envs}")
+    if args.physics != "newton" and not find_spec(args.physics):
+        sys.exit(
+            f'--physics {args.physics} needs an extra of Isaac Lab: pip install "isaaclab[{args.physics}]==3.0.0".'
+        )
     if not wp.is_cuda_available():
         # Pinned memory needs a CUDA driver.
         cpu = wp.get_device("cpu")
         cpu.pinned_allocator = cpu.default_allocator
-    config = cell.simulation_cfg(args.device)
-    with launch_simulation(config):
+    launcher = {"visualizer": ["kit"]} if args.physics == "isaacsim" else {}
+    return cell.simulation_cfg(args.device, args.physics), launcher
+
+
+def require_closed_loop() -> None:
+    table = json.loads((cell.FOLDER / "programs.json").read_text(encoding="utf-8"))
+    if "refused" in table:
+        sys.exit(f"This cell cannot run in a closed loop: {table['refused']}")
+    if "task" in table:
+        sys.exit("This folder leaves a robot to an agent; run train.py, or hand the cell off again with no policy.")
+
+
+def replay_and_compare(scene: Any, args: argparse.Namespace) -> bool:
+    replay = Replay(scene, traced=bool(args.trace))
+    replay.run()
+    if replay.trace is not None:
+        np.savez_compressed(args.trace, **replay.trace)  # type: ignore[arg-type]
+    return report(replay, args.tolerance)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_simulation_arguments(parser, clones=1)
+    parser.add_argument("--tolerance", type=float, default=0.02, help="metres that a part may end from its place")
+    parser.add_argument("--trace", metavar="FILE", help="write each tick's poses, joints and signals to this .npz")
+    parser.add_argument("--closed-loop", action="store_true", help="run the programs, in place of the replay")
+    parser.add_argument("--time-tolerance", type=float, default=0.02, help="share by which a step's end may differ")
+    args = parser.parse_args()
+    if args.closed_loop:
+        if args.trace:
+            parser.error("--trace is for the replay, and not for --closed-loop")
+        require_closed_loop()
+    config, launcher = prepare(parser, args)
+
+    from isaaclab.app import launch_simulation
+
+    with launch_simulation(config, launcher):
         from isaaclab.scene import InteractiveScene
         from isaaclab.sim import SimulationContext
 
         simulation = SimulationContext(config)
         scene = InteractiveScene(cell.CellSceneCfg(num_envs=args.num_envs))
         simulation.reset()
-        replay = Replay(scene, traced=bool(args.trace))
-        replay.run()
-        if replay.trace is not None:
-            np.savez_compressed(args.trace, **replay.trace)  # type: ignore[arg-type]
-        agrees = report(replay, args.tolerance)
-    return 0 if agrees else 1
+        if args.closed_loop:
+            from cell_runtime.comparison import run_and_compare
+
+            agrees = run_and_compare(scene, args.time_tolerance)
+        else:
+            agrees = replay_and_compare(scene, args)
+        # Isaac Sim ends the process as it closes, with the code of this exit.
+        sys.exit(0 if agrees else 1)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

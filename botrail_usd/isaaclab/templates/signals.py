@@ -8,6 +8,7 @@ import torch
 from cell_cfg import FOLDER, SENSED_FRAMES, SENSORS
 from isaaclab.utils import math as math_utils
 
+from botrail_usd.isaaclab.templates.convex import Convex, placed, separation
 from botrail_usd.isaaclab.templates.frames import compose, frame_pose, relative
 
 # Touching counts, and poses are single precision.
@@ -28,27 +29,16 @@ def sensor_signal(env: Any, sensor: str) -> torch.Tensor:
         near = (centres.abs() - half).clamp(min=0).norm(dim=-1) <= spheres[:, 3] + radius
         for index in near.any(dim=0).nonzero()[:, 0].tolist():
             clones = near[:, index] & ~on
-            on[clones] = _touches(half, radius, poses[clones, index, :3], turns[clones, index], *shapes[index])
+            there = placed(Convex(*shapes[index]), poses[clones, index, :3], turns[clones, index])
+            on[clones] = separation(_boxes(half, len(there.vertices)), there) <= radius
     return on[:, None].float()
 
 
-def _touches(
-    half: torch.Tensor,
-    radius: float,
-    position: torch.Tensor,
-    turn: torch.Tensor,
-    vertices: torch.Tensor,
-    normals: torch.Tensor,
-    edges: torch.Tensor,
-) -> torch.Tensor:
-    """Whether no axis separates a convex shape from a box at the origin that is grown by `radius`."""
-    sides = torch.eye(3, device=half.device).expand(len(turn), 3, 3)
-    across = torch.linalg.cross(sides[:, :, None], (edges @ turn.mT)[:, None]).flatten(1, 2)
-    # Parallel edges give no axis, and the zero vector that they give separates nothing.
-    axes = torch.cat([sides, normals @ turn.mT, across], dim=1)
-    low, high = (axes @ (vertices @ turn.mT + position[:, None]).mT).aminmax(dim=2)
-    reach = axes.abs() @ half + radius * axes.norm(dim=2)
-    return ((low <= reach) & (high >= -reach)).all(dim=1)
+def _boxes(half: torch.Tensor, count: int) -> Convex:
+    """As many boxes about the origin."""
+    corners = torch.cartesian_prod(*[half.new_tensor([-1.0, 1.0])] * 3) * half
+    sides = torch.eye(3, device=half.device).expand(count, 3, 3)
+    return Convex(corners.expand(count, 8, 3), sides, sides)
 
 
 @cache

@@ -15,7 +15,7 @@ from botrail_usd.sharing import Shared
 _TIE = 1e-6
 
 
-class _Place(NamedTuple):
+class PathPlace(NamedTuple):
     """A position in metres, and a heading in radians."""
 
     x: float
@@ -24,11 +24,11 @@ class _Place(NamedTuple):
     heading: float
 
 
-class _Stretch(NamedTuple):
+class Stretch(NamedTuple):
     """A pivot or a straight run, from rest to rest. `marks` are how far along it each of its `places` is."""
 
     marks: list[float]
-    places: list[_Place]
+    places: list[PathPlace]
     speed: float
     acceleration: float | None
 
@@ -63,7 +63,7 @@ class VehiclePath(Shared):
 
     def __init__(self, vehicle: Vehicle, points: list[int], heading: float) -> None:
         route = vehicle.route
-        self.stretches: list[_Stretch] = []
+        self.stretches: list[Stretch] = []
         for a, b in pairwise(points):
             turn = _shortest(route.heading(a, b) - heading)
             if vehicle.allow_reverse and abs(turn) > math.pi / 2 + _TIE:
@@ -71,12 +71,10 @@ class VehiclePath(Shared):
             start = _place(route.points[a], heading + turn)
             if abs(turn) > _TIE:
                 places = [_place(route.points[a], heading), start]
-                self.stretches.append(
-                    _Stretch([0.0, abs(turn)], places, vehicle.turn_speed, vehicle.pivot_acceleration)
-                )
+                self.stretches.append(Stretch([0.0, abs(turn)], places, vehicle.turn_speed, vehicle.pivot_acceleration))
             heading += turn
             if abs(turn) > _TIE or not self._goes_on_to(route.points[b]):
-                self.stretches.append(_Stretch([0.0], [start], vehicle.speed, vehicle.acceleration))
+                self.stretches.append(Stretch([0.0], [start], vehicle.speed, vehicle.acceleration))
             run = self.stretches[-1]
             run.marks.append(run.marks[-1] + math.dist(route.points[a], route.points[b]))
             run.places.append(_place(route.points[b], heading))
@@ -119,9 +117,9 @@ class Timetable(Shared):
         return self._path.stretches[stretch].pose_at(along)
 
 
-def _place(position: Floats, heading: float) -> _Place:
+def _place(position: Floats, heading: float) -> PathPlace:
     x, y, z = position.tolist()
-    return _Place(x, y, z, heading)
+    return PathPlace(x, y, z, heading)
 
 
 def _shortest(angle: float) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.programs import Program
 from botrail_usd.errors import BotrailError
 from botrail_usd.sequencer.clock import NEVER
@@ -81,9 +82,12 @@ class Breakdowns:
         station.changes_in = clock.tick + max(clock.ticks_in(seconds), 1)
 
     def _halted_with(self, name: str) -> list[Written]:
-        """A suction cup keeps its vacuum."""
-        cell = self._plant.world.cell
-        outputs = filter(None, dict.fromkeys(written_by(cell, action) for action in self._programs[name].actions))
-        slowed = {Written("robot", robot) for robot in cell.robots}
-        slowed |= {Written("device", device.name) for device in cell.devices.values() if device.can_be_slowed}
-        return [Written("program", name), *(written for written in outputs if written in slowed)]
+        return halted_with(self._plant.world.cell, self._programs[name])
+
+
+def halted_with(cell: Cell, program: Program) -> list[Written]:
+    """What a breakdown of the program's station halts. A suction cup keeps its vacuum."""
+    outputs = filter(None, dict.fromkeys(written_by(cell, action) for action in program.actions))
+    slowed = {Written("robot", robot) for robot in cell.robots}
+    slowed |= {Written("device", device.name) for device in cell.devices.values() if device.can_be_slowed}
+    return [Written("program", program.name), *(written for written in outputs if written in slowed)]

@@ -53,11 +53,13 @@ def in_world(world: WorldState, action: terms.Motion) -> MotionPlan:
     if not any(point.anchor for point in motion.waypoints):
         return motion
     index = None if action.index is None else int(terms.known(action.index))
-    points = [each.in_world(_pose_of(world, each.anchor, index)) if each.anchor else each for each in motion.waypoints]
+    points = [
+        each.in_world(anchor_pose(world, each.anchor, index)) if each.anchor else each for each in motion.waypoints
+    ]
     return replace(motion, waypoints=tuple(points), place=index)
 
 
-def _pose_of(world: WorldState, anchor: Anchor, index: int | None) -> Pose:
+def anchor_pose(world: WorldState, anchor: Anchor, index: int | None) -> Pose:
     frame = world.riding.anchor_frame(anchor)
     if frame == WORLD:
         return anchor.place(index)

@@ -1,0 +1,1 @@
+"""Compiles a cell into `programs.json` and `motions.npz`, which the `runtime` runs."""
