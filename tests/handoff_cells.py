@@ -3,6 +3,7 @@
 import math
 
 from builders import FINGER, HOME, above, arm_only, arm_scene, belt_scene, cube, panda, write
+from gantries import LEVEL, fence, gantry
 
 import botrail_usd as bt
 from botrail_usd import seq
@@ -105,3 +106,64 @@ def short_belt():
     scene.add_beam_sensor("eye", (0.1, -0.3, 0.55), (0.1, 0.3, 0.55))
     write(scene, ([seq.advance("belt", 0.105)], seq.device_done("belt")))
     return scene
+
+
+def feed_belt(scene, running):
+    """From x = -1 to 1, with its surface at z = 0.1."""
+    fence(scene, "bed", (2, 0.5, 0.1), (0, 0, 0.05))
+    scene.add_conveyor("belt", (0, 0, 0.2), (2, 0.5, 0.2), (0.4, 0, 0), running=running, accumulate=True)
+
+
+def sorter(folder):
+    """A blank stops under a camera, from which a roof hides one side of the belt. The hand then goes one of two ways."""
+    scene = gantry(folder, (0.5, 0, 0.6))
+    feed_belt(scene, running=False)
+    cube(scene, "blank", (-0.5, 0, 0.12), side=0.04, dynamic=True, mass=0.1)
+    scene.add_beam_sensor("eye", (0, -0.3, 0.12), (0, 0.3, 0.12), on_delay=0.05)
+    scene.add_camera("camera", (0, 0, 1), look_at=(0, 0, 0))
+    fence(scene, "roof", (0.3, 0.2, 0.01), (0, 0.15, 0.4))
+    scene.add_vision_sensor("seen", "camera", watch=["blank"])
+    scene.add_pattern("bins", [((0.6, y, 0.5), LEVEL) for y in (0.5, -0.2)])
+    scene.add_segment("to_bin", position=(0, 0, 0), quaternion=LEVEL, frame="bins")
+    scene.add_segment("home", [0.5, 0, 0.6])
+    program = scene.sequence("sort").step("feed", [seq.start("belt")], seq.signal("eye"))
+    look = program.step("halt", [seq.stop("belt")], seq.elapsed(0.1)).select("look")
+    look.when(seq.signal("seen")).step("to_left", [seq.motion("to_bin", index=0)])
+    look.otherwise().step("to_right", [seq.motion("to_bin", index=1)])
+    program.step("home", [seq.motion("home")])
+    return scene
+
+
+def packer(folder):
+    """Fed cases queue at a stop. A cup takes two of them to a sink, and a guard halts the robot once on the way."""
+    scene = gantry(folder, (0.25, 0, 0.4))
+    scene.set_robot_physics(dynamic=False)
+    feed_belt(scene, running=True)
+    fence(scene, "stop", (0.02, 0.5, 0.05), (0.31, 0, 0.13))
+    pool = [f"case{index}" for index in range(3)]
+    for name in pool:
+        cube(scene, name, (0, 0, -1), dynamic=True, mass=0.5)
+    scene.add_source("feed", pool, (0, 0, -1), (0.1, 0, 0.151), interval=0.2, running=True, wait_for_room=True)
+    scene.add_sink("exit", (0.25, 0.6, 0.1), (0.3, 0.3, 0.2), "feed")
+    scene.add_zone_sensor("there", (0.295, 0, 0.18), (0.002, 0.1, 0.01), watch=pool, on_delay=0.1)
+    scene.add_suction_gripper("cup", grip_time=0.1, release_time=0.05)
+    for name, place in (("down", (0.25, 0, 0.202)), ("up", (0.25, 0, 0.4)), ("away", (0.25, 0.6, 0.4))):
+        scene.add_segment(name, place)
+    loop = scene.sequence("pack").repeat(2).step("wait", [], seq.signal("there"))
+    loop.step("down", [seq.motion("down")]).step("grip", [seq.start("cup")], seq.signal("cup/holding"))
+    loop.step("up", [seq.motion("up")]).step("away", [seq.motion("away")])
+    loop.step("drop", [seq.stop("cup")], seq.rising("exit")).step("back", [seq.motion("up")])
+    guard = scene.sequence("guard").step("watch", [], seq.rising("cup/holding")).step("late", [], seq.elapsed(0.15))
+    guard.step("halt", [seq.halt()], seq.elapsed(0.5)).step("resume", [seq.resume()])
+    return scene
+
+
+def reach(folder, **options):
+    """A program runs the belt until the crate is at the eye. The agent is to bring its hand to the crate."""
+    scene = gantry(folder, (0.3, 0.3, 0.5))
+    feed_belt(scene, running=False)
+    cube(scene, "crate", (-0.5, 0, 0.15), dynamic=True, mass=0.5)
+    scene.add_beam_sensor("eye", (0, -0.3, 0.15), (0, 0.3, 0.15), watch=["crate"])
+    scene.add_zone_sensor("at_crate", (0, 0, 0), (0.06, 0.06, 0.06), watch=["crate"], robot="bot")
+    scene.sequence("plc").step("feed", [seq.start("belt")], seq.signal("eye")).step("hold", [seq.stop("belt")])
+    return scene, bt.Task("bot", seq.all_of(seq.signal("eye"), seq.signal("at_crate")), position_noise=0.15, **options)

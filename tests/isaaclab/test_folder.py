@@ -16,7 +16,7 @@ import botrail_usd as bt
 from botrail_usd import seq
 from botrail_usd.cli.main import app
 
-FILES = ["cell.usdc", "cell_cfg.py", "cycle.npz", "run.py"]
+FILES = ["cell.usdc", "cell_cfg.py", "cell_runtime", "cycle.npz", "motions.npz", "programs.json", "run.py"]
 
 
 def listing(folder):
@@ -37,7 +37,7 @@ def odd(tmp_path_factory):
 
 def test_the_code_is_whole_and_needs_no_toolkit(odd):
     assert listing(odd) == FILES
-    scripts = [odd / "cell_cfg.py", odd / "run.py"]
+    scripts = sorted(odd.rglob("*.py"))
     assert not any("botrail_usd" in script.read_text() for script in scripts)
     subprocess.run(
         [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select=F", *scripts], check=True
@@ -84,7 +84,7 @@ def test_it_repeats_to_the_byte_and_keeps_other_files(tmp_path):
     written = []
     for _ in range(2):
         cells.short_belt().handoff(tmp_path)
-        written.append([(tmp_path / name).read_bytes() for name in FILES])
+        written.append([(tmp_path / name).read_bytes() for name in FILES if name != "cell_runtime"])
     assert written[0] == written[1]
     assert listing(tmp_path) == sorted([*FILES, "notes.txt"])
 

@@ -75,7 +75,9 @@ class BehaviourWriter:
         cell = self._fold.cell
         for name, motion in cell.motions.items():
             spec = self._layer.GetPrimAtPath(self._moved[self._name_index.paths["motion"][name]])
-            set_ours(spec, "motion", robot=[self._moved[Sdf.Path(cell.robots[motion.robot].path)]])
+            # A robot that is not simulated is only bodies here.
+            if robot := self._moved.get(Sdf.Path(cell.robots[motion.robot].path)):
+                set_ours(spec, "motion", robot=[robot])
 
     def _write_implied(self, root: Sdf.PrimSpec) -> None:
         fold, bodies = self._fold, self._simulation.bodies

@@ -1,24 +1,18 @@
 """Handed-off cells, replayed in two clones by the Isaac Lab of `ISAACLAB_PYTHON`."""
 
-import os
-import subprocess
 from types import SimpleNamespace
 
 import handoff_cells as cells
 import numpy as np
 import pytest
 from authored_stages import belt, body, cube, opened
+from gantries import gantry
+from isaac_lab import isaac_lab
 
 import botrail_usd as bt
 from botrail_usd.files import bundled
 
 PHYSICS = bt.Physics(world=True, settle=1.0)
-
-
-def isaac_lab(*arguments, cwd):
-    command = [os.environ["ISAACLAB_PYTHON"], *map(str, arguments)]
-    # The tensors are tiny, so more threads only wait for each other.
-    return subprocess.run(command, cwd=cwd, env=os.environ | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True)
 
 
 def replay(scene, folder, physics=PHYSICS):
@@ -152,6 +146,8 @@ with launch_simulation(config):
         scene.update(cell.DT)
         mechanisms.after_step()
     print("run", manager.compute()["signals"].tolist())
+    mechanisms.reset(torch.tensor([0]))
+    print("other", manager.compute()["signals"].tolist())
     mechanisms.reset(torch.tensor([False, True]))
     print("reset", manager.compute()["signals"].tolist())
 """
@@ -160,7 +156,7 @@ with launch_simulation(config):
 def test_an_observation_manager_reads_each_clone_apart(tmp_path):
     cells.short_belt().handoff(tmp_path)
     done = isaac_lab("-c", OBSERVE, cwd=tmp_path)
-    assert "run [[0.0], [1.0]]\nreset [[0.0], [0.0]]" in done.stdout, done.stdout + done.stderr
+    assert "run [[0.0], [1.0]]\nother [[0.0], [1.0]]\nreset [[0.0], [0.0]]" in done.stdout, done.stdout + done.stderr
 
 
 def test_physics_that_was_authored_for_physx_is_handed_off(tmp_path):
@@ -177,3 +173,12 @@ def test_physics_that_was_authored_for_physx_is_handed_off(tmp_path):
     assert_edges_agree(run, "eye", "eye")
     assert_ends_as_baked(run, "b", "b")
     assert run.trace["pose/thrown"][-1, 0, :3] == pytest.approx((0, 1 + 0.3 * run.bake.duration, 1), abs=0.01)
+
+
+def test_a_joint_with_equal_limits(tmp_path):
+    scene = gantry(tmp_path, (0, 0.3, 0.5))
+    joint = next(prim for prim in scene.stage.Traverse() if prim.GetName() == "y")
+    for limit in ("lower", "upper"):
+        joint.GetAttribute(f"physics:{limit}Limit").Set(0.3)
+    scene.sequence("p").step("go", [bt.seq.ramp({"x": 0.2}, 0.5)])
+    assert replay(scene, tmp_path).trace["joints/bot"][-1, 0] == pytest.approx((0.2, 0.3, 0.5), abs=0.002)
