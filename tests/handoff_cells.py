@@ -115,7 +115,7 @@ def feed_belt(scene, running):
 
 
 def sorter(folder):
-    """A blank stops under a camera, from which a roof hides one side of the belt. The hand then goes one of two ways."""
+    """A blank stops under a camera, from which a roof hides one side of the belt. The hand goes one of two ways."""
     scene = gantry(folder, (0.5, 0, 0.6))
     feed_belt(scene, running=False)
     cube(scene, "blank", (-0.5, 0, 0.12), side=0.04, dynamic=True, mass=0.1)
@@ -167,3 +167,47 @@ def reach(folder, **options):
     scene.add_zone_sensor("at_crate", (0, 0, 0), (0.06, 0.06, 0.06), watch=["crate"], robot="bot")
     scene.sequence("plc").step("feed", [seq.start("belt")], seq.signal("eye")).step("hold", [seq.stop("belt")])
     return scene, bt.Task("bot", seq.all_of(seq.signal("eye"), seq.signal("at_crate")), position_noise=0.15, **options)
+
+
+def odd_jobs(folder):
+    """A goal lies on a dial that may have turned, and a camera looks down towards a magazine."""
+    scene = gantry(folder, (1, 0, 0.5), wrist=True)
+    scene.add_cylinder("dial", 0.1, 0.05, (1, 0, 0.1))
+    scene.add_rotary_table("table", ["dial"], (1, 0, 0.1), 5.0, {"turned": math.pi / 2})
+    scene.add_segment("nest", position=(0.3, 0, 0.3), quaternion=LEVEL, frame="dial")
+    scene.add_zone_sensor("at_x", (1.3, 0, 0.42), (0.05, 0.05, 0.05), watch=[], watch_robot=True)
+    toss = scene.sequence("turn").select("toss")
+    toss.when(seq.expr("uniform(0, 1) < 0.5")).step("turn", [seq.move_to("table", "turned")], seq.device_done("table"))
+    toss.otherwise()
+    look = scene.sequence("turn").step("go", [seq.motion("nest")]).select("look")
+    look.when(seq.signal("at_x")).step("unturned")
+    look.otherwise().step("turned")
+
+    cube(scene, "spare", (0, 0, -1), dynamic=True)
+    scene.add_source("feeder", ["spare"], (0, 0, -1), (0, 0, 0.05))
+    scene.add_camera("camera", (0, 0, 2), look_at=(0, 0, 0))
+    scene.add_vision_sensor("seen", "camera", watch=["spare"])
+    watch = scene.sequence("watch").step("wait", [], seq.any_of(seq.signal("seen"), seq.elapsed(0.3)))
+    watch.step("feed", [seq.start("feeder")], seq.signal("seen"))
+    return scene
+
+
+def flagged(folder):
+    """Where the flag stands decides whether the hand is nudged before it goes home, and whether it is halted later."""
+    scene = gantry(folder, (0, 1, 0.16), fingers=True)
+    fence(scene, "table", (0.5, 0.5, 0.1), (0, 1, 0.05))
+    for name, y in (("first", 1.018), ("second", 0.982)):
+        cube(scene, name, (0, y, 0.115), side=0.03, dynamic=True)
+    feed_belt(scene, running=True)
+    cube(scene, "parcel", (-0.9, 0, 0.15), dynamic=True)
+    cube(scene, "flag", (0, 2, 0.05), dynamic=True)
+    for name, y in (("nudges", 2.5), ("halts", 3)):
+        scene.add_zone_sensor(name, (0, y, 0.05), (0.2, 0.2, 0.2), watch=["flag"])
+    scene.add_segment("home", {"x": 0})
+    program = scene.sequence("main").step("nudge", [seq.ramp({"x": seq.expr("0.018 * nudges")}, 0.2)])
+    program.step("home", [seq.motion("home")]).step("lift", [seq.attach(), seq.ramp({"z": 0.4}, 0.5)])
+    program.step("track", [seq.track("parcel")], seq.elapsed(0.6)).step("end", [seq.untrack()])
+    guard = scene.sequence("guard").step("wait", [], seq.elapsed(0.9)).select("look")
+    guard.when(seq.signal("halts")).step("halt", [seq.halt()])
+    guard.otherwise()
+    return scene

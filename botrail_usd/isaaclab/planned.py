@@ -12,7 +12,7 @@ from botrail_usd.cell import seq, terms
 from botrail_usd.cell.programs import Anchor, Branch, MotionPlan, Program, Repeat, Run, Step
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.units import Fold
-from botrail_usd.geometry.transforms import Floats
+from botrail_usd.geometry.transforms import Floats, transform_points
 from botrail_usd.motion.planner import Trajectory
 from botrail_usd.sequencer.robots.joint_moves import PlannedMove
 from botrail_usd.sequencer.robots.planning import anchor_pose
@@ -23,6 +23,10 @@ from botrail_usd.sequencer.world.world_state import WorldState
 _Steering = Callable[[Step], tuple[terms.Condition, ...] | None]
 # How many runs take their branches at random, so that a motion is also planned for what can come before it.
 _RANDOM_RUNS = 3
+# Points of a frame, which say where it is and how it is turned.
+MARKS = np.array([(0.0, 0.0, 0.0), (0.5, 0.0, 0.0), (0.0, 0.5, 0.0)])
+# A steered run is ended once it has made this many plans in a row that it had made before, or all of them twice.
+_MOST_REPEATS = 8
 _NEVER = seq.expr("false")
 
 
@@ -31,7 +35,7 @@ class PlannedRun(NamedTuple):
 
     Attributes:
         number: How often the motion had been started before, in the same run.
-        points: (n, 3): where the robot's base was, and then each of `anchors_of` the motion.
+        points: (n, 3): the `MARKS` of the robot's base, and then those of each of `anchors_of` the motion.
     """
 
     motion: str
@@ -55,9 +59,26 @@ class PlanCollector:
     def __call__(self, world: WorldState, motion: MotionPlan, move: PlannedMove) -> None:
         base = world.frames.pose(world.fold.first_link[motion.robot])
         anchors = [anchor_pose(world, anchor, 0) for anchor in anchors_of(world.cell.motions[motion.name])]
-        points = np.array([base, *anchors])[:, :3]
+        points = np.vstack([transform_points(pose, MARKS) for pose in (base, *anchors)])
         self.runs.append(PlannedRun(motion.name, motion.place, self._counts[motion.name], move.trajectory, points))
         self._counts[motion.name] += 1
+
+
+class _SteeredCollector(PlanCollector):
+    """Ends its rollout when that only goes round."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[tuple[object, ...]] = set()
+        self._repeats = 0
+
+    def __call__(self, world: WorldState, motion: MotionPlan, move: PlannedMove) -> None:
+        super().__call__(world, motion, move)
+        key = _key(self.runs[-1])
+        self._repeats = self._repeats + 1 if key in self._seen else 0
+        self._seen.add(key)
+        if self._repeats > max(_MOST_REPEATS, 2 * len(self._seen)):
+            raise BotrailError("the run finds no new plan")
 
 
 def with_other_branches(
@@ -72,7 +93,7 @@ def with_other_branches(
     runs = list(baked)
     known = {_key(run) for run in runs}
     for seed, steered in enumerate(_steered_programs(programs, needed)):
-        collector = PlanCollector()
+        collector = _SteeredCollector()
         # Programs that are sent the wrong way may well get stuck, or fail.
         with (
             suppress(BotrailError),

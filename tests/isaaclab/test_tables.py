@@ -116,3 +116,10 @@ def test_an_agents_robot_must_be_simulated(tmp_path):
     scene.set_robot_physics(dynamic=False)
     with pytest.raises(bt.BotrailError, match="must be simulated and powered"):
         scene.handoff(tmp_path / "out", task=task)
+
+
+def test_the_programs_of_the_hand_off_limit_those_of_a_task(tmp_path):
+    scene, _ = cells.reach(tmp_path)
+    scene.sequence("noise").step("wait", [], seq.elapsed(0.1))
+    scene.handoff(tmp_path / "out", ["plc"], task=bt.Task())
+    assert [program["name"] for program in table_in(tmp_path / "out")["programs"]] == ["plc"]

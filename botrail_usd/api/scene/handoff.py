@@ -58,6 +58,8 @@ class Handoff(Running):
         learned = None if task is None else task_in(physical.fold, task)
         if learned:
             listed = {program.name for program in chosen} | {SUCCESS}
+            if learned.task.programs is None:
+                learned = replace(learned, programs=[each for each in learned.programs if each.name in listed])
             chosen += [program for program in learned.programs if program.name not in listed]
         is_required = values.flag("closed_loop", closed_loop) or learned is not None
         exported = export_stage(StageCopy(self._document.stage), physical)

@@ -22,6 +22,7 @@ class SceneBodies:
         self.mechanisms = Mechanisms(scene)
         self._origin = self.poses_like([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
         self._offsets = torch.cat([scene.env_origins, torch.zeros_like(self._origin[:, 3:])], dim=1)
+        self._nobody = ~self.mechanisms.mask_of(None)
         self._poses: dict[Any, Tensor] = {}
         self._frames: tuple[Tensor, Tensor, Tensor] | None = None
         with np.load(FOLDER / "cycle.npz") as data:
@@ -105,6 +106,9 @@ class SceneBodies:
             positions = poses[..., :3]
             turns = math_utils.matrix_from_quat(poses[..., 3:])
             centres = positions[:, self._frame_of] + (turns[:, self._frame_of] @ self._spheres[:, :3, None])[..., 0]
+            # What is out of play is near nothing.
+            stowed = [self.mechanisms.stowed.get(frame and frame[0], self._nobody) for frame in SENSED_FRAMES]
+            centres[torch.stack(stowed, dim=1)[:, self._frame_of]] = torch.inf
             self._frames = (positions, turns, centres)
         return self._frames
 

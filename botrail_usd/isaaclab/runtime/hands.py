@@ -35,8 +35,12 @@ class ClonedHand:
         around = self._around
         fingers = [around.bodies.shape(shape) for shape in self._table["fingers"]]
         room = Convex(*(torch.cat(parts, dim=1) for parts in zip(*fingers, strict=True)))
-        part = around.holds.nearest([room], around.holds.shapes_of(self._table["loose"]), 0.0)
-        self._take(around.shared.unless(clones, part == NO_PART, "no loose part is between the fingers"), part)
+        loose = around.holds.shapes_of(self._table["loose"])
+        part = around.holds.nearest([room], loose, 0.0)
+        clones = around.shared.unless(clones, part == NO_PART, "no loose part is between the fingers")
+        while (clones := clones & (part != NO_PART)).any():
+            self._take(clones, part)
+            part = around.holds.nearest([room], loose, 0.0)
 
     def grasp(self, clones: Tensor, parts: Sequence[int]) -> None:
         """Takes the nearest of the parts, in those clones in which one is within reach."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from cell_cfg import Convex
+from cell_cfg import Convex, compose
 from torch import Tensor
 
 from botrail_usd.isaaclab.runtime.bodies import SceneBodies
@@ -37,8 +37,12 @@ class Holds:
         self.holder[clones] = NOBODY
         self._let_go_in[clones] = -1
         for index, part in enumerate(self.parts):
-            if part["mount"]:
-                self.take(clones, self._shared.wholes(index), *part["mount"], is_fixed=True)
+            if mount := part["mount"]:
+                # An event may have moved the robot.
+                pose = compose(self._bodies.pose(mount["link"]), self._bodies.poses_like(mount["offset"]))
+                self._bodies.mechanisms.put(part["key"], pose, clones)
+                self._bodies.forget()
+                self.take(clones, self._shared.wholes(index), mount["robot"], mount["link"], is_fixed=True)
 
     def shapes_of(self, parts: Sequence[int]) -> Tensor:
         return self._shared.tensor([shape for part in parts for shape in self.parts[part]["shapes"]], torch.int64)

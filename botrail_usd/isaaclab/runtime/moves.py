@@ -10,6 +10,7 @@ from botrail_usd.isaaclab.runtime.shared import Shared
 # A motion may start this far, in radians or metres, from where it was planned to. The difference fades on the way.
 _MOST_OFF_TURN = 0.1
 _MOST_OFF_SLIDE = 0.02
+_SAME_START = 1e-5
 # The robot's base and a goal's frame may be this many metres from where they were.
 _MOST_OFF_PLACE = 0.005
 # Plans whose starts are this alike, as a share of the most, are equally near.
@@ -148,20 +149,25 @@ class ClonedMotion(JointMove):
         self.library = library
         self._first = shared.wholes(0)
         self._off = self.joints.double()
+        self._plan_length = shared.numbers(0.0)
 
-    def aim(self, clones: Tensor, plan: Tensor, start: Tensor) -> Tensor:
-        """Returns the joints that it will drive."""
+    def aim(self, clones: Tensor, plan: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the joints that it will drive, and its seconds. A plan is slowed if the difference needs longer."""
         library = self.library
         off = start - library.starts[plan]
         self._first = torch.where(clones, library.first[plan], self._first)
         self._off = torch.where(clones[:, None], off, self._off)
-        return library.joints[plan] | (library.matters & (off.abs() > 1e-9))
+        self._plan_length = torch.where(clones, library.seconds[plan] / self.shared.dt, self._plan_length)
+        differs = library.matters & (off.abs() > _SAME_START)
+        fading = (6 * off.abs() * differs / self._accelerations).sqrt().amax(dim=1)
+        return library.joints[plan] | differs, torch.maximum(library.seconds[plan], fading)
 
     def sample(self, time: Tensor) -> Tensor:
         samples = self.library.samples
-        time = torch.minimum(time, self.length)
-        whole = time.floor()
-        share = (time - whole) / (self.length - whole).clamp(1e-12, 1.0)
+        done = (time / self.length.clamp(min=1e-12)).clamp(max=1.0)
+        along = done * self._plan_length
+        whole = along.floor()
+        share = (along - whole) / (self._plan_length - whole).clamp(1e-12, 1.0)
         row = self._first + whole.long()
         planned = torch.lerp(samples[row], samples[row + 1], share[:, None])
-        return planned + self._off * _remaining(time / self.length.clamp(min=1e-12))
+        return planned + self._off * _remaining(done)

@@ -126,9 +126,9 @@ class ClonedRobot:
             clones = self._shared.unless(clones, follower.active, f"{self.name!r} tracks a part; untrack() first")
         points = torch.stack([self._pose_at(where)[:, :3] for where in library.table["points"]], dim=1)
         clones, plan = library.choose(clones, place, self.nominal, points)
-        joints = motion.aim(clones, plan, self.nominal)
+        joints, seconds = motion.aim(clones, plan, self.nominal)
         clones = self._unless_busy(clones, joints, self._moves)
-        motion.begin(clones, joints, library.seconds[plan], self._brake.rate)
+        motion.begin(clones, joints, seconds, self._brake.rate)
 
     def track(self, clones: Tensor, link: int, part: int) -> None:
         if (link, part) not in self._followers:
@@ -169,7 +169,7 @@ class ClonedRobot:
             if follower.active.any():
                 self.command = self.command.clone()
                 base = as_matrix(self._pose_at(self.table["base"]))
-                self.command[follower.active] = follower.command(self.nominal, base)
+                self.command[follower.active] = follower.command(self.nominal, base, rate == 0)
         is_moving = self.command is not before
         carrier = self._around.devices.get(self.table["base"]["carrier"])
         if self.table["servos"] and (is_moving or self._was_moving):
@@ -191,7 +191,8 @@ class ClonedRobot:
             self._around.bodies.mechanisms.move(key, before[:, link], self._links[:, link])
 
     def _link_poses(self) -> Tensor:
-        return as_pose(as_matrix(self._pose_at(self.table["base"]))[:, None] @ self._tree.links(self.command))
+        base = self._pose_at(self.table["base"])[:, None]
+        return as_pose(as_matrix(base) @ self._tree.links(self.command)) if self._tree else base
 
     def _pose_at(self, where: dict[str, Any]) -> Tensor:
         """A pose on a carrier, on a body, or in the cell."""

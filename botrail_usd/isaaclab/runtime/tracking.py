@@ -10,6 +10,9 @@ from botrail_usd.isaaclab.runtime.kinematics import JointTree, as_matrix
 
 _MOST_AWAY = 0.002
 _MOST_TURNED = math.radians(2.0)
+# A halted robot looks at its part this often, in seconds, and takes it to stand if it has moved less, in metres.
+_BETWEEN_LOOKS = 0.1
+_STANDS = 2e-4
 
 
 class Follower:
@@ -27,6 +30,9 @@ class Follower:
         self._is_frozen = shared.flags(False)
         self._offset = as_matrix(around.bodies.pose(None))
         self._part_from_latched_base = self._offset
+        self._halted_for = shared.wholes(0)
+        self._seen_at = self._offset[:, :3, 3]
+        self._travel = shared.numbers(torch.inf)
         self._joint_offset = shared.numbers(0.0)[:, None].repeat(1, dof)
 
     def latch(self, clones: Tensor, base: Tensor) -> None:
@@ -38,7 +44,7 @@ class Follower:
         self._is_frozen &= ~clones
         self.active |= clones
 
-    def command(self, nominal: Tensor, base: Tensor) -> Tensor:
+    def command(self, nominal: Tensor, base: Tensor, halted: Tensor) -> Tensor:
         """The joint vectors of the active clones that have the link where `nominal` would, moved as the part has."""
         around = self._around
         active = self.active
@@ -47,6 +53,7 @@ class Follower:
         ahead = as_matrix(around.bodies.pose((self._key, None)))
         ahead[:, :3, 3] += around.bodies.scene[self._key].data.root_com_lin_vel_w.torch * around.shared.dt
         moved = base.inverse() @ ahead @ self._part_from_latched_base
+        self._refuse_a_part_that_runs_on(active & halted & ~self._is_frozen, ahead[:, :3, 3])
         self._offset = torch.where(self._is_frozen[:, None, None], self._offset, moved)
         own = nominal[active]
         target = self._offset[active] @ self._tree.links(own)[:, self._link]
@@ -59,3 +66,16 @@ class Follower:
         # It stays where it has got to.
         self._is_frozen |= lost
         return solved
+
+    def _refuse_a_part_that_runs_on(self, halted: Tensor, place: Tensor) -> None:
+        """A halted robot may follow a part that is braking too."""
+        shared = self._around.shared
+        self._halted_for = (self._halted_for + 1) * halted
+        self._travel[~halted] = torch.inf
+        looks = halted & ((self._halted_for - 1) % max(round(_BETWEEN_LOOKS / shared.dt), 1) == 0)
+        travel = torch.where(self._halted_for > 1, (place - self._seen_at).norm(dim=1), torch.inf)
+        runs_on = looks & (travel > (0.999 * self._travel).clamp(min=_STANDS)) & travel.isfinite()
+        shared.unless(halted, runs_on, "a robot is halted, and the part that it tracks runs on")
+        self._is_frozen |= runs_on
+        self._travel = torch.where(looks, travel, self._travel)
+        self._seen_at = torch.where(looks[:, None], place, self._seen_at)

@@ -50,7 +50,8 @@ def _part(context: TableContext, index: UnitIndex) -> Entry:
     mount = None
     if isinstance(unit.mount, OnLink):
         link = context.fold.link_body(unit.mount.robot, unit.mount.link)
-        mount = [context.robots[unit.mount.robot], context.layout.frame(link)]
+        offset = relative(context.start.start_poses[link], unit.pose)
+        mount = {"robot": context.robots[unit.mount.robot], "link": context.layout.frame(link), "offset": offset}
     return {
         "key": context.layout.parts[index],
         "name": unit.name,

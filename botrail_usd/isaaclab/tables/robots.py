@@ -9,8 +9,8 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.programs import MotionPlan
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
-from botrail_usd.geometry.transforms import Bools, Floats
-from botrail_usd.isaaclab.planned import PlannedRun, anchors_of
+from botrail_usd.geometry.transforms import Bools, Floats, compose, make_pose
+from botrail_usd.isaaclab.planned import MARKS, PlannedRun, anchors_of
 from botrail_usd.isaaclab.tables.context import Entry, TableContext
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.self_collision import finger_palms
@@ -124,7 +124,7 @@ def _library(
     """Adds the samples of the motion's plans to `samples`."""
     start = context.start
     dt = start.clock.dt
-    points = [context.base_of(motion.robot)]
+    frames = [context.base_of(motion.robot)]
     for anchor in anchors_of(motion):
         frame = start.riding.anchor_frame(anchor)
         if frame in context.parts:
@@ -132,7 +132,8 @@ def _library(
                 f"{motion.path}: a goal is stated in {anchor.name!r}, which moves with a loose part, so the motion "
                 "cannot be planned ahead; state the goal in the world, and follow the part with track"
             )
-        points.append(context.riding(frame, anchor.places[0]))
+        frames.append(context.riding(frame, anchor.places[0]))
+    points = [each | {"pose": compose(each["pose"], make_pose(mark))} for each in frames for mark in MARKS]
     firsts: dict[bytes, int] = {}
     plans = []
     for run in (run for run in runs if run.motion == motion.name):

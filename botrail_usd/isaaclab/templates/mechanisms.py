@@ -103,6 +103,10 @@ class Mechanisms:
     def feed(self, part: str, pose: Any, clones: Any = None) -> None:
         """Brings a pool member into play, at rest at a pose in the cell."""
         self.stowed[part][self.mask_of(clones)] = False
+        self.put(part, pose, clones)
+
+    def put(self, part: str, pose: Any, clones: Any = None) -> None:
+        """Sets a part at rest at a pose in the cell, or at one for each clone."""
         self._write(part, in_world(self._scene, pose), self._still, self.mask_of(clones))
 
     def shift(self, part: str, travel: Any, clones: Any = None) -> None:

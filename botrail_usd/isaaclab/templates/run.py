@@ -155,6 +155,8 @@ def prepare(parser: argparse.ArgumentParser, args: argparse.Namespace) -> tuple[
         sys.exit(
             f'--physics {args.physics} needs an extra of Isaac Lab: pip install "isaaclab[{args.physics}]==3.0.0".'
         )
+    if args.physics == "newton":
+        print("On Newton, belts have been seen to carry nothing, and servos to lag.", file=sys.stderr)
     if not wp.is_cuda_available():
         # Pinned memory needs a CUDA driver.
         cpu = wp.get_device("cpu")

@@ -90,6 +90,26 @@ def test_random_programs_take_the_same_steps_at_the_same_ticks(tmp_path):
             assert [(name, end) for name, _, end in steps if end < ticks] == baked[program], (clone, program)
 
 
+def test_a_turned_frame_has_its_own_plan_and_a_camera_sees_no_magazine(tmp_path):
+    scene = cells.odd_jobs(tmp_path)
+    scene.handoff(tmp_path / "out", closed_loop=True)
+    run = drive(tmp_path / "out", seeds=[0, 1, 2, 3], ticks=300)
+    assert run["errors"] == {}
+    for seed, clone in enumerate(run["steps"]):
+        baked = ended_steps(scene.simulate_sequences(scene.sequence_names, seed=seed), scene.sequence_names)
+        assert {program: [(name, end) for name, _, end in steps] for program, steps in clone.items()} == baked
+    assert {clone["turn"][-1][0] for clone in run["steps"]} == {"turned", "unturned"}
+
+
+def test_a_hand_gets_home_takes_all_between_its_fingers_and_follows_nothing_while_halted(tmp_path):
+    cells.flagged(tmp_path).handoff(tmp_path / "out", closed_loop=True)
+    run = drive(tmp_path / "out", seeds=[0] * 3, shifts={"flag": [(0, y, 0) for y in (0, 0.5, 1)]}, ticks=200)
+    homes = [end - start for clone in run["steps"] for name, start, end in clone["main"] if name == "home"]
+    assert homes[0] == 0 and 12 <= homes[1] <= 16
+    assert [run["places"][name][0][2] for name in ("first", "second")] == pytest.approx([0.355] * 2, abs=0.002)
+    assert run["errors"] == {"a robot is halted, and the part that it tracks runs on": [2]}
+
+
 def test_run_compares_feeders_queues_cups_and_a_robot_that_follows_its_plan(tmp_path):
     cells.packer(tmp_path).handoff(tmp_path / "out", closed_loop=True)
     done = isaac_lab("run.py", "--closed-loop", "--num-envs", 2, cwd=tmp_path / "out")
