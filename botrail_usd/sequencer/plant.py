@@ -122,7 +122,8 @@ class Plant:
         world.clock.tick += 1
         frames.begin_tick()
         if world.state.jumped:
-            self._stir_the_jumped()
+            # The watchers look only at what moves. What has jumped may be inside something, and stand still.
+            frames.stir(list(world.state.jumped))
         if self.movers.state.running:
             self.movers.advance(motion_inputs)
         self.devices.advance()
@@ -139,6 +140,7 @@ class Plant:
             world.paths.measure()
             watch.after_motion()
             self.sensors.follow_motion()
+            world.state.jumped.clear()
         world.record()
 
     def react(self) -> None:
@@ -263,14 +265,6 @@ class Plant:
         on_cups = {run.state.unit for run in self.devices.by_name.values() if isinstance(run, SuctionRun)}
         held = [unit for unit, hold in self.world.state.held.items() if hold.robot == name and unit not in on_cups]
         return [unit for unit in held if not self.world.fold.units[unit].mount]
-
-    def _stir_the_jumped(self) -> None:
-        """The watchers look only at what moves. A robot that has jumped may be inside something, and stand still."""
-        world = self.world
-        for name in world.state.jumped:
-            robot = self.robots[name]
-            world.frames.dirty[robot.base + 1 : robot.base + len(robot.model.links)] = True
-        world.state.jumped.clear()
 
     def _advance_robots(self) -> None:
         speeds = self.watch.speeds

@@ -232,8 +232,9 @@ class Overlaps:
         entry = bodies.collision(bodies.in_order(*pair), self._time_at(first))
         part, link = map(bodies.of, pair)
         if bodies.is_part(part) and bodies.is_link(link) and entry.kind == "collision":
-            # Only a release leaves a link inside a part with no overlap having begun.
-            let_go_at = self._depth_before(pair) if is_old else 0.0
+            # Only a release or a jump leaves a link inside a part with no overlap having begun.
+            is_released = is_old and link not in self._world.state.jumped
+            let_go_at = self._depth_before(pair) if is_released else 0.0
             self.state.open[pair] = Grip(entry, bodies.in_palm_before(link), let_go_at)
         else:
             self._log.begin(self._key(pair), entry)

@@ -37,7 +37,7 @@ def set_joint_state(plant: Plant, robot: RobotRun, placed: Bools, goal: Floats, 
     frames.state.previous[jumped] = frames.poses[jumped]
     state.previous = state.positions - rates * world.clock.dt
     state.moved_in = world.clock.tick
-    world.state.jumped.append(robot.name)
+    world.state.jumped.update(jumped.tolist())
     world.record(jump=True)
     plant.watch.speeds.jumped(robot, placed)
     for device in plant.devices.by_name.values():

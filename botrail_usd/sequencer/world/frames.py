@@ -12,6 +12,9 @@ from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Pose, relative
 from botrail_usd.sequencer.world import frame_kernels
 
+# In metres.
+_NEXT_TO_NOTHING = 1e-9
+
 
 @dataclass
 class FramesState:
@@ -112,6 +115,11 @@ class Frames:
         """Makes every reader look at the frame again."""
         self.dirty[frame] = True
         self.update()
+
+    def stir(self, frames: list[FrameIndex]) -> None:
+        """Makes these frames count as moving in the tick that has just begun. None of them leaves its place."""
+        self.state.previous[frames, 2] += _NEXT_TO_NOTHING
+        self.dirty[frames] = True
 
     def ride(self, frame: FrameIndex, parent: FrameIndex) -> None:
         """From now on `frame` keeps its present offset from `parent`, or stands still if that is `WORLD`."""

@@ -44,7 +44,7 @@ class Occupancy:
         anchored: The units that no belt or tray takes any more, because they have been movers.
         moving: The frames of the carriers that are moving.
         placed: The units that were put somewhere at once, or out of play, since overlaps were last looked for.
-        jumped: The robots whose joints were put somewhere at once since the last tick.
+        jumped: The frames that a jump of a robot's joints has put elsewhere, until the next tick has looked at them.
         masses: The mass of each unit that the caller has given one, in kg.
     """
 
@@ -56,7 +56,7 @@ class Occupancy:
     anchored: set[UnitIndex] = field(default_factory=set)
     moving: set[FrameIndex] = field(default_factory=set)
     placed: list[UnitIndex] = field(default_factory=list)
-    jumped: list[str] = field(default_factory=list)
+    jumped: set[FrameIndex] = field(default_factory=set)
     masses: dict[UnitIndex, float] = field(default_factory=dict)
 
 
@@ -128,6 +128,7 @@ class WorldState:
             return FrameIndex(frame + len(added)) if frame >= known else frame
 
         state.moving = set(map(renumbered, state.moving))
+        state.jumped = set(map(renumbered, state.jumped))
         state.set_down = {unit: renumbered(frame) for unit, frame in state.set_down.items()}
         state.free = np.append(state.free, np.array([unit.can_ride for unit in added], dtype=np.bool_))
         state.free &= ~self.simulated
