@@ -74,19 +74,19 @@ def _physx_problem() -> str | None:
     if _inside_isaac_sim():
         return "ovphysx must not be loaded inside Isaac Sim, which has its own PhysX. Use engine 'isaacsim'"
     install = "pip install 'ovphysx>=0.7,<0.8' (the extra botrail-usd[physx]), unless Isaac Lab pins an older one here"
-    return _package_problem("ovphysx", "0.7.", install)
+    return _package_problem("ovphysx", ("0.6.4.", "0.7."), install)
 
 
 def _bullet_problem() -> str | None:
-    return _package_problem("pybullet", "", "pip install pybullet")
+    return _package_problem("pybullet", ("",), "pip install pybullet")
 
 
-def _package_problem(distribution: str, version_prefix: str, install: str) -> str | None:
+def _package_problem(distribution: str, version_prefixes: tuple[str, ...], install: str) -> str | None:
     try:
         version = metadata.version(distribution)
     except metadata.PackageNotFoundError:
         return f"{distribution} is not installed. Install it with: {install}"
-    if version.startswith(version_prefix):
+    if f"{version}.".startswith(version_prefixes):
         return None
     return f"{distribution} {version} is not supported. Install it with: {install}"
 

@@ -64,8 +64,8 @@ def test_a_welded_part_loads_the_arm(world):
 
 
 def test_a_missing_engine_gives_the_install_line(monkeypatch):
-    monkeypatch.setattr("botrail_usd.engines.registry.metadata.version", lambda _: "0.6.4")
-    with pytest.raises(bt.BotrailError, match=r"ovphysx 0\.6\.4 is not supported.*pip install"):
+    monkeypatch.setattr("botrail_usd.engines.registry.metadata.version", lambda _: "0.5.1")
+    with pytest.raises(bt.BotrailError, match=r"ovphysx 0\.5\.1 is not supported.*pip install"):
         bt.Scene().simulate_physics(0.1, physics=bt.Physics("physx"))
     assert bt.Scene().simulate_physics(0.1).physics == "bullet"
 

@@ -15,6 +15,8 @@ from botrail_usd.engines.physx.neighbours import Neighbours
 from botrail_usd.engines.physx.props import PropLinks
 from botrail_usd.engines.physx.protocol import Driver
 from botrail_usd.engines.physx.readout import Readout
+from botrail_usd.engines.physx.remote import RemoteDriver
+from botrail_usd.engines.physx.runtime import is_old_ovphysx
 from botrail_usd.engines.physx.servos import Servos
 from botrail_usd.folding.world import Articulation, World
 from botrail_usd.geometry.shapes import Inertial
@@ -282,7 +284,7 @@ class PhysxEngine(Engine):
         self._driver.close()
 
     def _open_driver(self, text: str) -> Driver:
-        return OvphysxDriver(text)
+        return RemoteDriver(text) if is_old_ovphysx() else OvphysxDriver(text)
 
     def _anticipate_landings(self) -> None:
         """Contacts are made only on touching, which would let a falling part sink in by a step's travel."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from botrail_usd.cell.indices import FrameIndex
 from botrail_usd.geometry.transforms import Bools, Floats, compose, relative
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.robots.run import RobotRun
@@ -37,7 +38,7 @@ def set_joint_state(plant: Plant, robot: RobotRun, placed: Bools, goal: Floats, 
     frames.state.previous[jumped] = frames.poses[jumped]
     state.previous = state.positions - rates * world.clock.dt
     state.moved_in = world.clock.tick
-    world.state.jumped.update(jumped.tolist())
+    world.state.jumped.update(map(FrameIndex, jumped.tolist()))
     world.record(jump=True)
     plant.watch.speeds.jumped(robot, placed)
     for device in plant.devices.by_name.values():
