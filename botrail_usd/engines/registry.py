@@ -60,13 +60,15 @@ def _isaacsim_problem() -> str | None:
     if not _inside_isaac_sim():
         return (
             "this process is not Isaac Sim. Use its Script Editor, or start isaacsim.SimulationApp first. "
-            "Install it with: pip install 'isaacsim[all,extscache]>=6.2,<7' (the extra botrail-usd[isaacsim])"
+            "Install it with: pip install 'isaacsim[all,extscache]>=6.2,<7' (the extra botrail-usd[isaacsim]), "
+            "which needs NVIDIA's package index; see docs/isaac-sim.md"
         )
-    contact_view = getattr(sys.modules.get("omni.physics.tensors.api"), "RigidContactView", None)
-    if contact_view is None or "omni.physx" not in sys.modules:
+    if "omni.physics.tensors" not in sys.modules or "omni.physx" not in sys.modules:
         return "Isaac Sim's PhysX is not loaded. Enable the extension omni.physx.tensors"
+    # Isaac Sim 5 has no such module: its views are in omni.physics.tensors.impl.api.
+    contact_view = getattr(sys.modules.get("omni.physics.tensors.api"), "RigidContactView", None)
     if not hasattr(contact_view, "get_net_friction_contact_forces"):
-        return "this Isaac Sim is older than 6.2. Upgrade it, or use engine 'bullet'"
+        return "this Isaac Sim is older than 6.2, which is too old. Upgrade it, or use engine 'bullet'"
     return None
 
 

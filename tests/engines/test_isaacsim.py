@@ -1,5 +1,8 @@
 """What can be tested of the Isaac Sim engine outside Isaac Sim, and what it owes the user's stage inside."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from engines.worlds import DT, at, part, run, slab
@@ -7,9 +10,10 @@ from pxr import Gf, Tf, Usd, UsdGeom, UsdPhysics, UsdUtils
 
 import botrail_usd as bt
 from botrail_usd.engines.isaacsim.stage import PrivateStage
-from botrail_usd.engines.registry import choose_engine, installed_engines, open_engine
+from botrail_usd.engines.registry import choose_engine, engine_problems, installed_engines, open_engine
 from botrail_usd.folding.world import World
-from botrail_usd.usd.simulation.stage import late_weld, write_simulation_stage
+from botrail_usd.geometry.shapes import Material
+from botrail_usd.usd.simulation.stage import late_material, late_weld, write_simulation_stage
 
 INSIDE = "isaacsim" in installed_engines()
 inside = pytest.mark.skipif(not INSIDE, reason="needs Isaac Sim: see tests/engines/in_isaac_sim.py")
@@ -19,6 +23,21 @@ inside = pytest.mark.skipif(not INSIDE, reason="needs Isaac Sim: see tests/engin
 def test_naming_it_outside_isaac_sim_says_what_to_do():
     with pytest.raises(bt.BotrailError, match=r"not Isaac Sim.*SimulationApp.*botrail-usd\[isaacsim\]"):
         bt.Scene().simulate_physics(0.1, physics=bt.Physics("isaacsim"))
+
+
+@pytest.mark.skipif(INSIDE, reason="this is Isaac Sim")
+@pytest.mark.parametrize(
+    ("modules", "problem"),
+    [
+        (["omni.physx"], "is not loaded"),
+        (["omni.physx", "omni.physics.tensors", "omni.physics.tensors.impl.api"], "too old"),
+    ],
+    ids=["without the extension", "Isaac Sim 5"],
+)
+def test_the_problem_follows_from_the_modules_that_are_loaded(monkeypatch, modules, problem):
+    for name in ("omni.kit.app", *modules):
+        monkeypatch.setitem(sys.modules, name, SimpleNamespace(get_app=object))
+    assert problem in engine_problems()["isaacsim"]
 
 
 def test_the_private_stage_takes_every_kind_of_edit_and_leaves_the_cache():
@@ -35,6 +54,10 @@ def test_the_private_stage_takes_every_kind_of_edit_and_leaves_the_cache():
     private.edit(weld, {"physics:body0": [belt]})
     private.edit(belt, {"physxSurfaceVelocity:surfaceVelocity": np.array([0.25, 0.0, 0.0])})
     listener.Revoke()
+    text, material = late_material("own", Material(0.2))
+    private.add_layer(text)
+    private.edit(f"{first}/collider_0", {"material:binding:physics": [material]})
+    private.edit(material, {"physics:dynamicFriction": 0.25})
 
     joint = UsdPhysics.FixedJoint.Get(stage, weld)
     assert resynced == [weld]
@@ -42,6 +65,8 @@ def test_the_private_stage_takes_every_kind_of_edit_and_leaves_the_cache():
     assert joint.GetJointEnabledAttr().Get()
     assert (joint.GetBody0Rel().GetTargets(), joint.GetBody1Rel().GetTargets()) == ([belt], [second])
     assert stage.GetAttributeAtPath(f"{belt}.physxSurfaceVelocity:surfaceVelocity").Get() == (0.25, 0, 0)
+    assert stage.GetRelationshipAtPath(f"{first}/collider_0.material:binding:physics").GetTargets() == [material]
+    assert stage.GetAttributeAtPath(f"{material}.physics:dynamicFriction").Get() == 0.25
     private.close()
     assert not cache.Contains(key)
 
@@ -81,6 +106,10 @@ def test_the_open_stage_is_left_as_it_was_and_still_plays():
     for _ in range(30):
         omni.kit.app.get_app().update()
     fallen = cube.GetLocalTransformation().ExtractTranslation().GetLength()
+    timeline.pause()
+    omni.kit.app.get_app().update()
+    with pytest.raises(bt.BotrailError, match="Pausing is not enough"):
+        open_engine("isaacsim", world, DT)
     timeline.stop()
     omni.kit.app.get_app().update()
     assert fallen > 0.01

@@ -135,6 +135,8 @@ def test_the_tick_that_overflows_the_contact_buffer_is_whole(load):
 
 def test_more_contacts_than_the_reserve_holds_are_an_error(load, monkeypatch):
     monkeypatch.setattr("botrail_usd.engines.physx.bindings._RESERVE_POINTS", 100)
+    # A child process would have the usual reserve.
+    monkeypatch.setattr("botrail_usd.engines.physx.engine.is_old_ovphysx", lambda: False)
     sim = crowded_floor(load)
     with pytest.raises(BotrailError, match="contact points in one step"):
         sim.step()

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from authored_stages import body, joint
+from authored_stages import opened as authored
 from builders import arm_scene, cube, tracked_pick, write
 from gantries import over_a_blank, ramp
 from linkages import drive, four_bar, opened
@@ -162,6 +164,32 @@ def test_a_closed_loop(tmp_path, world):
     scene = opened(tmp_path, *four_bar([drive()]))
     write(scene, ramp(2.0, a=2.0))
     assert worst_gap(scene, world(), moments=2, ticks=70) < MOST_GAP
+
+
+def test_a_joint_that_has_broken_holds_again(tmp_path, world):
+    weld = joint("weld", "Fixed", None, "b", (0, 0, 2), more="float physics:breakForce = 15")
+    with authored(tmp_path, body("b", (0, 0, 2)), weld).open_rollout([], physics=world()) as live:
+        whole = live.snapshot()
+        live.set_physics("b", mass=2.0)
+        live.tick(100)
+        assert live.object_pose("b")[0][2] < 0.1
+        live.restore(whole, exact=False)
+        live.tick(100)
+        assert live.object_pose("b")[0][2] == pytest.approx(2.0, abs=1e-3)
+
+
+def test_a_swinging_prop_and_its_mass(tmp_path, world):
+    hinge = joint("hinge", "Revolute", None, "b", (0, 0, 2), (0, -0.5, 0))
+    scene = authored(tmp_path, body("b", (0, 0.5, 2)), hinge)
+    assert worst_gap(scene, world(), moments=2, ticks=30) < MOST_GAP
+    with scene.open_rollout([], physics=world(gravity=(0, 0, 0))) as live:
+        start = live.snapshot()
+        live.set_physics("b", mass=4.0)
+        for mass in (4.0, 1.0):
+            live.apply_force("b", (0, 0, 10))
+            live.tick()
+            assert live.body_velocities()[0, 2] == pytest.approx(0.1 / mass, rel=0.02)
+            live.restore(start, exact=False)
 
 
 def test_a_snapshot_of_another_rollout_is_taken_in_place(physics):

@@ -12,8 +12,9 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats
 
 _WARM_UP = 1e-9
-_FORCE_CPU = 0
+_FORCED_TO_GPU = 1
 # State stays in PhysX and on the CPU, where the tensor views read it. Contacts are reported and shapes are exact.
+# None of these is below /persistent, so none outlives the process.
 _SETTINGS_OFF = (
     "/physics/updateToUsd",
     "/physics/updateVelocitiesToUsd",
@@ -32,12 +33,7 @@ class IsaacSimDriver:
         import omni.physics.tensors
         import omni.physx
 
-        physx = omni.physx.get_physx_interface()
-        if physx.is_running():
-            raise BotrailError(
-                "engine 'isaacsim' cannot start while Isaac Sim is simulating another stage. "
-                "Stop the timeline and close any live rollout, or use engine 'bullet'"
-            )
+        _refuse_unless_free()
         self._physics = omni.physx.get_physx_simulation_interface()
         self._time, self._dt = 0.0, _WARM_UP
         self._views: dict[tuple[bool, tuple[str, ...]], Any] = {}
@@ -48,8 +44,6 @@ class IsaacSimDriver:
             for key in _SETTINGS_OFF:
                 cleanup.callback(settings.set, key, settings.get_as_bool(key))
                 settings.set(key, False)
-            cleanup.callback(physx.overwrite_gpu_setting, physx.get_overwrite_gpu_setting())
-            physx.overwrite_gpu_setting(_FORCE_CPU)
             cleanup.callback(self._give_back, self._physics.get_attached_stage())
             if not self._physics.attach_stage(self._stage.id):
                 raise BotrailError("engine 'isaacsim': PhysX did not load the cell. Isaac Sim's log says why")
@@ -107,3 +101,23 @@ class IsaacSimDriver:
         if users_stage > 0 and self._physics.get_attached_stage() <= 0:
             # Unlike `attach_stage`, this loads no physics: the stage is left as one that is not playing.
             omni.physx.get_physx_stage_update_interface().on_attach(users_stage)
+
+
+def _refuse_unless_free() -> None:
+    """Raises unless Isaac Sim's PhysX has nothing of the user's to lose, and will run the cell on the CPU."""
+    import omni.physx
+    import omni.timeline
+
+    physx = omni.physx.get_physx_interface()
+    # `is_running` is false while the timeline is paused, and attaching a stage would free the paused simulation.
+    if physx.is_running() or not omni.timeline.get_timeline_interface().is_stopped():
+        raise BotrailError(
+            "engine 'isaacsim' cannot start while Isaac Sim is simulating another stage. "
+            "Stop the timeline and close any live rollout, or use engine 'bullet'. Pausing is not enough"
+        )
+    # The private stage asks for the CPU. Only this preference outranks it, and a change to that is saved to disk.
+    if physx.get_overwrite_gpu_setting() == _FORCED_TO_GPU:
+        raise BotrailError(
+            "engine 'isaacsim' needs the CPU, and Isaac Sim is set to force physics onto the GPU. "
+            "Set /persistent/physics/overrideGPUSettings to -1 or 0, or use engine 'bullet'"
+        )

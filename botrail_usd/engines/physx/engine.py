@@ -22,7 +22,7 @@ from botrail_usd.folding.world import Articulation, World
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
 from botrail_usd.usd.simulation.mechanisms import articulated_joints
-from botrail_usd.usd.simulation.stage import SCENE, take_strengths, write_simulation_stage
+from botrail_usd.usd.simulation.stage import SCENE, spread_outside_forces, take_strengths, write_simulation_stage
 
 # PhysX lets a slow body sleep 0.4 s after it was last woken.
 _WAKE_INTERVAL = 0.2
@@ -42,6 +42,7 @@ class PhysxEngine(Engine):
         if substeps is None and any(robot.model.loops for robot in world.articulations):
             self._substeps = _LOOP_SUBSTEPS
         self._stage = stage = write_simulation_stage(world, articulate=True)
+        spread_outside_forces(stage)
         # The driver's warm-up step is so short that a rounding error in a joint's frames would break the joint.
         strengths = take_strengths(stage)
         self._driver = driver = self._open_driver(stage.text())

@@ -132,6 +132,15 @@ def take_strengths(stage: SimulationStage) -> dict[str, dict[str, float]]:
     return taken
 
 
+def spread_outside_forces(stage: SimulationStage) -> None:
+    """Has gravity act in each of the solver's iterations, as is the default only from ovphysx 0.7 on.
+
+    Otherwise a stack rocks a little, and contact forces and the sag of a soft surface are a few percent off.
+    """
+    scene = stage.layer.GetPrimAtPath(SCENE)
+    set_attribute(scene, "physxScene:enableExternalForcesEveryIteration", Types.Bool, True)
+
+
 def late_weld(name: str, carrier: str, body: str) -> tuple[str, str]:
     """The text of a layer that adds a switched-off weld to a running stage, and the weld's path."""
     layer = Sdf.Layer.CreateAnonymous("weld.usda")

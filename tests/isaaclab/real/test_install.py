@@ -25,8 +25,12 @@ print(json.dumps([bt.__file__, bake.physics, *ends]))
 """
 
 FALL = """
-import botrail_usd
+import botrail_usd as bt
 import warp
+
+scene = bt.Scene()
+scene.add_box("box", (0.1, 0.1, 0.1), (0, 0, 9))
+earlier = scene.open_rollout([], physics=bt.Physics(world=True))
 
 warp.init()
 if not warp.is_cuda_available():
@@ -53,7 +57,18 @@ with launch_simulation(cfg):
         cube.update(0.01)
         speeds.append(float(cube.data.root_lin_vel_w.torch[0, 2]))
     print("gained", speeds[-1] - speeds[0])
+    for live in (earlier, scene.open_rollout([], physics=bt.Physics(world=True))):
+        live.tick(50)
+        print("gained", live.body_velocities()[0, 2])
 """
+
+# Between them, these use each call that differs between the versions of ovphysx, and each kind of edit.
+ENGINE_TESTS = [
+    "tests/engines/test_movers.py",
+    "tests/engines/test_resetting.py",
+    "tests/engines/test_compliance.py::test_a_body_sinks_by_its_weight_over_the_stiffness",
+    "tests/engines/test_lifecycle.py::test_engines_open_at_once_repeat_each_other_to_the_bit",
+]
 
 
 class Overlay:
@@ -82,18 +97,19 @@ def overlay(tmp_path_factory):
     return Overlay(tmp_path_factory.mktemp("overlay"))
 
 
-def test_the_commands_name_every_dependency_but_usd():
+def test_the_commands_name_every_dependency_but_usd_and_pybullet():
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     listed = re.search(r'--constraint "\$pins" (.*)', COMMANDS)[1].split()
-    assert set(listed) == {re.match(r"[\w-]+", requirement)[0] for requirement in needed} - {"usd-core"}
+    assert set(listed) == {re.match(r"[\w-]+", requirement)[0] for requirement in needed} - {"usd-core", "pybullet"}
 
 
 def test_no_package_of_isaac_lab_is_replaced(overlay):
     assert overlay.before < overlay.packages()
     report = json.loads(overlay.run("botrail-usd", "doctor", "--json"))
     assert [provider.split()[0] for provider in report["usd"]["providers"]] == ["usd-exchange"]
-    assert (report["auto"], report["schemas"]["state"], report["warnings"]) == ("bullet", "registered", [])
-    assert "is not supported" in report["engines"]["physx"]["problem"]
+    assert (report["auto"], report["schemas"]["state"], report["warnings"]) == ("physx", "registered", [])
+    assert report["versions"]["ovphysx"].startswith("0.6.")
+    assert "pip install pybullet" in report["engines"]["bullet"]["problem"]
 
 
 def test_the_pick_cell_bakes(overlay):
@@ -101,12 +117,23 @@ def test_the_pick_cell_bakes(overlay):
         overlay.run("python", "-c", BAKE, ROOT / "stages/pick_cell.usda")
     )
     assert Path(package).is_relative_to(overlay.folder)
-    assert engine == "bullet"
+    assert engine == "physx"
     assert planned != pytest.approx(start, abs=0.2)
     assert baked == pytest.approx(planned, abs=0.01)
     assert (overlay.folder / "bake.usdc").stat().st_size > 0
 
 
-def test_isaac_lab_still_steps(overlay):
-    gained = re.search(r"^gained (\S+)", overlay.run("python", "-c", FALL), re.MULTILINE)[1]
-    assert float(gained) == pytest.approx(-9.81 * 0.5, rel=0.01)
+def test_isaac_lab_still_steps_with_rollouts_open_in_its_process(overlay):
+    gained = re.findall(r"^gained (\S+)", overlay.run("python", "-c", FALL), re.MULTILINE)
+    assert list(map(float, gained)) == pytest.approx([-9.81 * 0.5] * 3, rel=0.01)
+
+
+def test_asking_for_pybullet_says_how_to_get_it(overlay):
+    command = f"botrail-usd bake '{ROOT}/stages/arm.usda' --engine bullet --world --out arm.usdc 2>&1; test $? != 0"
+    assert "pip install pybullet" in " ".join(overlay.run("bash", "-c", command).split())
+
+
+def test_the_engine_holds_on_the_ovphysx_of_isaac_lab(overlay):
+    overlay.run("python", "-m", "pip", "install", "pytest")
+    tests = [f"{ROOT}/{test}" for test in ENGINE_TESTS]
+    overlay.run("env", "CELL_ENGINES=physx", "python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests)
