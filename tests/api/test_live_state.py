@@ -65,6 +65,19 @@ def test_a_body_that_is_added_again_has_its_own_values(world):
         assert measured(live) == (2.0, 0.5)
 
 
+def test_a_part_in_a_magazine_is_fed_with_its_new_values(world):
+    scene = bt.Scene()
+    fence(scene, "table", (8, 1, 0.1), (0, 0, 0.05))
+    cube(scene, "box", (0, 0, -1), mass=1.0)
+    scene.add_source("feeder", ["box"], park=(0, 0, -1), position=(0, 0, 0.15))
+    with scene.open_rollout([], physics=world()) as live:
+        live.set_physics("box", mass=4.0, friction=0.2)
+        live.set_physics("table", friction=0.2)
+        live.fire(seq.start("feeder"))
+        live.tick(2)
+        assert measured(live) == (4.0, 0.2)
+
+
 def test_a_belt_has_the_friction_of_its_bed(world):
     with belt_scene(speed=2.0).open_rollout([], physics=world()) as live:
         for name in ("bed", "box"):

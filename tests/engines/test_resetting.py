@@ -9,7 +9,8 @@ from engines.worlds import DT, STRONG, ZERO, G, X, Y, arm, at, force_between, li
 from botrail_usd.cell.joints import Freedom, Spring
 from botrail_usd.engines.prop_joints import joints_at
 from botrail_usd.folding.world import GROUND, BodyJoint, World
-from botrail_usd.geometry.shapes import Box, Collider, Material
+from botrail_usd.geometry.mass import with_mass
+from botrail_usd.geometry.shapes import Box, Collider, Inertial, Material
 from botrail_usd.geometry.transforms import compose, relative
 
 
@@ -124,6 +125,30 @@ def test_a_sleeper_takes_another_mass_and_its_inertia_follows(load):
     sim.place(0, at(z=9.0))
     run(sim, 0.5, lambda _: sim.twist(0, np.array([0.0, 0.0, 0.01])))
     assert sim.velocities[0, 5] == pytest.approx(0.01 * 0.5 / solid(4.0).inertia[2, 2], rel=0.01)
+
+
+@pytest.mark.parametrize("steps", [0, 1])
+@pytest.mark.parametrize("away", ["absent", "held", "neither"])
+def test_a_mass_that_is_set_while_a_body_is_away_holds_after_a_reset(load, away, steps):
+    light = Inertial(1.0, np.array([0.02, 0.0, 0.0]), np.array([[5.0, 1, 0.5], [1, 8, 0], [0.5, 0, 7]]) / 1000)
+    lopsided = replace(part(at(z=5.0)), inertial=light)
+    sim = load(lopsided, slab("kinematic", at(3.0), (0.1, 0.1, 0.1)), gravity=(0.0, 0.0, 0.0), ground=None)
+    poses = sim.poses.copy()
+    sim.set_present(0, away != "absent")
+    if away == "held":
+        sim.grasp(0, 1, relative(poses[1], poses[0]))
+    sim.step()
+    heavy = with_mass(light, 4.0)
+    sim.set_inertial(0, heavy)
+    sim.set_friction(0, 0.2)
+    run(sim, steps * DT)
+    sim.reset(poses, [])
+    for tick in (1, 2):
+        sim.push(0, np.array([0.0, 0.0, 4.0]), np.array([0.02, 0.0, 5.0]))
+        sim.twist(0, np.full(3, 0.01))
+        sim.step()
+        gained = np.array([0, 0, DT, *np.linalg.solve(heavy.inertia, np.full(3, 0.01 * DT))])
+        assert sim.velocities[0] == pytest.approx(tick * gained, rel=0.01, abs=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["static", "kinematic"])

@@ -58,6 +58,7 @@ class BulletEngine(Engine):
         self._breaking = BreakingJoints(self._client, loaded, world)
         self._friction_modes = FrictionModes(self._client, loaded, world) if has_friction_modes(world) else None
         self._absent: set[int] = set()
+        self._reweighed: set[int] = set()
         self._pushes: list[tuple[int, list[float], list[float]]] = []
         self._twists: list[tuple[int, list[float]]] = []
         self._new_gravity: tuple[float, float, float] | None = None
@@ -70,9 +71,10 @@ class BulletEngine(Engine):
         self._mobile_links[self._body_sleep.jointed] = True
         self._links = np.array([body for robot in loaded.robots for body in robot.bodies], dtype=np.int64)
         self._disturbers, self._effort = np.zeros(count, dtype=bool), (0, 0)
+        self._is_cheap_to_wake = is_cheap_to_wake(world)
         self._robot_sleeps = [
             RobotSleep(self._client, robot, self._body_sleep.boxes)
-            for robot in (loaded.robots if is_cheap_to_wake(world) else ())
+            for robot in (loaded.robots if self._is_cheap_to_wake else ())
             if robot.articulation.base == "fixed" and set(robot.bodies).isdisjoint(self._body_sleep.jointed)
         ]
         self._bound_jointed()
@@ -97,7 +99,8 @@ class BulletEngine(Engine):
         if len(free) or robots or body_sleep.jointed:
             substeps, iterations = body_sleep.effort(free, self._belt_slip.sliding)
             may_sleep = not self._grasps.welded
-            if sum(robot_sleep.begin_tick(self.awake, may_sleep=may_sleep) for robot_sleep in self._robot_sleeps):
+            woken = sum(robot_sleep.begin_tick(self.awake, may_sleep=may_sleep) for robot_sleep in self._robot_sleeps)
+            if self._has_new_inertia() or woken:
                 finish_waking(self._client)
             robots = [robot for robot in robots if not robot.asleep]
             for robot in robots:
@@ -183,6 +186,8 @@ class BulletEngine(Engine):
         if self._body_sleep.free[body]:
             rigid.free()
         self._body_sleep.masses[body] = inertial.mass
+        if self._is_cheap_to_wake:
+            self._reweighed.add(body)
         self._belt_slip.weigh(body)
         self._forces.set_inertial(body, inertial)
 
@@ -296,6 +301,14 @@ class BulletEngine(Engine):
                 robot.read_joints()
         for robot in robots:
             robot.servo.end_tick()
+
+    def _has_new_inertia(self) -> bool:
+        """Whether a body is free for the first time since its mass changed. Bullet takes its inertia a step late."""
+        if not self._reweighed:
+            return False
+        freed = {body for body in self._reweighed if self._body_sleep.free[body]}
+        self._reweighed -= freed
+        return bool(freed)
 
     def _read(self, bodies: list[int]) -> None:
         states = [centre_state(self._client, *self._loaded.handles[body][0]) for body in bodies]

@@ -6,7 +6,9 @@ import numpy as np
 
 from botrail_usd.engines.physx.protocol import Driver, Singles, Table
 from botrail_usd.folding.world import World
+from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats, Ints, Pose
+from botrail_usd.usd.simulation.bodies import principal_moments
 from botrail_usd.usd.simulation.colliders import CONTACT_OFFSET
 from botrail_usd.usd.simulation.stage import SimulationStage
 
@@ -17,6 +19,9 @@ class BodyTables:
     def __init__(self, driver: Driver, world: World, stage: SimulationStage) -> None:
         body_at = {stage.bodies[index]: index for index, body in enumerate(world.bodies) if body.kind != "static"}
         self._driver, self._paths = driver, list(body_at)
+        self._world = world
+        self._stage = stage
+        self._changed: dict[int, Inertial] = {}
         self._looking = np.zeros(0, np.int64)
         self.bodies, self.rows = np.zeros(0, np.int64), np.zeros(len(world.bodies), np.int64)
         if not body_at:
@@ -75,14 +80,19 @@ class BodyTables:
             self._velocities.values[self.rows[bodies]] = 0.0
             self._velocities.write(self.rows[bodies])
 
-    def set_mass(self, body: int, mass: float) -> None:
-        """The inertia is scaled with it."""
-        masses, inertias, inertias_per_kg = self._weights
-        self._write(masses, body, mass)
-        self._write(inertias, body, inertias_per_kg[self.rows[body]] * mass)
+    def set_inertial(self, body: int, inertial: Inertial) -> None:
+        """PhysX works masses out again from the stage, so that has to have it. `inertial` is the loaded one, scaled."""
+        loaded = self._world.bodies[body].inertial
+        assert loaded is not None
+        moments = principal_moments(loaded)[0] * (inertial.mass / loaded.mass)
+        self._driver.edit(self._stage.bodies[body], {"physics:mass": inertial.mass, "physics:diagonalInertia": moments})
+        self._changed[body] = inertial
+        self._write_inertial(body)
 
     def set_simulated(self, body: int, simulated: bool) -> None:
         self._write(self._disabled, body, not simulated)
+        if simulated and body in self._changed:
+            self._write_inertial(body)
 
     def apply(self, body: int, wrench: Floats) -> None:
         """A force, a torque and the point where the force acts, for one substep."""
@@ -97,19 +107,25 @@ class BodyTables:
         return self._table("DISABLE_SIMULATION")
 
     @cached_property
-    def _weights(self) -> tuple[Table, Table, Floats]:
-        """The masses, the inertias, and the inertias for one kilogram, which keep rounding from adding up."""
-        masses = self._table("MASS")
-        inertias = self._table("INERTIA")
-        return masses, inertias, inertias.read().astype(np.float64) / masses.read().reshape(-1, 1)
-
-    @cached_property
     def _wrenches(self) -> Table:
         return self._table("WRENCH")
 
     @cached_property
     def _offsets(self) -> Table:
         return self._table("CONTACT_OFFSET")
+
+    @cached_property
+    def _masses(self) -> Table:
+        return self._table("MASS")
+
+    @cached_property
+    def _inertias(self) -> Table:
+        return self._table("INERTIA")
+
+    def _write_inertial(self, body: int) -> None:
+        """The stage's mass counts only from within the next step, too late for a force. An absent body takes none."""
+        self._write(self._masses, body, self._changed[body].mass)
+        self._write(self._inertias, body, self._changed[body].inertia.ravel())
 
     def _table(self, quantity: str) -> Table:
         return self._driver.table(f"RIGID_BODY_{quantity}", self._paths)

@@ -190,7 +190,7 @@ class PhysxEngine(Engine):
         self._wake(np.flatnonzero(self._free))
 
     def set_inertial(self, body: int, inertial: Inertial) -> None:
-        self._tables.set_mass(body, inertial.mass)
+        self._tables.set_inertial(body, inertial)
         self._wake_near(body)
 
     def set_friction(self, body: int, friction: float) -> None:

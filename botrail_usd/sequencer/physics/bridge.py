@@ -159,7 +159,9 @@ class EngineBridge:
         engine = self._engine
         self._sent_version = world.frames.version
         for unit in world.stowed_units():
-            engine.set_present(unit, False)
+            # A static body that a hook has removed stays until the tick's end, when the engine is loaded again.
+            if self.engine_world.bodies[unit].kind != "static":
+                engine.set_present(unit, False)
         if state.momentum:
             state.momentum.give(engine, self.engine_world, self._owned)
         else:

@@ -6,6 +6,7 @@ from pxr import Gf, Sdf
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.shapes import Inertial
+from botrail_usd.geometry.transforms import Floats, Pose
 from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute
 from botrail_usd.usd.simulation.specs import define_child, free_name, put_transform, quaternion
 
@@ -59,10 +60,15 @@ def copy_body(like: Sdf.PrimSpec, parent: Sdf.PrimSpec, body: Body) -> Sdf.PrimS
     return prim
 
 
-def _put_mass(prim: Sdf.PrimSpec, inertial: Inertial) -> None:
+def principal_moments(inertial: Inertial) -> tuple[Floats, Pose]:
+    """The moments as the stage has them, and the frame of their axes."""
     moments, frame = principal_axes(inertial)
     # PhysX reads a zero moment as an infinite one.
-    moments = np.maximum(moments, 1e-9 * inertial.mass)
+    return np.maximum(moments, 1e-9 * inertial.mass), frame
+
+
+def _put_mass(prim: Sdf.PrimSpec, inertial: Inertial) -> None:
+    moments, frame = principal_moments(inertial)
     set_attribute(prim, "physics:mass", Types.Float, float(inertial.mass))
     set_attribute(prim, "physics:centerOfMass", Types.Point3f, Gf.Vec3f(*map(float, inertial.centre)))
     set_attribute(prim, "physics:diagonalInertia", Types.Float3, Gf.Vec3f(*moments.tolist()))
