@@ -31,6 +31,8 @@ def copied(value: T, memo: Memo) -> T:
 def _copier_of(kind: type) -> Callable[[Any, Memo], Any]:
     if hasattr(kind, "__deepcopy__"):
         return _copy_its_own_way
+    if issubclass(kind, tuple):
+        return _copy_tuple
     has_slots = any(getattr(base, "__slots__", ()) for base in kind.__mro__)
     return _copy_fields if is_dataclass(kind) and not has_slots else deepcopy
 
@@ -60,6 +62,13 @@ def _copy_list(value: list[Any], memo: Memo) -> list[Any]:
     memo[id(value)] = copy
     for each in value:
         copy.append(copied(each, memo))
+    return copy
+
+
+def _copy_tuple(value: tuple[Any, ...], memo: Memo) -> tuple[Any, ...]:
+    """A named one too."""
+    copy = tuple.__new__(type(value), [copied(each, memo) for each in value])
+    memo[id(value)] = copy
     return copy
 
 

@@ -95,8 +95,6 @@ class Plant:
         """Starts after its states have been loaded from a time when there were `known` units."""
         self.world.resume(known)
         self.devices.resume()
-        for robot in self.robots.values():
-            robot.resume()
         self.sensors.look_again()
         self.watch.resume(known)
         if self.physics:

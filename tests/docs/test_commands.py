@@ -41,7 +41,7 @@ def test_each_option_is_in_the_manual():
     assert set().union(*map(options_of, COMMANDS.values())) - written == set()
 
 
-def test_the_install_beside_isaac_names_every_dependency_but_usd():
+def test_the_install_beside_isaac_names_every_dependency_but_usd_and_pybullet():
     required = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
     named = re.search(r'--constraint "\$pins" (.*)', (ROOT / "docs" / "isaac-sim.md").read_text(encoding="utf-8"))[1]
-    assert {*named.split(), "usd-core"} == {re.match(r"[\w-]+", line)[0] for line in required}
+    assert {*named.split(), "usd-core", "pybullet"} == {re.match(r"[\w-]+", line)[0] for line in required}

@@ -26,7 +26,7 @@ NOT_STATE = {
     *("FeedRoom._looked_at", "FeedRoom.taken_by"),
     # Caches, which are filled from the states when they are next needed.
     *("Aisle._checks", "Guards._robot_of", "Guards._members", "Guards._device_checks", "Guards._robot_checks"),
-    *("RobotRun._ahead", "RobotRun._trajectories", "Bodies._fingers", "Strikes._is_watched"),
+    *("RobotRun._trajectories", "Bodies._fingers", "Strikes._is_watched"),
     *("Depths._exempt", "Depths._grounds", "Depths._memory", "Depths._rules", "Depths._unmoved"),
     *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
     *("BeltSupport.drops", "CargoStrikes._carrier_of", "CargoStrikes._found_at"),

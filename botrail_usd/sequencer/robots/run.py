@@ -40,6 +40,7 @@ class RobotState:
         previous: Where the joints were before they last moved.
         moved_in: The tick in which they last moved.
         moves: The ramps, motions and joint commands that are running.
+        ahead: (ticks, dof): the nominal joint vectors of the next ticks, the latest first, if they have been sampled.
         tracking: The part that it follows, if any.
         latest_plan: The planned motion that it last started, if any.
         is_jogged: Whether its latest move is a caller's joint command.
@@ -57,6 +58,7 @@ class RobotState:
     previous: Floats
     moved_in: int = -1
     moves: list[Move] = field(default_factory=list)
+    ahead: Floats | None = None
     tracking: Tracking | None = None
     latest_plan: PlannedMove | None = None
     is_jogged: bool = False
@@ -86,7 +88,6 @@ class RobotRun:
         self.base = world.fold.first_link[robot.name]
         self.servoed = False
         self._world = world
-        self._ahead: list[Floats] = []
         self._trajectories: dict[tuple[str, int | None], Trajectory] = {}
         self._link_poses = self.kinematics.link_poses(start)
         world.recorder.joints[robot.name] = History()
@@ -158,7 +159,7 @@ class RobotRun:
             raise BotrailError(f"the joints of {self.name!r} cannot be set while it tracks {part!r}; untrack() first")
         coordinates = self.kinematics.coordinates(np.where(joints, goal, state.positions))
         self._take_over(joints, "set_joint_state")
-        self._ahead = []
+        self.state.ahead = None
         if self._world.recorder.keeps_poses:
             # So that the recording has a jump, and no motion over the last tick.
             self.record_posture()
@@ -167,10 +168,6 @@ class RobotRun:
         if self.servoed:
             self._record_command()
         self.stand_at(coordinates)
-
-    def resume(self) -> None:
-        """Forgets the samples of moves that its loaded state may not have."""
-        self._ahead = []
 
     def hold_here(self) -> None:
         """Commands an idle robot to where it is, and not back to where it was last told to be."""
@@ -232,7 +229,7 @@ class RobotRun:
             return
         state.tracking = None
         state.nominal = state.command
-        self._ahead = []
+        self.state.ahead = None
         clock = self._world.clock
         for move in state.moves:
             if isinstance(move, RampMove):
@@ -251,9 +248,10 @@ class RobotRun:
                 self._begin_busy_span(clock.tick - 1)
             state.busy_until = clock.tick
         if state.moves:
-            self._ahead = self._ahead or self._sample_ahead()
-            state.nominal = self._ahead.pop()
-            if not self._ahead and any(move.end <= clock.tick for move in state.moves):
+            ahead = self._sample_ahead() if state.ahead is None else state.ahead
+            state.nominal = ahead[-1]
+            state.ahead = ahead[:-1] if len(ahead) > 1 else None
+            if state.ahead is None and any(move.end <= clock.tick for move in state.moves):
                 for run in self.motion_runs(move for move in state.moves if move.end <= clock.tick):
                     self._world.recorder.add_motion(run)
                 state.moves = [move for move in state.moves if move.end > clock.tick]
@@ -297,7 +295,7 @@ class RobotRun:
             self._world.recorder.commands[self.name].append((self._world.clock.tick, self.state.command))
 
     def _moves_changed(self) -> None:
-        self._ahead = []
+        self.state.ahead = None
         self._world.clock.events += 1
 
     def _begin_busy_span(self, tick: int) -> None:
@@ -318,7 +316,7 @@ class RobotRun:
                     f"{label} cannot be planned while {carrier!r} drives; use a ramp, or wait for device_done"
                 )
 
-    def _sample_ahead(self) -> list[Floats]:
+    def _sample_ahead(self) -> Floats:
         """The nominal joint vectors of this tick and the next ones, the latest first, until a move ends."""
         clock = self._world.clock
         moves = self.state.moves
@@ -330,7 +328,7 @@ class RobotRun:
         nominal = self.state.nominal
         for move in moves:
             nominal = np.where(move.joints, move.sample(self._own_times(move, ticks)), nominal)
-        return list(nominal)
+        return nominal
 
     def _tracked(self, tracking: Tracking, pose_ahead: Callable[[UnitIndex], Pose]) -> Floats:
         world = self._world
@@ -348,7 +346,7 @@ class RobotRun:
             raise PlanningError(f"robot {self.name!r} lost {part!r} {world.clock.when}: {error}") from None
 
     def _begin(self, move: Move) -> Move:
-        self._ahead = []
+        self.state.ahead = None
         self.state.is_jogged = isinstance(move, JogMove)
         if move.end > move.start:
             move.set_rate(self.state.rate, self._world.clock)
