@@ -1,8 +1,7 @@
 """Sets the poses and the velocities of the props that are links, which PhysX moves only through their joints."""
 
+import math
 from functools import cached_property
-
-from scipy.spatial.transform import Rotation
 
 from botrail_usd.engines.physx.protocol import Driver, Table
 from botrail_usd.engines.prop_joints import joint_change, joint_rate, joint_value
@@ -28,8 +27,8 @@ class PropLinks:
         for joint in self._joints:
             table = self._positions[self._links[joint.second][0]]
             if joint.freedom.kind == "spherical":
-                turn = Rotation.from_quat(joint_change(self._world, joint, poses)[3:])
-                table.values[0, self._columns(table, joint)] = turn.as_rotvec()
+                turn = _rotation_vector(joint_change(self._world, joint, poses)[3:])
+                table.values[0, self._columns(table, joint)] = turn
             else:
                 table.values[0, self._columns(table, joint)] = joint_value(self._world, joint, poses)
         for table in self._rates.values():
@@ -54,3 +53,10 @@ class PropLinks:
         """A spherical joint has three columns, each with a suffix."""
         name = self._links[joint.second][1]
         return [i for i, column in enumerate(table.joint_names) if column.partition(":")[0] == name]
+
+
+def _rotation_vector(quaternion: Floats) -> Floats:
+    """The axis times the angle, which is how PhysX states a spherical joint's position."""
+    sine = math.hypot(*quaternion[:3])
+    angle = math.remainder(2 * math.atan2(sine, quaternion[3]), math.tau)
+    return quaternion[:3] * (angle / sine if sine else 0.0)

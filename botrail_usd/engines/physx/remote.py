@@ -26,7 +26,7 @@ _SECONDS_TO_END = 10
 _numbers = count()
 
 
-class _Child:
+class _HostProcess:
     """A child process. A call that needs no answer waits, and goes with the next one that does."""
 
     def __init__(self) -> None:
@@ -91,7 +91,7 @@ class _Child:
 
 
 # A child takes seconds to start, so one is kept for the next world.
-_idle: list[_Child] = []
+_idle: list[_HostProcess] = []
 
 
 @atexit.register
@@ -100,15 +100,15 @@ def _end_the_idle() -> None:
         _idle.pop().end()
 
 
-def _take_child() -> _Child:
+def _take_child() -> _HostProcess:
     with suppress(IndexError):
         if (child := _idle.pop()).is_usable:
             return child
-    return _Child()
+    return _HostProcess()
 
 
 class RemoteTable:
-    def __init__(self, child: _Child, quantity: str, paths: list[str]) -> None:
+    def __init__(self, child: _HostProcess, quantity: str, paths: list[str]) -> None:
         self._child = child
         self._number = next(_numbers)
         self.values: Singles = child.ask("open_table", self._number, quantity, paths).copy()
@@ -137,7 +137,7 @@ class RemoteTable:
 
 
 class RemoteSensors:
-    def __init__(self, child: _Child, paths: list[str], capacity: int) -> None:
+    def __init__(self, child: _HostProcess, paths: list[str], capacity: int) -> None:
         self._child = child
         self._number = next(_numbers)
         self.paths: list[str] = child.ask("open_sensors", self._number, paths, capacity)
@@ -155,7 +155,7 @@ class RemoteSensors:
 
 class RemoteDriver:
     def __init__(self, text: str) -> None:
-        self._own_child: _Child | None = _take_child()
+        self._own_child: _HostProcess | None = _take_child()
         try:
             self._child.ask("open", text)
         except BaseException:
@@ -163,7 +163,7 @@ class RemoteDriver:
             raise
 
     @property
-    def _child(self) -> _Child:
+    def _child(self) -> _HostProcess:
         """After `close`, the child may have another world."""
         assert self._own_child is not None
         return self._own_child
