@@ -22,6 +22,7 @@ from botrail_usd.garbage import seldom_collected
 from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Bools, Floats, Vector
 from botrail_usd.recording.incidents import Incident, as_error, summary
+from botrail_usd.rendering.live_cameras import CameraImage, LiveCameras
 from botrail_usd.sequencer.live_terms import LiveTerms
 from botrail_usd.sequencer.measure.observables import Observables, ObservablesHook
 from botrail_usd.sequencer.measure.recording import incidents_so_far
@@ -47,6 +48,7 @@ class LiveRollout:
         self._editor = WorldEditor(rollout)
         self._terms = LiveTerms(rollout, self._editor)
         self._order = BodyOrder(rollout)
+        self._cameras = LiveCameras(source)
         self._observing = ObservablesHook(self._order)
         self._plugin_host = PluginHost(self, rollout, plugins)
         weakref.finalize(self, rollout.close)
@@ -203,6 +205,16 @@ class LiveRollout:
             name: The variable's name.
         """
         return look_up(self._rollout.current.variables.state.values, "variable", name)
+
+    def render(self, camera: str, resolution: tuple[int, int] | None = None) -> CameraImage:
+        """Draws what a camera sees now: colours, depths and bodies. A part that is out of play is not seen.
+
+        Args:
+            camera: The camera's name. One that is mounted looks from where it is now.
+            resolution: The (width, height) in pixels; by default the camera's own. Any resolution keeps the camera's
+                horizontal field of view.
+        """
+        return self._cameras.image(self._rollout.current.world, self._order.rows().bodies, camera, resolution)
 
     def observables(self, kinds: Iterable[str], *, contact_capacity: int | None = None) -> Observables:
         """Allocates arrays for `tick(observables=)` to fill. They hold until a body is added or removed.

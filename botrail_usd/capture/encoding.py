@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from botrail_usd.capture.render import Picture
 from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path
+from botrail_usd.rendering.render import Picture
 
 # Players slow down a gif whose frames last under 2/100 s, and webm counts in milliseconds.
 _MOST_FPS = {".mp4": 1000, ".webm": 1000, ".gif": 50}

@@ -8,7 +8,6 @@ import numpy as np
 
 from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.capture.encoding import check_format, write_video
-from botrail_usd.capture.render import Picture, Renderer, field_of_view
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
@@ -16,9 +15,8 @@ from botrail_usd.cell.indices import as_unit
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.files import PathLike
+from botrail_usd.rendering.render import Picture, Renderer, checked_size, field_of_view
 from botrail_usd.usd.baked.render_meshes import read_render_meshes
-
-_LONGEST_SIDE = 8192
 
 
 def record_camera(
@@ -98,12 +96,5 @@ def plan_shot(
     last = math.inf if end is None else values.not_negative("the video's end", end)
     if last < first:
         raise BotrailError(f"the video's end, {last:g} s, is before its start, {first:g} s")
-    return Shot(found, fps, _size(found.resolution if resolution is None else resolution), first, last)
-
-
-def _size(resolution: tuple[int, int]) -> tuple[int, int]:
-    values.vector("the video's resolution", resolution, 2)
-    width, height = (values.whole("each side of the video's resolution", side, 1) for side in resolution)
-    if max(width, height) > _LONGEST_SIDE:
-        raise BotrailError(f"the video's resolution may be at most {_LONGEST_SIDE} a side, not {width} by {height}")
-    return width, height
+    size = checked_size("the video's resolution", found.resolution if resolution is None else resolution)
+    return Shot(found, fps, size, first, last)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from botrail_usd.capture.shading import to_srgb
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.sensors import Sensor, VisionSensor
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, about_axis, compose, relative, transform_points
 from botrail_usd.recording.recording import Recording
+from botrail_usd.rendering.shading import to_srgb
 from botrail_usd.usd.baked.render_meshes import RenderMesh
 from botrail_usd.viewer.moment import Moment, recorded_moment
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from botrail_usd.api.live import parts_of
 from botrail_usd.api.scene.scene import Scene
-from botrail_usd.capture.render import Renderer
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.recording.recording import Recording
+from botrail_usd.rendering.render import Renderer
 from botrail_usd.usd.baked.render_meshes import read_render_meshes
 from botrail_usd.usd.stage.watching import WatchedStage
 from botrail_usd.viewer.controls import ALL, NONE, SPEEDS, Controls, set_html, set_options, set_value

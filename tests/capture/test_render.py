@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from botrail_usd.capture.render import Renderer
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.geometry.transforms import IDENTITY, make_pose
+from botrail_usd.rendering.render import Renderer
 from botrail_usd.usd.baked.render_meshes import RenderMesh
 
 CAMERA = Camera("eye", "/eye", IDENTITY, math.pi / 2, (100, 100), 0.5, 20.0)

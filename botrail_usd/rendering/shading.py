@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from botrail_usd.capture.raster import Depths, Line, Owners, Window, edge
 from botrail_usd.geometry.compiling import inlined_kernel, threaded_kernel
 from botrail_usd.geometry.transforms import Floats
+from botrail_usd.rendering.raster import Depths, Line, Owners, Window, edge
 
 SAMPLES = 2  # Along each side of a pixel.
 TO_SUN = (0.36, -0.352, 0.864)

@@ -6,11 +6,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from botrail_usd.capture.raster import Owners, project, rasterise
-from botrail_usd.capture.shading import SAMPLES, TO_SUN, Shadows, Surfaces, paint, to_srgb
+from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera, looking_at
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose, invert, rotation_matrix
+from botrail_usd.rendering.raster import Depths, Owners, project, rasterise
+from botrail_usd.rendering.shading import SAMPLES, TO_SUN, Shadows, Surfaces, paint, to_srgb
 from botrail_usd.usd.baked.render_meshes import RenderMesh
 
 Picture = NDArray[np.uint8]
@@ -19,6 +20,7 @@ _BACKGROUND = (0.80, 0.84, 0.89)
 _SHADOW_SIDE = 1536
 _FLOOR_HEIGHT = 0.02
 _NEAREST = 1e-4
+_LONGEST_SIDE = 8192
 _CREASE_COSINE = 0.75
 
 
@@ -52,7 +54,7 @@ class Renderer:
         """The sRGB picture, `(height, width, 3)`, without the `hidden` frames. `size` is `(width, height)`."""
         width, height = size
         to_screen = _projection(camera, camera_pose, width * SAMPLES, height * SAMPLES)
-        placements = np.array([_matrix(pose) for pose in frame_poses]).reshape(-1, 3, 4)
+        placements = _placements(frame_poses)
         points = project(self._points, self._frames, placements)
         normals = project(self._normals, self._frames, placements * (1, 1, 1, 0))
         surfaces = Surfaces(_through(to_screen, points), points, normals, self._colors)
@@ -72,6 +74,27 @@ class Renderer:
             paint(image, owners, window, surfaces, shadows, (x, y, z))
         return to_srgb(image)
 
+    def nearest_surfaces(
+        self, frame_poses: Floats, hidden: Collection[int], camera: Camera, camera_pose: Pose, size: tuple[int, int]
+    ) -> tuple[Depths, Owners]:
+        """The depth at each pixel's centre, and the frame that is seen there. Infinity and -1 stand for nothing."""
+        width, height = size
+        points = project(self._points, self._frames, _placements(frame_poses))
+        corners = _through(_projection(camera, camera_pose, width, height), points)
+        shown = np.flatnonzero(~np.isin(self._frames, list(hidden))).astype(np.int32)
+        depths = np.full((height, width), np.inf, dtype=np.float32)
+        owners = np.full(depths.shape, -1, dtype=np.int32)
+        rasterise(corners, shown, max(camera.near, _NEAREST), float(camera.far), depths, owners)
+        return depths, np.append(self._frames, np.int32(-1))[owners]
+
+
+def checked_size(what: str, resolution: tuple[int, int]) -> tuple[int, int]:
+    values.vector(what, resolution, 2)
+    width, height = (values.whole(f"each side of {what}", side, 1) for side in resolution)
+    if max(width, height) > _LONGEST_SIDE:
+        raise BotrailError(f"{what} may be at most {_LONGEST_SIDE} a side, not {width} by {height}")
+    return width, height
+
 
 def field_of_view(camera: Camera) -> float:
     if camera.fov is None:
@@ -81,6 +104,10 @@ def field_of_view(camera: Camera) -> float:
 
 def _matrix(pose: Pose) -> Floats:
     return np.column_stack((rotation_matrix(pose), pose[:3]))
+
+
+def _placements(frame_poses: Floats) -> Floats:
+    return np.array([_matrix(pose) for pose in frame_poses]).reshape(-1, 3, 4)
 
 
 def _through(matrix: Floats, points: Floats) -> Floats:

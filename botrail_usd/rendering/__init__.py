@@ -1,0 +1,1 @@
+"""The software renderer, which camera video and a live rollout both draw with."""
