@@ -28,6 +28,7 @@ from botrail_usd.sequencer.measure.loads import LoadGauge
 from botrail_usd.sequencer.measure.recording import RunFacts, incidents_so_far, recording_so_far
 from botrail_usd.sequencer.plant import PlanListener, Plant
 from botrail_usd.sequencer.programs.breakdowns import Breakdowns
+from botrail_usd.sequencer.programs.random_stream import RandomStream
 from botrail_usd.sequencer.programs.run import ProgramRun
 from botrail_usd.sequencer.programs.validation import check_programs, driven_robots
 from botrail_usd.sequencer.python_controller import PythonController
@@ -84,8 +85,12 @@ class Rollout:
         physics: Physics | None,
         seed: int = 0,
         on_plan: PlanListener | None = None,
+        begins: bool = True,
     ) -> None:
-        """`max_duration` caps the time of the programs, and not that of the world."""
+        """`max_duration` caps the time of the programs, and not that of the world.
+
+        Unless it `begins`, the programs have had no scan yet, and `begin` must come before the first tick.
+        """
         self._dt = values.positive("dt", dt)
         max_duration = values.positive("max_duration", max_duration)
         self.hooks: list[TickHook] = [LoadGauge()] if physics and physics.record_loads else []
@@ -109,8 +114,8 @@ class Rollout:
         self.plant.on_plan = on_plan
         try:
             self.plant.start()
-            self.breakdowns.start()
-            self._scan()
+            if begins:
+                self.begin()
         except BaseException:
             self.close()
             raise
@@ -130,6 +135,17 @@ class Rollout:
         if self.is_open and not self.in_tick:
             self.update()
         return self.plant
+
+    def begin(self) -> None:
+        """Gives the programs their first scan. To them, the edits before it are how the cell starts, and no edges."""
+        self.plant.sensors.state.edited.clear()
+        self.breakdowns.start()
+        self._scan()
+
+    def reseed(self, seed: int) -> None:
+        """Has `seed` decide every draw from now on."""
+        for stream in (self.python.state.random, *self._streams()):
+            stream.seed = seed
 
     def require_open(self) -> None:
         if not self.is_open:
@@ -282,11 +298,13 @@ class Rollout:
         self.is_open = False
         self.plant.close()
 
-    def _facts(self) -> RunFacts:
+    def _streams(self) -> list[RandomStream]:
         streams = [run.state.random for run in self.programs]
-        streams += [station.random for station in self.breakdowns.state.stations.values()]
+        return streams + [station.random for station in self.breakdowns.state.stations.values()]
+
+    def _facts(self) -> RunFacts:
         standstill = "; ".join(self.causes_of_waiting()) if self.is_timed and self.stands_for_good() else None
-        draws = sum(stream.drawn for stream in streams)
+        draws = sum(stream.drawn for stream in self._streams())
         return RunFacts(self.python.state.random.seed, draws, self.is_timed or self.is_endless, standstill)
 
     def _timeout(self) -> BotrailError:

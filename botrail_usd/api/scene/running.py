@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 from botrail_usd.api.batch import LiveBatch
 from botrail_usd.api.live import LiveRollout, finish_bake, parts_of, with_warning
-from botrail_usd.api.plugins.registry import PluginChoice, load_plugins
+from botrail_usd.api.plugins.registry import BatchPlugins, PluginChoice, load_plugins, plugins_of_copies
 from botrail_usd.api.scene.programming import ProgramAuthoring
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.cell import values
@@ -186,6 +186,7 @@ class Running(ProgramAuthoring):
         max_duration: float = 120.0,
         *,
         physics: PhysicsChoice = None,
+        plugins: BatchPlugins = None,
         seed: int = 0,
         scenario: str | None = None,
     ) -> LiveBatch:
@@ -198,15 +199,19 @@ class Running(ProgramAuthoring):
             max_duration: How many simulated seconds each copy records, and how long its programs may take to end.
             physics: None for a kinematic run, in which everything moves exactly as commanded. True has an engine
                 simulate what is declared dynamic, and a `Physics` gives the engine's options in full.
+            plugins: Code to run in every tick, of which each copy gets its own instances: subclasses of `Plugin` and
+                registered names, or a function that is given a copy's number and returns that copy's plugins.
             seed: The whole number that decides the random draws of the first copy. Each further copy takes the next.
             scenario: The name of a scenario, whose faults each copy then has.
         """
         programs, count = values.names("the programs", names), values.whole("open_batch: n", n, 1)
         seeds = range(values.whole("seed", seed), seed + count)
         options = physics_options(physics)
-        return LiveBatch(
-            [self._open(programs, dt, max_duration, options, seed=each, scenario=scenario) for each in seeds]
-        )
+        copies = [
+            self._open(programs, dt, max_duration, options, plugins=own, seed=each, scenario=scenario)
+            for each, own in zip(seeds, plugins_of_copies(plugins, count), strict=True)
+        ]
+        return LiveBatch(copies, seeds)
 
     def physics_plan(self, physics: PhysicsChoice = None) -> PhysicsPlan:
         """Returns a table of how a physics bake would treat each body and robot: fixed or moving, how heavy, and why.
