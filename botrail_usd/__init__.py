@@ -16,7 +16,7 @@ from botrail_usd.errors import (
 )
 
 if TYPE_CHECKING:
-    from botrail_usd import capture
+    from botrail_usd import capture, gym
     from botrail_usd.api.live import LiveRollout
     from botrail_usd.api.plugins.plugin import Plugin
     from botrail_usd.api.robot import Robot
@@ -44,6 +44,7 @@ __all__ = [
     "Task",
     "Timeline",
     "capture",
+    "gym",
     "seq",
     "studio",
     "sweep",
@@ -71,8 +72,8 @@ if not (sys.argv and Path(sys.argv[0]).stem == "botrail-usd"):
 def __getattr__(name: str) -> Any:
     if name == "seq":
         return import_module("botrail_usd.cell.seq")
-    if name == "capture":
-        return import_module("botrail_usd.capture")
+    if name in ("capture", "gym"):
+        return import_module(f"botrail_usd.{name}")
     if name in _HOMES:
         return getattr(import_module(f"botrail_usd.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'botrail_usd' has no attribute {name!r}")

@@ -33,3 +33,9 @@ def world(engine):
 @pytest.fixture
 def declared(engine):
     return lambda **options: bt.Physics(engine, **options)
+
+
+@pytest.fixture(params=[None, *ENGINES])
+def any_physics(request):
+    """Kinematic, and then each engine."""
+    return request.param and bt.Physics(request.param, world=True)

@@ -25,9 +25,9 @@ INTRODUCTION = """\
 After `import botrail_usd as bt`. The types without `bt.` are what calls give back; they are not imported or made by
 hand. Everything is in metres, kilograms, seconds and radians, with Z up and quaternions in xyzw order.
 """
-FIRST = ("Scene", "Robot", "seq", "Physics", "Timeline", "LiveRollout", "Plugin", "sweep", "studio", "capture")
+FIRST = ("Scene", "Robot", "seq", "Physics", "Timeline", "LiveRollout", "Plugin", "sweep", "studio", "capture", "gym")
 # The other classes are made by the toolkit, so their constructors are not public.
-CONSTRUCTED = (bt.Scene, bt.Physics)
+CONSTRUCTED = (bt.Scene, bt.Physics, bt.gym.CellEnv, bt.gym.CellVectorEnv)
 # Unions of classes that users only pass along.
 WORDS = {
     "Action": "What a step fires on entry. The functions of `bt.seq` make them.",
@@ -38,6 +38,8 @@ WORDS = {
 def entries() -> dict[str, Any]:
     """Each public name, and then each type that can be reached through what they return, by its title."""
     found = {f"bt.{name}": getattr(bt, name) for name in dict.fromkeys((*FIRST, *bt.__all__))}
+    in_gym = {name: getattr(bt.gym, name) for name in bt.gym.__all__}
+    found |= {f"bt.gym.{name}": kind for name, kind in in_gym.items() if inspect.isclass(kind)}
     waiting = list(found.values())
     for entry in waiting:
         waiting += [kind for kind in dict.fromkeys(_handed_back(entry)) if kind not in waiting]
@@ -47,7 +49,7 @@ def entries() -> dict[str, Any]:
 def members(entry: Any) -> dict[str, Any]:
     """The public functions, methods and properties, in the order of the source, less those under `Attributes:`."""
     if inspect.ismodule(entry):
-        functions = {name: getattr(entry, name) for name in entry.__all__}
+        functions = {name: getattr(entry, name) for name in entry.__all__ if inspect.isfunction(getattr(entry, name))}
         return dict(sorted(functions.items(), key=lambda item: item[1].__code__.co_firstlineno))
     found: dict[str, Any] = {}
     for owner in _owners(entry):
