@@ -15,12 +15,14 @@ from botrail_usd.engines.physx.neighbours import Neighbours
 from botrail_usd.engines.physx.props import PropLinks
 from botrail_usd.engines.physx.protocol import Driver
 from botrail_usd.engines.physx.readout import Readout
+from botrail_usd.engines.physx.remote import RemoteDriver
+from botrail_usd.engines.physx.runtime import is_old_ovphysx
 from botrail_usd.engines.physx.servos import Servos
 from botrail_usd.folding.world import Articulation, World
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, interpolate
 from botrail_usd.usd.simulation.mechanisms import articulated_joints
-from botrail_usd.usd.simulation.stage import SCENE, take_strengths, write_simulation_stage
+from botrail_usd.usd.simulation.stage import SCENE, spread_outside_forces, take_strengths, write_simulation_stage
 
 # PhysX lets a slow body sleep 0.4 s after it was last woken.
 _WAKE_INTERVAL = 0.2
@@ -40,6 +42,7 @@ class PhysxEngine(Engine):
         if substeps is None and any(robot.model.loops for robot in world.articulations):
             self._substeps = _LOOP_SUBSTEPS
         self._stage = stage = write_simulation_stage(world, articulate=True)
+        spread_outside_forces(stage)
         # The driver's warm-up step is so short that a rounding error in a joint's frames would break the joint.
         strengths = take_strengths(stage)
         self._driver = driver = self._open_driver(stage.text())
@@ -187,7 +190,7 @@ class PhysxEngine(Engine):
         self._wake(np.flatnonzero(self._free))
 
     def set_inertial(self, body: int, inertial: Inertial) -> None:
-        self._tables.set_mass(body, inertial.mass)
+        self._tables.set_inertial(body, inertial)
         self._wake_near(body)
 
     def set_friction(self, body: int, friction: float) -> None:
@@ -282,7 +285,7 @@ class PhysxEngine(Engine):
         self._driver.close()
 
     def _open_driver(self, text: str) -> Driver:
-        return OvphysxDriver(text)
+        return RemoteDriver(text) if is_old_ovphysx() else OvphysxDriver(text)
 
     def _anticipate_landings(self) -> None:
         """Contacts are made only on touching, which would let a falling part sink in by a step's travel."""
