@@ -133,7 +133,8 @@ def _handed_back(entry: Any) -> Iterator[type]:
         )
         if hint not in (terms.Action, terms.Condition):
             hints += typing.get_args(hint)
-        if inspect.isclass(kind) and kind in _owners(kind):
+        # `Condition | None` is one flat union, in which the words are no longer together.
+        if inspect.isclass(kind) and kind in _owners(kind) and kind not in typing.get_args(terms.Condition):
             yield kind
 
 
