@@ -16,7 +16,7 @@ class Way(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StepRow:
+class TableStep:
     """A step. `onward` has the way of each of its branches, or else its only one."""
 
     step: Step
@@ -25,7 +25,7 @@ class StepRow:
 
 
 @dataclass(frozen=True)
-class LoopRow:
+class TableLoop:
     """The end of a pass through a loop, from which the program goes either `again` or `onward`."""
 
     loop: Repeat
@@ -38,7 +38,7 @@ class StepTable:
     """`rows` has one for each of the program's `items`, in their order."""
 
     start: Way
-    rows: tuple[StepRow | LoopRow, ...]
+    rows: tuple[TableStep | TableLoop, ...]
 
 
 def step_table(program: Program) -> StepTable:
@@ -50,7 +50,7 @@ class _Compiler:
         self._program = program
         self._items = {item.path: item for item in program.items}
         self._row_of = {path: row for row, path in enumerate(self._items)}
-        self._rows: dict[int, StepRow | LoopRow] = {}
+        self._rows: dict[int, TableStep | TableLoop] = {}
 
     def table(self) -> StepTable:
         start = self._add(self._program.steps, Way(END))
@@ -61,13 +61,13 @@ class _Compiler:
         for item in reversed(run):
             row = self._row_of[item.path]
             if isinstance(item, Repeat):
-                self._rows[row] = LoopRow(item, self._add(item.steps, Way(row)), after)
+                self._rows[row] = TableLoop(item, self._add(item.steps, Way(row)), after)
             else:
                 onward = [self._add(branch.steps, after) for branch in item.branches] or [after]
                 if item.then:
                     onward = [self._jump(item, item.then)] * len(onward)
                 late = self._jump(item, item.on_timeout) if item.on_timeout else None
-                self._rows[row] = StepRow(item, tuple(onward), late)
+                self._rows[row] = TableStep(item, tuple(onward), late)
             after = self._into(item)
         return after
 

@@ -12,7 +12,7 @@ from botrail_usd.isaaclab.shapes import ShapeTable
 from botrail_usd.isaaclab.tape import Tape
 
 
-class Watched(NamedTuple):
+class SensorView(NamedTuple):
     """The `body` that a sensor rides, and what it sees.
 
     What moves no more than the sensor does is judged once: if any of that touches it, it is `always_on`. `objects` are
@@ -59,7 +59,7 @@ def rounded_box(sensor: Sensor) -> tuple[Floats, float]:
     return np.array((0.0, 0.0, shape.length / 2 if isinstance(shape, Capsule) else 0.0)), shape.radius
 
 
-def watched_by(sensor: Sensor, shapes: ShapeTable) -> Watched:
+def watched_by(sensor: Sensor, shapes: ShapeTable) -> SensorView:
     world = shapes.start
     body = shapes.body_on(world.riding.sensor_frame(sensor), sensor.path)
     watched = np.flatnonzero(world.watched(sensor.watch)).tolist()
@@ -68,8 +68,8 @@ def watched_by(sensor: Sensor, shapes: ShapeTable) -> Watched:
     touching = _touched_at_start(sensor, shapes, sorted(set(watched) - set(moving)))
     if isinstance(sensor, VisionSensor) and sensor.occlusion:
         # Something may come to hide it.
-        return Watched(body, [*moving, *touching], False)
-    return Watched(body, moving, bool(touching))
+        return SensorView(body, [*moving, *touching], False)
+    return SensorView(body, moving, bool(touching))
 
 
 def _touched_at_start(sensor: Sensor, shapes: ShapeTable, objects: list[int]) -> list[int]:

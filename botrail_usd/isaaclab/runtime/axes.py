@@ -7,7 +7,7 @@ from cell_cfg import compose
 from torch import Tensor
 
 from botrail_usd.isaaclab.runtime.carriers import ClonedCarrier
-from botrail_usd.isaaclab.runtime.device import Surroundings
+from botrail_usd.isaaclab.runtime.device import PlantParts
 
 _AT_STOP = 1e-6
 
@@ -15,7 +15,7 @@ _AT_STOP = 1e-6
 class ClonedAxis(ClonedCarrier):
     """An axis. `_target` is NaN where its move was abandoned."""
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         super().__init__(around, table)
         shared = self.shared
         self.position = shared.numbers(table["position"])
@@ -99,7 +99,7 @@ class ClonedAxis(ClonedCarrier):
 class ClonedLift(ClonedAxis):
     """Takes along each vehicle that stands in its car when it departs."""
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         super().__init__(around, table)
         self._aboard = {name: self.shared.flags(False) for name in table["vehicles"]}
         self._way = self.shared.tensor(table["direction"])

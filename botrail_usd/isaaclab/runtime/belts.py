@@ -5,14 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.device import ClonedDevice, Surroundings
+from botrail_usd.isaaclab.runtime.device import ClonedDevice, PlantParts
 from botrail_usd.isaaclab.runtime.profiles import Profiles
 
 
 class ClonedBelt(ClonedDevice):
     """A conveyor. Its move starts from position zero, in the tick `_since`. Outside an advance, `_goal` is infinite."""
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         super().__init__(around, table)
         shared = self.shared
         self._acceleration = shared.numbers(table["acceleration"])

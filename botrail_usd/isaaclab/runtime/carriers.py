@@ -6,7 +6,7 @@ import torch
 from cell_cfg import compose, relative
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.device import ClonedDevice, Surroundings
+from botrail_usd.isaaclab.runtime.device import ClonedDevice, PlantParts
 from botrail_usd.isaaclab.runtime.profiles import Profiles
 
 
@@ -19,7 +19,7 @@ class ClonedCarrier(ClonedDevice):
         has_moved: Whether it has moved in this tick, in any clone.
     """
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         super().__init__(around, table)
         shared = self.shared
         self.parent: ClonedCarrier | None = around.devices.get(table["parent"])

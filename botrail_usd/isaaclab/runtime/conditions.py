@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from botrail_usd.isaaclab.runtime.expressions import Draws, Expression
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Asker(Protocol):
 class Test:
     """One condition of one step or loop, with the numbers that were fixed for it in each clone."""
 
-    def __init__(self, shared: Shared, term: dict[str, Any], asker: Asker) -> None:
+    def __init__(self, shared: SharedState, term: dict[str, Any], asker: Asker) -> None:
         self.parts = [Test(shared, part, asker) for part in term.get("conditions", ())]
         self._shared = shared
         self._asker = asker

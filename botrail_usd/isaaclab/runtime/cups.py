@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.device import ClonedDevice, Surroundings
+from botrail_usd.isaaclab.runtime.device import ClonedDevice, PlantParts
 from botrail_usd.isaaclab.runtime.holds import NO_PART
 from botrail_usd.isaaclab.runtime.shared import NEVER
 
@@ -16,7 +16,7 @@ _ROUNDING = 1e-6
 class ClonedCup(ClonedDevice):
     """While the cup is on and empty, it takes the nearest part that has been within its reach for the grip time."""
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         super().__init__(around, table)
         shared = self.shared
         self._holding = shared.add_lane(table["holding_lane"], table["delays"])

@@ -8,14 +8,14 @@ from torch import Tensor
 from botrail_usd.isaaclab.runtime.bodies import SceneBodies
 from botrail_usd.isaaclab.runtime.halts import Brakes
 from botrail_usd.isaaclab.runtime.holds import Holds
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 
 @dataclass
-class Surroundings:
+class PlantParts:
     """What a device or a robot may work with. `devices` is filled as they are made."""
 
-    shared: Shared
+    shared: SharedState
     brakes: Brakes
     bodies: SceneBodies
     holds: Holds
@@ -25,7 +25,7 @@ class Surroundings:
 class ClonedDevice:
     """A device. Each word that it takes is a method, which is given the clones and then the word's argument."""
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         self.name = table["name"]
         self.table = table
         self.around = around

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 # The constants of SplitMix64, as signed numbers.
 _STEP = 0x9E3779B97F4A7C15 - 2**64
@@ -23,7 +23,7 @@ _BITS = 52
 class Draws:
     """A random stream in each clone. With the same seed, it gives the same numbers as in a bake."""
 
-    def __init__(self, shared: Shared, key: int) -> None:
+    def __init__(self, shared: SharedState, key: int) -> None:
         self._shared = shared
         self._key = key
         self._state = shared.wholes(0)
@@ -104,7 +104,7 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
 class Expression:
     """A formula. Its value is right only for the clones that it is asked for."""
 
-    def __init__(self, shared: Shared, formula: Any, draws: Draws) -> None:
+    def __init__(self, shared: SharedState, formula: Any, draws: Draws) -> None:
         self._shared = shared
         self._draws = draws
         self._name = formula if isinstance(formula, str) else None

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from botrail_usd.isaaclab.runtime.expressions import Draws, Expression
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 
 class Brake:
@@ -18,7 +18,7 @@ class Brake:
         on_change: Is given the clones in which something has halted, resumed or slowed it.
     """
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: SharedState) -> None:
         self.rate = shared.numbers(1.0)
         self.on_change: Callable[[Tensor], None] = lambda clones: None
         self._shared = shared
@@ -67,7 +67,7 @@ class Brake:
 class Brakes:
     """The brake of each robot, device and program."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: SharedState) -> None:
         self._shared = shared
         self._brakes: dict[tuple[str, str], Brake] = {}
 
@@ -84,7 +84,7 @@ class Brakes:
 class StationFailures:
     """The breakdowns of one program's station."""
 
-    def __init__(self, shared: Shared, brakes: Brakes, table: dict[str, Any]) -> None:
+    def __init__(self, shared: SharedState, brakes: Brakes, table: dict[str, Any]) -> None:
         self._shared = shared
         self._draws = Draws(shared, table["key"])
         self._to_failure = Expression(shared, table["time_to_failure"], self._draws)

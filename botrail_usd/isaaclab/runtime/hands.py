@@ -7,14 +7,14 @@ import torch
 from cell_cfg import Convex
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.device import Surroundings
+from botrail_usd.isaaclab.runtime.device import PlantParts
 from botrail_usd.isaaclab.runtime.holds import NO_PART, NOBODY
 
 
 class ClonedHand:
     """A link that grasps, with the shapes that are rigid with it and those of its fingers."""
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         self._around = around
         self._table = table
 

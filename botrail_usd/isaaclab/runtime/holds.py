@@ -8,7 +8,7 @@ from cell_cfg import Convex, compose
 from torch import Tensor
 
 from botrail_usd.isaaclab.runtime.bodies import SceneBodies
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 NOBODY = -1
 NO_PART = -1
@@ -22,7 +22,7 @@ class Holds:
         is_fixed: (clones, parts): whether a cup or a mount holds it, so that `detach` with no name leaves it.
     """
 
-    def __init__(self, shared: Shared, bodies: SceneBodies, parts: list[dict[str, Any]]) -> None:
+    def __init__(self, shared: SharedState, bodies: SceneBodies, parts: list[dict[str, Any]]) -> None:
         self.parts = parts
         self.keys = [part["key"] for part in parts]
         self.holder = shared.wholes(NOBODY)[:, None].repeat(1, len(parts))

@@ -6,7 +6,7 @@ import torch
 from isaaclab.utils import math as math_utils
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 _DAMPING = 1e-6
 _MOST_STEPS = 20
@@ -32,7 +32,7 @@ def as_pose(matrix: Tensor) -> Tensor:
 class JointTree:
     """A robot with no closed loop. Joint `k` carries link `k + 1`."""
 
-    def __init__(self, shared: Shared, table: dict[str, Any]) -> None:
+    def __init__(self, shared: SharedState, table: dict[str, Any]) -> None:
         self._parents = table["parents"]
         self._before = as_matrix(shared.tensor(table["parent_from_joint"]))
         self._after = as_matrix(shared.tensor(table["joint_from_child"]))

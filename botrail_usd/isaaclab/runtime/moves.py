@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 # A motion may start this far, in radians or metres, from where it was planned to. The difference fades on the way.
 _MOST_OFF_TURN = 0.1
@@ -29,7 +29,7 @@ class JointMove:
 
     is_planned = False
 
-    def __init__(self, shared: Shared, accelerations: Tensor) -> None:
+    def __init__(self, shared: SharedState, accelerations: Tensor) -> None:
         self.running = shared.flags(False)
         self.awaited = shared.flags(False)
         self.joints = self.running[:, None].repeat(1, len(accelerations))
@@ -84,7 +84,7 @@ def _remaining(share: Tensor) -> Tensor:
 class ClonedRamp(JointMove):
     """A smooth move from rest to rest."""
 
-    def __init__(self, shared: Shared, accelerations: Tensor) -> None:
+    def __init__(self, shared: SharedState, accelerations: Tensor) -> None:
         super().__init__(shared, accelerations)
         self._origin = self.joints.double()
         self._goal = self.joints.double()
@@ -105,7 +105,7 @@ class ClonedRamp(JointMove):
 class PlanLibrary:
     """The plans of one motion. Each has a start, and was made for one place of a pattern and one run of the motion."""
 
-    def __init__(self, shared: Shared, table: dict[str, Any], samples: Tensor, turns: Tensor) -> None:
+    def __init__(self, shared: SharedState, table: dict[str, Any], samples: Tensor, turns: Tensor) -> None:
         plans = table["plans"]
         self.table = table
         self.samples = samples
@@ -144,7 +144,7 @@ class ClonedMotion(JointMove):
 
     is_planned = True
 
-    def __init__(self, shared: Shared, accelerations: Tensor, library: PlanLibrary) -> None:
+    def __init__(self, shared: SharedState, accelerations: Tensor, library: PlanLibrary) -> None:
         super().__init__(shared, accelerations)
         self.library = library
         self._first = shared.wholes(0)

@@ -10,7 +10,7 @@ from botrail_usd.isaaclab.runtime.axes import ClonedAxis, ClonedLift
 from botrail_usd.isaaclab.runtime.belts import ClonedBelt
 from botrail_usd.isaaclab.runtime.bodies import SceneBodies
 from botrail_usd.isaaclab.runtime.cups import ClonedCup
-from botrail_usd.isaaclab.runtime.device import ClonedDevice, Surroundings
+from botrail_usd.isaaclab.runtime.device import ClonedDevice, PlantParts
 from botrail_usd.isaaclab.runtime.expressions import Draws, Expression
 from botrail_usd.isaaclab.runtime.halts import Brakes
 from botrail_usd.isaaclab.runtime.hands import ClonedHand
@@ -18,7 +18,7 @@ from botrail_usd.isaaclab.runtime.holds import Holds
 from botrail_usd.isaaclab.runtime.moves import JointMove
 from botrail_usd.isaaclab.runtime.robots import ClonedRobot
 from botrail_usd.isaaclab.runtime.sensors import ClonedSensor
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 from botrail_usd.isaaclab.runtime.supply import ClonedSink, ClonedSource
 from botrail_usd.isaaclab.runtime.vehicles import ClonedVehicle
 
@@ -40,11 +40,11 @@ class ClonedPlant:
     """The robots, devices, sensors, signals and variables of all clones."""
 
     def __init__(self, scene: Any, table: dict[str, Any], samples: Mapping[str, Any]) -> None:
-        shared = self.shared = Shared(scene.num_envs, scene.device, table["dt"])
+        shared = self.shared = SharedState(scene.num_envs, scene.device, table["dt"])
         self.brakes = Brakes(shared)
         self.bodies = SceneBodies(scene)
         self.holds = Holds(shared, self.bodies, table["parts"])
-        self.around = Surroundings(shared, self.brakes, self.bodies, self.holds)
+        self.around = PlantParts(shared, self.brakes, self.bodies, self.holds)
         self.devices = self.around.devices
         for device in table["devices"]:
             self.devices[device["name"]] = _KINDS[device["kind"]](self.around, device)

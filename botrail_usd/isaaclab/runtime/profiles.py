@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 _START, _POSITION = 0, 1
 
@@ -14,7 +14,7 @@ class Profiles:
     Each phase has its start in seconds, and its position, velocity and acceleration then.
     """
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: SharedState) -> None:
         self._phases = shared.numbers(0.0)[:, None, None].repeat(1, 4, 4)
         self._clones = torch.arange(shared.count, device=shared.device)
 

@@ -7,7 +7,7 @@ import torch
 from cell_cfg import compose
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.device import Surroundings
+from botrail_usd.isaaclab.runtime.device import PlantParts
 from botrail_usd.isaaclab.runtime.kinematics import JointTree, as_matrix, as_pose
 from botrail_usd.isaaclab.runtime.moves import ClonedMotion, ClonedRamp, JointMove, PlanLibrary
 from botrail_usd.isaaclab.runtime.tracking import Follower
@@ -24,7 +24,7 @@ class ClonedRobot:
         velocities: If an agent moves the robot, the joint velocities that it asks for.
     """
 
-    def __init__(self, around: Surroundings, table: dict[str, Any], samples: Tensor) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any], samples: Tensor) -> None:
         shared = around.shared
         self.name = table["name"]
         self.number = table["number"]

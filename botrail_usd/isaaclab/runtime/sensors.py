@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from botrail_usd.isaaclab.runtime.bodies import SceneBodies
-from botrail_usd.isaaclab.runtime.shared import Shared
+from botrail_usd.isaaclab.runtime.shared import SharedState
 
 # Touching counts, and poses are single precision.
 _TOUCH = 1e-6
@@ -17,7 +17,7 @@ _SHORT_OF_ORIGIN = 1e-3
 class ClonedSensor:
     """A convex volume, grown by a radius, and the shapes that it watches."""
 
-    def __init__(self, shared: Shared, bodies: SceneBodies, table: dict[str, Any]) -> None:
+    def __init__(self, shared: SharedState, bodies: SceneBodies, table: dict[str, Any]) -> None:
         self.lane = shared.add_lane(table["name"], table["delays"])
         self._shared = shared
         self._bodies = bodies
@@ -41,7 +41,7 @@ class ClonedSensor:
 class _Sight:
     """The lines from a camera to the origins of what it watches, and the shapes that can block them."""
 
-    def __init__(self, shared: Shared, bodies: SceneBodies, table: dict[str, Any]) -> None:
+    def __init__(self, shared: SharedState, bodies: SceneBodies, table: dict[str, Any]) -> None:
         sight = table["sight"]
         self._bodies = bodies
         self._volume = shared.tensor([table["volume"]], torch.int64)

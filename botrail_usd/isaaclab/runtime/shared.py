@@ -10,7 +10,7 @@ NEVER = 2**62
 NO_ERROR = -1
 
 
-class Shared:
+class SharedState:
     """The state that any part may read.
 
     Attributes:
@@ -73,7 +73,7 @@ class Shared:
 class LaneLevels:
     """One lane. `changed_at` has, for off and for on, the event at which each clone's lane last took that value."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: SharedState) -> None:
         self.value = shared.flags(False)
         self.changed_at = [shared.wholes(0), shared.wholes(0)]
         self._shared = shared
@@ -96,7 +96,7 @@ class LaneLevels:
 class DelayedLevels(LaneLevels):
     """A lane that takes a new level only once that has lasted for its delay."""
 
-    def __init__(self, shared: Shared, delays: list[float]) -> None:
+    def __init__(self, shared: SharedState, delays: list[float]) -> None:
         super().__init__(shared)
         self._on_ticks, self._off_ticks = shared.ticks_in(shared.tensor(delays))
         self._sensed = shared.flags(False)

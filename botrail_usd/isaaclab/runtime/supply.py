@@ -6,7 +6,7 @@ import torch
 from isaaclab.utils import math as math_utils
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.device import ClonedDevice, Surroundings
+from botrail_usd.isaaclab.runtime.device import ClonedDevice, PlantParts
 from botrail_usd.isaaclab.runtime.holds import NOBODY
 from botrail_usd.isaaclab.runtime.sensors import crossing
 from botrail_usd.isaaclab.runtime.shared import NEVER
@@ -21,7 +21,7 @@ class ClonedSource(ClonedDevice):
         fed: (clones, members): which have come into play in this tick.
     """
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         super().__init__(around, table)
         shared = self.shared
         self.members = [member["part"] for member in table["members"]]
@@ -119,7 +119,7 @@ class ClonedSource(ClonedDevice):
 class ClonedSink(ClonedDevice):
     """Returns to its source each member of which an obstacle's origin has been in its zone during the tick."""
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         super().__init__(around, table)
         shared = self.shared
         self._source: ClonedSource = around.devices[table["source"]]

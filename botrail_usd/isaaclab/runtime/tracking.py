@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from botrail_usd.isaaclab.runtime.device import Surroundings
+from botrail_usd.isaaclab.runtime.device import PlantParts
 from botrail_usd.isaaclab.runtime.kinematics import JointTree, as_matrix
 
 _MOST_AWAY = 0.002
@@ -18,7 +18,7 @@ _STANDS = 2e-4
 class Follower:
     """One link of one robot that follows one part, in the clones in which it is `active`."""
 
-    def __init__(self, around: Surroundings, tree: JointTree, robot: int, link: int, part: int, dof: int) -> None:
+    def __init__(self, around: PlantParts, tree: JointTree, robot: int, link: int, part: int, dof: int) -> None:
         shared = around.shared
         self.active = shared.flags(False)
         self._around = around

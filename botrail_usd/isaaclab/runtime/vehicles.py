@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from botrail_usd.isaaclab.runtime.carriers import ClonedCarrier
-from botrail_usd.isaaclab.runtime.device import Surroundings
+from botrail_usd.isaaclab.runtime.device import PlantParts
 
 _SAME_PLACE = 1e-3
 
@@ -15,7 +15,7 @@ _SAME_PLACE = 1e-3
 class ClonedVehicle(ClonedCarrier):
     """A vehicle. A place is x, y, z and a heading. Its present stretch began `_begun` seconds after `start_tick`."""
 
-    def __init__(self, around: Surroundings, table: dict[str, Any]) -> None:
+    def __init__(self, around: PlantParts, table: dict[str, Any]) -> None:
         super().__init__(around, table)
         shared = self.shared
         self._standing_places = shared.tensor(table["standing_places"])

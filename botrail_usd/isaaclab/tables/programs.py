@@ -7,7 +7,7 @@ from botrail_usd.cell import terms
 from botrail_usd.cell.devices.axes import Axis
 from botrail_usd.cell.program_text import to_text, word_of
 from botrail_usd.cell.programs import Program
-from botrail_usd.cell.step_table import LoopRow, StepRow, step_table
+from botrail_usd.cell.step_table import TableLoop, TableStep, step_table
 from botrail_usd.errors import BotrailError
 from botrail_usd.isaaclab.tables.context import Entry, TableContext, formula_of
 from botrail_usd.isaaclab.tables.robots import NO_PLACE, hand_entry
@@ -29,11 +29,11 @@ def program_entry(context: TableContext, program: Program) -> Entry:
         "key": key_of(f"program {program.name}"),
         "failures": failures,
         "start": table.start,
-        "rows": [_loop(row) if isinstance(row, LoopRow) else _step(context, row) for row in table.rows],
+        "rows": [_loop(row) if isinstance(row, TableLoop) else _step(context, row) for row in table.rows],
     }
 
 
-def _loop(row: LoopRow) -> Entry:
+def _loop(row: TableLoop) -> Entry:
     loop = row.loop
     until = loop.until and _condition(loop.until)
     return {"name": loop.name, "path": loop.path, "times": loop.times, "until": until} | {
@@ -42,7 +42,7 @@ def _loop(row: LoopRow) -> Entry:
     }
 
 
-def _step(context: TableContext, row: StepRow) -> Entry:
+def _step(context: TableContext, row: TableStep) -> Entry:
     step = row.step
     actions = []
     for action in step.actions:

@@ -4,7 +4,7 @@ import numpy as np
 
 from botrail_usd.cell.sensors import Sensor, VisionSensor
 from botrail_usd.geometry.transforms import compose, relative
-from botrail_usd.isaaclab.sensing import Watched, has_term, rounded_box, watched_by
+from botrail_usd.isaaclab.sensing import SensorView, has_term, rounded_box, watched_by
 from botrail_usd.isaaclab.tables.context import Entry, TableContext
 
 _NO_BODY = -1
@@ -32,7 +32,7 @@ def sensor_entry(context: TableContext, sensor: Sensor) -> Entry:
     }
 
 
-def _sight(context: TableContext, sensor: Sensor, watched: Watched) -> Entry | None:
+def _sight(context: TableContext, sensor: Sensor, watched: SensorView) -> Entry | None:
     """None if nothing could hide anything."""
     shapes = context.shapes
     solids = context.start.solids
