@@ -88,7 +88,7 @@ def _times(timeline: Timeline) -> Iterator[str]:
             interval = (parts[-1].end - parts[0].end) / (len(parts) - 1)
             yield f"Cycle time at {sink}: {interval:.2f} s from one part to the next, over {len(parts)} parts."
     if timeline.standstill:
-        yield f"The cell came to a standstill for good: {timeline.standstill}."
+        yield f"The cell came to a standstill: {timeline.standstill}."
 
 
 def _cycle_times(timeline: Timeline) -> Sheet[dict[str, Any]]:

@@ -89,7 +89,7 @@ def _print_run(timeline: Timeline, figures: Statistics, options: ShiftOptions) -
         say(f"  assumed: {assumption}", "yellow")
     print_incidents(timeline, "shift")
     if timeline.standstill:
-        say(f"The cell came to a standstill for good: {timeline.standstill}", "bold red")
+        say(f"The cell came to a standstill: {timeline.standstill}", "bold red")
 
 
 def _summary(timeline: Timeline, figures: Statistics, seed: int) -> dict[str, object]:
@@ -140,7 +140,7 @@ def _replicate(
     else:
         print_sheet(summary)
         for row in troubled:
-            trouble = row[ERROR] or ("it had incidents" if row["incidents"] else "it came to a standstill for good")
+            trouble = row[ERROR] or ("it had incidents" if row["incidents"] else "it came to a standstill")
             say(f"seed {row['seed']}: {trouble}; run it alone with --seed {row['seed']}", "red")
     if out is not None:
         with drafted_folder(out, SourceFiles(scene.stage)) as draft:

@@ -72,7 +72,7 @@ def print_timeline(timeline: Timeline) -> None:
     else:
         say(f"Cycle time: {timeline.cycle_time:.2f} s" + (", for all passes" if is_batch(recording) else ""), "bold")
     if timeline.standstill:
-        say(f"The cell came to a standstill for good: {timeline.standstill}", "bold red")
+        say(f"The cell came to a standstill: {timeline.standstill}", "bold red")
     for assumption in timeline.assumptions:
         say(f"  assumed: {assumption}", "yellow")
     print_incidents(timeline)

@@ -211,7 +211,7 @@ def _bake_outcome(name: str, attempt: _Attempt) -> VerdictRow:
     if error:
         return outcome_of(name, f"an error ends it at {timeline.duration:.2f} s", failures or [_one_line(error)])
     if bake_of(timeline).recording.production.is_timed:
-        failures += [f"the cell comes to a standstill for good: {timeline.standstill}"] if timeline.standstill else []
+        failures += [f"the cell comes to a standstill: {timeline.standstill}"] if timeline.standstill else []
         failures += _late_programs(timeline)
         return outcome_of(
             name, f"loops for ever, run for {timeline.duration:g} s, {counted(timeline.incidents)}", failures
