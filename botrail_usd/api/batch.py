@@ -239,7 +239,8 @@ class LiveBatch:
     def _checked(self, ids: Ids) -> list[int]:
         if ids is None:
             return list(range(len(self)))
-        given = list(ids) if isinstance(ids, Iterable) else [ids]
+        plain = ids.tolist() if isinstance(ids, np.ndarray) else ids
+        given = list(plain) if isinstance(plain, Iterable) else [plain]
         if given and all(isinstance(each, bool | np.bool_) for each in given):
             if len(given) != len(self):
                 raise BotrailError(f"ids has {len(given)} flags, and the batch has {len(self)} copies")

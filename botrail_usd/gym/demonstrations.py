@@ -154,7 +154,8 @@ def _problem(teacher: Teacher, is_success: bool, error: str | None, deviation: f
     if run.is_success or deviation > _SAME_PLACE:
         return (
             f"the actions do not repeat the cycle, and leave a body {deviation:.3g} m from where the programs do. "
-            "An agent writes no signal or variable, and grasps only the task's parts, one at a time and within reach"
+            "An agent writes no signal or variable, stops at once when it is halted, and grasps only the task's "
+            "parts, one at a time and within reach"
         )
     if run.task.task.success is None and teacher.has_finished:
         return None

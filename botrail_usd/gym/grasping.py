@@ -9,16 +9,16 @@ from botrail_usd.geometry.shapes import Collider, Sphere
 from botrail_usd.geometry.transforms import IDENTITY
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.rollout import Rollout
-from botrail_usd.sequencer.tasks import GRASP_REACH, CellTask
+from botrail_usd.sequencer.tasks import GRASP_REACH, CellTask, tools_of_hand
 from botrail_usd.sequencer.world.world_state import WorldState
 
 _POINT = np.array([0])
 
 
-def held_parts(world: WorldState, robot: str) -> list[UnitIndex]:
-    """What the robot holds by `attach` or a cup, less what the stage mounts on it for good."""
-    holds = [hold for hold in world.state.held.values() if hold.robot == robot and not hold.by_friction]
-    return [hold.unit for hold in holds if not world.fold.units[hold.unit].mount]
+def held_parts(world: WorldState, task: CellTask) -> list[UnitIndex]:
+    """What the agent's robot holds by `attach` or a cup, less what the stage mounts on it for good."""
+    holds = [hold for hold in world.state.held.values() if hold.robot == task.robot.name and not hold.by_friction]
+    return [hold.unit for hold in holds if hold.unit in task.parts or not world.fold.units[hold.unit].mount]
 
 
 class GraspAction:
@@ -39,7 +39,7 @@ class GraspAction:
         world = self._rollout.current.world
         if self._task.cups:
             return any(world.lanes[cup].state.value for cup in self._task.cups)
-        return bool(held_parts(world, self._task.robot.name))
+        return bool(held_parts(world, self._task))
 
     def apply(self, is_on: bool) -> None:
         plant = self._rollout.current
@@ -49,7 +49,7 @@ class GraspAction:
         if self._task.cups:
             return
         robot = self._task.robot
-        held = held_parts(plant.world, robot.name)
+        held = held_parts(plant.world, self._task)
         if not is_on:
             plant.grasps.detach(held)
         elif not held and (unit := self._nearest_in_reach(plant)) is not None:
@@ -57,7 +57,7 @@ class GraspAction:
             plant.watch.holding.attached(plant.world.fold.units[unit].name, holds)
 
     def _nearest_in_reach(self, plant: Plant) -> UnitIndex | None:
-        """The hand is the tool link's origin, and the shapes that are rigid with that link or are fingers on them."""
+        """The hand is the tool link's origin, the shapes that are rigid with it, and their fingers and tools."""
         world = plant.world
         solids = world.solids
         robot = plant.robots[self._task.robot.name]
@@ -65,7 +65,8 @@ class GraspAction:
         parts = solids.of_bodies([unit for unit in self._task.parts if unit not in world.state.held])
         takeable = solids.mask(parts) & solids.collides & world.present
         gaps = []
-        hand = solids.links_of(robot.name)[robot.model.hand_of(tool)]
+        tools = solids.colliding(solids.of_bodies(tools_of_hand(world.fold, self._task.robot, tool, self._task.parts)))
+        hand = np.append(solids.links_of(robot.name)[robot.model.hand_of(tool)], tools)
         if found := solids.world.nearest(hand, takeable, GRASP_REACH):
             gaps.append((found[0], found[2]))
         objects = self._objects

@@ -36,7 +36,7 @@ def observe(plant: Plant, task: CellTask) -> Observation:
         "tool_position": tool,
         "parts": offsets.ravel(),
         "lanes": [world.lanes[name].state.value for name in task.lanes],
-        "holding": [bool(held_parts(world, robot.name))],
+        "holding": [bool(held_parts(world, task))],
     }
     distance = float(np.linalg.norm(offsets[in_play], axis=1).min()) if in_play.any() else 0.0
     return Observation({name: np.array(term, dtype=np.float32) for name, term in terms.items()}, distance)

@@ -25,9 +25,9 @@ def randomise(live: LiveRollout, task: CellTask, generator: np.random.Generator)
 
 
 def shift_part(live: LiveRollout, unit: UnitIndex, x: float, y: float) -> None:
-    """A part that is out of play stays where it is."""
+    """A part that is out of play, or in a hand, stays where it is."""
     world = parts_of(live).rollout.current.world
-    if not world.is_stowed(unit):
+    if not (world.is_stowed(unit) or unit in world.state.held):
         name = world.fold.units[unit].name
         live.set_pose(name, np.add(live.object_pose(name)[0], (x, y, 0.0)))
 

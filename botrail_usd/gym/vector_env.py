@@ -67,7 +67,25 @@ class CellVectorEnv(SyncVectorEnv):
             dt=dt,
             scenario=scenario,
         )
+        self._has_begun = False
         super().__init__([make] * count, autoreset_mode=mode)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Starts an episode in every environment. Returns what `CellEnv.reset` does, stacked.
+
+        Args:
+            seed: The first environment's seed, or one for each. By default each goes on with its own generator.
+            options: With a flag for each environment under `reset_mask`, only those are reset.
+        """
+        if seed is not None and not np.iterable(seed):
+            seed = values.whole("reset: seed", seed)
+        elif seed is not None and len(seed := list(seed)) != self.num_envs:
+            raise BotrailError(f"reset: give one seed, or one for each of the {self.num_envs} environments")
+        if "reset_mask" in (options or {}) and not self._has_begun:
+            raise BotrailError("reset: the first reset is of all environments, so it takes no reset_mask")
+        begun = super().reset(seed=seed, options=options)
+        self._has_begun = True
+        return begun
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Steps every environment, or none if an action is bad. Returns what `CellEnv.step` does, stacked.
@@ -81,4 +99,6 @@ class CellVectorEnv(SyncVectorEnv):
         if len(rows) != self.num_envs:
             raise BotrailError(f"step: the actions must have the shape {shape}, not {actions!r}")
         checked = [values.vector(f"step: action {index}", row, shape[1]) for index, row in enumerate(rows)]
+        if self.autoreset_mode == AutoresetMode.DISABLED and self._autoreset_envs.any():
+            raise BotrailError("step: an episode has ended; reset that environment first")
         return super().step(np.array(checked))

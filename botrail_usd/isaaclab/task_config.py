@@ -19,7 +19,7 @@ def task_entry(context: TableContext, task: CellTask) -> Entry:
         "tool": context.layout.frame(context.fold.link_body(robot.name, robot.model.tool_link)),
         "max_velocities": Kinematics(robot.model).max_velocity,
         "grasp": task.grasp,
-        "hand": hand_entry(context, robot, robot.model.tool_link),
+        "hand": hand_entry(context, robot, robot.model.tool_link, task.parts),
         "cups": task.cups,
         "parts": [context.part(unit, "the task has the part") for unit in task.parts],
         "lanes": task.lanes,

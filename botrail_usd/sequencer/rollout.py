@@ -139,6 +139,8 @@ class Rollout:
     def begin(self) -> None:
         """Gives the programs their first scan. To them, the edits before it are how the cell starts, and no edges."""
         self.plant.sensors.state.edited.clear()
+        for lane in self.plant.world.delayed_lanes:
+            lane.settle()
         self.breakdowns.start()
         self._scan()
 

@@ -1,11 +1,13 @@
 """A learning task, with its names looked up in a cell."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.indices import UnitIndex, as_unit, numbered
+from botrail_usd.cell.mounts import OnDevice, OnLink
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.cell.robot import PlacedRobot
@@ -78,6 +80,12 @@ def task_in(fold: Fold, task: Task) -> CellTask:
     )
 
 
+def tools_of_hand(fold: Fold, robot: PlacedRobot, link: int, parts: Collection[UnitIndex]) -> list[UnitIndex]:
+    """The units that the stage attaches to the hand of a link, less the `parts` that it will let go of."""
+    mounts = {OnLink(robot.name, each) for each in robot.model.hand_of(link)}
+    return [index for index, unit in numbered(as_unit, fold.units) if unit.mount in mounts and index not in parts]
+
+
 def _success_program(fold: Fold, success: terms.Condition) -> Program:
     for leaf in terms.leaves(success):
         try:
@@ -91,13 +99,16 @@ def _success_program(fold: Fold, success: terms.Condition) -> Program:
 
 def _parts(fold: Fold, task: Task, own: list[Program]) -> list[UnitIndex]:
     loose = [index for index, unit in numbered(as_unit, fold.units) if unit.can_ride and unit.can_move and unit.solid]
-    loose = [index for index in loose if not fold.units[index].mount]
+    # A part may start in the hand.
+    loose = [index for index in loose if not isinstance(fold.units[index].mount, OnDevice)]
     names = task.parts
     if names is None:
         actions = (action for program in own for action in program.actions)
-        names = [each.obj for each in actions if isinstance(each, terms.Attach | terms.Track) and each.obj]
+        names = [
+            each.obj for each in actions if isinstance(each, terms.Attach | terms.Detach | terms.Track) and each.obj
+        ]
         if not names:
-            return loose
+            return [index for index in loose if not fold.units[index].mount]
     units = [unit for name in names for unit in fold.units_named(fold.cell.tree.find(name))]
     for unit in units:
         if unit not in loose and task.parts is not None:

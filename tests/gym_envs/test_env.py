@@ -284,3 +284,44 @@ def test_a_part_of_several_pieces_is_shifted_and_grasped_whole(tmp_path, any_phy
         assert (env.part_names, info["incidents"]) == (["crate"], [])
         assert right - left == pytest.approx([0.1, 0, 0], abs=1e-3)
         assert left[2] == pytest.approx(0.15, abs=0.002)
+
+
+def test_a_delayed_sensor_starts_with_what_it_senses_after_the_shift(tmp_path):
+    scene = over_a_blank(tmp_path)
+    scene.add_zone_sensor("there", (0, 0, 0.12), (0.01, 0.01, 0.01), watch=["blank"], off_delay=0.5)
+    with bt.gym.CellEnv(scene, bt.Task(success=seq.signal("there"), position_noise=0.4)) as env:
+        observation, _ = env.reset(seed=0)
+        assert list(observation[env.observation_terms["lanes"]]) == [0]
+        assert not env.step(STILL)[2]
+
+
+def test_a_part_that_starts_in_the_hand_can_be_let_go(tmp_path):
+    scene = over_a_blank(tmp_path)
+    scene.set_joint_positions({"z": 0.143})
+    scene.attach("blank")
+    write(scene, ([seq.detach("blank"), seq.ramp({"z": 0.3}, 0.5)], None))
+    with bt.gym.CellEnv(scene, bt.Task(position_noise=0.1)) as env:
+        assert (env.part_names, env.reset(seed=0)[0][-1]) == (["blank"], 1)
+        assert env.step([0, 0, 1, -1])[0][-1] == 0
+        assert env.live.object_pose("blank")[0] == pytest.approx((0, 0, 0.12))
+
+
+def test_an_attached_tool_reaches_for_a_part(tmp_path):
+    scene = over_a_blank(tmp_path)
+    scene.set_joint_positions({"z": 0.245})
+    scene.add_box("nose", (0.02, 0.02, 0.1), (0, 0, 0.195))
+    scene.attach("nose")
+    with bt.gym.CellEnv(scene, bt.Task()) as env:
+        assert (env.reset(seed=0)[0][-1], env.step([0, 0, 0, 1])[0][-1]) == (0, 1)
+
+
+def test_a_vector_environment_names_what_is_wrong(tmp_path):
+    envs = bt.gym.CellVectorEnv(over_a_blank(tmp_path), bt.Task(seconds=0.04), 2, autoreset_mode="Disabled")
+    with pytest.raises(bt.BotrailError, match="takes no reset_mask"):
+        envs.reset(options={"reset_mask": np.array([True, False])})
+    with pytest.raises(bt.BotrailError, match="one for each of the 2"):
+        envs.reset(seed=[1])
+    envs.reset(seed=np.int64(3))
+    assert envs.step([STILL] * 2)[3].all()
+    with pytest.raises(bt.BotrailError, match="reset that environment first"):
+        envs.step([STILL] * 2)

@@ -26,6 +26,10 @@ class CellAction(ActionTerm):  # type: ignore[misc]
         self._speeds = self.loop.plant.shared.tensor(self.task["max_velocities"]) * cfg.speed_fraction
         self._hand = ClonedHand(self.loop.plant.around, self.task["hand"])
         self._actions = torch.zeros(env.num_envs, self.action_dim, device=env.device)
+        is_a_part = [
+            not part["mount"] or index in self.task["parts"] for index, part in enumerate(self.loop.table["parts"])
+        ]
+        self._is_a_part = self.loop.plant.shared.tensor(is_a_part, torch.bool)
         self._reported: set[str] = set()
         self._ticks = 0
         self.robot.velocities = torch.zeros_like(self.robot.nominal)
@@ -44,10 +48,9 @@ class CellAction(ActionTerm):  # type: ignore[misc]
         return self._actions.clamp(-1.0, 1.0)
 
     @property
-    def holds_a_part(self) -> Tensor:
-        holds = self.loop.plant.holds
-        loose = [index for index, part in enumerate(holds.parts) if not part["mount"]]
-        return (holds.holder[:, loose] == self.robot.number).any(dim=1)
+    def held_parts(self) -> Tensor:
+        """(clones, parts), less the tools that the stage attaches for good."""
+        return (self.loop.plant.holds.holder == self.robot.number) & self._is_a_part
 
     def process_actions(self, actions: Tensor) -> None:
         if self._ticks % self._env.cfg.decimation:
@@ -58,8 +61,8 @@ class CellAction(ActionTerm):  # type: ignore[misc]
         plant = self.loop.plant
         closes = actions[:, -1] > 0
         if self.task["grasp"] == "attach":
-            plant.holds.detach_from(~closes, self.robot.number)
-            self._hand.grasp(closes & ~self.holds_a_part, self.task["parts"])
+            plant.holds.let_go(self.held_parts & ~closes[:, None])
+            self._hand.grasp(closes & ~self.held_parts.any(dim=1), self.task["parts"])
         for cup in (plant.devices[name] for name in self.task["cups"]):
             cup.stop(~closes & cup.lane.value)
             cup.start(closes & ~cup.lane.value)
@@ -129,7 +132,7 @@ def lanes(env: Any) -> Tensor:
 
 
 def holding(env: Any) -> Tensor:
-    return cell(env).holds_a_part[:, None].float()
+    return cell(env).held_parts.any(dim=1, keepdim=True).float()
 
 
 def success(env: Any) -> Tensor:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from botrail_usd.cell import terms
+from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.cell.programs import MotionPlan
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError
@@ -14,7 +15,7 @@ from botrail_usd.isaaclab.planned import MARKS, PlannedRun, anchors_of
 from botrail_usd.isaaclab.tables.context import Entry, TableContext
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.motion.self_collision import finger_palms
-from botrail_usd.sequencer.tasks import GRASP_REACH
+from botrail_usd.sequencer.tasks import GRASP_REACH, tools_of_hand
 from botrail_usd.usd.simulation.gains import drive_gains
 
 # The index of a motion that is given none.
@@ -52,17 +53,22 @@ def robot_entry(context: TableContext, robot: PlacedRobot, runs: Sequence[Planne
     return entry, np.vstack([*samples, robot.positions, robot.positions])
 
 
-def hand_entry(context: TableContext, robot: PlacedRobot, link: int) -> Entry:
+def hand_entry(context: TableContext, robot: PlacedRobot, link: int, parts: Sequence[UnitIndex] = ()) -> Entry:
+    """`parts` are those that an agent may let go of."""
     body = context.fold.link_body(robot.name, link)
     links = [context.fold.link_body(robot.name, each) for each in robot.model.hand_of(link)]
     fingers = [context.fold.link_body(robot.name, each) for each in finger_palms(Kinematics(robot.model))]
     origin = context.shapes.add_box(np.zeros(3), context.start.start_poses[body], body)
     units = context.fold.units
+    actions = (action for program in context.programs for action in program.actions)
+    names = {action.obj for action in actions if isinstance(action, terms.Detach) and action.obj}
+    let_go = [unit for name in names for unit in context.fold.units_named(context.cell.tree.index[name])]
+    tools = tools_of_hand(context.fold, robot, link, [*parts, *let_go])
     is_simulated = any(each.name == robot.name for each in context.layout.world.articulations)
     return {
         "robot": context.robots[robot.name],
         "rigid_link": None if robot.gripper and is_simulated else context.layout.frame(body),
-        "shapes": [origin, *context.solid_shapes(links)],
+        "shapes": [origin, *context.solid_shapes([*links, *tools])],
         "fingers": context.solid_shapes(fingers),
         "loose": [part for unit, part in context.parts.items() if units[unit].can_ride],
         "reach": GRASP_REACH,

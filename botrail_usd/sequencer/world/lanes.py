@@ -107,6 +107,11 @@ class DelayedLane(LiveLane):
         """The tick in which a delay that is running ends."""
         return NEVER if self.state.delayed == self.state.unforced else self.state.due
 
+    def settle(self) -> None:
+        """Takes what it senses at once, with no edge."""
+        self.state.due = self._clock.tick
+        self.set_quietly(self.state.unforced)
+
     def catch_up(self) -> None:
         """To be called in each tick, after the sensors are read."""
         state = self.state
