@@ -26,9 +26,8 @@ class Standstill:
     def stuck(self) -> list[ProgramRun]:
         """Those that wait for something that nothing can bring about any more."""
         plant = self._plant
-        if plant.faults.state.next_change < NEVER or any(
-            lane.next_change < NEVER for lane in plant.world.delayed_lanes
-        ):
+        has_delay = any(lane.next_change < NEVER for lane in plant.world.delayed_lanes)
+        if has_delay or plant.faults.state.next_change < NEVER:
             return [run for run in self._running if run.state.is_stuck]
         world_may_change = not self._is_still() or self._breakdowns.holds_up_a_drive
         written: set[str] = set()

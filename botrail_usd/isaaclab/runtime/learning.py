@@ -21,6 +21,8 @@ class CellAction(ActionTerm):  # type: ignore[misc]
     def __init__(self, cfg: Any, env: Any) -> None:
         super().__init__(cfg, env)
         self.loop = ClosedLoop(env.scene)
+        if "task" not in self.loop.table:
+            raise ValueError("the latest hand-off to this folder had no task; hand the cell off again with --policy")
         self.task = self.loop.table["task"]
         self.robot = self.loop.plant.robots[self.task["robot"]]
         self._speeds = self.loop.plant.shared.tensor(self.task["max_velocities"]) * cfg.speed_fraction
