@@ -14,9 +14,16 @@ from botrail_usd.geometry.transforms import make_pose, rotation_matrix
 from botrail_usd.usd.core.schema import applied_schemas, authored, plain
 from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute
 from botrail_usd.usd.core.units import Placement, StageSpace, as_written
+from botrail_usd.usd.reading.prim_scan import PrimScan
 
 UNBOUND = Material()
 FRICTION_MODE = "physxMaterial:frictionCombineMode"
+
+
+def material_sources(prim_scan: PrimScan) -> list[str]:
+    """The materials, and the prims with a collection, through which a material can be bound."""
+    found = prim_scan.where(lambda _, traits: traits.kind == "Material" or traits.has_collection)
+    return [prim.GetPath().pathString for prim, _ in found]
 
 
 class MaterialReader:
@@ -25,6 +32,11 @@ class MaterialReader:
     def __init__(self, space: StageSpace) -> None:
         self._space = space
         self._materials: dict[Sdf.Path, Material] = {}
+
+    @property
+    def paths(self) -> list[str]:
+        """The materials that it has read."""
+        return [path.pathString for path in self._materials]
 
     def of(self, prim: Usd.Prim) -> Material:
         bound = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0]

@@ -1,7 +1,7 @@
 """One pass over a stage, for all that would otherwise each ask every prim what it is."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, lru_cache, partial
 
 from pxr import Usd
 
@@ -16,6 +16,7 @@ class Traits:
     def __init__(self, kind: str, schemas: tuple[str, ...], properties: tuple[str, ...]) -> None:
         self.kind, self.schemas, self.properties = kind, schemas, properties
         self.binds_material = any(name.startswith("material:binding") for name in properties)
+        self.has_collection = any(name.startswith(("collection:", "CollectionAPI:")) for name in properties + schemas)
 
 
 _shared_traits = lru_cache(maxsize=4096)(Traits)
@@ -25,11 +26,18 @@ def traits_of(prim: Usd.Prim) -> Traits:
     return _shared_traits(_type_name(prim), tuple(applied_schemas(prim)), tuple(_property_names(prim)))
 
 
+def all_traits(stage: Usd.Stage, known: Mapping[Usd.Prim, Traits]) -> dict[Usd.Prim, Traits]:
+    """Those of every prim, in the stage's order. The `known` ones are not read again."""
+    return {prim: known.get(prim) or traits_of(prim) for prim in stage.Traverse(Usd.TraverseInstanceProxies())}
+
+
 class PrimScan:
     """Valid until the stage changes."""
 
-    def __init__(self, stage: Usd.Stage) -> None:
+    def __init__(self, stage: Usd.Stage, traits: Callable[[], dict[Usd.Prim, Traits]] | None = None) -> None:
+        """`traits` is a quicker way to what `all_traits` gives."""
         self._stage = stage
+        self._read_traits = traits or partial(all_traits, stage, {})
 
     def of(self, prim: Usd.Prim) -> Traits:
         return self._traits.get(prim) or traits_of(prim)
@@ -53,4 +61,4 @@ class PrimScan:
 
     @cached_property
     def _traits(self) -> dict[Usd.Prim, Traits]:
-        return {prim: traits_of(prim) for prim in self._stage.Traverse(Usd.TraverseInstanceProxies())}
+        return self._read_traits()

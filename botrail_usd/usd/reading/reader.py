@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 from pxr import Usd
@@ -23,6 +23,7 @@ from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading import contacts
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
 from botrail_usd.usd.reading.dynamics import governing_scene, may_imply_things, physics_scenes, read_gravity
+from botrail_usd.usd.reading.earlier import EarlierReads
 from botrail_usd.usd.reading.faults import read_fault
 from botrail_usd.usd.reading.filters import read_filters
 from botrail_usd.usd.reading.motions import read_motion, read_pattern
@@ -44,20 +45,19 @@ T = TypeVar("T")
 class StageReader:
     """Valid until the stage changes. A fault in one piece does not keep the others from being read."""
 
-    def __init__(self, stage: Usd.Stage, name_index: NameIndex, robots: dict[str, PlacedRobot] | None = None) -> None:
-        """`robots` has those that are already read, and gets the others."""
+    def __init__(self, stage: Usd.Stage, name_index: NameIndex, earlier: EarlierReads | None = None) -> None:
+        """`earlier` has what is already read, and gets the rest."""
+        self._earlier = earlier or EarlierReads(stage)
         self._stage, self._name_index = stage, name_index
         self.space = StageSpace(stage)
         self._materials = MaterialReader(self.space)
-        self._prim_scan = PrimScan(stage)
+        self._prim_scan = PrimScan(stage, self._earlier.traits)
         self._joints = StageJoints(stage, self._prim_scan)
-        self._robots = {} if robots is None else robots
 
     def robot(self, name: str) -> PlacedRobot:
-        if name not in self._robots:
-            root = self._stage.GetPrimAtPath(self._name_index.find("robot", name))
-            self._robots[name] = read_robot(root, name, self.space, self._materials, self._joints)
-        return self._robots[name]
+        path = self._name_index.find("robot", name)
+        read = partial(read_robot, self._stage.GetPrimAtPath(path), name, self.space, self._materials, self._joints)
+        return self._earlier.robot(name, path.pathString, read, self._prim_scan, self._materials)
 
     @cached_property
     def robots(self) -> dict[str, PlacedRobot]:
@@ -73,6 +73,7 @@ class StageReader:
             self.space,
             self._materials,
             links | self._name_index.left_out,
+            self._earlier.subtrees,
         )
 
     @cached_property

@@ -1,6 +1,5 @@
 """Reads the obstacles, the groups above them, the frames and the joints between props."""
 
-from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -23,10 +22,11 @@ from botrail_usd.usd.reading.dynamics import read_dynamics, read_surface
 from botrail_usd.usd.reading.instancers import INSTANCER, PROTOTYPE_CHILDREN, instances_of
 from botrail_usd.usd.reading.joints import read_prop_joints
 from botrail_usd.usd.reading.parts import read_part
-from botrail_usd.usd.reading.physics import UNBOUND, MaterialReader, is_trigger, read_stated_mass
+from botrail_usd.usd.reading.physics import UNBOUND, MaterialReader, is_trigger, material_sources, read_stated_mass
 from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
 from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.reading.sizes import check_instancer_size
+from botrail_usd.usd.reading.subtrees import ReadSubtrees, Subtree
 
 _ZONES = frozenset({"BotrailZoneSensorAPI", *(kind.schema for kind in DEVICE_KINDS if kind.is_zone)})
 _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
@@ -34,6 +34,8 @@ _EQUIPMENT = (
     _ZONES | _NOT_GEOMETRY | {"BotrailBeamSensorAPI", "BotrailSignalAPI", "BotrailVariableAPI", "BotrailFaultAPI"}
 )
 _CHILDREN = Usd.TraverseInstanceProxies()
+_child_names = Usd.Prim.GetFilteredChildrenNames
+_child = Usd.Prim.GetChild
 
 
 class CellGeometry(NamedTuple):
@@ -58,6 +60,7 @@ class _Inherited(NamedTuple):
     binds_material: bool = False
     copy: _Copy | None = None
     is_trigger: bool = False
+    has_changed: bool = False
 
 
 @dataclass
@@ -65,14 +68,37 @@ class _Walk:
     prim_scan: PrimScan
     space: StageSpace
     materials: MaterialReader
-    links: Container[str]
+    links: set[str]
+    earlier: ReadSubtrees
     nodes: list[Node] = field(default_factory=list)
-    frames: dict[str, Pose] = field(default_factory=dict)
-    joints: list[Usd.Prim] = field(default_factory=list)
+    frames: list[tuple[str, Pose]] = field(default_factory=list)
+    joints: list[str] = field(default_factory=list)
     copied_colliders: dict[tuple[Sdf.Path, bytes], Collider | None] = field(default_factory=dict)
 
     def visit(self, prim: Usd.Prim, path: str, above: _Inherited, *, is_root: bool = False) -> None:
-        """Adds a node for `prim`, which goes by `path`, if it has geometry in or below it."""
+        """Adds what is at and below `prim`, which goes by `path`, and keeps that for the next read."""
+        earlier = self.earlier
+        if not above.has_changed and path in earlier.changed.paths:
+            above = above._replace(has_changed=True)
+        first = len(self.nodes)
+        frames = len(self.frames)
+        joints = len(self.joints)
+        self._read(prim, path, above, is_root)
+        if above.copy is None:
+            earlier.by_path[path] = Subtree(first, self.nodes[first:], self.frames[frames:], self.joints[joints:])
+
+    def _take_earlier(self, path: str, above: _Inherited) -> bool:
+        """Adds what was at and below `path` in an earlier read, and returns True, if nothing there has changed."""
+        earlier = self.earlier
+        known = None if above.has_changed or path in earlier.changed.leading else earlier.by_path.get(path)
+        if known:
+            self.nodes += known.nodes_at(len(self.nodes), above.parent)
+            self.frames += known.frames
+            self.joints += known.joints
+        return known is not None
+
+    def _read(self, prim: Usd.Prim, path: str, above: _Inherited, is_root: bool) -> None:
+        """Adds a node for `prim` if it has geometry in or below it."""
         traits = self.prim_scan.of(prim)
         kind, schemas = traits.kind, traits.schemas
         if above.copy and (kind.endswith("Joint") or not KIND_OF_SCHEMA.keys().isdisjoint(schemas)):
@@ -82,17 +108,17 @@ class _Walk:
         if path in self.links or kind == "Material" or not _NOT_GEOMETRY.isdisjoint(schemas):
             return
         if kind.startswith("Phys") and kind.endswith("Joint"):
-            self.joints.append(prim)
+            self.joints.append(path)
             return
         own = _inherit(prim, traits, above)
-        children = {} if kind == INSTANCER else _children(prim, PROTOTYPE_CHILDREN if own.copy else _CHILDREN)
+        children = [] if kind == INSTANCER else _child_names(prim, PROTOTYPE_CHILDREN if own.copy else _CHILDREN)
         if not (children or kind in SOLID_TYPES or kind == "Xform" or (kind == INSTANCER and _counts(own))):
             return
         placement = self.space.placement_of(self._matrix(prim, own), path)
         name = above.prefix + from_identifier(path.rpartition("/")[2] or "/")
         collider, shaped = self._collider(prim, traits, placement, own), own
         if GEOMETRY_CHILD in children:
-            collider, shaped = self._geometry_child(children[GEOMETRY_CHILD], placement.pose, own)
+            collider, shaped = self._geometry_child(prim.GetChild(GEOMETRY_CHILD), placement.pose, own)
         is_instance = own.copy is not None and prim.GetPath() == own.copy.prototype
         placed = bool(collider or is_instance or schema.authored(prim, "xformOpOrder"))
         index = NodeIndex(len(self.nodes))
@@ -106,23 +132,27 @@ class _Walk:
             self.nodes[index] = replace(self.nodes[index], fixed=True)
         if children or kind == INSTANCER:
             below = own._replace(prefix="" if is_root else f"{name}/", parent=index, is_trigger=False)
-            for identifier, child in children.items():
-                if identifier != GEOMETRY_CHILD:
-                    self.visit(child, f"{path.rstrip('/')}/{identifier}", below)
+            folder = path.rstrip("/")
+            for identifier in children:
+                child_path = f"{folder}/{identifier}"
+                if identifier != GEOMETRY_CHILD and not self._take_earlier(child_path, below):
+                    self.visit(_child(prim, identifier), child_path, below)
             if kind == INSTANCER:
                 self._visit_instances(prim, path, below)
         if not collider and len(self.nodes) == index + 1:
             self.nodes.pop()
             if kind == "Xform" and placed and not (is_root or own.copy) and KIND_OF_SCHEMA.keys().isdisjoint(schemas):
-                self.frames[name] = node.pose
+                self.frames.append((name, node.pose))
 
     def _visit_instances(self, prim: Usd.Prim, path: str, below: _Inherited) -> None:
         if below.copy is None:
             check_instancer_size(prim, PROTOTYPE_CHILDREN, len(self.nodes))
+        self.earlier.shared.update(map(str, schema.targets(prim, "prototypes")))
         world = self._matrix(prim, below)
         for identifier, prototype, matrix in instances_of(prim):
             shift = self.space.stage_matrix(prototype).GetInverse() * matrix * world
-            self.visit(prototype, f"{path}/{identifier}", below._replace(copy=_Copy(prototype.GetPath(), shift)))
+            copied = below._replace(copy=_Copy(prototype.GetPath(), shift), has_changed=True)
+            self.visit(prototype, f"{path}/{identifier}", copied)
 
     def _matrix(self, prim: Usd.Prim, own: _Inherited) -> Gf.Matrix4d:
         matrix = self.space.stage_matrix(prim)
@@ -184,17 +214,24 @@ def read_geometry(
     prim_scan: PrimScan,
     space: StageSpace,
     materials: MaterialReader,
-    links: Container[str],
+    links: set[str],
+    earlier: ReadSubtrees,
 ) -> CellGeometry:
     """`links` are the paths of robot links, whose geometry is their robot's."""
-    walk, root = _Walk(prim_scan, space, materials, links), stage.GetPrimAtPath(name_index.root)
+    earlier.begin((name_index.root, dict(name_index.beside), links), material_sources(prim_scan))
+    walk = _Walk(prim_scan, space, materials, links, earlier)
+    root = stage.GetPrimAtPath(name_index.root)
     # A root that is not at the top may have its material from above.
-    above = _Inherited(binds_material=name_index.root.pathElementCount > 1)
+    above = _Inherited(
+        binds_material=name_index.root.pathElementCount > 1, has_changed=earlier.changed.covers(str(name_index.root))
+    )
     walk.visit(root, name_index.root.pathString, above, is_root=True)
     for path, lead in name_index.beside.items():
         walk.visit(stage.GetPrimAtPath(path), path.pathString, _Inherited(prefix=lead))
+    earlier.end(materials.paths)
     tree = Tree(tuple(walk.nodes))
-    return CellGeometry(tree, walk.frames, read_prop_joints(walk.joints, tree, space, links))
+    joints = read_prop_joints(list(map(stage.GetPrimAtPath, walk.joints)), tree, space, links)
+    return CellGeometry(tree, dict(walk.frames), joints)
 
 
 def _read_mover(prim: Usd.Prim) -> MoverLaw:
@@ -229,11 +266,6 @@ def _is_ground_plane(prim: Usd.Prim) -> bool:
         if child.GetTypeName() in SOLID_TYPES or child.GetTypeName() == "Xform"
     )
     return solids == [("Mesh", False), ("Plane", True)]
-
-
-def _children(prim: Usd.Prim, predicate: object) -> dict[str, Usd.Prim]:
-    children = Usd.Prim.GetFilteredChildren(prim, predicate)
-    return dict(zip(map(Usd.Prim.GetName, children), children, strict=True)) if children else {}
 
 
 def _inherit(prim: Usd.Prim, traits: Traits, above: _Inherited) -> _Inherited:

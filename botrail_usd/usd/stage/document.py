@@ -1,15 +1,15 @@
 """A stage with what is cached about it, and the change block in which it is edited."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 
 from pxr import Gf, Sdf, Tf, Usd
 
-from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import warn
 from botrail_usd.files import PathLike
 from botrail_usd.usd.core.name_index import NameIndex
 from botrail_usd.usd.core.specs import Write, listing_writes
+from botrail_usd.usd.reading.earlier import EarlierReads
 from botrail_usd.usd.reading.reader import StageReader
 from botrail_usd.usd.stage.hidden_edits import hidden_edits, may_be_hidden
 from botrail_usd.usd.stage.journal import Journal
@@ -30,6 +30,7 @@ class Document:
         self.files = LayerFiles(stage, just_read=just_read)
         self.saver = Saver(stage, self.files)
         self.journal: Journal | None = None
+        self.on_hidden_edit: Callable[[str], None] = warn
         self.created: dict[Sdf.Path, tuple[str, Gf.Matrix4d]] = {}
         self._name_index: NameIndex | None = None
         self._reader: StageReader | None = None
@@ -37,7 +38,7 @@ class Document:
         self._own_change = False
         self._only_programs = False
         self._writes: list[Write] = []
-        self._robots: dict[str, PlacedRobot] = {}
+        self._earlier = EarlierReads(stage)
         self._listener = Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._on_change, stage)
 
     @property
@@ -54,7 +55,7 @@ class Document:
         self.recompose()
         name_index = self.name_index
         if self._reader is None:
-            self._reader = StageReader(self.stage, name_index, self._robots)
+            self._reader = StageReader(self.stage, name_index, self._earlier)
         return self._reader
 
     @contextmanager
@@ -128,7 +129,7 @@ class Document:
             finally:
                 self._only_programs = False
         for message in hidden_edits(self.stage, writes):
-            warn(message)
+            self.on_hidden_edit(message)
 
     def _open_block(self) -> None:
         self._block = ExitStack()
@@ -144,10 +145,9 @@ class Document:
             self._own_change = False
             self.created.clear()
 
-    def _on_change(self, _notice: Usd.Notice.ObjectsChanged, _stage: Usd.Stage) -> None:
+    def _on_change(self, notice: Usd.Notice.ObjectsChanged, _stage: Usd.Stage) -> None:
         self._reader = None
-        if not (self._own_change and self._only_programs):
-            self._robots = {}
+        self._earlier.note(notice, spares_robots=self._own_change and self._only_programs)
         if not self._own_change:
             self._name_index = None
             self.files.follow_layers()
