@@ -15,8 +15,9 @@ from botrail_usd.cell.indices import as_unit
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.files import PathLike
+from botrail_usd.recording.recording import Recording
 from botrail_usd.rendering.render import Picture, Renderer, checked_size, field_of_view
-from botrail_usd.usd.baked.render_meshes import read_render_meshes
+from botrail_usd.usd.baked.render_meshes import RenderMesh, read_render_meshes
 
 
 def record_camera(
@@ -47,9 +48,12 @@ def record_camera(
         first, last = bake_of(timeline).recording.posed_seconds
         start = first if start is None else start
         end = last if end is None else end
-    shot = plan_shot(bake_of(timeline).recording.fold.cell, camera, path, fps, resolution, start, end)
-    refuse_input(path, bake_of(timeline).source.source_files())
-    write_video(path, shot.pictures(timeline, shot.times(timeline.duration)), shot.fps, shot.size)
+    recording, source = bake_of(timeline)
+    shot = plan_shot(recording.fold.cell, camera, path, fps, resolution, start, end)
+    refuse_input(path, source.source_files())
+    times = shot.times(timeline.duration)
+    render_meshes = read_render_meshes(source, recording.fold)
+    write_video(path, shot.pictures(recording, render_meshes, times), shot.fps, shot.size)
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,12 @@ class Shot:
             raise BotrailError(f"the video's start, {self.start:g} s, is after the end of the bake, {duration:g} s")
         return [self.start + frame / self.fps for frame in range(frames)]
 
-    def pictures(self, timeline: Timeline, times: Iterable[float]) -> Iterator[Picture]:
-        recording, camera = bake_of(timeline).recording, self.camera
+    def pictures(
+        self, recording: Recording, render_meshes: list[RenderMesh], times: Iterable[float]
+    ) -> Iterator[Picture]:
+        camera = self.camera
         fold = recording.fold
-        renderer = Renderer(read_render_meshes(bake_of(timeline).source, fold))
+        renderer = Renderer(render_meshes)
         for tick in map(recording.in_ticks, times):
             poses = [recording.frame_pose(as_unit(unit), tick) for unit in range(len(fold.units))]
             poses += [pose for robot in fold.cell.robots for pose in recording.link_poses(robot, tick)]

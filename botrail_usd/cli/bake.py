@@ -77,7 +77,7 @@ def run_bake(
     if chart is not None:
         timeline.plot(chart)
     if html is not None:
-        write_page(timeline, html)
+        write_page(timeline, html, stage.stem)
     if as_json:
         print(json.dumps(_summary(timeline), indent=2))
         return

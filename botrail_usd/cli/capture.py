@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.progress import track
 
 from botrail_usd.api.scene.base import document_of
+from botrail_usd.api.timeline import bake_of
 from botrail_usd.capture.encoding import write_video
 from botrail_usd.capture.video import plan_shot
 from botrail_usd.cli.bake import chosen_physics, chosen_programs
@@ -15,6 +16,7 @@ from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import say
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
+from botrail_usd.usd.baked.render_meshes import read_render_meshes
 from botrail_usd.usd.stage.dependencies import SourceFiles
 
 
@@ -42,7 +44,9 @@ def run_capture(
     timeline = bake_with_progress(scene, chosen_programs(scene, stage, programs), physics, max_duration, plugins)
     times = shot.times(timeline.duration)
     with_bar = track(times, "Drawing frames", console=console, transient=True, disable=not console.is_terminal)
-    write_video(out, shot.pictures(timeline, with_bar), shot.fps, shot.size)
+    recording, source = bake_of(timeline)
+    render_meshes = read_render_meshes(source, recording.fold)
+    write_video(out, shot.pictures(recording, render_meshes, with_bar), shot.fps, shot.size)
     say(f"Wrote {len(times)} frames of {shot.size[0]} by {shot.size[1]} to {out}")
 
 

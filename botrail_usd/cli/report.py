@@ -1,10 +1,10 @@
 """`botrail-usd report`."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from botrail_usd.api.bake_results import cycle_time_lines
 from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.checks.requirement import tally
 from botrail_usd.cli.bake import chosen_physics
@@ -15,6 +15,7 @@ from botrail_usd.drafts import drafted_folder
 from botrail_usd.folding.plan import PlanRow
 from botrail_usd.recording.incidents import Incident
 from botrail_usd.recording.statistics import is_batch
+from botrail_usd.reports.diagrams.sfc import sfc_svg
 from botrail_usd.tables import markdown
 from botrail_usd.tables.sheets import Sheet
 from botrail_usd.usd.stage.dependencies import SourceFiles
@@ -53,7 +54,7 @@ def run_report(
         if is_batch(bake_of(timeline).recording) and timeline.duration:
             sheets |= {name: sheet for name, sheet in timeline.statistics().sheets.items() if sheet.rows}
         summary = [
-            *(_times(timeline) if scene.sequence_names else ["The cell has no program."]),
+            *(cycle_time_lines(timeline) if scene.sequence_names else ["The cell has no program."]),
             *(f"Assumed: {assumption}." for assumption in timeline.assumptions),
             f"Incidents: {len(timeline.incidents) or 'none'}.",
             tally(sheets["requirements"]),
@@ -63,32 +64,17 @@ def run_report(
         for name, sheet in sheets.items():
             sheet.save(draft / f"{name}.csv")
             page += [f"## {sheet.title}\n", sheet.to_markdown()]
+        cell = bake_of(timeline).recording.fold.cell
+        charts = {f"sfc_{number}.svg": program for number, program in enumerate(cell.programs.values(), start=1)}
+        for file, program in charts.items():
+            (draft / file).write_text(sfc_svg(program), encoding="utf-8")
+            page += [f"## Program {markdown.escaped(program.name)}\n", f"![Its sequential function chart]({file})\n"]
         (draft / "report.md").write_text("\n".join(page), encoding="utf-8", errors="replace")
     for line in summary:
         say(line)
     say(f"Wrote report.md, {', '.join(f'{name}.csv' for name in sheets)} and {_CHART} to {out}")
-
-
-def _times(timeline: Timeline) -> Iterator[str]:
-    """Where the programs run several cycles, the cycle time is that of one pass of a loop, or of one part."""
-    recording = bake_of(timeline).recording
-    how = timeline.physics or "kinematic"
-    if not (is_batch(recording) and timeline.duration):
-        yield f"Cycle time: {timeline.cycle_time:.2f} s, {how}."
-        return
-    if recording.production.is_timed:
-        yield f"The programs loop for ever, and were run for {timeline.duration:g} s, {how}."
-    else:
-        yield f"Batch time: {timeline.cycle_time:.2f} s, {how}."
-    for row in timeline.statistics().cycles:
-        spread = f"{row['count']} passes, from {row['min_s']:.2f} to {row['max_s']:.2f} s"
-        yield f"Cycle time of {row['name']}: {row['mean_s']:.2f} s, the mean of {spread}."
-    for sink, parts in recording.production.deliveries.items():
-        if len(parts) > 1:
-            interval = (parts[-1].end - parts[0].end) / (len(parts) - 1)
-            yield f"Cycle time at {sink}: {interval:.2f} s from one part to the next, over {len(parts)} parts."
-    if timeline.standstill:
-        yield f"The cell came to a standstill: {timeline.standstill}."
+    if charts:
+        say(f"Wrote each program's sequential function chart: {', '.join(charts)}")
 
 
 def _cycle_times(timeline: Timeline) -> Sheet[dict[str, Any]]:

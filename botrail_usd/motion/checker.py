@@ -61,9 +61,14 @@ class Checker:
 
     def collision(self, q: Floats) -> str | None:
         """The two things that collide at `q`, if any do."""
+        pair = next(self.colliding_pairs(q), None)
+        return pair and self._describe(*pair)
+
+    def colliding_pairs(self, q: Floats) -> Iterator[tuple[int, int]]:
+        """For each link or load that collides at `q`, its object and one that it hits."""
         self._reset()
         gaps, others = self._measure(q, TOUCH)
-        return next((self._describe(i, others[i]) for i in np.flatnonzero(gaps < 0.0).tolist()), None)
+        return ((self._object_of(check), int(others[check])) for check in np.flatnonzero(gaps < 0.0).tolist())
 
     def prepare(self, start: Floats, goal: Floats, low: Floats, high: Floats) -> None:
         """For curves between `low` and `high`. What is close at the start or the goal needs no more room than there."""
@@ -112,7 +117,7 @@ class Checker:
     def obstruction(self, curve: Floats, room: float) -> str | None:
         """The two things that first collide along a quadratic Bezier curve, if any do."""
         _, check, other = self._sweep(curve, room)
-        return None if check < 0 else self._describe(check, other)
+        return None if check < 0 else self._describe(self._object_of(check), other)
 
     def _reset(self) -> None:
         self._checks = self._standing_checks
@@ -164,6 +169,9 @@ class Checker:
         rows[paired] = (levers[a] + levers[b]) * (carries[a] ^ carries[b])
         return rows @ self._kinematics.gearing
 
-    def _describe(self, check: int, other: int) -> str:
+    def _object_of(self, check: int) -> int:
+        return int(self._bodies[self._checks[check, 0]].object)
+
+    def _describe(self, own: int, other: int) -> str:
         names = self._surroundings.names
-        return f"{names[self._bodies[self._checks[check, 0]].object]!r} hits {names[other]!r}"
+        return f"{names[own]!r} hits {names[other]!r}"

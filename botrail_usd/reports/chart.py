@@ -1,9 +1,6 @@
-"""The timing chart, as a figure, a file or pixels. matplotlib is imported on first use."""
+"""The timing chart, as a figure or a file. matplotlib is imported on first use."""
 
 from typing import TYPE_CHECKING
-
-import numpy as np
-from numpy.typing import NDArray
 
 from botrail_usd.cell import values
 from botrail_usd.drafts import replacing
@@ -14,8 +11,7 @@ from botrail_usd.recording.recording import Recording
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_INCHES, _LEAST_INCHES = 11.0, 5.5
-_SCREEN_DPI = 110
+_INCHES = 11.0
 
 
 def chart_format(path: PathLike) -> str:
@@ -34,24 +30,6 @@ def plot(recording: Recording, path: PathLike | None, start: float | None, end: 
         with replacing(path) as draft:
             draft.write_bytes(figure.encoded(kind))
     return figure
-
-
-def chart_image(
-    recording: Recording, width_px: int, *, finished: bool = True
-) -> tuple[NDArray[np.uint8], float, float]:
-    """The chart as `(height, width_px, 3)` RGB, and the x in pixels of its start and of its end."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-
-    from botrail_usd.reports.chart_drawing import draw_chart
-
-    dpi = width_px / min(max(width_px / _SCREEN_DPI, _LEAST_INCHES), _INCHES)
-    # The canvas rounds its size down.
-    figure = draw_chart(recording, *_window(recording, None, None), (width_px + 1e-6) / dpi, dpi, finished=finished)
-    canvas = FigureCanvasAgg(figure)
-    pixels, (width, height) = canvas.print_to_buffer()  # type: ignore[no-untyped-call]  # matplotlib leaves it untyped.
-    rgba = np.frombuffer(pixels, np.uint8).reshape(height, width, 4)
-    box = figure.axes[0].bbox
-    return rgba[..., :3].copy(), float(box.x0), float(box.x1)
 
 
 def _window(recording: Recording, start: float | None, end: float | None) -> tuple[float, float]:

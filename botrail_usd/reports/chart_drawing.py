@@ -52,9 +52,7 @@ _LEAST_FONT_POINTS = 5.5
 _PAGE_HEIGHT = 600.0
 
 
-def draw_chart(
-    recording: Recording, start: float, end: float, inches: float, dpi: float = 100.0, *, finished: bool = True
-) -> ChartFigure:
+def draw_chart(recording: Recording, start: float, end: float, inches: float) -> ChartFigure:
     rows = chart_rows(recording)
     groups = by_station(rows)
     height = max(sum(map(_height, rows)) + _HEADING_HEIGHT * len(groups.keys() - {""}), _PROGRAM_HEIGHT)
@@ -63,7 +61,7 @@ def draw_chart(
         wide, tall = inches * 72, _TOP + height + _BOTTOM
         longest = max((text_points(printable(row.name), families) for row in rows), default=0.0)
         left = min(longest, 0.3 * wide) + 3 * _GAP
-        figure = ChartFigure(figsize=(inches, tall / 72), dpi=dpi)
+        figure = ChartFigure(figsize=(inches, tall / 72), dpi=100.0)
         axes = figure.add_axes((left / wide, _BOTTOM / tall, 1 - (left + _RIGHT) / wide, height / tall))
         axes.set(xlim=(start, end), ylim=(height, 0.0), yticks=[])
         painter = _Painter(axes, left, wide - left - _RIGHT, families)
@@ -76,8 +74,6 @@ def draw_chart(
         if recording.spans and start < cycle < min(end, recording.duration):
             axes.axvline(cycle, color=_FAINT_INK, linewidth=0.8, linestyle="--")
         title = headline(recording) if recording.spans else f"{recording.duration:.2f} s"
-        if not finished:
-            title = f"Unfinished at {recording.duration:.2f} s"
         title += f"  ·  {recording.engine or 'kinematic'}"
         if recording.incidents:
             title += f"  ·  {counted(recording.incidents)}"

@@ -50,6 +50,7 @@ class Plant:
         world = WorldState(fold, dt)
         self.world = world
         self.on_plan: PlanListener | None = None
+        self.on_fire: Callable[[terms.Action], None] | None = None
         self.robots = {name: RobotRun(robot, world) for name, robot in fold.cell.robots.items()}
         self.physics = EngineBridge(world, self.robots, options, driven, pinned) if options else None
         self.watch = Watchers(world, self.robots, self.physics)
@@ -192,6 +193,8 @@ class Plant:
 
         Returns the move that it starts, if any.
         """
+        if self.on_fire:
+            self.on_fire(action)
         if not isinstance(action, terms.SetSignal | terms.Assign):
             self.world.clock.commanded_in = self.world.clock.tick
         match action:

@@ -2,16 +2,25 @@
 
 import math
 
+import numpy as np
+
 from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path
-from botrail_usd.usd.baked.render_meshes import read_render_meshes
-from botrail_usd.viewer.drawing import Drawing
-from botrail_usd.viewer.moment import recorded_moment
-from botrail_usd.viewer.serving import require_viser, start_server, stop_server
+from botrail_usd.recording.recording import Recording
+from botrail_usd.viewer.content.shown_cell import ShownCell
+from botrail_usd.viewer.network.serving import require_viser, start_server, stop_server
+from botrail_usd.viewer.network.web_page import web_page
+from botrail_usd.viewer.panels.bake import bake_summary, chart_data
+from botrail_usd.viewer.playback.moment import recorded_moment
+from botrail_usd.viewer.view3d.drawing import Drawing
+from botrail_usd.viewer.view3d.framing import show_from, view_of_cycle
+from botrail_usd.viewer.view3d.highlight import TROUBLE, Highlight, things_named
 
 _FPS = 30
+# The least time for which an incident's bodies are lit.
+_LIT_SECONDS = 0.3
 
 
 def check_page(path: PathLike) -> None:
@@ -21,21 +30,34 @@ def check_page(path: PathLike) -> None:
     require_viser()
 
 
-def write_page(timeline: Timeline, path: PathLike) -> None:
-    recording = bake_of(timeline).recording
-    render_meshes = read_render_meshes(bake_of(timeline).source, recording.fold)
-    # Viser records a scene only through a server.
+def write_page(timeline: Timeline, path: PathLike, title: str = "Robot cell") -> None:
+    recording, source = bake_of(timeline)
+    view = _recorded_view(ShownCell(recording, source, {}), recording)
+    page = web_page("offline", title, {"view": view, "chart": chart_data(recording), "summary": bake_summary(timeline)})
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _recorded_view(shown: ShownCell, recording: Recording) -> str:
+    """Viser's own page, with the bake in it. Viser records a scene only through a server."""
     server = start_server(0)
     try:
-        drawing = Drawing(server, recording, render_meshes)
-        drawing.frame_view()
+        drawing = Drawing(server, shown, recorded_moment(recording, 0.0))
+        view = view_of_cycle(shown, recording)
+        drawing.show_ground(view.target, view.radius)
+        show_from(server, view)
+        trouble = Highlight(drawing, TROUBLE)
         tape = server.get_scene_serializer()
-        frames = math.ceil(recording.duration * _FPS)
-        for frame in range(1, frames + 1):
-            tape.insert_sleep(recording.duration / frames)
-            drawing.show(recorded_moment(recording, recording.duration * frame / frames))
-        page = tape.as_html()
+        grid = np.linspace(0.0, recording.duration, math.ceil(recording.duration * _FPS) + 1).tolist()
+        before = 0.0
+        for t in sorted({*grid, *(incident.t for incident in recording.incidents)}):
+            tape.insert_sleep(t - before)
+            before = t
+            drawing.show(recorded_moment(recording, t))
+            lit = (each for each in recording.incidents if each.t <= t <= max(each.end, each.t + _LIT_SECONDS))
+            trouble.show(shown, things_named(shown, [name for each in lit for name in (each.a, each.b)]))
+        # Viser starts again when it is at its end, so the end of the bake must come before that.
+        tape.insert_sleep(1.0)
+        return tape.as_html()
     finally:
         stop_server(server)
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")

@@ -7,13 +7,17 @@ from concurrent.futures import Future
 from contextlib import closing, suppress
 from typing import Self
 
+from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.running import PhysicsChoice, required_physics
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.cell import values
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, warn
 from botrail_usd.usd.stage.watching import WatchedStage
-from botrail_usd.viewer.serving import HOST, start_server, stop_server
-from botrail_usd.viewer.session import Session
+from botrail_usd.viewer.content.workspace import Workspace
+from botrail_usd.viewer.network.channel import Channel
+from botrail_usd.viewer.network.serving import HOST, Site, require_viser, start_server, stop_server
+from botrail_usd.viewer.network.web_page import web_page
+from botrail_usd.viewer.workbench.frame_loop import FrameLoop
 
 _FRAME_SECONDS = 1 / 30
 _LONGEST_FRAME_SECONDS = 0.25
@@ -25,9 +29,14 @@ class Studio:
     def __init__(self, scene: Scene, physics: PhysicsChoice, port: int, max_duration: float) -> None:
         if not isinstance(scene, Scene):
             raise BotrailError(f"studio: expected a Scene, such as Scene.open(path), not {scene!r}")
-        self._files, self._physics = WatchedStage(scene.stage), required_physics(physics)
+        self._physics = required_physics(physics)
         self._max_duration = values.positive("studio: max_duration", max_duration)
-        self._server = start_server(port)
+        require_viser()
+        files = WatchedStage(document_of(scene))
+        self._workspace = Workspace(files)
+        self._channel = Channel()
+        title = files.root_file.name if files.root_file else "Cell in memory"
+        self._server = start_server(port, Site(web_page("studio", title), self._channel))
         self.url = f"http://{HOST}:{self._server.get_port()}"
         self._closing = threading.Event()
         self._opened: Future[None] = Future()
@@ -48,10 +57,14 @@ class Studio:
                 pass
 
     def close(self) -> None:
-        """Stops serving, and frees the engine."""
+        """Stops serving, and frees the engine. Edits that were not saved are lost, and a warning names them."""
         atexit.unregister(self.close)
         self._closing.set()
         self._thread.join()
+        unsaved = self._workspace.copy.unsaved
+        if labels := "; ".join(dict.fromkeys(change.label for change in unsaved)):
+            unsaved.clear()
+            warn(f"the studio was closed with edits that were not saved: {labels}")
         failure, self._failure = self._failure, None
         if failure:
             raise failure
@@ -67,12 +80,13 @@ class Studio:
 
     def _serve(self) -> None:
         try:
-            with closing(Session(self._server, self._files, self._physics, self._max_duration)) as session:
+            loop = FrameLoop(self._server, self._channel, self._workspace, self._physics, self._max_duration)
+            with closing(loop):
                 self._opened.set_result(None)
                 last = time.monotonic()
                 while not self._closing.wait(max(last + _FRAME_SECONDS - time.monotonic(), 0.002)):
                     before, last = last, time.monotonic()
-                    session.step(min(last - before, _LONGEST_FRAME_SECONDS))
+                    loop.step(min(last - before, _LONGEST_FRAME_SECONDS))
         except Exception as error:
             if self._opened.done():
                 self._failure = error
@@ -89,7 +103,7 @@ def studio(
     """Serves the scene, as it is now, to a browser on this machine, and again whenever its files change.
 
     Args:
-        scene: The cell. The studio works on a copy.
+        scene: The cell. The studio works on a copy, and its Save button writes to the scene's files.
         physics: What the Physics toggle turns on; by default the world scope.
         port: The port on 127.0.0.1. If it is taken the next free one is used, and 0 picks any.
         block: Whether to print the address and serve until Ctrl+C. Otherwise the studio runs in the background, at

@@ -103,6 +103,7 @@ def test_report_writes_every_document_and_keeps_other_files(run, tmp_path):
     assert {file.name for file in (tmp_path / "out").iterdir()} == sheets | {
         "report.md",
         "timing_chart.svg",
+        "sfc_1.svg",
         "mine.txt",
     }
     assert (tmp_path / "out" / "cycle_times.csv").read_text().splitlines()[-1] == '"cycle","","",0.0,1.0,1.0'

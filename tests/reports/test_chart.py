@@ -7,12 +7,12 @@ import matplotlib
 import numpy as np
 import pytest
 from builders import bake, belt_scene, cube, write
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import botrail_usd as bt
 from botrail_usd import seq
 from botrail_usd.checks.findings import CheckReport, finding_of
 from botrail_usd.folding.plan import PhysicsPlan
-from botrail_usd.reports.chart import chart_image
 from botrail_usd.reports.chart_drawing import draw_chart
 from botrail_usd.reports.chart_rows import Row, by_station, chart_rows
 from botrail_usd.tables import html
@@ -36,11 +36,13 @@ def texts(figure):
     return {text.get_text() for text in figure.axes[0].texts}
 
 
-@pytest.mark.parametrize("width", [333, 640, 1501])
-def test_a_signal_is_drawn_at_the_pixels_of_its_times(width):
+def test_a_signal_is_drawn_at_the_pixels_of_its_times():
     timeline = flagged().simulate_sequence("main")
-    image, left, right = chart_image(timeline._recording, width)
-    assert image.shape[1:] == (width, 3) and image.dtype == np.uint8
+    figure = timeline.plot()
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    image = np.asarray(canvas.buffer_rgba())[..., :3]
+    left, right = figure.axes[0].bbox.intervalx
     is_signal = (image == (0xD1, 0x60, 0x7A)).all(axis=2)
     lit = np.flatnonzero(is_signal[is_signal.sum(axis=1).argmax()])
     expected = left + (right - left) * np.array(timeline.signal("flag").high_spans()[0]) / timeline.duration
@@ -108,7 +110,8 @@ def test_a_bake_of_no_duration_has_a_chart():
 def test_a_bake_with_no_rows_has_a_chart():
     scene = bt.Scene()
     cube(scene, "box", (0, 0, 0.05))
-    assert chart_image(scene.simulate_physics(0.1, physics=bt.Physics("bullet"))._recording, 400)[0].shape[1] == 400
+    figure = scene.simulate_physics(0.1, physics=bt.Physics("bullet")).plot()
+    assert figure.axes[0].get_xlim() == pytest.approx((0.0, 0.1))
 
 
 def test_each_program_has_its_own_steps():

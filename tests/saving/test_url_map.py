@@ -10,6 +10,7 @@ from layered_cells import PROGRAM, add_crate, changed, contents, layer_file
 from pxr import Sdf, Usd
 
 import botrail_usd as bt
+from botrail_usd.api.scene.base import document_of
 from botrail_usd.cli.main import app, main
 from botrail_usd.files import bundled
 from botrail_usd.usd.stage.usdz import zip_files
@@ -264,11 +265,11 @@ def test_exports_hold_the_assets_as_they_were_baked(scene, tmp_path):
 
 
 def test_the_studio_reads_the_files_again_by_the_same_map(scene, cell):
-    watched = WatchedStage(scene.stage)
-    assert obstacles(bt.Scene.open(watched.read())) == OBSTACLES
+    watched = WatchedStage(document_of(scene))
+    assert obstacles(bt.Scene.open(watched.read().stage)) == OBSTACLES
     cell.write_text(cell.read_text().replace('"table"', '"desk"'))
     assert watched.changed()
-    assert "desk/leg/foot" in obstacles(bt.Scene.open(watched.read()))
+    assert "desk/leg/foot" in obstacles(bt.Scene.open(watched.read().stage))
 
 
 def test_a_sweep_s_processes_have_the_assets(scene):

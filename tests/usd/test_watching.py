@@ -1,6 +1,7 @@
 import pytest
 
 import botrail_usd as bt
+from botrail_usd.api.scene.base import document_of
 from botrail_usd.usd.stage.watching import WatchedStage
 
 
@@ -10,7 +11,7 @@ def test_a_changed_sublayer_is_read_again_and_edits_in_memory_stay(tmp_path):
     root.write_text('#usda 1.0\n(\ndefaultPrim = "World"\nsubLayers = [@./part.usda@]\n)\n')
     scene = bt.Scene.open(root)
     scene.add_box("unsaved", size=(1, 1, 1), position=(0, 0, 5))
-    files = WatchedStage(scene.stage)
+    files = WatchedStage(document_of(scene))
     first = files.read()
     assert not files.changed()
 
@@ -22,5 +23,5 @@ def test_a_changed_sublayer_is_read_again_and_edits_in_memory_stay(tmp_path):
     part.write_text('#usda 1.0\ndef Xform "World" {\ndef Cube "newer" {}\n}\n')
     assert files.changed()
     second = files.read()
-    assert {prim.GetName() for prim in second.Traverse()} == {"World", "newer", "unsaved"}
-    assert {prim.GetName() for prim in first.Traverse()} == {"World", "old", "unsaved"}
+    assert {prim.GetName() for prim in second.stage.Traverse()} == {"World", "newer", "unsaved"}
+    assert {prim.GetName() for prim in first.stage.Traverse()} == {"World", "old", "unsaved"}

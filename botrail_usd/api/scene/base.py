@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from botrail_usd.cell.cell import split_link_name
 from botrail_usd.cell.robot import PlacedRobot
@@ -13,6 +14,8 @@ from botrail_usd.usd.core.name_index import Kind
 from botrail_usd.usd.reading.programs import only_robot
 from botrail_usd.usd.stage.dependencies import SourceFiles
 from botrail_usd.usd.stage.document import Document
+
+S = TypeVar("S", bound="SceneBase")
 
 
 class SceneBase:
@@ -72,6 +75,12 @@ class SceneBase:
             return link_frame(*self._link(link, robot, what))
         placed = None if robot is None else self._robot(robot, what)
         return link_frame(placed, placed.model.tool_link) if placed else MountFrame()
+
+
+def with_document(scene: S, document: Document) -> S:
+    """Gives a scene that was made with `__new__` its stage. It is no part of the public API."""
+    scene._document = document  # noqa: SLF001
+    return scene
 
 
 def document_of(scene: SceneBase) -> Document:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from botrail_usd.api.bake_results import bake_outcome, one_line
 from botrail_usd.api.comparison import Comparison
 from botrail_usd.api.live import LiveRollout, run_quietly
 from botrail_usd.api.scenario_runs import ENDINGS, run_scenario
@@ -18,7 +19,6 @@ from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.garbage import seldom_collected
-from botrail_usd.recording.incidents import counted
 from botrail_usd.reports.differences import Difference, Tolerances, differences, incident_differences
 from botrail_usd.reports.verdict import VerdictRow, outcome_of
 from botrail_usd.usd.stage.scenarios import selected_scenarios
@@ -84,7 +84,7 @@ class Verifying(Running, ScenarioAuthoring, Documents):
                 assert error is not None
                 raise error
             if error:
-                found.append(Difference(options.engine, "error", type(error).__name__, 0.0, _one_line(error)))
+                found.append(Difference(options.engine, "error", type(error).__name__, 0.0, one_line(error)))
             timelines[options.engine] = timeline
             recording = bake_of(timeline).recording
             found += incident_differences(recording, finished=not error)
@@ -142,13 +142,13 @@ class Verifying(Running, ScenarioAuthoring, Documents):
             programs = ()
             plan = _Attempt(None, error)
         attempts = {_KINEMATIC: plan}
-        outcomes.append(_bake_outcome(_KINEMATIC, plan))
+        outcomes.append(bake_outcome(_KINEMATIC, *plan))
         for options in choices:
             if plan.timeline is None:
                 outcomes.append(VerdictRow(options.engine, "skipped", "the kinematic bake could not start"))
                 continue
             attempts[options.engine] = bake = self._attempt(programs, *timing, options)
-            outcomes.append(_bake_outcome(options.engine, bake))
+            outcomes.append(bake_outcome(options.engine, *bake))
             outcomes.append(_comparison_outcome(options.engine, plan, bake, limits))
         if not choices:
             outcomes.append(VerdictRow("physics", "skipped", "no engine was chosen, or none is installed"))
@@ -203,30 +203,6 @@ def _engine_choices(what: str, engines: Iterable[str] | None, physics: Physics |
     return [replace(options, engine=engine) for engine in chosen]
 
 
-def _bake_outcome(name: str, attempt: _Attempt) -> VerdictRow:
-    timeline, error = attempt
-    if timeline is None:
-        return outcome_of(name, "it could not start", [_one_line(error)])
-    failures = [f"{incident.kind}: {incident.message}" for incident in timeline.incidents]
-    if error:
-        return outcome_of(name, f"an error ends it at {timeline.duration:.2f} s", failures or [_one_line(error)])
-    if bake_of(timeline).recording.production.is_timed:
-        failures += [f"the cell comes to a standstill: {timeline.standstill}"] if timeline.standstill else []
-        failures += _late_programs(timeline)
-        return outcome_of(
-            name, f"loops for ever, run for {timeline.duration:g} s, {counted(timeline.incidents)}", failures
-        )
-    return outcome_of(name, f"cycle time {timeline.cycle_time:.2f} s, {counted(timeline.incidents)}", failures)
-
-
-def _late_programs(timeline: Timeline) -> Iterator[str]:
-    """A program that should end has to, also beside one that loops for ever."""
-    for name in bake_of(timeline).recording.production.unfinished:
-        step = bake_of(timeline).recording.spans_by_program[name][-1:]
-        where = f", and has been in step {step[0].name!r} since t = {step[0].start:.6g} s" if step else ""
-        yield f"{name!r} has not ended by {timeline.duration:g} s, the max_duration{where}"
-
-
 def _comparison_outcome(engine: str, plan: _Attempt, bake: _Attempt, limits: Tolerances) -> VerdictRow:
     name = f"comparison with {engine}"
     if plan.error or bake.error:
@@ -256,7 +232,3 @@ def _cycle_times(attempts: dict[str, _Attempt]) -> Iterator[tuple[str, float]]:
     for name, (timeline, error) in attempts.items():
         if timeline and not error:
             yield name, timeline.cycle_time
-
-
-def _one_line(error: BotrailError | None) -> str:
-    return " ".join(str(error).split())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import to_text
@@ -16,6 +17,23 @@ from botrail_usd.sequencer.programs.random_stream import RandomStream
 
 # Jumps, or loops in loops, that take this many steps at one instant would never end.
 _MOST_STEPS_AT_ONCE = 100_000
+
+
+class StepStatus(NamedTuple):
+    """What a program is doing.
+
+    Attributes:
+        step: The step that it is in; None before the first and after the last.
+        entered: The tick in which it entered that step.
+        holding: Whether each leaf of the step's transition holds, and then whether its timeout does, if it has one.
+        due: The tick in which time alone next changes one of those.
+    """
+
+    step: Step | None
+    entered: int
+    holding: tuple[bool, ...]
+    is_halted: bool
+    due: int
 
 
 @dataclass(kw_only=True)
@@ -98,6 +116,21 @@ class ProgramRun(Controller):
         if unmet in ([whole], []):
             return f"{text}, waiting for {whole}"
         return f"{text}, waiting for {whole}, of which {' and '.join(unmet)} did not hold"
+
+    def status(self) -> StepStatus:
+        """Where the program is, and which parts of its transition hold. Asking changes nothing."""
+        state = self.state
+        if state.step is None:
+            return StepStatus(None, 0, (), False, NEVER)
+        leaves = [*terms.leaves(state.transition), *filter(None, [state.timeout])]
+        kept = (state.timer, state.paused_ticks)
+        state.timer = NEVER
+        if is_halted := self._is_halted():
+            state.paused_ticks += self._clock.tick - (self._halts.programs[self.name].since or 0)
+        holding = tuple(not self._fails(leaf) for leaf in leaves)
+        due = NEVER if is_halted else state.timer
+        state.timer, state.paused_ticks = kept
+        return StepStatus(state.step, state.entered, holding, is_halted, due)
 
     def may_go_on(self, may_change: Callable[[str | None], bool], resumed: Collection[str]) -> bool:
         """Whether it could leave its step. `may_change` is asked of lanes and variables, and of None for a move."""

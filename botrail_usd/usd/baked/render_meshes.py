@@ -1,6 +1,6 @@
 """What each body looks like, as plain triangles with a colour, for renderers that do not read USD."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,10 +41,13 @@ class RenderMesh:
     smooth: bool
 
 
-def read_render_meshes(source: StageCopy, fold: Fold) -> list[RenderMesh]:
+def read_render_meshes(source: StageCopy, fold: Fold, skipped: Container[int] = ()) -> list[RenderMesh]:
+    """Those of every body but the `skipped` ones."""
     stage = opened_with_every_prim(source, fold)
     space, render_meshes = StageSpace(stage), []
     for body, name, pose, gprim in body_gprims(stage, fold, space):
+        if body in skipped:
+            continue
         shown = UsdGeom.Imageable(gprim)
         if shown.ComputePurpose() in ("guide", "proxy") or shown.ComputeVisibility(_NOW) == "invisible":
             continue

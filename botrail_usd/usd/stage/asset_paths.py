@@ -128,6 +128,8 @@ def marked_private(asset: str, mark: str) -> str:
     """USD keeps one layer for each identifier. An argument makes another identifier for the same file."""
     if Sdf.VariableExpression.IsExpression(asset):
         return in_expression(asset, lambda text: marked_private(text, mark))
+    if Sdf.Layer.IsAnonymousLayerIdentifier(asset):
+        return asset
     path, arguments = Sdf.Layer.SplitIdentifier(asset)
     return str(Sdf.Layer.CreateIdentifier(path, {**arguments, "private": mark}))
 

@@ -13,6 +13,12 @@ class _SavedPrim(NamedTuple):
     saved: Sdf.Layer | None
 
 
+def copy_prim(source: Sdf.Layer, path: Sdf.Path, target: Sdf.Layer) -> None:
+    if path != Sdf.Path.absoluteRootPath:
+        Sdf.CreatePrimInLayer(target, path)
+    Sdf.CopySpec(source, path, target, path)
+
+
 class Journal:
     """The prims that one call is about to change, each as it was before. The cost is that of those prims alone."""
 
@@ -32,14 +38,19 @@ class Journal:
         saved = None
         if layer.GetPrimAtPath(path):
             saved = Sdf.Layer.CreateAnonymous()
-            if path != Sdf.Path.absoluteRootPath:
-                Sdf.CreatePrimInLayer(saved, path)
-            Sdf.CopySpec(layer, path, saved, path)
+            copy_prim(layer, path, saved)
         self._entries.append(_SavedPrim(layer, path, saved))
         self._covered.add(path)
 
-    def undo(self) -> None:
-        for layer, path, saved in reversed(self._entries):
+    @property
+    def paths(self) -> list[Sdf.Path]:
+        """The prims at and below which anything may have changed."""
+        return [entry.path for entry in self._entries]
+
+    def undo(self, copy: Sdf.Layer | None = None) -> None:
+        """Takes the changes back, or takes them back in a `copy` of those prims."""
+        for own, path, saved in reversed(self._entries):
+            layer = own if copy is None else copy
             if saved is not None:
                 # The copy would otherwise put a deleted child after those that are left.
                 if prim := layer.GetPrimAtPath(path):

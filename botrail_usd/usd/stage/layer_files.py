@@ -126,6 +126,10 @@ class LayerFiles:
         if (content := digest(file)) is not None:
             self._digests[file.resolve()] = content
 
+    def set_outdated(self, file: Path) -> None:
+        """Has the file count as changed by someone else, because its layer was read from an older version."""
+        self._digests[file.resolve()] = b""
+
     def has_seen(self, file: Path) -> bool:
         return file.resolve() in self._digests
 

@@ -1,7 +1,7 @@
 """Makes and opens stages."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -59,20 +59,32 @@ def open_private(path: PathLike, url_map: UrlMap | None = None) -> Usd.Stage:
     context = url_map.context(file)
     if not Sdf.FileFormat.FindByExtension(file.suffix or ".none"):
         raise BotrailError(f"{path}: not a USD file; expected .usda, .usdc, .usd or .usdz")
+    return private_stage(str(file), context, name=path)
+
+
+def private_stage(
+    source: str | Sdf.Layer,
+    context: Ar.ResolverContext,
+    prepare: Callable[[Sdf.Layer], None] = lambda _: None,
+    mask: Usd.StagePopulationMask | None = None,
+    name: PathLike | None = None,
+) -> Usd.Stage:
+    """A stage of a file, or of a layer in memory, with private sublayers. `prepare` sees each layer as it is opened."""
     mark = uuid.uuid4().hex
     try:
         with muffled(), Ar.ResolverContextBinder(context):
-            root = Sdf.Layer.FindOrOpen(marked_private(str(file), mark))
+            root = Sdf.Layer.FindOrOpen(marked_private(source, mark)) if isinstance(source, str) else source
             if not root:
-                raise BotrailError(f"{path}: cannot be read as USD")
+                raise BotrailError(f"{name or source}: cannot be read as USD")
+            prepare(root)
             # The list keeps the sublayers open until the stage holds them.
             private = [root]
-            _open_sublayers(root, mark, dict(root.expressionVariables), private)
+            _open_sublayers(root, mark, dict(root.expressionVariables), private, prepare)
             _refer_to_private(private, mark)
-            stage = Usd.Stage.Open(root, context)
+            stage = Usd.Stage.OpenMasked(root, context, Usd.StagePopulationMask.All() if mask is None else mask)
             reload_referenced(stage)
     except Tf.ErrorException as error:
-        raise BotrailError(f"{path}: cannot be read as USD ({usd_reason(error)})") from None
+        raise BotrailError(f"{name or source}: cannot be read as USD ({usd_reason(error)})") from None
     return stage
 
 
@@ -134,7 +146,13 @@ def muffled() -> Iterator[None]:
         muffler.TakeUncoalescedDiagnostics()
 
 
-def _open_sublayers(layer: Sdf.Layer, mark: str, variables: dict[str, Any], opened: list[Sdf.Layer]) -> None:
+def _open_sublayers(
+    layer: Sdf.Layer,
+    mark: str,
+    variables: dict[str, Any],
+    opened: list[Sdf.Layer],
+    prepare: Callable[[Sdf.Layer], None],
+) -> None:
     """USD passes no argument on to a sublayer, so the mark goes into the layer's paths. A save takes it out."""
     if anchor := package_anchor(layer):
         change_asset_paths(layer, lambda asset: absolute(asset, anchor))
@@ -144,7 +162,8 @@ def _open_sublayers(layer: Sdf.Layer, mark: str, variables: dict[str, Any], open
         sublayer = layer_at(layer.ComputeAbsolutePath(asset)) if mark in asset else None
         if sublayer and sublayer not in opened:
             opened.append(sublayer)
-            _open_sublayers(sublayer, mark, variables, opened)
+            prepare(sublayer)
+            _open_sublayers(sublayer, mark, variables, opened, prepare)
 
 
 def _refer_to_private(layers: list[Sdf.Layer], mark: str) -> None:

@@ -5,21 +5,18 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from pxr import Ar, Sdf, Tf, Usd, UsdUtils
+from pxr import Ar, Sdf, Usd, UsdUtils
 
-from botrail_usd.errors import BotrailError
 from botrail_usd.usd.stage.asset_paths import (
     absolute,
     change_asset_paths,
     change_sublayer_paths,
     evaluated,
     identifier_of,
-    unmarked,
 )
 from botrail_usd.usd.stage.dependencies import SourceFiles, files_of, stage_variables
 from botrail_usd.usd.stage.opening import held
 from botrail_usd.usd.stage.url_map import UrlMap, unlinked
-from botrail_usd.usd.stage.usd_messages import usd_reason
 
 _KEYS_MERGED_APART = {"subLayers", "subLayerOffsets", "layerRelocates"}
 
@@ -43,20 +40,6 @@ class StageCopy:
         self._context = stage.GetPathResolverContext()
         self._mask = stage.GetPopulationMask()
         self._files = files_of(stage.GetUsedLayers())
-
-    def take_from_disk(self, file: Path) -> None:
-        """Replaces the copy of the layer at `file`, if there is one, with what the file holds now."""
-        for original in self._originals:
-            if original.realPath and Path(original.realPath) == file:
-                try:
-                    layer = Sdf.Layer.OpenAsAnonymous(str(file))
-                except Tf.ErrorException as error:
-                    raise BotrailError(f"{file}: cannot be read as USD ({usd_reason(error)})") from None
-                if not layer:
-                    raise BotrailError(f"{file}: cannot be read as USD")
-                copy = self._linked[original.identifier]
-                copy.TransferContent(layer)
-                self._link(copy, original)
 
     def source_files(self) -> Iterator[Path]:
         """The files that the stage was made from when it was copied, and those that it is made from now."""
@@ -85,12 +68,9 @@ class StageCopy:
         return self._contents
 
     def _link(self, copy: Sdf.Layer, original: Sdf.Layer) -> None:
-        by_file = {unmarked(identifier): layer for identifier, layer in self._contents.items()}
-
         def copy_of_sublayer(asset: str) -> str:
             identifier = identifier_of(evaluated(asset, self._variables), original)
-            # A layer that was read from disk again has no marks on its paths.
-            sublayer = self._contents.get(identifier) or by_file.get(identifier)
+            sublayer = self._contents.get(identifier)
             return str(sublayer.identifier) if sublayer else asset
 
         change_sublayer_paths(copy, copy_of_sublayer)

@@ -1,53 +1,126 @@
-"""A stage's files, watched for changes."""
+"""Private copies of a stage, layer for layer, and its files watched for changes."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from pxr import Usd
+from pxr import Sdf, Usd
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.usd.stage.asset_paths import change_asset_paths, change_sublayer_paths, outer_file, unmarked
 from botrail_usd.usd.stage.dependencies import files_of
-from botrail_usd.usd.stage.opening import composition_faults, open_private, reload_referenced
-from botrail_usd.usd.stage.stage_copy import StageCopy, flattened
-from botrail_usd.usd.stage.url_map import UrlMap
+from botrail_usd.usd.stage.document import Document
+from botrail_usd.usd.stage.opening import composition_faults, layer_at, private_stage
+from botrail_usd.usd.stage.stage_copy import copied, has_content, make_absolute
 
 Stamp = tuple[int, int] | None
 
 
 class WatchedStage:
-    """A layer's edits in memory last until its own file changes, or the root layer's, which then replaces them."""
+    """Opens a stage again and again, from its files as they are by then, and with the edits that it had in memory.
 
-    def __init__(self, stage: Usd.Stage) -> None:
-        self._copy = StageCopy(stage)
+    A layer's edits in memory last until its own file changes, or the root layer's.
+
+    Attributes:
+        root_file: The file of the root layer, or None if the stage is in memory.
+        dropped: The files whose change has replaced edits in memory, since this list was last cleared.
+    """
+
+    def __init__(self, document: Document) -> None:
+        document.recompose()
+        stage = document.stage
+        root = stage.GetRootLayer()
+        has_file = bool(root.realPath) and outer_file(root.realPath).exists()
+        self.root_file = outer_file(root.realPath) if has_file else None
+        self.dropped: list[Path] = []
+        self._in_memory: list[Sdf.Layer] = []
+        self._root = unmarked(root.identifier) if has_file else self._detached(root)
+        session = stage.GetSessionLayer()
+        self._session = self._detached(session) if has_content(session) else None
+        edited = [layer for layer in stage.GetLayerStack() if layer.realPath and document.files.is_edited(layer)]
+        self._unsaved = {str(layer.realPath): self._copy(layer) for layer in edited}
+        self._outdated = {path for path in self._unsaved if document.files.has_changed(outer_file(path))}
+        self._muted = [unmarked(identifier) for identifier in stage.GetMutedLayers()]
+        self._load_rules = stage.GetLoadRules()
+        self._context = stage.GetPathResolverContext()
+        self._mask = stage.GetPopulationMask()
         self._stamps: dict[Path, Stamp] = {}
-        self._root = next(iter(files_of([stage.GetRootLayer()])), None)
-        self._url_map = UrlMap.of(stage)
-        self._changed: set[Path] = set()
         self._watch(stage)
 
-    def changed(self) -> bool:
-        """Whether a file has changed since the last time of asking."""
+    @property
+    def has_edits_in_memory(self) -> bool:
+        return bool(self._unsaved or self._session)
+
+    def is_edited_in_memory(self, layer: Sdf.Layer) -> bool:
+        return layer.realPath in self._unsaved
+
+    def changed(self) -> list[Path]:
+        """The files that have changed since the last time of asking."""
         before = self._stamps
         self._stamps = {file: _stamp(file) for file in before}
-        self._changed |= {file for file in before if before[file] != self._stamps[file]}
-        return before != self._stamps
+        changed = [file for file in before if before[file] != self._stamps[file]]
+        for file in changed:
+            self._drop_edits(file)
+        return changed
 
-    def read(self) -> Usd.Stage:
-        """The stage as it is now, flattened, so that no later change to a file reaches it."""
-        if self._root and self._root in self._changed:
-            stage = open_private(self._root, self._url_map)
-        else:
-            stage = self._reopened()
+    def saved(self, written: Iterable[Path]) -> None:
+        """A copy was saved, so the files now hold the edits that were in memory. Those that it wrote are no news."""
+        self._unsaved = {}
+        self._session = None
+        real = {file.resolve() for file in written}
+        self._stamps |= {file: _stamp(file) for file in self._stamps if file.resolve() in real}
+
+    def read(self) -> Document:
+        """A new copy. It saves to the stage's own files."""
+        root = self._root if isinstance(self._root, str) else copied(self._root)
+        stage = private_stage(root, self._context, self._put_back_edits, self._mask)
+        if self._session:
+            stage.GetSessionLayer().TransferContent(self._session)
+        document = Document(stage, just_read=True)
+        stage.MuteAndUnmuteLayers(self._muted, [])
+        stage.SetLoadRules(self._load_rules)
+        for layer in filter(self.is_edited_in_memory, stage.GetLayerStack()):
+            document.files.set_edited(layer, True)
+            if layer.realPath in self._outdated:
+                document.files.set_outdated(outer_file(layer.realPath))
+        document.recompose()
         self._watch(stage)
         if faults := composition_faults(stage):
             raise BotrailError(f"{faults[0][0]}: {faults[0][1]}")
-        return Usd.Stage.Open(flattened(stage))
+        return document
 
-    def _reopened(self) -> Usd.Stage:
-        for file in self._changed:
-            self._copy.take_from_disk(file)
-        stage = self._copy.opened()
-        reload_referenced(stage)
-        return stage
+    def _drop_edits(self, file: Path) -> None:
+        is_root = file == self.root_file
+        kept = {path: layer for path, layer in self._unsaved.items() if not is_root and outer_file(path) != file}
+        if len(kept) < len(self._unsaved) or (is_root and self._session):
+            self.dropped.append(file)
+        self._unsaved = kept
+        if is_root:
+            self._session = None
+
+    def _put_back_edits(self, layer: Sdf.Layer) -> None:
+        if self.is_edited_in_memory(layer):
+            layer.TransferContent(self._unsaved[layer.realPath])
+
+    def _copy(self, layer: Sdf.Layer) -> Sdf.Layer:
+        """A copy that later edits reach neither directly nor through a sublayer in memory."""
+        copy = copied(layer)
+        change_asset_paths(copy, unmarked)
+        change_sublayer_paths(copy, self._copy_if_in_memory)
+        return copy
+
+    def _detached(self, layer: Sdf.Layer) -> Sdf.Layer:
+        """A copy that needs no folder of its own."""
+        copy = self._copy(layer)
+        make_absolute(copy, layer)
+        return copy
+
+    def _copy_if_in_memory(self, asset: str) -> str:
+        sublayer = layer_at(asset) if Sdf.Layer.IsAnonymousLayerIdentifier(asset) else None
+        if sublayer is None:
+            return asset
+        copy = self._copy(sublayer)
+        self._in_memory.append(copy)
+        return str(copy.identifier)
 
     def _watch(self, stage: Usd.Stage) -> None:
         for file in files_of(stage.GetUsedLayers()):

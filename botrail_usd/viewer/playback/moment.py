@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from botrail_usd.api.live import LiveRollout, parts_of
 from botrail_usd.cell.indices import UnitIndex
-from botrail_usd.geometry.transforms import Floats
+from botrail_usd.folding.riding import WORLD
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose
 from botrail_usd.recording.recording import Recording
 
 
@@ -16,7 +17,9 @@ class Moment:
     poses: Floats
     hidden: set[UnitIndex]
     high: set[str]
-    steps: list[str]
+
+    def pose(self, frame: int) -> Pose:
+        return IDENTITY if frame == WORLD else self.poses[frame]
 
 
 def recorded_moment(recording: Recording, t: float) -> Moment:
@@ -28,10 +31,10 @@ def recorded_moment(recording: Recording, t: float) -> Moment:
         poses[first : first + len(links)] = links
     hidden = {unit for unit in recording.stowed_ticks if recording.is_stowed(unit, ticks)}
     high = {name for name, lane in recording.lanes.items() if lane.value_at(t)}
-    return Moment(t, poses, hidden, high, [span.name for span in recording.spans if span.start <= t < span.end])
+    return Moment(t, poses, hidden, high)
 
 
 def live_moment(live: LiveRollout) -> Moment:
     world = parts_of(live).rollout.current.world
     high = {name for name, lane in world.lanes.items() if lane.state.value}
-    return Moment(live.t, world.frames.poses.copy(), set(world.stowed_units()), high, [])
+    return Moment(live.t, world.frames.poses.copy(), set(world.stowed_units()), high)

@@ -1,0 +1,1 @@
+"""A program drawn as an SVG: its sequential function chart, and its ladder."""

@@ -1,0 +1,1 @@
+"""The studio's server, and what passes between it and its pages."""

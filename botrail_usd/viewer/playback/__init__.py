@@ -1,0 +1,1 @@
+"""A bake as the studio plays it."""
