@@ -12,7 +12,7 @@ from botrail_usd.cell.step_table import TableLoop, TableStep, Way, step_table
 from botrail_usd.reports.diagrams.canvas import LINE, SvgCanvas, width_of, wrapped
 from botrail_usd.reports.diagrams.wording import target_name, timeout_text
 
-_COLUMNS = 18
+_COLUMNS = 24
 _GAP = 8
 _HALF = 6
 
@@ -120,14 +120,21 @@ def _contacts(condition: terms.Condition) -> _Network | _Symbol:
         return _Symbol(condition.name, "" if condition.value else "/")
     if isinstance(condition, terms.Edge):
         return _Symbol(condition.name, "P" if isinstance(condition, terms.Rising) else "N")
+    if isinstance(condition, terms.DeviceDone):
+        return _Symbol(f"{condition.device}.done")
     return _Symbol(to_text(condition))
 
 
 def _coil(action: terms.Action) -> _Symbol:
+    """It is named as in the I/O list, where the port's name says all."""
     if isinstance(action, terms.Switch):
         return _Symbol(f"{action.device}.run", "S" if isinstance(action, terms.Start) else "R")
     if isinstance(action, terms.SetSignal) and isinstance(action.value, bool):
         return _Symbol(action.name, "S" if action.value else "R")
+    if isinstance(action, terms.Goto):
+        return _Symbol(f"{action.device}.goto.{action.station}")
+    if isinstance(action, terms.MoveTo) and isinstance(action.position, str):
+        return _Symbol(f"{action.device}.move_to.{action.position}")
     return _Symbol(to_text(action))
 
 

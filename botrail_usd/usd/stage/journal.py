@@ -55,6 +55,6 @@ class Journal:
                 # The copy would otherwise put a deleted child after those that are left.
                 if prim := layer.GetPrimAtPath(path):
                     prim.nameChildren.clear()
-                Sdf.CopySpec(saved, path, layer, path)
+                copy_prim(saved, path, layer)
             elif layer.GetPrimAtPath(path):
                 del layer.GetPrimAtPath(path.GetParentPath()).nameChildren[path.name]

@@ -1,6 +1,7 @@
 """One version of a cell, with all that the studio shows of it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,7 @@ from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.meshes import triangulate
-from botrail_usd.geometry.shapes import Box, Shape, Sphere
+from botrail_usd.geometry.shapes import Box, Collider, Shape, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, relative, transform_points
 from botrail_usd.recording.recording import Recording
 from botrail_usd.usd.baked.render_meshes import RenderMesh, read_render_meshes
@@ -20,6 +21,7 @@ from botrail_usd.viewer.content.things import Thing, things_of
 
 MARKER_RADIUS = 0.015
 CAMERA_DEPTH = 0.2
+_GREY = (0.3, 0.3, 0.3)
 
 
 class ShownCell:
@@ -47,6 +49,11 @@ class ShownCell:
         self.meshes: dict[int, list[RenderMesh]] = {body: [] for body in range(len(self.fold.body_names))} | kept
         for mesh in read_render_meshes(source, self.fold, kept):
             self.meshes[mesh.frame].append(mesh)
+        for name, robot in self.cell.robots.items():
+            links = dict(enumerate(robot.model.links, start=self.fold.first_link[name]))
+            # A robot that has only colliders would not be seen at all.
+            if not any(self.meshes[body] for body in links):
+                self.meshes |= {body: self._collider_meshes(body, link.colliders) for body, link in links.items()}
 
     @cached_property
     def things(self) -> list[Thing]:
@@ -128,11 +135,17 @@ class ShownCell:
         bodies = dict.fromkeys(self.fold.unit_of[index] for index in obstacles)
         return [mesh for body in bodies for mesh in self.meshes.get(body, ()) if mesh.name in names]
 
+    def _collider_meshes(self, body: int, colliders: Iterable[Collider]) -> list[RenderMesh]:
+        return [_mesh_of(self.fold.body_names[body], body, each.shape, each.pose) for each in colliders]
+
     def _mesh(self, thing: Thing, shape: Shape, offset: Pose = IDENTITY) -> RenderMesh:
         assert thing.pose is not None
-        vertices, faces = triangulate(shape)
-        in_frame = compose(self.in_frame(thing.frame, thing.pose), offset)
-        return RenderMesh(thing.name, thing.frame, transform_points(in_frame, vertices), faces, (1, 1, 1), 1.0, False)
+        return _mesh_of(thing.name, thing.frame, shape, compose(self.in_frame(thing.frame, thing.pose), offset))
+
+
+def _mesh_of(name: str, frame: int, shape: Shape, in_frame: Pose) -> RenderMesh:
+    vertices, faces = triangulate(shape)
+    return RenderMesh(name, frame, transform_points(in_frame, vertices), faces, _GREY, 1.0, False)
 
 
 def _alike(before: Fold, now: Fold) -> list[int]:

@@ -97,6 +97,6 @@ def _unit_facts(shown: ShownCell, thing: Thing) -> Iterator[_Fact]:
     if unit.mount:
         yield _Fact("Mounted on", unit.mount.device if isinstance(unit.mount, OnDevice) else unit.mount.robot)
     if unit.pool:
-        yield _Fact("Fed by", unit.pool, shown.cell.devices[unit.pool].path)
+        yield _Fact("Fed by", f"{unit.pool}, which sets its position", shown.cell.devices[unit.pool].path)
     if not unit.can_move:
         yield _Fact("Stays put", unit.bolted or unit.equipment or unit.not_simulated or "")

@@ -25,6 +25,7 @@ _FIRST_AZIMUTH = math.radians(-55.0)
 _AZIMUTHS = 12
 _INSTANTS = 24
 _MOST_TARGETS = 200
+_MOST_CORNERS = 32
 # A body that is this many times as wide as it is high, and wider than a metre, is a floor or a marking on one.
 _FLATNESS = 30.0
 
@@ -78,14 +79,23 @@ def show_from(server: "ViserServer", view: Viewpoint) -> None:
         camera.look_at = view.target
 
 
-def look_at(server: "ViserServer", points: Floats, least_radius: float) -> None:
-    """Brings world points to the middle of each page's view, from the direction that it has."""
+def look_at(server: "ViserServer", points: Floats, others: Floats, least_radius: float) -> None:
+    """Brings world points to the middle of each page's view. It turns only if that shows more of them.
+
+    `others` are the corners of the boxes that may be in the way.
+    """
     centre, radius = _ball(points)
     distance = max(1.6 * radius, least_radius) / math.sin(_FOV / 2)
+    targets = (centre + points[:: len(points) // _MOST_CORNERS + 1]) / 2
+    boxes = others.reshape(-1, 8, 3)
+    blockers = np.stack((boxes.min(axis=1), boxes.max(axis=1)), axis=1)
     for client in server.get_clients().values():
         back = client.camera.position - client.camera.look_at
+        turns = sorted(range(1 - _AZIMUTHS // 2, _AZIMUTHS // 2 + 1), key=abs)
+        turned = (_direction(math.atan2(back[1], back[0]) + 2 * math.pi * turn / _AZIMUTHS) for turn in turns)
+        eyes = [centre + each * distance for each in (back / np.linalg.norm(back), *turned)]
         with client.atomic():
-            client.camera.position = centre + back / np.linalg.norm(back) * distance
+            client.camera.position = max(eyes, key=lambda eye: round(_share_seen(eye, targets, blockers), 1))
             client.camera.look_at = centre
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from viser import SceneNodeHandle
 
 SELECTED = (255, 214, 0)
-TROUBLE = (255, 0, 40)
+TROUBLE = (255, 0, 0)
 # How far the colour stands off a surface, in metres.
 _MARGIN = 0.003
 

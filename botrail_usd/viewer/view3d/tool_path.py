@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # From rest to the top speed. The legend in style.css has the same colours.
 _RAMP = np.array([(30, 60, 180), (20, 170, 200), (60, 190, 70), (240, 200, 30), (230, 110, 20)])
+_GAMMA = 2.2
 _MOST_PIECES = 12_000
 _LEAST_METRES = 1e-6
 
@@ -27,7 +28,9 @@ class ToolPaths:
         self._lines: SceneNodeHandle | None = None
         if self.top_speed:
             stops = np.linspace(0.0, self.top_speed, len(_RAMP))
-            colors = np.column_stack([np.interp(speeds, stops, channel) for channel in _RAMP.T]).astype(np.uint8)
+            srgb = np.column_stack([np.interp(speeds, stops, channel) for channel in _RAMP.T])
+            # Viser takes a line's colours as linear.
+            colors = (255 * (srgb / 255) ** _GAMMA).astype(np.uint8)
             self._lines = drawing.server.scene.add_line_segments(
                 drawing.new_name(), pieces, np.stack((colors, colors), axis=1), thickness=3.0, thickness_units="screen"
             )

@@ -35,9 +35,9 @@ class Viewport:
         self._server = server
         self._shown = shown
         self._on_click = on_click
-        self._start = recorded_moment(shown.start, 0.0)
-        self._moment = self._start
-        self._drawing = Drawing(server, shown, self._start)
+        self._start = _as_on_the_stage(shown)
+        self._moment = recorded_moment(shown.start, 0.0)
+        self._drawing = Drawing(server, shown, self._moment)
         self._selection = Highlight(self._drawing, SELECTED)
         self._trouble = Highlight(self._drawing, TROUBLE)
         self._events: SimpleQueue[Callable[[], object]] = SimpleQueue()
@@ -59,7 +59,7 @@ class Viewport:
         self._selection.clear()
         self._trouble.clear()
         self._shown = shown
-        self._start = recorded_moment(shown.start, 0.0)
+        self._start = _as_on_the_stage(shown)
         self._moment = moment
         self._drawing.replace(shown, moment)
 
@@ -92,9 +92,11 @@ class Viewport:
         show_from(self._server, view)
 
     def frame(self, things: list[Thing], moment: Moment) -> None:
-        corners = world_corners((mesh for thing in things for mesh in self._shown.meshes_of(thing)), moment)
-        if len(corners):
-            look_at(self._server, corners, _LEAST_FRAMED * self._radius)
+        own = dict.fromkeys(mesh for thing in things for mesh in self._shown.meshes_of(thing))
+        others = (mesh for mesh in self._shown.every_mesh if mesh not in own and mesh.frame not in moment.hidden)
+        if own:
+            least = _LEAST_FRAMED * self._radius
+            look_at(self._server, world_corners(own, moment), world_corners(others, moment), least)
 
     def gizmo_for(self, thing: Thing) -> Gizmo:
         assert thing.pose is not None
@@ -142,3 +144,8 @@ class Viewport:
             self._player.release()
         else:
             self._player.pull(body, event.start_position, event.end_position)
+
+
+def _as_on_the_stage(shown: ShownCell) -> Moment:
+    """Before a source has parked its pool."""
+    return Moment(0.0, shown.start.tracks.start, set(), set())

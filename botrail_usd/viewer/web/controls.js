@@ -25,6 +25,7 @@ export function showControls(controls, cell) {
   byId("physics").checked = hasPhysics;
   byId("aids").checked = controls.hasAids;
   byId("paths").checked = hasPaths;
+  byId("paths").parentElement.hidden = !topSpeed;
   byId("legend").hidden = !hasPaths || !topSpeed;
   setText(byId("top-speed"), `${topSpeed.toPrecision(3)} m/s`);
   const hint = hasPhysics ? "drag a body to pull it, or force a signal in I/O" : "force a signal in I/O";
