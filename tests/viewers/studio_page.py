@@ -17,8 +17,8 @@ def is_red(red, green, blue):
     return (red > 90) & (red > 3 * green) & (red > 3 * blue)
 
 
-def is_yellow(red, green, blue):
-    return (red > 150) & (green > 0.72 * red) & (blue < 0.55 * green)
+def is_violet(red, green, blue):
+    return (red > green + 30) & (blue > green + 40)
 
 
 def pixels_of(target, has_colour):
@@ -70,7 +70,7 @@ class ChartPage:
     def x_of(self, t):
         box = self.axis.bounding_box()
         start, end = self.window
-        return box["x"] + box["width"] * (t - start) / (end - start)
+        return round(box["x"] + box["width"] * (t - start) / (end - start))
 
     def row(self, name):
         return self.page.locator(".chart-row").filter(

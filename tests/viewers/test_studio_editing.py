@@ -113,7 +113,10 @@ def test_the_gizmo_moves_a_zone_a_beam_a_camera_a_base_and_a_waypoint(open_studi
 
 
 def test_the_tool_is_dragged_shows_a_collision_and_is_kept_as_a_waypoint(open_studio, page, tmp_path):
-    file = saved(through_a_fence(tmp_path), tmp_path)
+    scene = through_a_fence(tmp_path)
+    # With this the cell is widest along x, so that arrow is not seen end on.
+    scene.add_box("bench", (3, 0.1, 0.1), (0.5, 0.6, 0.05))
+    file = saved(scene, tmp_path)
     studio = open_studio(file)
     studio.field("Tool path").uncheck()
     studio.find(bt.Scene.open(file).robot_names[0])

@@ -10,7 +10,7 @@ import pytest
 from gantries import through_a_fence
 from playwright.sync_api import expect
 from studio_cells import HTML, STAGES, belt_cell, crate_cell, saved
-from viewers.studio_page import centre_of, is_red, is_yellow, pixels_of
+from viewers.studio_page import centre_of, is_red, is_violet, pixels_of
 
 import botrail_usd as bt
 from botrail_usd import seq
@@ -24,13 +24,13 @@ def test_a_click_in_the_tree_lights_and_frames_a_carton_and_so_do_the_search_and
     studio.seek(9.5)
     position = timeline.object_pose("cartons/c2", studio.t)[0]
     studio.settle()
-    unlit = len(pixels_of(studio.view, is_yellow))
+    assert len(pixels_of(studio.view, is_violet)) == 0
     studio.press("Open cartons")
     page.locator(".tree-row[data-name='cartons/c2']").click()
     expect(studio["selected-path"]).to_have_text("/Cell/cartons/c2")
     studio.settle()
-    lit = pixels_of(studio.view, is_yellow)
-    assert len(lit) > unlit + 200
+    lit = pixels_of(studio.view, is_violet)
+    assert len(lit) > 200
     assert np.median(lit, axis=0) == pytest.approx((350, 227), abs=40)
     assert studio.camera.look_at == pytest.approx(position, abs=0.1)
     expect(studio["inspector"]).to_contain_text("in the pool of feeder")
@@ -65,7 +65,7 @@ def test_the_chart_names_any_step_zooms_and_keeps_its_axis(open_studio, page, st
     studio.eventually(lambda: page.locator(".chart-scroller").evaluate("each => each.scrollTop") > 50)
     assert studio.axis.bounding_box()["y"] == pytest.approx(studio["chart"].bounding_box()["y"], abs=1)
     studio.seek((span.start + span.end) / 2)
-    page.mouse.wheel(0, -1200)
+    page.mouse.wheel(0, -1000)
     studio.eventually(lambda: np.ptp(studio.window) < timeline.duration / 20)
     assert studio.window[0] < studio.t < studio.window[1]
     expect(studio.row(program).locator(".bar").get_by_text(name, exact=True).first).to_be_visible()
@@ -125,7 +125,7 @@ def test_the_tool_s_path_is_coloured_by_its_speed(open_studio, tmp_path):
     scene.remove_obstacle("fence")
     studio = open_studio(scene)
     timeline = scene.simulate_sequence("main")
-    xs = [timeline.joint_positions(t)[0] for t in np.arange(0, 2.01, 0.01)]
+    xs = [timeline.sample(t)[0] for t in np.arange(0, 2.01, 0.01)]
     expect(studio["top-speed"]).to_have_text(f"{np.diff(xs).max() / 0.01:#.3g} m/s")
 
     def counts():
@@ -165,9 +165,8 @@ def test_a_selected_camera_extends_its_frustum_shows_its_picture_and_records(ope
     studio.find("side")
     studio.press("Frame all")
     studio.settle()
-    is_amber = lambda r, g, b: (r > b + 40) & (g > b + 25)  # noqa: E731
     page.add_style_tag(content="#messages { opacity: 0 }")
-    assert np.ptp(pixels_of(studio.view, is_amber), axis=0).max() > 250
+    assert np.ptp(pixels_of(studio.view, is_violet), axis=0).max() > 250
     page.add_style_tag(content="#messages { opacity: 1 }")
     first = studio.eventually(lambda: centre_of(studio["picture"], is_red))
     studio.seek(1.9)

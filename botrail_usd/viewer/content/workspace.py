@@ -54,10 +54,12 @@ class Workspace:
         self.layer = file
 
     def undo(self) -> None:
-        self._step_through_history(self.copy.undo, self.copy.redo)
+        if self.copy.done:
+            self._step_through_history(self.copy.undo)
 
     def redo(self) -> None:
-        self._step_through_history(self.copy.redo, self.copy.undo)
+        if self.copy.undone:
+            self._step_through_history(self.copy.redo)
 
     def save(self) -> str:
         """Returns what was written, in words."""
@@ -74,13 +76,9 @@ class Workspace:
         if self.files.changed():
             self._reload()
 
-    def _step_through_history(self, step: Callable[[], None], back: Callable[[], None]) -> None:
+    def _step_through_history(self, step: Callable[[], None]) -> None:
         step()
-        try:
-            self.shown = _read(self.document, self.shown)
-        except BotrailError:
-            back()
-            raise
+        self.shown = _read(self.document, self.shown)
         if self.problem:
             self._reload()
 

@@ -49,7 +49,11 @@ class Drawing:
         self._has_aids = True
         self._moment = moment
         server.scene.configure_default_lights(cast_shadow=False)
-        server.scene.configure_environment_map("city", environment_intensity=0.35)
+        # An environment map would take a browser with no GPU many seconds to prepare.
+        server.scene.configure_environment_map(None)
+        server.scene.add_light_hemisphere(
+            self.new_name(), sky_color=(255, 255, 255), ground_color=(190, 190, 190), intensity=1.6
+        )
         self.replace(shown, moment)
 
     def replace(self, shown: ShownCell, moment: Moment) -> None:

@@ -57,15 +57,12 @@ def view_of_cycle(shown: ShownCell, recording: Recording) -> Viewpoint:
     points = np.vstack(boxes)
     views = [_fitted(points, _direction(_FIRST_AZIMUTH + 2 * math.pi * turn / _AZIMUTHS)) for turn in range(_AZIMUTHS)]
     sample = np.array(targets[:: len(targets) // _MOST_TARGETS + 1]).reshape(-1, 3)
-    nearest = min(math.dist(view.eye, view.target) for view in views)
+    spreads = [_spread(view, points) for view in views]
 
     def merit(turn: int) -> float:
-        """Of views that show about as much, the nearer and the more usual is the better."""
-        view = views[turn]
+        """Of views that show about as much, the one that fills more of the screen and is more usual is the better."""
         unusual = min(turn, _AZIMUTHS - turn) / _AZIMUTHS
-        return (
-            _share_seen(view.eye, sample, blockers) + 0.5 * nearest / math.dist(view.eye, view.target) - 0.1 * unusual
-        )
+        return _share_seen(views[turn].eye, sample, blockers) + 0.5 * spreads[turn] / max(spreads) - 0.1 * unusual
 
     return views[max(range(_AZIMUTHS), key=merit)]
 
@@ -142,6 +139,12 @@ def _fitted(points: Floats, back: Floats) -> Viewpoint:
         centre = centre + axis * (most + least) / 2
         distance = max(distance, (most - least) / 2 * _MARGIN / slope)
     return Viewpoint(centre + back * distance, centre, radius)
+
+
+def _spread(view: Viewpoint, points: Floats) -> float:
+    """How far apart the points are seen from side to side."""
+    right = np.cross((0.0, 0.0, 1.0), view.eye - view.target)
+    return float(np.ptp(points @ right) / np.linalg.norm(right) / math.dist(view.eye, view.target)) + 1e-9
 
 
 def _share_seen(eye: Floats, targets: Floats, boxes: Floats) -> float:

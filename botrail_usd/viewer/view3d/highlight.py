@@ -14,7 +14,7 @@ from botrail_usd.viewer.view3d.drawing import Color, Drawing, joined
 if TYPE_CHECKING:
     from viser import SceneNodeHandle
 
-SELECTED = (255, 214, 0)
+SELECTED = (200, 30, 255)
 TROUBLE = (255, 0, 0)
 # How far the colour stands off a surface, in metres.
 _MARGIN = 0.003
@@ -38,7 +38,7 @@ class Highlight:
         for thing in things:
             if thing.kind == "camera" and thing in shown.aids:
                 depth = min(shown.cell.cameras[thing.name].far, longest_frustum)
-                self._nodes.append(self._drawing.add_frustum(shown, thing, depth, (230, 160, 0)))
+                self._nodes.append(self._drawing.add_frustum(shown, thing, depth, self._color))
             is_volume = thing.kind in ("sensor", "device", "camera")
             for mesh in shown.meshes_of(thing):
                 by_frame[mesh.frame, 0.35 if is_volume else 0.7].append(_enlarged(mesh))

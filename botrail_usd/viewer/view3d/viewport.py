@@ -44,6 +44,7 @@ class Viewport:
         self._pullable: set[int] = set()
         self._player: Player | None = None
         self._paths: ToolPaths | None = None
+        self._centre = np.zeros(3)
         self._radius = 1.0
         self.has_aids = True
         self.has_paths = True
@@ -87,6 +88,7 @@ class Viewport:
 
     def frame_cycle(self, recording: Recording) -> None:
         view = view_of_cycle(self._shown, recording)
+        self._centre = view.target
         self._radius = view.radius
         self._drawing.show_ground(view.target, view.radius)
         show_from(self._server, view)
@@ -94,9 +96,12 @@ class Viewport:
     def frame(self, things: list[Thing], moment: Moment) -> None:
         own = dict.fromkeys(mesh for thing in things for mesh in self._shown.meshes_of(thing))
         others = (mesh for mesh in self._shown.every_mesh if mesh not in own and mesh.frame not in moment.hidden)
+        corners = world_corners(own, moment)
+        if own and things[0].kind == "camera":
+            # What matters is how it looks at the cell.
+            corners = np.vstack((corners, self._centre))
         if own:
-            least = _LEAST_FRAMED * self._radius
-            look_at(self._server, world_corners(own, moment), world_corners(others, moment), least)
+            look_at(self._server, corners, world_corners(others, moment), _LEAST_FRAMED * self._radius)
 
     def gizmo_for(self, thing: Thing) -> Gizmo:
         assert thing.pose is not None
