@@ -73,6 +73,20 @@ def test_each_part_of_a_transition_holds_from_its_own_time():
     assert holding == [(False, False, False), (True, False, False), (True, False, False), (False,)]
 
 
+def test_a_step_is_shown_that_a_later_program_s_signal_led_to():
+    scene = bt.Scene()
+    scene.define_signal("go")
+    first = scene.sequence("first")
+    first.step("wait", transition=seq.signal("go"))
+    first.step("work", transition=seq.elapsed(2))
+    second = scene.sequence("second")
+    second.step("rest", transition=seq.elapsed(1))
+    second.step("tell", [seq.set_signal("go")])
+    player = baked(scene)
+    player.seek(1.5)
+    assert player.logic().programs["first"].step.name == "work"
+
+
 def test_a_run_that_cannot_plan_its_first_motion_shows_that_step():
     scene = bt.Scene(bt.Robot.from_usd(STAGES / "arm.usda"))
     scene.add_segment("far", position=(9, 0, 0), quaternion=(0, 0, 0, 1))

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.cell import values
+from botrail_usd.cell.devices.vehicle import Vehicle
 from botrail_usd.cell.programs import Waypoint
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.errors import BotrailError
@@ -39,6 +40,8 @@ def why_immovable(workspace: Workspace, thing: Thing) -> str | None:
         return "The robot's joints place it."
     if thing.kind == "sensor" and isinstance(sensor := cell.sensors[thing.name], VisionSensor):
         return f"Its camera, {sensor.camera}, places it."
+    if thing.kind == "device" and isinstance(cell.devices[thing.name], Vehicle):
+        return "Its route places it."
     if thing.kind != "obstacle" and not (prim and is_placeable(prim)):
         return "Its prim takes no transform."
     return None

@@ -32,21 +32,20 @@ class RunLog:
         self._port_values = PortValues(rollout.plant.world.cell)
         self._ticks: list[int] = []
         self._states: list[LogicState] = []
-        self._events = -1
+        self._marks: list[object] = []
         self._due = 0
         rollout.plant.on_fire = self._note_action
         self.latest = self._read()
 
     def note(self) -> None:
         """To be called after each tick."""
-        clock = self._rollout.clock
-        if clock.events != self._events or clock.tick >= self._due:
+        if self._rollout.clock.tick >= self._due or self._marks_now() != self._marks:
             self.note_now()
 
     def note_now(self) -> None:
         clock = self._rollout.clock
         self.latest = self._read()
-        self._events = clock.events
+        self._marks = self._marks_now()
         self._due = min((status.due for status in self.latest.programs.values()), default=NEVER)
         if clock.tick <= self._rollout.recorded_ticks and self._states[-1:] != [self.latest]:
             self._ticks.append(clock.tick)
@@ -54,6 +53,14 @@ class RunLog:
 
     def at(self, tick: int) -> LogicState:
         return self._states[max(bisect_right(self._ticks, tick) - 1, 0)] if self._states else self.latest
+
+    def _marks_now(self) -> list[object]:
+        """What is quick to read, and changes whenever more than time has changed the state."""
+        rollout = self._rollout
+        marks: list[object] = [rollout.clock.events]
+        marks += [(run.state.entered, run.state.step, run.state.seen_events) for run in rollout.programs]
+        marks += [run.done for run in rollout.plant.devices.by_name.values()]
+        return marks
 
     def _note_action(self, action: terms.Action) -> None:
         self._port_values.note(action)

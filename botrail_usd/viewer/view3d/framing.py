@@ -30,7 +30,7 @@ _MOST_CORNERS = 32
 _FLATNESS = 30.0
 
 
-class Viewpoint(NamedTuple):
+class Vantage(NamedTuple):
     """An eye and the point that it looks at. `radius` is that of the ball around the point that holds what is seen."""
 
     eye: Floats
@@ -38,7 +38,7 @@ class Viewpoint(NamedTuple):
     radius: float
 
 
-def view_of_cycle(shown: ShownCell, recording: Recording) -> Viewpoint:
+def view_of_cycle(shown: ShownCell, recording: Recording) -> Vantage:
     """Shows every place that a body comes to, from the side on which the fewest bodies hide each other."""
     start = recorded_moment(recording, 0.0)
     bodies = {body: _corners(meshes) for body, meshes in shown.meshes.items() if meshes}
@@ -67,7 +67,7 @@ def view_of_cycle(shown: ShownCell, recording: Recording) -> Viewpoint:
     return views[max(range(_AZIMUTHS), key=merit)]
 
 
-def show_from(server: "ViserServer", view: Viewpoint) -> None:
+def show_from(server: "ViserServer", view: Vantage) -> None:
     """Sets the view of every page, also of those that open later."""
     cameras: list[Any] = [server.initial_camera, *(client.camera for client in server.get_clients().values())]
     for camera in cameras:
@@ -124,7 +124,7 @@ def _direction(azimuth: float) -> Floats:
     return np.array([level * math.cos(azimuth), level * math.sin(azimuth), math.sin(_ELEVATION)])
 
 
-def _fitted(points: Floats, back: Floats) -> Viewpoint:
+def _fitted(points: Floats, back: Floats) -> Vantage:
     """The nearest view of all the points from the direction `back`."""
     centre, radius = _ball(points)
     right = np.cross((0.0, 0.0, 1.0), back)
@@ -138,10 +138,10 @@ def _fitted(points: Floats, back: Floats) -> Viewpoint:
         least = (along - depths * slope / _MARGIN).min()
         centre = centre + axis * (most + least) / 2
         distance = max(distance, (most - least) / 2 * _MARGIN / slope)
-    return Viewpoint(centre + back * distance, centre, radius)
+    return Vantage(centre + back * distance, centre, radius)
 
 
-def _spread(view: Viewpoint, points: Floats) -> float:
+def _spread(view: Vantage, points: Floats) -> float:
     """How far apart the points are seen from side to side."""
     right = np.cross((0.0, 0.0, 1.0), view.eye - view.target)
     return float(np.ptp(points @ right) / np.linalg.norm(right) / math.dist(view.eye, view.target)) + 1e-9
