@@ -44,8 +44,8 @@ docs: $(VENV)/.base
 	$(BIN)/python docs/reference/schemas.py
 	$(BIN)/python docs/reference/api.py
 
-## Draw the README's animation and timing chart again.
-pictures: $(VENV)/.base
+## Draw the README's pictures again. The one of the studio needs Chromium.
+pictures: $(VENV)/.dev
 	$(BIN)/python docs/pictures/make.py
 
 clean:

@@ -1,6 +1,9 @@
 """Draws the README's pictures: `make pictures`."""
 
+import shutil
 from pathlib import Path
+
+from playwright.sync_api import sync_playwright
 
 import botrail_usd as bt
 
@@ -10,3 +13,18 @@ scene = bt.Scene.open(HERE.parent.parent / "stages" / "pick_cell.usda")
 timeline = scene.simulate_sequences(scene.sequence_names)
 bt.capture.record_camera(timeline, "overview", HERE / "pick_cell.gif", fps=12.5, resolution=(576, 420))
 timeline.plot(HERE / "pick_cell_chart.svg")
+
+with bt.studio(scene, port=0, block=False) as studio, sync_playwright() as playwright:
+    flags = ["--enable-unsafe-swiftshader", "--use-angle=swiftshader", "--disable-background-networking"]
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.goto(studio.url)
+    page.wait_for_timeout(4000)
+    page.locator(".bar", has_text="carry").click()
+    page.get_by_label("Open to_pallet").click()
+    page.locator(".tree-row", has_text="over_pallet").click()
+    page.locator("#selected-path").wait_for()
+    page.get_by_role("button", name="Frame all").click()
+    page.get_by_role("tab", name="SFC").click()
+    page.wait_for_timeout(8000)
+    page.screenshot(path=HERE / "studio.png")

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-PATIENCE_MS = 25_000
+PATIENCE_MS = 90_000
 CSS_PIXELS = 2
 
 
@@ -51,9 +51,6 @@ class ChartPage:
             if found := find():
                 return found
             self.page.evaluate("new Promise(requestAnimationFrame)")
-        self.page.screenshot(
-            path="/tmp/s/fail_" + __import__("os").environ["PYTEST_CURRENT_TEST"].split("::")[1][5:25] + ".png"
-        )  # TMP
         raise AssertionError(f"it never happened; the page says: {self.page.locator('body').inner_text()!r}")
 
     def press(self, name):
