@@ -32,7 +32,7 @@ def check_page(path: PathLike) -> None:
 
 def write_page(timeline: Timeline, path: PathLike, title: str = "Robot cell") -> None:
     recording, source = bake_of(timeline)
-    view = _recorded_view(ShownCell(recording, source, {}), recording)
+    view = _recorded_view(ShownCell(recording, source), recording)
     page = web_page("offline", title, {"view": view, "chart": chart_data(recording), "summary": bake_summary(timeline)})
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

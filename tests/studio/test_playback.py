@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
+from gantries import through_a_fence
 from studio_cells import HTML, STAGES, belt_cell, stuck_cell
 
 import botrail_usd as bt
@@ -19,6 +20,7 @@ from botrail_usd.viewer.content.workspace import Workspace
 from botrail_usd.viewer.panels.logic import io_rows
 from botrail_usd.viewer.playback.player import Player, RunChoice
 from botrail_usd.viewer.playback.tool_drag import ToolDrag
+from botrail_usd.viewer.view3d.highlight import things_named
 
 CELLS = ["pick_cell", "warehouse", "indexing_line", "lift", "production_line", "shared_zone"]
 
@@ -124,6 +126,15 @@ def test_a_dragged_tool_takes_its_load_along_and_that_collides():
     assert any(own == "carton" and other.startswith("conveyor/") for own, other in drag.collisions)
     drag.drag_to(drag.tool + (5, 0, 0, 0, 0, 0, 0))  # noqa: RUF005
     assert "mm" in drag.miss
+
+
+def test_an_incident_names_what_is_lit(tmp_path):
+    scene = through_a_fence(tmp_path)
+    shown = Workspace(WatchedStage(document_of(scene))).shown
+    (incident,) = baked(scene).recording.incidents
+    hand, fence = things_named(shown, [incident.a, incident.b])
+    assert [mesh.name for each in (hand, fence) for mesh in shown.meshes_of(each)] == ["bot/hand", "fence"]
+    assert [each.kind for each in things_named(shown, ["bot/x", "ground", None])] == ["link"]
 
 
 def branching_cell():

@@ -41,9 +41,12 @@ class RenderMesh:
     smooth: bool
 
 
-def read_render_meshes(source: StageCopy, fold: Fold, skipped: Container[int] = ()) -> list[RenderMesh]:
-    """Those of every body but the `skipped` ones."""
-    stage = opened_with_every_prim(source, fold)
+def read_render_meshes(
+    source: StageCopy, fold: Fold, skipped: Container[int] = (), original: Usd.Stage | None = None
+) -> list[RenderMesh]:
+    """Those of all bodies but the `skipped`. An `original` that is still as it was copied is quicker to read."""
+    has_every_prim = original and all(original.GetPrimAtPath(node.path) for node in fold.cell.tree.nodes)
+    stage = original if original and has_every_prim else opened_with_every_prim(source, fold)
     space, render_meshes = StageSpace(stage), []
     for body, name, pose, gprim in body_gprims(stage, fold, space):
         if body in skipped:

@@ -16,6 +16,8 @@ from botrail_usd.geometry.shapes import Box, Collider, Shape, Sphere
 from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, relative, transform_points
 from botrail_usd.recording.recording import Recording
 from botrail_usd.usd.baked.render_meshes import RenderMesh, read_render_meshes
+from botrail_usd.usd.reading.settings import child_paths
+from botrail_usd.usd.stage.document import Document
 from botrail_usd.usd.stage.stage_copy import StageCopy
 from botrail_usd.viewer.content.things import Thing, things_of
 
@@ -37,9 +39,13 @@ class ShownCell:
         self,
         start: Recording,
         source: StageCopy,
-        place_paths: dict[str, list[str]],
+        document: Document | None = None,
         earlier: "ShownCell | None" = None,
     ) -> None:
+        """`document` is what `source` has just been copied from. Without it, the places of patterns are left out."""
+        stage = document.stage if document else None
+        patterns = start.fold.cell.patterns.items()
+        place_paths = {name: child_paths(stage.GetPrimAtPath(each.path)) for name, each in patterns} if stage else {}
         self.start = start
         self.source = source
         self.fold = start.fold
@@ -47,7 +53,7 @@ class ShownCell:
         self.sections = things_of(start, place_paths)
         kept = {} if earlier is None else {body: earlier.meshes[body] for body in _alike(earlier.fold, self.fold)}
         self.meshes: dict[int, list[RenderMesh]] = {body: [] for body in range(len(self.fold.body_names))} | kept
-        for mesh in read_render_meshes(source, self.fold, kept):
+        for mesh in read_render_meshes(source, self.fold, kept, stage):
             self.meshes[mesh.frame].append(mesh)
         for name, robot in self.cell.robots.items():
             links = dict(enumerate(robot.model.links, start=self.fold.first_link[name]))

@@ -7,7 +7,6 @@ from botrail_usd.api.live import parts_of
 from botrail_usd.api.scene.base import with_document
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.errors import BotrailError
-from botrail_usd.usd.reading.settings import child_paths
 from botrail_usd.usd.stage.document import Document
 from botrail_usd.usd.stage.watching import WatchedStage
 from botrail_usd.usd.stage.working_copy import WorkingCopy
@@ -110,6 +109,4 @@ def _read(document: Document, earlier: ShownCell | None) -> ShownCell:
     with _scene_of(document).open_rollout([]) as trial:
         start = parts_of(trial).rollout.recording()
         source = parts_of(trial).source
-    patterns = start.fold.cell.patterns
-    place_paths = {name: child_paths(document.stage.GetPrimAtPath(each.path)) for name, each in patterns.items()}
-    return ShownCell(start, source, place_paths, earlier)
+    return ShownCell(start, source, document, earlier)
