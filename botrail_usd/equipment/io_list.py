@@ -45,15 +45,7 @@ def io_list(cell: Cell) -> Sheet[IoPoint]:
 
     Such equipment is left to a controller outside the cell, which may use any of its ports.
     """
-    wired = list(_wired(cell))
-    lanes = {port.name: port for port in wired} | {name: device.running_port for name, device in cell.devices.items()}
-    users: dict[Port, dict[str, None]] = {port: {} for port in wired}
-    for program in cell.programs.values():
-        for step in program.items:
-            for term in step.terms():
-                read = (lanes[name] for name in terms.names_read_by(term) if name in lanes)
-                for port in (*_ports_used(cell, lanes, program, step, term), *read):
-                    users.setdefault(port, {})[f"{program.name}/{step.name}"] = None
+    users = port_users(cell)
     uncommanded = _with_outputs(cell.ports) - _with_outputs(users)
     unused = [port for port in cell.ports if port not in users and port.equipment in uncommanded]
     rows = [
@@ -63,11 +55,25 @@ def io_list(cell: Cell) -> Sheet[IoPoint]:
             type=port.type,
             equipment=port.equipment,
             description=port.description,
-            steps=list(users.get(port, ())),
+            steps=list(dict.fromkeys(f"{program.name}/{step.name}" for program, step in users.get(port, ()))),
         )
         for port in (*_by_direction(users), *_by_direction(unused))
     ]
     return Sheet("I/O list", IoPoint.__annotations__, rows)
+
+
+def port_users(cell: Cell) -> dict[Port, list[tuple[Program, Step | Repeat]]]:
+    """The steps that use each port. The sensors and the signals come first, also if no step uses them."""
+    wired = list(_wired(cell))
+    lanes = {port.name: port for port in wired} | {name: device.running_port for name, device in cell.devices.items()}
+    users: dict[Port, list[tuple[Program, Step | Repeat]]] = {port: [] for port in wired}
+    for program in cell.programs.values():
+        for step in program.items:
+            for term in step.terms():
+                read = (lanes[name] for name in terms.names_read_by(term) if name in lanes)
+                for port in (*_ports_used(cell, lanes, program, step, term), *read):
+                    users.setdefault(port, []).append((program, step))
+    return users
 
 
 def _with_outputs(ports: Iterable[Port]) -> set[str]:

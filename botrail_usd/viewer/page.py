@@ -16,7 +16,7 @@ from botrail_usd.viewer.panels.bake import bake_summary, chart_data
 from botrail_usd.viewer.playback.moment import recorded_moment
 from botrail_usd.viewer.view3d.drawing import Drawing
 from botrail_usd.viewer.view3d.framing import show_from, view_of_cycle
-from botrail_usd.viewer.view3d.highlight import TROUBLE, Highlight, things_named
+from botrail_usd.viewer.view3d.highlight import TROUBLE, Highlight, things_in
 
 _FPS = 30
 # The least time for which an incident's bodies are lit.
@@ -33,7 +33,10 @@ def check_page(path: PathLike) -> None:
 def write_page(timeline: Timeline, path: PathLike, title: str = "Robot cell") -> None:
     recording, source = bake_of(timeline)
     view = _recorded_view(ShownCell(recording, source), recording)
-    page = web_page("offline", title, {"view": view, "chart": chart_data(recording), "summary": bake_summary(timeline)})
+    programs = recording.fold.cell.programs
+    running = [name for name in recording.spans_by_program if programs[name].is_endless]
+    data = {"view": view, "chart": chart_data(recording), "summary": bake_summary(timeline)}
+    page = web_page("offline", title, data | {"runningAtTheEnd": running + recording.production.unfinished})
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
@@ -55,7 +58,7 @@ def _recorded_view(shown: ShownCell, recording: Recording) -> str:
             before = t
             drawing.show(recorded_moment(recording, t))
             lit = (each for each in recording.incidents if each.t <= t <= max(each.end, each.t + _LIT_SECONDS))
-            trouble.show(shown, things_named(shown, [name for each in lit for name in (each.a, each.b)]))
+            trouble.show(shown, list(dict.fromkeys(thing for each in lit for thing in things_in(shown, each))))
         # Viser starts again when it is at its end, so the end of the bake must come before that.
         tape.insert_sleep(1.0)
         return tape.as_html()

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 from gantries import through_a_fence
-from studio_cells import HTML, STAGES, belt_cell, stuck_cell
+from studio_cells import HTML, STAGES, belt_cell, crate_cell, stuck_cell
 
 import botrail_usd as bt
 from botrail_usd import seq
@@ -21,6 +21,7 @@ from botrail_usd.viewer.panels.logic import io_rows
 from botrail_usd.viewer.playback.player import Player, RunChoice
 from botrail_usd.viewer.playback.tool_drag import ToolDrag
 from botrail_usd.viewer.view3d.highlight import things_named
+from botrail_usd.viewer.view3d.tool_path import tool_pieces
 
 CELLS = ["pick_cell", "warehouse", "indexing_line", "lift", "production_line", "shared_zone"]
 
@@ -89,13 +90,70 @@ def test_a_step_is_shown_that_a_later_program_s_signal_led_to():
     assert player.logic().programs["first"].step.name == "work"
 
 
-def test_a_run_that_cannot_plan_its_first_motion_shows_that_step():
+@pytest.mark.parametrize(
+    ("options", "parts"),
+    [({}, 1), ({"timeout": 5, "on_timeout": "reach"}, 2), ({"transition": seq.elapsed(seq.expr("1 + 1"))}, 1)],
+)
+def test_a_step_that_fails_as_it_begins_is_shown_with_nothing_holding(options, parts):
     scene = bt.Scene(bt.Robot.from_usd(STAGES / "arm.usda"))
     scene.add_segment("far", position=(9, 0, 0), quaternion=(0, 0, 0, 1))
-    scene.sequence("main").step("reach", [seq.motion("far")])
+    scene.sequence("main").step("reach", [seq.motion("far")], **options)
     player = baked(scene)
     assert isinstance(player.bake_error, bt.PlanningError)
-    assert player.logic().programs["main"].step.name == "reach"
+    status = player.logic().programs["main"]
+    assert (status.step.name, status.has_failed, status.holding) == ("reach", True, (False,) * parts)
+
+
+def test_a_part_that_cannot_be_worked_out_does_not_hold():
+    scene = stuck_cell()
+    scene.sequence("ratio").step("wait", transition=seq.all_of(seq.signal("permit"), seq.expr("10 / count > 2")))
+    assert baked(scene, max_duration=1).logic().programs["ratio"].holding == (False, False)
+
+
+def test_the_end_of_a_physics_bake_can_be_seen_after_the_world_has_run_on(world):
+    player = baked(crate_cell(), physics=world())
+    player.is_playing = True
+    while player.moment().t < 1.5:
+        player.advance(0.1)
+    player.seek(1.0)
+    assert (player.is_live, player.moment().t) == (False, 1.0)
+    player.close()
+
+
+def test_an_error_in_the_live_world_is_shown_where_it_came():
+    scene = stuck_cell()
+    program = scene.sequence("late")
+    program.step("rest", transition=seq.elapsed(2))
+    program.step("divide", [seq.assign("count", "1 / (count - count)")])
+    player = baked(scene, max_duration=1, live_from=0.5)
+    player.is_playing = True
+    while player.is_playing:
+        player.advance(0.1)
+    assert (player.moment().t, player.logic().programs["late"].step.name) == (2.0, "divide")
+
+
+def test_under_physics_a_dragged_tool_hits_the_ground_and_a_falling_one_has_a_path(world):
+    scene = bt.Scene(bt.Robot.from_usd(STAGES / "arm.usda"))
+    scene.set_joint_positions([0, 0.9, 0.6, 0, 1.2, 0, 0.02])
+    scene.sequence("main").step("rest", transition=seq.elapsed(0.3))
+    player = baked(scene, physics=world(powered=False))
+    player.close()
+    assert len(tool_pieces(player.recording)[0]) > 20
+    drag = ToolDrag(player.recording, scene.robot_names[0], 0.0)
+    assert drag.collisions == []
+    while drag.tool[2] > -0.05 and not drag.miss:
+        drag.drag_to(drag.tool - (0, 0, 0.02, 0, 0, 0, 0))
+    assert "the ground" in [other for _, other in drag.collisions]
+
+
+def test_loops_and_steps_of_one_name_have_bits_of_their_own():
+    scene = bt.Scene()
+    outer = scene.sequence("main").repeat(2)
+    outer.repeat(3).step("work")
+    outer.step("work")
+    ladder = ElementTree.fromstring(ladder_svg(document_of(scene).reader.cell.programs["main"]))
+    labels = {"count of repeat_0 #1", "count of repeat_0 #2", "(end of repeat_0 #2)", "work #1", "work #2"}
+    assert labels <= set(ladder.itertext())
 
 
 def test_a_signal_is_forced_only_in_the_live_world_which_outlasts_the_cap():

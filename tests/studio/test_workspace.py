@@ -111,6 +111,8 @@ def test_an_edit_that_a_stronger_layer_hides_is_refused(tmp_path):
     workspace.choose_layer(str(base))
     with pytest.raises(bt.BotrailError, match=r"root\.usda"):
         edits.change_setting(workspace, thing(workspace, "belt"), SPEED, ["0.3", "0", "0"])
+    with pytest.raises(bt.BotrailError, match=r"root\.usda"):
+        edits.change_setting(workspace, thing(workspace, "belt"), SPEED, ["0.5", "0", "0"])
     workspace.undo()
     assert workspace.shown.cell.devices["belt"].speed == pytest.approx(0.5)
 
@@ -167,6 +169,107 @@ def test_the_scene_that_the_studio_was_given_is_not_edited(tmp_path):
     edits.type_pose(workspace, thing(workspace, "post"), "z", "1")
     workspace.save()
     assert scene.obstacle_pose("post")[0][2] == pytest.approx(0.3)
+
+
+def cube(name, x, rest=""):
+    place = f'double3 xformOp:translate = ({x}, 0, 0)\nuniform token[] xformOpOrder = ["xformOp:translate"]'
+    return f'def Cube "{name}" {{\ndouble size = 1\n{place}\n{rest}\n}}'
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        'def Camera "member" {}',
+        f'def Xform "member" (references = @{STAGES / "arm.usda"}@) {{}}',
+        'def Xform "member" (instanceable = true; references = @./part.usda@) {}',
+    ],
+)
+def test_a_group_with_no_transform_takes_every_member_along(tmp_path, member):
+    layer_file(tmp_path / "part.usda", cube("piece", 8))
+    workspace = opened(layer_file(tmp_path / "cell.usda", f'def Xform "group" {{\n{cube("a", 4)}\n{member}\n}}'))
+    before = poses(workspace)
+    edits.type_pose(workspace, thing(workspace, "group"), "y", "0.1")
+    assert_same_poses(poses(workspace), {path: compose(make_pose((0, 0.1, 0)), pose) for path, pose in before.items()})
+
+
+def test_a_move_that_would_drop_a_member_s_animation_is_refused(tmp_path):
+    member = cube("a", 4, "double3 xformOp:translate.timeSamples = { 0: (4, 0, 0), 9: (5, 0, 0) }")
+    workspace = opened(layer_file(tmp_path / "cell.usda", f'def Xform "group" {{\n{member}\n}}'))
+    with pytest.raises(bt.BotrailError, match="group/a: its transform is animated"):
+        edits.type_pose(workspace, thing(workspace, "group"), "y", "0.1")
+
+
+def test_a_zone_can_be_laid_on_its_side_and_moved_there():
+    scene = bt.Scene()
+    scene.add_zone_sensor("zone", (0, 0, 1), (0.1, 0.2, 0.4))
+    workspace = opened(scene)
+    edits.type_pose(workspace, thing(workspace, "zone"), "roll", "90")
+    edits.type_pose(workspace, thing(workspace, "zone"), "y", "2")
+    (mesh,) = workspace.shown.aids.values()
+    assert mesh.vertices.max(axis=0) == pytest.approx((0.05, 2.2, 1.1))
+
+
+def test_a_waypoint_neither_merges_with_one_on_disk_nor_goes_into_the_middle(tmp_path):
+    base = copied_stage(tmp_path, "pick_cell")
+    root = tmp_path / "root.usda"
+    root.write_text(layer_file(root, metadata="subLayers = [@./pick_cell.usda@]").read_text().replace("World", "Cell"))
+    workspace = opened(root)
+    goal = ("to_belt", "arm", make_pose((0.4, 0.1, 0.9), (1, 0, 0, 0)), np.zeros(7))
+    edits.add_waypoint(workspace, *goal)
+    workspace.choose_layer(str(base))
+    with pytest.raises(bt.BotrailError, match="not at the end"):
+        edits.add_waypoint(workspace, *goal)
+    other = bt.Scene.open(base)
+    other.add_segment("to_belt", speed=0.01)
+    other.save()
+    workspace.follow_files()
+    assert "it now has its own" in workspace.problem
+
+
+def test_a_new_value_in_a_weaker_layer_is_reported(tmp_path):
+    base = saved(belt_cell(), tmp_path)
+    workspace = opened(over(base, tmp_path))
+    edits.change_setting(workspace, thing(workspace, "belt"), SPEED, ["0.2", "0", "0"])
+    base.write_text(base.read_text().replace('"case"', '"crate"'))
+    workspace.follow_files()
+    assert workspace.notes == []
+    base.write_text(base.read_text().replace("(0.5, 0, 0)", "(0.75, 0, 0)"))
+    workspace.follow_files()
+    assert "now has another value" in workspace.notes[0]
+
+
+def test_a_referenced_file_is_followed_as_it_comes_and_goes(tmp_path):
+    file = layer_file(tmp_path / "cell.usda", cube("a", 0))
+    workspace = opened(file)
+    layer_file(file, 'def Xform "station" (references = @./part.usda@) {}')
+    workspace.follow_files()
+    assert "part.usda" in workspace.problem
+    part = layer_file(tmp_path / "part.usda", cube("piece", 8))
+    workspace.follow_files()
+    assert workspace.problem is None and thing(workspace, "station/piece")
+    part.unlink()
+    workspace.follow_files()
+    assert "part.usda" in workspace.problem
+
+
+def test_a_referenced_file_that_changed_under_an_edit_from_python_is_kept(tmp_path):
+    part = layer_file(tmp_path / "part.usda", cube("piece", 8))
+    scene = bt.Scene.open(layer_file(tmp_path / "cell.usda", 'def Xform "station" (references = @./part.usda@) {}'))
+    scene.prim("station/piece").GetPrimStack()[0].attributes["size"].default = 3.0
+    workspace = opened(scene)
+    layer_file(part, cube("piece", 8), cube("newer", 2))
+    workspace.follow_files()
+    assert "changed on disk" in workspace.notes[0]
+    with pytest.warns(bt.BotrailWarning, match="someone else"):
+        workspace.save()
+    assert "newer" in (tmp_path / "part.backup1.usda").read_text()
+
+
+@pytest.mark.parametrize(("kind", "text"), [("uint", "-1"), ("float", "1e99"), ("int", "1.5")])
+def test_a_number_that_its_type_cannot_hold_is_refused(tmp_path, kind, text):
+    workspace = opened(layer_file(tmp_path / "cell.usda", cube("a", 0, f"custom {kind} lot = 1")))
+    with pytest.raises(bt.BotrailError, match="lot"):
+        edits.change_setting(workspace, thing(workspace, "a"), "lot", [text])
 
 
 def test_closing_with_unsaved_edits_names_them():

@@ -10,7 +10,7 @@ from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Repeat
 from botrail_usd.cell.step_table import TableLoop, TableStep, Way, step_table
 from botrail_usd.reports.diagrams.canvas import LINE, SvgCanvas, width_of, wrapped
-from botrail_usd.reports.diagrams.wording import target_name, timeout_text
+from botrail_usd.reports.diagrams.wording import item_names, target_name, timeout_text
 
 _COLUMNS = 24
 _GAP = 8
@@ -80,7 +80,9 @@ def _rungs(program: Program) -> Iterator[_Rung]:
         own = _Symbol(target_name(program, Way(row)))
         if isinstance(entry, TableStep) and entry.step.actions:
             yield _Rung(row, own._replace(mark="P"), _Network(()), list(map(_coil, entry.step.actions)))
-        for way_out in _ways_of_step(entry) if isinstance(entry, TableStep) else _ways_of_loop(entry):
+        for way_out in (
+            _ways_of_step(entry) if isinstance(entry, TableStep) else _ways_of_loop(entry, item_names(program)[row])
+        ):
             coils = [own._replace(mark="R"), *_coils_into(program, way_out.way)]
             yield _Rung(row, own, way_out.condition, coils, way_out.first_leaf)
 
@@ -97,19 +99,19 @@ def _ways_of_step(entry: TableStep) -> Iterator[_WayOut]:
         yield _WayOut(_Symbol(timeout_text(step.timeout)), entry.on_timeout, leaves)
 
 
-def _ways_of_loop(entry: TableLoop) -> Iterator[_WayOut]:
+def _ways_of_loop(entry: TableLoop, name: str) -> Iterator[_WayOut]:
     loop = entry.loop
     ends = [_contacts(loop.until)] if loop.until else []
     if loop.times:
-        ends.append(_Symbol(f"{loop.name} ran {loop.times} times"))
+        ends.append(_Symbol(f"{name} ran {loop.times} times"))
     if ends:
         yield _WayOut(_Network(tuple(ends), is_series=False), entry.onward)
     yield _WayOut(_Network(()), entry.again)
 
 
 def _coils_into(program: Program, way: Way) -> list[_Symbol]:
-    loops = (program.items[row] for row in way.begins)
-    counters = [_Symbol(f"count of {loop.name}", "R") for loop in loops if isinstance(loop, Repeat) and loop.times]
+    counted = (row for row in way.begins if isinstance(loop := program.items[row], Repeat) and loop.times)
+    counters = [_Symbol(f"count of {item_names(program)[row]}", "R") for row in counted]
     return [_Symbol(target_name(program, way), "S"), *counters]
 
 

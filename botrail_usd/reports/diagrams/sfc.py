@@ -9,7 +9,7 @@ from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Repeat, Run, Step
 from botrail_usd.cell.step_table import TableStep, Way, step_table
 from botrail_usd.reports.diagrams.canvas import FAINT_INK, LINE, SvgCanvas, width_of, wrapped
-from botrail_usd.reports.diagrams.wording import target_name, timeout_text
+from botrail_usd.reports.diagrams.wording import item_names, target_name, timeout_text
 
 # From the left edge of a column to its line of flow.
 _FLOW = 18
@@ -52,6 +52,9 @@ class _Sfc:
             self._canvas.text(_FLOW, drawn.bottom, ["(end)"], color=FAINT_INK, centred=True)
         return self._canvas.as_text()
 
+    def _name_of(self, item: Step | Repeat) -> str:
+        return item_names(self._program)[self._row_of[item.path]]
+
     def _run(self, run: Run, x: float, y: float) -> _Drawn:
         drawn = _Drawn(x + 2 * _FLOW, y)
         for item in run:
@@ -86,7 +89,7 @@ class _Sfc:
     def _boxes(self, step: Step, x: float, y: float, *, is_first: bool) -> _Drawn:
         """The step, and its actions beside it. The first step has a double border."""
         canvas = self._canvas
-        name = wrapped(step.name, _NAME_COLUMNS)
+        name = wrapped(self._name_of(step), _NAME_COLUMNS)
         width = max(width_of(name) + 2 * _GAP, 3 * _FLOW)
         height = len(name) * LINE + _GAP
         canvas.box(x, y, width, height, "step", "#eef4fb")
@@ -145,7 +148,7 @@ class _Sfc:
         canvas = self._canvas
         inner = x + _LOOP_INDENT
         flow = inner + _FLOW
-        title = wrapped(f"{loop.name}: {_loop_text(loop)}", _TEXT_COLUMNS + _NAME_COLUMNS // 2)
+        title = wrapped(f"{self._name_of(loop)}: {_loop_text(loop)}", _TEXT_COLUMNS + _NAME_COLUMNS // 2)
         back = y + _GAP
         top = y + len(title) * LINE + _GAP / 2
         canvas.line((x + _FLOW, y), (x + _FLOW, back), (flow, back), (flow, top))

@@ -1,16 +1,31 @@
 """What the diagrams call a program's ways, loops and timeouts."""
 
+from collections import Counter
+from functools import lru_cache
+
 from botrail_usd.cell import terms
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.cell.step_table import END, Way
 
 
+@lru_cache(maxsize=1)
+def item_names(program: Program) -> list[str]:
+    """A name of its own for each step and loop. Those that share a name are numbered."""
+    counts = Counter(item.name for item in program.items)
+    seen: Counter[str] = Counter()
+    names = []
+    for item in program.items:
+        seen[item.name] += 1
+        names.append(f"{item.name} #{seen[item.name]}" if counts[item.name] > 1 else item.name)
+    return names
+
+
 def target_name(program: Program, way: Way) -> str:
     if way.row == END:
         return "(end)"
-    item = program.items[way.row]
-    return item.name if isinstance(item, Step) else f"(end of {item.name})"
+    name = item_names(program)[way.row]
+    return name if isinstance(program.items[way.row], Step) else f"(end of {name})"
 
 
 def timeout_text(timeout: terms.Amount) -> str:

@@ -27,6 +27,7 @@ class StepStatus(NamedTuple):
         entered: The tick in which it entered that step.
         holding: Whether each leaf of the step's transition holds, and then whether its timeout does, if it has one.
         due: The tick in which time alone next changes one of those.
+        has_failed: Whether entering the step raised an error. Nothing holds then.
     """
 
     step: Step | None
@@ -34,6 +35,7 @@ class StepStatus(NamedTuple):
     holding: tuple[bool, ...]
     is_halted: bool
     due: int
+    has_failed: bool = False
 
 
 @dataclass(kw_only=True)
@@ -47,6 +49,7 @@ class ProgramState(ControllerState):
         transition: That step's transition, with the numbers that were worked out and drawn on entry.
         timeout: The condition under which that step has timed out, if it can.
         is_stuck: Whether it has been found that nothing can ever end that step.
+        has_failed: Whether entering that step raised an error, so that `transition` and `timeout` are not its own.
     """
 
     cursor: Cursor
@@ -56,6 +59,7 @@ class ProgramState(ControllerState):
     timeout: terms.Elapsed | None = None
     finished: bool = False
     is_stuck: bool = False
+    has_failed: bool = False
 
 
 class ProgramRun(Controller):
@@ -122,12 +126,15 @@ class ProgramRun(Controller):
         state = self.state
         if state.step is None:
             return StepStatus(None, 0, (), False, NEVER)
+        if state.has_failed:
+            count = len([*terms.leaves(state.step.transition)]) + (state.step.timeout is not None)
+            return StepStatus(state.step, state.entered, (False,) * count, False, NEVER, has_failed=True)
         leaves = [*terms.leaves(state.transition), *filter(None, [state.timeout])]
         kept = (state.timer, state.paused_ticks)
         state.timer = NEVER
         if is_halted := self._is_halted():
             state.paused_ticks += self._clock.tick - (self._halts.programs[self.name].since or 0)
-        holding = tuple(not self._fails(leaf) for leaf in leaves)
+        holding = tuple(map(self._is_true, leaves))
         due = NEVER if is_halted else state.timer
         state.timer, state.paused_ticks = kept
         return StepStatus(state.step, state.entered, holding, is_halted, due)
@@ -186,6 +193,12 @@ class ProgramRun(Controller):
             return False
         self.state.paused_ticks = pause.ticks
         return pause.since is not None
+
+    def _is_true(self, leaf: terms.Leaf) -> bool:
+        try:
+            return self._holds(leaf)
+        except BotrailError:
+            return False
 
     def _fails(self, leaf: terms.Leaf) -> bool:
         try:
@@ -253,6 +266,7 @@ class ProgramRun(Controller):
             if self._has_expressions:
                 self._work_out_conditions()
         except BotrailError as error:
+            state.has_failed = True
             raise self._located(step.path, error) from None
         finally:
             self._log.firing = None

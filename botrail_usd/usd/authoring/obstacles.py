@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from pxr import Gf, Sdf, Vt
+from pxr import Gf, Sdf, Usd, UsdGeom, Vt
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
@@ -86,7 +86,7 @@ def make_way(editor: Editor, name: str, path: Sdf.Path) -> None:
 
 def set_pose(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
     """A group with no transform of its own gets one at `now`, so that it reports the pose that it was given."""
-    if _is_plain_group(editor, path):
+    if _is_plain_group(editor, path) and path not in _frames_in_use(editor):
         _stand_group_at(editor, path, now)
     move(editor, path, now, wanted)
 
@@ -163,7 +163,8 @@ def _is_plain_group(editor: Editor, path: Sdf.Path) -> bool:
 
 def _stand_group_at(editor: Editor, path: Sdf.Path, pose: Pose) -> None:
     """Gives a group a transform of its own, leaving its members where they are."""
-    members = {member: editor.stage_matrix(member) for member in _placeable_children(editor, path)}
+    children = _placeable_children(editor, path, _frames_in_use(editor))
+    members = {member: editor.stage_matrix(member) for member in children}
     editor.place(path, pose)
     editor.document.recompose()
     for member, matrix in members.items():
@@ -171,14 +172,27 @@ def _stand_group_at(editor: Editor, path: Sdf.Path, pose: Pose) -> None:
     editor.document.recompose()
 
 
-def _placeable_children(editor: Editor, path: Sdf.Path) -> list[Sdf.Path]:
+def _frames_in_use(editor: Editor) -> set[Sdf.Path]:
+    """The prims whose frame matters even if they have no transform: robots, equipment and jointed bodies."""
+    paths = {path for things in editor.name_index.paths.values() for path in things.values()}
+    paths -= set(editor.name_index.paths["pattern"].values())
+    for prim in walk(editor.prim(Sdf.Path.absoluteRootPath)):
+        paths.update(*(schema.targets(prim, name) for name in ("physics:body0", "physics:body1")))
+        if schema.authored(prim, "physics:centerOfMass") is not None:
+            paths.add(prim.GetPath())
+    return paths
+
+
+def _placeable_children(editor: Editor, path: Sdf.Path, in_use: set[Sdf.Path]) -> list[Sdf.Path]:
     """A folder has no transform to correct, and giving it one would change the pose that it reports."""
     found = []
-    for child in editor.prim(path).GetChildren():
-        if child.GetTypeName() in SOLID_TYPES or schema.authored(child, "xformOpOrder"):
+    for child in editor.prim(path).GetFilteredChildren(Usd.TraverseInstanceProxies()):
+        has_children = bool(child.GetFilteredChildren(Usd.TraverseInstanceProxies()))
+        is_folder = child.GetTypeName() == "Xform" and has_children and child.GetPath() not in in_use
+        if child.IsA(UsdGeom.Xformable) and (schema.authored(child, "xformOpOrder") or not is_folder):
             found.append(child.GetPath())
         else:
-            found += _placeable_children(editor, child.GetPath())
+            found += _placeable_children(editor, child.GetPath(), in_use)
     return found
 
 

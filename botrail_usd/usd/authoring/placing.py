@@ -7,13 +7,20 @@ from botrail_usd.geometry.transforms import Floats, Pose, compose, relative
 from botrail_usd.usd.authoring import obstacles
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.core import specs
+from botrail_usd.usd.core.name_index import walk
+from botrail_usd.usd.core.schema import authored
+from botrail_usd.usd.core.units import resets_stack
 
 
 def refuse_animated(editor: Editor, path: str) -> None:
-    """A new pose would replace the prim's time samples."""
-    prim = editor.prim(Sdf.Path(path))
-    if prim and prim.IsA(UsdGeom.Xformable) and len(UsdGeom.Xformable(prim).GetTimeSamples()) > 1:
-        raise BotrailError(f"{path}: its transform is animated, and moving it would drop that; edit it in the file")
+    """A new pose replaces the prim's time samples. Those below it go too if it has no transform, or they ignore it."""
+    moved = editor.prim(Sdf.Path(path))
+    for prim in walk(moved) if moved else ():
+        is_rewritten = prim == moved or resets_stack(prim) or not authored(moved, "xformOpOrder")
+        if is_rewritten and prim.IsA(UsdGeom.Xformable) and len(UsdGeom.Xformable(prim).GetTimeSamples()) > 1:
+            raise BotrailError(
+                f"{prim.GetPath()}: its transform is animated, and this move would drop that; edit it in the file"
+            )
 
 
 def move_prim(editor: Editor, path: str, now: Pose, wanted: Pose) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from pxr import Sdf, Tf, Usd, UsdGeom
@@ -10,6 +11,8 @@ from botrail_usd.errors import BotrailError, look_up, unknown_name
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.reading.settings import read_settings
+
+_MINUS = "\N{MINUS SIGN}"
 
 
 def set_setting(editor: Editor, path: str, name: str, parts: Sequence[str]) -> None:
@@ -41,7 +44,7 @@ def set_setting(editor: Editor, path: str, name: str, parts: Sequence[str]) -> N
 def typed_number(what: str, text: str) -> float:
     """A number as a user types it. It may be infinite."""
     try:
-        number = float(text.replace("\N{MINUS SIGN}", "-"))
+        number = float(text.replace(_MINUS, "-"))
     except ValueError:
         number = math.nan
     if math.isnan(number):
@@ -55,11 +58,15 @@ def _typed_numbers(what: str, type_name: Sdf.ValueTypeName, parts: Sequence[str]
     if isinstance(like[0] if hasattr(like, "dimension") else like, int):
         if not all(float(number).is_integer() for number in numbers):
             raise BotrailError(f"{what} takes whole numbers, not {', '.join(parts)}")
-        numbers = [int(number) for number in numbers]
+        # Not through a float, which would round a long number.
+        numbers = [int(Decimal(part.replace(_MINUS, "-"))) for part in parts]
     try:
-        if isinstance(type_name.defaultValue, int | float):
-            return numbers[0]
-        return type(type_name.defaultValue)(numbers)
+        is_single = isinstance(type_name.defaultValue, int | float)
+        # An array of the type shows what becomes of a single number.
+        held = type((type_name.arrayType if is_single else type_name).defaultValue)(numbers)
+        if list(map(math.isinf, held)) != list(map(math.isinf, numbers)):
+            raise OverflowError
+        return numbers[0] if is_single else held
     except (TypeError, OverflowError, Tf.ErrorException):
         raise BotrailError(f"{what} is a {type_name}, which cannot hold {', '.join(parts)}") from None
 

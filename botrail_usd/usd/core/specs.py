@@ -117,8 +117,10 @@ def set_transform(spec: Sdf.PrimSpec, parent_from_prim: Gf.Matrix4d) -> None:
         scale = tuple(float(f"{factor:.14g}") for factor in placement.scale)
         if scale != (1.0, 1.0, 1.0):
             ops["xformOp:scale"] = Gf.Vec3d(*scale)
-    for stale in [attribute for attribute in spec.attributes if attribute.name.startswith("xformOp")]:
-        spec.RemoveProperty(stale)
+    for old in [attribute for attribute in spec.attributes if attribute.name.startswith("xformOp")]:
+        # One that is written again is made anew, in its order, unless that would lose what its author noted on it.
+        if old.name not in ops or not (old.documentation or old.customData):
+            spec.RemoveProperty(old)
     for name, value in ops.items():
         set_attribute(spec, name, _OP_TYPES[name], value)
     set_attribute(spec, "xformOpOrder", Types.TokenArray, list(ops), uniform=True)

@@ -21,6 +21,7 @@ class LayerChange:
         before: Holds the specs as they were.
         after: Holds them as the edit left them.
         paths: The specs that differ, each prim before what it holds.
+        covered: For each attribute that the change overrides, the values that other layers had for it.
     """
 
     label: str
@@ -28,9 +29,10 @@ class LayerChange:
     before: Sdf.Layer
     after: Sdf.Layer
     paths: tuple[Sdf.Path, ...]
+    covered: dict[Sdf.Path, list[Any]]
 
     @classmethod
-    def from_journal(cls, label: str, layer: Sdf.Layer, journal: Journal) -> "LayerChange":
+    def from_journal(cls, label: str, stage: Usd.Stage, layer: Sdf.Layer, journal: Journal) -> "LayerChange":
         """What has been written to the layer since the journal was begun."""
         tops = Sdf.Path.RemoveDescendentPaths(journal.paths)
         before = Sdf.Layer.CreateAnonymous()
@@ -46,7 +48,13 @@ class LayerChange:
                     version.Traverse(top, found.append)
         specs = {path for path in found if path.IsPrimPath() or path.IsPrimPropertyPath()}
         paths = sorted(path for path in specs if _fields(before, path) != _fields(after, path))
-        return cls(label, layer.realPath, before, after, tuple(paths))
+        attributes = [path for path in paths if path.IsPropertyPath()]
+        # A new type, such as that of a point instancer that is taken apart, overrides all that the prim had.
+        for path in filter(Sdf.Path.IsPrimPath, paths):
+            if (_fields(after, path) or {}).get("typeName") and (prim := stage.GetPrimAtPath(path)):
+                attributes += [attribute.GetPath() for attribute in prim.GetAuthoredAttributes()]
+        covered = {path: _other_values(stage, layer, path) for path in attributes}
+        return cls(label, layer.realPath, before, after, tuple(paths), covered)
 
     def inverse(self) -> "LayerChange":
         return replace(self, before=self.after, after=self.before)
@@ -64,11 +72,11 @@ class LayerChange:
             if not self.after.GetObjectAtPath(path):
                 _remove_spec(layer, path)
 
-    def obstacle(self, stage: Usd.Stage, layer: Sdf.Layer) -> str | None:
-        """Why the change cannot be made in this layer of another version of the stage, if it cannot."""
+    def obstacle(self, stage: Usd.Stage) -> str | None:
+        """Why the change cannot be made in another version of the stage, if it cannot."""
         added = [path for path in self.paths if _is_defined(self.after, path) and not _is_defined(self.before, path)]
         for path in added:
-            if _is_defined(layer, path):
+            if (prim := stage.GetPrimAtPath(path)) and prim.IsDefined():
                 return f"it now has its own {path}"
         for path in dict.fromkeys(path.GetPrimPath() for path in self.paths):
             prim = stage.GetPrimAtPath(path)
@@ -76,10 +84,11 @@ class LayerChange:
                 return f"it no longer has {path}"
         return None
 
-    def overruled(self, layer: Sdf.Layer) -> Iterator[Sdf.Path]:
-        """The properties for which the layer has a third value, which the change would replace."""
-        for path in filter(Sdf.Path.IsPropertyPath, self.paths):
-            if _fields(layer, path) not in (_fields(self.before, path), _fields(self.after, path)):
+    def overruled(self, stage: Usd.Stage, layer: Sdf.Layer) -> Iterator[Sdf.Path]:
+        """The properties that have a new value in this version of the stage, which the change would override."""
+        for path, values in self.covered.items():
+            is_new = _fields(layer, path) not in (_fields(self.before, path), _fields(self.after, path))
+            if is_new or (stage.GetPrimAtPath(path.GetPrimPath()) and _other_values(stage, layer, path) != values):
                 yield path
 
     def hidden(self, stage: Usd.Stage, layer: Sdf.Layer) -> list[str]:
@@ -107,6 +116,12 @@ def _remove_spec(layer: Sdf.Layer, path: Sdf.Path) -> None:
         spec.owner.RemoveProperty(spec)
     elif spec and not (spec.properties or spec.nameChildren):
         del layer.GetPrimAtPath(path.GetParentPath()).nameChildren[path.name]
+
+
+def _other_values(stage: Usd.Stage, layer: Sdf.Layer, path: Sdf.Path) -> list[Any]:
+    attribute = stage.GetAttributeAtPath(path)
+    specs = attribute.GetPropertyStack() if attribute else []
+    return [spec.default for spec in specs if spec.layer != layer and spec.HasDefaultValue()]
 
 
 def _is_defined(layer: Sdf.Layer, path: Sdf.Path) -> bool:

@@ -22,7 +22,8 @@ class WatchedStage:
 
     Attributes:
         root_file: The file of the root layer, or None if the stage is in memory.
-        dropped: The files whose change has replaced edits in memory, since this list was last cleared.
+        notes: What has become of edits in memory whose files changed, since this list was last cleared.
+        lacks_a_file: Whether the last `read` failed for a file that it could not find, and so cannot watch.
     """
 
     def __init__(self, document: Document) -> None:
@@ -31,14 +32,16 @@ class WatchedStage:
         root = stage.GetRootLayer()
         has_file = bool(root.realPath) and outer_file(root.realPath).exists()
         self.root_file = outer_file(root.realPath) if has_file else None
-        self.dropped: list[Path] = []
+        self.notes: list[str] = []
+        self.lacks_a_file = False
         self._in_memory: list[Sdf.Layer] = []
         self._root = unmarked(root.identifier) if has_file else self._detached(root)
         session = stage.GetSessionLayer()
         self._session = self._detached(session) if has_content(session) else None
-        edited = [layer for layer in stage.GetLayerStack() if layer.realPath and document.files.is_edited(layer)]
-        self._unsaved = {str(layer.realPath): self._copy(layer) for layer in edited}
-        self._outdated = {path for path in self._unsaved if document.files.has_changed(outer_file(path))}
+        edited = document.files.edited_layers()
+        own = (layer for layer in edited if layer in stage.GetLayerStack() or stage.IsLayerMuted(layer.identifier))
+        self._unsaved = {str(layer.realPath): self._copy(layer) for layer in own}
+        self._outdated = set(filter(document.files.has_changed, files_of(edited)))
         self._muted = [unmarked(identifier) for identifier in stage.GetMutedLayers()]
         self._load_rules = stage.GetLoadRules()
         self._context = stage.GetPathResolverContext()
@@ -50,6 +53,10 @@ class WatchedStage:
     def has_edits_in_memory(self) -> bool:
         return bool(self._unsaved or self._session)
 
+    @property
+    def has_session_edits(self) -> bool:
+        return self._session is not None
+
     def is_edited_in_memory(self, layer: Sdf.Layer) -> bool:
         return layer.realPath in self._unsaved
 
@@ -58,6 +65,7 @@ class WatchedStage:
         before = self._stamps
         self._stamps = {file: _stamp(file) for file in before}
         changed = [file for file in before if before[file] != self._stamps[file]]
+        self._outdated.update(changed)
         for file in changed:
             self._drop_edits(file)
         return changed
@@ -66,6 +74,7 @@ class WatchedStage:
         """A copy was saved, so the files now hold the edits that were in memory. Those that it wrote are no news."""
         self._unsaved = {}
         self._session = None
+        self._outdated.clear()
         real = {file.resolve() for file in written}
         self._stamps |= {file: _stamp(file) for file in self._stamps if file.resolve() in real}
 
@@ -76,23 +85,34 @@ class WatchedStage:
         if self._session:
             stage.GetSessionLayer().TransferContent(self._session)
         document = Document(stage, just_read=True)
-        stage.MuteAndUnmuteLayers(self._muted, [])
-        stage.SetLoadRules(self._load_rules)
         for layer in filter(self.is_edited_in_memory, stage.GetLayerStack()):
             document.files.set_edited(layer, True)
-            if layer.realPath in self._outdated:
-                document.files.set_outdated(outer_file(layer.realPath))
+        stage.MuteAndUnmuteLayers(self._muted, [])
+        stage.SetLoadRules(self._load_rules)
         document.recompose()
+        # A referenced layer is shared with other stages, so its edits in memory are never dropped.
+        for file in self._outdated.intersection(files_of(document.files.edited_layers())):
+            document.files.set_outdated(file)
+            self.notes.append(
+                f"{file.name} changed on disk, but is shown as it was edited in Python. "
+                "Saving keeps the version on disk as a backup."
+            )
         self._watch(stage)
-        if faults := composition_faults(stage):
+        faults = composition_faults(stage)
+        self.lacks_a_file = bool(faults)
+        if faults:
             raise BotrailError(f"{faults[0][0]}: {faults[0][1]}")
+        # Another stage may keep the layer of a deleted file alive.
+        for file in files_of(layer for layer in stage.GetUsedLayers() if not layer.dirty):
+            if not file.exists():
+                raise BotrailError(f"{file}: the stage uses this file, and it is gone")
         return document
 
     def _drop_edits(self, file: Path) -> None:
         is_root = file == self.root_file
         kept = {path: layer for path, layer in self._unsaved.items() if not is_root and outer_file(path) != file}
         if len(kept) < len(self._unsaved) or (is_root and self._session):
-            self.dropped.append(file)
+            self.notes.append(f"{file.name} changed on disk, and replaced the edits made in Python.")
         self._unsaved = kept
         if is_root:
             self._session = None

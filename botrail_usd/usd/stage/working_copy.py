@@ -34,8 +34,8 @@ class WorkingCopy:
         self.undone: list[LayerChange] = []
         self.unsaved: list[LayerChange] = []
         self.notes: list[str] = []
-        # An edit is asked afterwards whether it is hidden, and is then refused.
-        self.document.on_hidden_edit = lambda _: None
+        self._hidden: list[str] = []
+        self.document.on_hidden_edit = self._hidden.append
         stage = self.document.stage
         stack = stage.GetLayerStack(includeSessionLayers=False)
         own = (layer for layer in stack if layer.realPath and layer.permissionToEdit and self._is_own(layer))
@@ -52,18 +52,17 @@ class WorkingCopy:
         """Has `write` edit the layer. An edit that is hidden, or after which `check` raises, is taken back."""
         layer = self._layer(file)
         self.document.stage.SetEditTarget(layer)
+        self._hidden.clear()
         try:
             change = self._record(label, layer, lambda _: write())
         finally:
             self._mark_edited_layers()
         if not change.paths:
+            self._refuse_hidden()
             return
         self._perform(change, is_written=True)
         try:
-            for message in change.hidden(self.document.stage, layer):
-                raise BotrailError(
-                    message.replace("make the edit there, with scene.edit(layer=...)", "edit that layer")
-                )
+            self._refuse_hidden()
             check()
         except BaseException:
             self._perform(change.inverse())
@@ -104,15 +103,15 @@ class WorkingCopy:
     def bring_over(self, change: LayerChange) -> None:
         """Makes a change that was made to an older version of the files."""
         layer = self._layers.get(change.file)
-        obstacle = change.obstacle(self.document.stage, layer) if layer else f"{Path(change.file).name} is left out"
+        obstacle = change.obstacle(self.document.stage) if layer else f"{Path(change.file).name} is left out"
         if layer is None or obstacle:
             raise BotrailError(
                 f"the stage on disk has changed, and {obstacle}, so the unsaved edit {change.label!r} does not fit it; "
                 "undo that edit, or discard the edits"
             )
-        if overruled := ", ".join(map(str, change.overruled(layer))):
+        if overruled := ", ".join(map(str, change.overruled(self.document.stage, layer))):
             self.notes.append(
-                f"{layer_name(layer)} now has another value for {overruled}. The unsaved edit {change.label!r} "
+                f"The stage on disk now has another value for {overruled}. The unsaved edit {change.label!r} "
                 "replaces it; undo that edit to get the file's value."
             )
         made = self._record(change.label, layer, partial(change.write, layer))
@@ -122,13 +121,19 @@ class WorkingCopy:
             self.notes += made.hidden(self.document.stage, layer)
         self._mark_edited_layers()
 
+    def _refuse_hidden(self) -> None:
+        for message in self._hidden:
+            cause = message.rpartition("; ")[0]
+            cure = "save first" if "the session layer" in cause else "choose that layer for the edit"
+            raise BotrailError(f"{cause}; {cure}")
+
     def _record(self, label: str, layer: Sdf.Layer, write: Callable[[Journal], object]) -> LayerChange:
         with self.document.editing():
             journal = self.document.journal
             assert journal is not None
             write(journal)
         self.document.forget_names()
-        return LayerChange.from_journal(label, layer, journal)
+        return LayerChange.from_journal(label, self.document.stage, layer, journal)
 
     def _perform(self, change: LayerChange, *, is_written: bool = False) -> None:
         if not is_written:

@@ -42,7 +42,8 @@ def why_immovable(workspace: Workspace, thing: Thing) -> str | None:
         return f"Its camera, {sensor.camera}, places it."
     if thing.kind == "device" and isinstance(cell.devices[thing.name], Vehicle):
         return "Its route places it."
-    if thing.kind != "obstacle" and not (prim and is_placeable(prim)):
+    # An instance of a point instancer gets its prim when it is moved.
+    if not (is_placeable(prim) if prim else thing.kind == "obstacle"):
         return "Its prim takes no transform."
     return None
 

@@ -13,10 +13,9 @@ from botrail_usd.folding.riding import WORLD
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.shapes import Box, Collider, Shape, Sphere
-from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, relative, transform_points
+from botrail_usd.geometry.transforms import Pose, compose, relative, transform_points
 from botrail_usd.recording.recording import Recording
 from botrail_usd.usd.baked.render_meshes import RenderMesh, read_render_meshes
-from botrail_usd.usd.reading.settings import child_paths
 from botrail_usd.usd.stage.document import Document
 from botrail_usd.usd.stage.stage_copy import StageCopy
 from botrail_usd.viewer.content.things import Thing, things_of
@@ -44,13 +43,11 @@ class ShownCell:
     ) -> None:
         """`document` is what `source` has just been copied from. Without it, the places of patterns are left out."""
         stage = document.stage if document else None
-        patterns = start.fold.cell.patterns.items()
-        place_paths = {name: child_paths(stage.GetPrimAtPath(each.path)) for name, each in patterns} if stage else {}
         self.start = start
         self.source = source
         self.fold = start.fold
         self.cell = start.fold.cell
-        self.sections = things_of(start, place_paths)
+        self.sections = things_of(start, document)
         kept = {} if earlier is None else {body: earlier.meshes[body] for body in _alike(earlier.fold, self.fold)}
         self.meshes: dict[int, list[RenderMesh]] = {body: [] for body in range(len(self.fold.body_names))} | kept
         for mesh in read_render_meshes(source, self.fold, kept, stage):
@@ -83,8 +80,8 @@ class ShownCell:
         aids = {}
         for thing in self.things:
             if thing.kind == "sensor":
-                volume = self.cell.sensors[thing.name].volume
-                aids[thing] = self._mesh(thing, volume.shape, volume.pose)
+                sensor = self.cell.sensors[thing.name]
+                aids[thing] = self._mesh(thing, sensor.volume.shape, compose(sensor.pose, sensor.volume.pose))
             elif thing.kind == "camera" and (camera := self.cell.cameras[thing.name]).fov:
                 aids[thing] = self._mesh(thing, frustum(camera.fov, camera.resolution, 0.001, CAMERA_DEPTH))
             elif thing.kind in ("waypoint", "place") and thing.pose is not None:
@@ -131,7 +128,7 @@ class ShownCell:
         meshes = self._meshes_under(list(device.objects)) if isinstance(device, Carrier) else []
         zone = device.tray if isinstance(device, Carrier) else getattr(device, "zone", None)
         if zone:
-            meshes.append(self._mesh(thing, Box(zone.size), relative(device.pose, zone.pose)))
+            meshes.append(self._mesh(thing, Box(zone.size), zone.pose))
         return meshes or [self._mesh(thing, Sphere(2 * MARKER_RADIUS))]
 
     def _meshes_under(self, nodes: list[NodeIndex]) -> list[RenderMesh]:
@@ -144,9 +141,11 @@ class ShownCell:
     def _collider_meshes(self, body: int, colliders: Iterable[Collider]) -> list[RenderMesh]:
         return [_mesh_of(self.fold.body_names[body], body, each.shape, each.pose) for each in colliders]
 
-    def _mesh(self, thing: Thing, shape: Shape, offset: Pose = IDENTITY) -> RenderMesh:
-        assert thing.pose is not None
-        return _mesh_of(thing.name, thing.frame, shape, compose(self.in_frame(thing.frame, thing.pose), offset))
+    def _mesh(self, thing: Thing, shape: Shape, at: Pose | None = None) -> RenderMesh:
+        """A shape that moves with the thing. It is at a world pose at the start, by default the thing's own."""
+        pose = thing.pose if at is None else at
+        assert pose is not None
+        return _mesh_of(thing.name, thing.frame, shape, self.in_frame(thing.frame, pose))
 
 
 def _mesh_of(name: str, frame: int, shape: Shape, in_frame: Pose) -> RenderMesh:

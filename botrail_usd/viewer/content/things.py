@@ -1,7 +1,7 @@
 """All that can be selected in a cell, each by the path of its prim."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from botrail_usd.cell.indices import FrameIndex, NodeIndex, numbered
@@ -14,6 +14,8 @@ from botrail_usd.geometry.shapes import Capsule
 from botrail_usd.geometry.transforms import Pose
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.recording.recording import Recording
+from botrail_usd.usd.reading.settings import child_paths
+from botrail_usd.usd.stage.document import Document
 
 ThingKind = Literal[
     "obstacle",
@@ -55,15 +57,19 @@ class Thing:
     owner: str = ""
 
 
-def things_of(start: Recording, place_paths: dict[str, list[str]]) -> dict[str, list[Thing]]:
-    """The sections of the tree, each depth first. `place_paths` has the prims of each pattern's places."""
+def things_of(start: Recording, document: Document | None) -> dict[str, list[Thing]]:
+    """The sections of the tree, each depth first. The places of patterns need the cell's `document`."""
     cell = start.fold.cell
     riding = start.riding
+    patterns = cell.patterns.values()
+    place_paths = (
+        {each.name: child_paths(document.stage.GetPrimAtPath(each.path)) for each in patterns} if document else {}
+    )
     sections = {
         "Obstacles": _obstacles(start),
         "Robots": _robots(start),
-        "Devices": _devices(start),
-        "Sensors": _sensors(start),
+        "Devices": (_in_own_axes(thing, document) for thing in _devices(start)),
+        "Sensors": (_in_own_axes(thing, document) for thing in _sensors(start)),
         "Cameras": (
             Thing(each.path, name, "camera", "camera", 0, each.pose, riding.frame_at(each.path))
             for name, each in cell.cameras.items()
@@ -75,6 +81,14 @@ def things_of(start: Recording, place_paths: dict[str, list[str]]) -> dict[str, 
         "Programs": _programs(start),
     }
     return {title: list(things) for title, things in sections.items()}
+
+
+def _in_own_axes(thing: Thing, document: Document | None) -> Thing:
+    """The cell renames the axes of a zone, so that Z is the most upright. An edit is made in the prim's own."""
+    prim = document.stage.GetPrimAtPath(thing.path) if document else None
+    if document and prim and prim.GetTypeName() == "Cube" and thing.noun != "vision sensor":
+        return replace(thing, pose=document.reader.mounts.placement(prim).pose)
+    return thing
 
 
 def _obstacles(start: Recording) -> Iterator[Thing]:

@@ -65,14 +65,19 @@ class Workspace:
         self.follow_files()
         if self.problem:
             raise BotrailError("nothing was saved, since that would replace a version on disk that is not shown here")
-        return str(self.copy.save())
+        had_session_edits = self.files.has_session_edits
+        report = self.copy.save()
+        if had_session_edits:
+            # They are in the root file now, where they hide no edit.
+            self.discard()
+        return str(report)
 
     def discard(self) -> None:
         """Goes back to the files as they are."""
         self._take(self.copy.on_newer_files(keep_edits=False))
 
     def follow_files(self) -> None:
-        if self.files.changed():
+        if self.files.changed() or self.files.lacks_a_file:
             self._reload()
 
     def _step_through_history(self, step: Callable[[], None]) -> None:
@@ -92,11 +97,8 @@ class Workspace:
         self.shown = _read(copy.document, None)
         self.copy = copy
         self.problem = None
-        self.notes += copy.notes
-        self.notes += [
-            f"{file.name} changed on disk, and replaced the edits made in Python." for file in self.files.dropped
-        ]
-        self.files.dropped.clear()
+        self.notes = list(dict.fromkeys([*self.notes, *copy.notes, *self.files.notes]))
+        self.files.notes.clear()
         if self.layer not in copy.layer_names:
             self.layer = next(iter(copy.layer_names))
 

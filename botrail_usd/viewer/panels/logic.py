@@ -4,7 +4,7 @@ from typing import Any
 
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.programs import Program
-from botrail_usd.equipment.io_list import io_list
+from botrail_usd.equipment.io_list import io_list, port_users
 from botrail_usd.errors import BotrailError
 from botrail_usd.reports.diagrams.ladder import ladder_svg
 from botrail_usd.reports.diagrams.sfc import sfc_svg
@@ -18,9 +18,11 @@ def io_rows(cell: Cell) -> list[dict[str, Any]]:
     """The I/O list. There is none while a program names what the cell lacks, which the bake reports."""
     try:
         rows = io_list(cell).rows
+        paths = {port.name: [step.path for _, step in users] for port, users in port_users(cell).items()}
     except BotrailError:
         return []
-    return [{**row, "canBeForced": cell.lanes.get(row["name"]) in ("sensor", "signal")} for row in rows]
+    forcible = {name for name, kind in cell.lanes.items() if kind != "device"}
+    return [{**row, "paths": paths.get(row["name"], []), "canBeForced": row["name"] in forcible} for row in rows]
 
 
 def diagrams(program: Program) -> dict[str, Any]:
@@ -47,7 +49,9 @@ def _program(program: Program, status: StepStatus, dt: float) -> dict[str, Any]:
         "step": step.name,
         "row": program.items.index(step),
         "since": status.entered * dt,
+        "path": step.path,
         "isHalted": status.is_halted,
+        "hasFailed": status.has_failed,
         "holding": status.holding,
         "waits": [text for text, holds in zip(leaf_texts(step), status.holding, strict=True) if not holds],
     }

@@ -35,10 +35,11 @@ class RunChoice(NamedTuple):
 class Player:
     """The bake runs as fast as it can, and the playhead `t` follows at its own speed.
 
-    Under physics, or with a `live_from`, a playhead at the end of the bake is live: from there it ticks the world
+    Under physics, or with a `live_from`, a playhead that plays to the bake's end is live: from there it ticks the world
     itself. Only what follows a `live_from` is recorded.
 
     Attributes:
+        is_live: Whether the playhead has left the recording, and shows the world as it is now.
         error: What ended the run. What came before it can still be played.
         bake_error: The same, unless it came after the recording's end.
     """
@@ -47,6 +48,7 @@ class Player:
         self.choice = choice
         self.is_baking = True
         self.is_playing = False
+        self.is_live = False
         self.error: BotrailError | None = None
         self.bake_error: BotrailError | None = None
         self._t = t
@@ -82,10 +84,6 @@ class Player:
         return (self.recording.engine is not None or self.choice.live_from is not None) and self.error is None
 
     @property
-    def is_live(self) -> bool:
-        return self.runs_on and not self.is_baking and self._t >= self.recording.duration
-
-    @property
     def pulled(self) -> str | None:
         return self._grip[0] if self._grip else None
 
@@ -98,12 +96,13 @@ class Player:
     def toggle(self) -> None:
         self.is_playing = not self.is_playing
         if self.is_playing and not (self.is_baking or self.runs_on) and self._t >= self.recording.duration:
-            self._t = 0.0
+            self.seek(0.0)
 
     def seek(self, t: float) -> None:
         self.release()
         if self.is_live:
             self._record()
+        self.is_live = False
         self._t = min(max(t, 0.0), self.recording.duration)
 
     def advance(self, seconds: float) -> None:
@@ -114,8 +113,9 @@ class Player:
             self._run_live(seconds)
         if self.is_playing and self._t < self.recording.duration:
             self._t = min(self._t + seconds, self.recording.duration)
-        if not (self.is_baking or self.runs_on) and self._t >= self.recording.duration:
-            self.is_playing = False
+        if self.is_playing and not self.is_baking and self._t >= self.recording.duration:
+            self.is_playing = self.runs_on
+            self.is_live = self.is_live or self.runs_on
 
     def bake_for(self, seconds: float) -> None:
         """Works on the bake for that much of the machine's time."""
@@ -132,20 +132,20 @@ class Player:
             self._record()
 
     def force(self, name: str, value: bool | None) -> None:
-        if not self.is_live:
+        if not (self.is_live and self.runs_on):
             raise BotrailError("a signal can be forced only in the live world; choose Go live first")
         self._world.force_signal(name, value)
         self._log.note_now()
 
     def pullable(self) -> set[int]:
         """The bodies that the mouse can take just now."""
-        if not self.is_live or (physics := self._rollout.plant.physics) is None:
+        if not (self.is_live and self.runs_on) or (physics := self._rollout.plant.physics) is None:
             return set()
         return {body for body in range(len(self.recording.fold.body_names)) if physics.can_pull(as_body(body))}
 
     def pull(self, body: int, grabbed: Vector, target: Vector) -> None:
         """Both points are in the world. The first call fixes the point on the body."""
-        if not self.is_live:
+        if not (self.is_live and self.runs_on):
             return
         name = self.recording.fold.body_names[body]
         if self._grip is None or self._grip[0] != name:
@@ -200,15 +200,16 @@ class Player:
             self._is_recorded = False
         else:
             self._t = self.recording.duration
+            self.is_live = True
 
     def _stop(self, error: BotrailError) -> None:
         self.close()
         self.error = error
         self.is_baking = False
         self._grip = None
+        self._log.note_now()
         if self._is_recorded:
             self.bake_error = error
-            self._log.note_now()
             self._record()
 
     def _record(self) -> None:

@@ -1,12 +1,15 @@
 """A robot whose tool follows the mouse, in the cell as it stands at one time of a bake."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from botrail_usd.folding.allowed import AllowedPairs
 from botrail_usd.folding.solids import Solids
+from botrail_usd.geometry.collision import CONTACT_DEPTH
+from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.transforms import Pose, compose, relative
 from botrail_usd.motion.checker import Checker
 from botrail_usd.motion.ik import follow
@@ -45,6 +48,9 @@ class ToolDrag:
         ]
         poses = self.moment.poses
         self._in_link = [relative(poses[self._first + hold.link], poses[hold.unit]) for hold in self._holds]
+        self._ground = recording.options.ground_height if recording.options else None
+        self._solids = Solids(fold)
+        self._allowed = AllowedPairs(fold, self._solids)
         self._surroundings = self._surroundings_in(recording)
         self._checker = Checker(self._kinematics, self._surroundings, self.robot.positions)
         # An engine may leave a joint a little past its limit.
@@ -71,10 +77,27 @@ class ToolDrag:
 
     def _collisions(self) -> list[tuple[str, str]]:
         names = self._surroundings.names
-        return [(names[own], names[other]) for own, other in self._checker.colliding_pairs(self.joints)]
+        pairs = [(names[own], names[other]) for own, other in self._checker.colliding_pairs(self.joints)]
+        return pairs + [(names[own], "the ground") for own in self._in_the_ground()]
+
+    def _in_the_ground(self) -> Iterator[int]:
+        """The links that move, and the loads, that are below the ground plane of a physics bake."""
+        if self._ground is None:
+            return
+        around = self._surroundings
+        links = self.moment.poses[self._first :]
+        placed = {
+            around.first_link + link: links[link] for link, joints in enumerate(self._kinematics.freedoms) if joints
+        }
+        placed |= {load.object: compose(links[load.link], load.link_from_object) for load in around.carried}
+        for index, pose in placed.items():
+            shapes = around.world.objects[index]
+            is_below = shapes and bounds(shapes, pose)[0][2] < self._ground - CONTACT_DEPTH
+            if is_below and index not in self._allowed.on_ground:
+                yield index
 
     def _surroundings_in(self, recording: Recording) -> Surroundings:
-        solids = Solids(recording.fold)
+        solids = self._solids
         start = recording.tracks.start
         bodies = self.moment.poses
         placed = zip(solids.body, solids.start_poses, strict=True)
@@ -88,6 +111,6 @@ class ToolDrag:
         in_the_way = solids.collides & ~np.isin(solids.body, list(self.moment.hidden))
         in_the_way[solids.links_of(self.robot.name)] = False
         in_the_way[[each.object for each in carried]] = False
-        allowed = AllowedPairs(recording.fold, solids).partners
+        allowed = self._allowed.partners
         first = solids.first_link[self.robot.name]
         return Surroundings(solids.world, first, in_the_way, carried, self._base, solids.names, allowed)

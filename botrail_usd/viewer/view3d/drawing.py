@@ -169,7 +169,7 @@ class Drawing:
                 mesh.vertices,
                 mesh.faces,
                 color=_SENSOR_ON if thing.name in self._moment.high else _SENSOR_OFF,
-                opacity=0.12 if thing.noun == "vision sensor" else 0.3,
+                opacity=0.7 if thing.noun == "beam sensor" else 0.14,
                 flat_shading=True,
             )
         else:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from botrail_usd.recording.incidents import Incident
 from botrail_usd.usd.baked.render_meshes import RenderMesh
 from botrail_usd.viewer.content.shown_cell import ShownCell
 from botrail_usd.viewer.content.things import Thing
@@ -60,6 +61,11 @@ def things_named(shown: ShownCell, names: list[str | None]) -> list[Thing]:
     """What took part in an incident or a collision. The ground and a program have nothing to light."""
     found = (shown.named_in_incident(name) for name in names if name)
     return list(dict.fromkeys(thing for thing in found if thing))
+
+
+def things_in(shown: ShownCell, incident: Incident) -> list[Thing]:
+    is_of_a_program = incident.kind == "unfinished" and incident.a in shown.cell.programs
+    return [] if is_of_a_program else things_named(shown, [incident.a, incident.b])
 
 
 def _enlarged(mesh: RenderMesh) -> RenderMesh:

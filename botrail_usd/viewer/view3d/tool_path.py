@@ -54,7 +54,7 @@ def tool_pieces(recording: Recording) -> tuple[Floats, Floats]:
     spans = [
         (robot, span)
         for robot, first in fold.first_link.items()
-        for span in ([(0, recording.ticks)] if first in carried else recording.busy.get(robot, []))
+        for span in ([(0, recording.ticks)] if first in carried or recording.engine else recording.busy.get(robot, []))
     ]
     stride = max(math.ceil(sum(end - start for _, (start, end) in spans) / _MOST_PIECES), 1)
     pieces = [np.empty((0, 2, 3))]

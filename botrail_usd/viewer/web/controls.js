@@ -19,6 +19,7 @@ export function showControls(controls, cell) {
   const { isPlaying, isLive, hasGoneLive, pulled, programs, hasPhysics, hasPaths, topSpeed } = controls;
   setText(byId("play"), isPlaying ? "Pause" : "Play");
   setText(byId("live"), hasGoneLive ? "Back to the bake" : "Go live");
+  byId("live").hidden = isLive && !hasGoneLive;
   byId("speed").value = controls.speed;
   const choices = [[null, "all"], [[], "none"], ...cell.programs.map((name) => [[name], name])];
   setOptions(byId("programs"), choices.map(([names, label]) => [JSON.stringify(names), label]), JSON.stringify(programs));
@@ -29,7 +30,7 @@ export function showControls(controls, cell) {
   byId("legend").hidden = !hasPaths || !topSpeed;
   setText(byId("top-speed"), `${topSpeed.toPrecision(3)} m/s`);
   const hint = hasPhysics ? "drag a body to pull it, or force a signal in I/O" : "force a signal in I/O";
-  setText(byId("status"), isLive ? `Live: ${pulled ? `pulling ${pulled}` : hint}` : "");
+  setText(byId("status"), isLive && !controls.error ? `Live: ${pulled ? `pulling ${pulled}` : hint}` : "");
 }
 
 export function showCamera({ name, percent }, cell) {

@@ -23,14 +23,14 @@ export class IoView {
   }
 
   follow({ programs, ports, variables, forced }, isLive) {
-    const active = new Set(programs.map(({ name, step }) => `${name}/${step}`));
+    const active = new Set(programs.map(({ path }) => path));
     const forces = new Map(forced);
     for (const [name, value] of ports) {
       if (!this.rows.has(name)) continue;
       const { port, row, shown, force } = this.rows.get(name);
       setText(shown, typeof value === "boolean" ? (value ? "on" : "off") : (value ?? "–"));
       shown.classList.toggle("on", value === true);
-      row.classList.toggle("active", port.steps.some((step) => active.has(step)));
+      row.classList.toggle("active", port.paths.some((path) => active.has(path)));
       row.classList.toggle("forced", forces.has(name));
       if (!force) continue;
       force.disabled = !isLive;

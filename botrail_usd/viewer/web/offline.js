@@ -10,7 +10,7 @@ import { whenViewLoads } from "view3d.js";
 // Viser adds up the times of its frames, so a frame may come a rounding later than it should.
 const ROUNDING_SECONDS = 0.0001;
 
-const { view, chart: data, summary } = JSON.parse(byId("data").textContent);
+const { view, chart: data, summary, runningAtTheEnd } = JSON.parse(byId("data").textContent);
 const programs = data.groups.flatMap(({ rows }) => rows).filter(({ kind }) => kind === "program");
 const goToIncident = (number) => seek(data.incidents[number].t);
 const chart = new Chart(byId("chart"), seek, goToIncident);
@@ -24,9 +24,11 @@ function seek(to) {
   isPlaying = false;
 }
 
-function stepAt({ name, spans }) {
-  const span = spans.find(([start, end]) => start <= t && t < end);
-  return { name, step: span?.[2] ?? null, note: span ? `${span[0].toFixed(2)} to ${seconds(span[1])}` : "ended" };
+function stepAt({ name, spans, pauses }) {
+  const isNow = ([start, end]) => start <= t && t < end;
+  const span = spans.find(isNow) ?? (runningAtTheEnd.includes(name) && spans.at(-1));
+  if (!span) return { name, step: null, note: "ended" };
+  return { name, step: span[2], note: pauses.find(isNow)?.[2] ?? `${span[0].toFixed(2)} to ${seconds(span[1])}` };
 }
 
 /** Returns whether viser's player is there to be set. */

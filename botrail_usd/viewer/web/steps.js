@@ -25,8 +25,9 @@ export function showSteps(root, programs, onChoose = () => {}) {
   }
 }
 
-export function waitNote({ step, isHalted, waits }) {
+export function waitNote({ step, isHalted, hasFailed, waits }) {
   if (step === null) return "ended";
+  if (hasFailed) return "failed as it began";
   if (isHalted) return "halted";
   return waits.length ? `waits for ${waits.join(", ")}` : "";
 }

@@ -87,6 +87,7 @@ const views = [
   [["controls", "cell"], ({ controls, cell }) => showControls(controls, cell)],
   [["controls"], ({ controls }) => showBanner("error", controls.error)],
   [["camera", "cell"], ({ camera, cell }) => showCamera(camera, cell)],
+  [["fault"], ({ fault }) => showBanner("fault", fault)],
   [["picture"], ({ picture }) => (byId("picture").src = picture)],
   [["tool"], ({ tool }) => showTool(tool)],
   [["clock", "chart", "controls"], showClock],

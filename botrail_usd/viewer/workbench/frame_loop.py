@@ -29,6 +29,7 @@ class FrameLoop:
         self.session = Session(server, workspace, CameraPanel(channel), physics, max_duration)
         self._publisher = Publisher(channel, self.session)
         self._files_due = 0.0
+        self._fault: str | None = None
 
     def step(self, seconds: float) -> None:
         """One frame, `seconds` after the last."""
@@ -37,6 +38,7 @@ class FrameLoop:
             with self._reporting():
                 if said := carry_out(session, command):
                     self._tell(said, is_error=False)
+                session.catch_up()
         for answer in (session.viewport.answer_mouse, session.follow_gizmo, session.camera.deliver_video):
             with self._reporting():
                 answer()
@@ -44,9 +46,22 @@ class FrameLoop:
             self._files_due = time.monotonic() + _SECONDS_BETWEEN_LOOKS_AT_FILES
             with self._reporting():
                 session.workspace.follow_files()
-        moment = session.advance(seconds)
-        self._publisher.publish(moment)
-        session.camera.show(session.shown, moment)
+        self._publisher.publish_edits()
+        try:
+            session.catch_up()
+            moment = session.advance(seconds)
+            self._publisher.publish(moment)
+            session.camera.show(session.shown, moment)
+        except Exception as error:
+            # The edits can still be undone and saved.
+            if self._fault is None:
+                logging.getLogger("botrail_usd").exception("The studio could not show the cell")
+            self._fault = (
+                f"What is shown may be out of date, after an unexpected {type(error).__name__}; see the terminal."
+            )
+        else:
+            self._fault = None
+        self._channel.publish("fault", self._fault)
 
     def close(self) -> None:
         self.session.close()
@@ -61,7 +76,6 @@ class FrameLoop:
         except Exception as error:
             logging.getLogger("botrail_usd").exception("The studio could not carry out a command")
             self._tell(f"That failed with an unexpected {type(error).__name__}; the terminal has more.", is_error=True)
-        self.session.catch_up()
 
     def _tell(self, text: str, *, is_error: bool) -> None:
         self._channel.announce("notice", {"text": text, "isError": is_error})

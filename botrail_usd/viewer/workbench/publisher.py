@@ -35,15 +35,17 @@ class Publisher:
         )
         publish = self._channel.publish
         publish("logic", logic_data(shown.cell, player.logic(), moment.high, player.recording.dt))
-        publish("edits", self._edits())
         publish("controls", self._controls())
         publish("tool", self._tool())
         publish("clock", {"t": moment.t, "place": place_now(shown, selected[0], moment) if selected else ""})
 
+    def publish_edits(self) -> None:
+        self._channel.publish("edits", self._edits())
+
     def _when_changed(self, topic: str, sources: tuple[object, ...], make: Callable[[], object]) -> None:
         if self._made_from.get(topic) != sources:
-            self._made_from[topic] = sources
             self._channel.publish(topic, make())
+            self._made_from[topic] = sources
 
     def _cell(self) -> dict[str, Any]:
         shown = self._session.shown

@@ -15,7 +15,7 @@ from botrail_usd.viewer.playback.moment import Moment
 from botrail_usd.viewer.playback.player import Player, RunChoice
 from botrail_usd.viewer.playback.tool_drag import ToolDrag
 from botrail_usd.viewer.view3d.gizmo import Gizmo
-from botrail_usd.viewer.view3d.highlight import things_named
+from botrail_usd.viewer.view3d.highlight import things_in, things_named
 from botrail_usd.viewer.view3d.viewport import Viewport
 from botrail_usd.viewer.workbench.camera_panel import CameraPanel
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # A new bake gets this long before it is shown, so that a short one never flickers.
 _HEAD_START_SECONDS = 0.3
+_LIVE_ENDED = "The cell changed, so it was baked again. That ended the live world, and freed any forced signal."
 
 
 @dataclass
@@ -164,6 +165,8 @@ class Session:
         self.io_rows = io_rows(self.shown.cell)
         if not set(self.choices.programs or ()) <= self.shown.cell.programs.keys():
             self.choices.programs = None
+        if self.player.is_live and _LIVE_ENDED not in self.workspace.notes:
+            self.workspace.notes.append(_LIVE_ENDED)
         self.bake_again(self.player.wanted_t, playing=self.player.is_playing)
         self.viewport.replace(self.shown, self.moment())
 
@@ -208,7 +211,7 @@ class Session:
         incidents = self.player.recording.incidents
         if self.incident is None or self.incident >= len(incidents):
             return []
-        return things_named(self.shown, [incidents[self.incident].a, incidents[self.incident].b])
+        return things_in(self.shown, incidents[self.incident])
 
     def _place_gizmo(self) -> None:
         """In the live world a drag pulls, so there is none."""
