@@ -10,6 +10,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
 from botrail_usd.viewer.content.workspace import Workspace
 from botrail_usd.viewer.network.channel import Channel
+from botrail_usd.viewer.playback.player import Player
 from botrail_usd.viewer.workbench.camera_panel import CameraPanel
 from botrail_usd.viewer.workbench.commands import carry_out
 from botrail_usd.viewer.workbench.publisher import Publisher
@@ -30,6 +31,7 @@ class FrameLoop:
         self._publisher = Publisher(channel, self.session)
         self._files_due = 0.0
         self._fault: str | None = None
+        self._faulty_player: Player | None = None
 
     def step(self, seconds: float) -> None:
         """One frame, `seconds` after the last."""
@@ -53,13 +55,14 @@ class FrameLoop:
             self._publisher.publish(moment)
             session.camera.show(session.shown, moment)
         except Exception as error:
-            # The edits can still be undone and saved.
+            # The edits can still be undone and saved. The message stays until the next bake.
             if self._fault is None:
                 logging.getLogger("botrail_usd").exception("The studio could not show the cell")
             self._fault = (
                 f"What is shown may be out of date, after an unexpected {type(error).__name__}; see the terminal."
             )
-        else:
+            self._faulty_player = session.player
+        if session.player is not self._faulty_player:
             self._fault = None
         self._channel.publish("fault", self._fault)
 
