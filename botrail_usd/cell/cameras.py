@@ -43,10 +43,15 @@ class Camera:
     far: float
 
 
-def frustum(fov: float, resolution: tuple[int, int], near: float, far: float) -> Hull:
+def view_corners(fov: float, resolution: tuple[int, int]) -> Floats:
+    """(4, 3): the picture's corners at a depth of one: top right, top left, bottom right and bottom left."""
     x = math.tan(fov / 2)
     y = x * resolution[1] / resolution[0]
-    corners = np.array([(x, y, -1), (-x, y, -1), (x, -y, -1), (-x, -y, -1)])
+    return np.array([(x, y, -1), (-x, y, -1), (x, -y, -1), (-x, -y, -1)])
+
+
+def frustum(fov: float, resolution: tuple[int, int], near: float, far: float) -> Hull:
+    corners = view_corners(fov, resolution)
     return convex_hull(np.vstack((corners * near, corners * far)))
 
 

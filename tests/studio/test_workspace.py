@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 from layered_cells import contents, layer_file
+from pxr import UsdGeom
 from studio_cells import STAGES, belt_cell, copied_stage, saved
 
 import botrail_usd as bt
@@ -190,6 +191,47 @@ def test_a_group_with_no_transform_takes_every_member_along(tmp_path, member):
     before = poses(workspace)
     edits.type_pose(workspace, thing(workspace, "group"), "y", "0.1")
     assert_same_poses(poses(workspace), {path: compose(make_pose((0, 0.1, 0)), pose) for path, pose in before.items()})
+
+
+def test_a_group_with_no_transform_takes_a_frame_and_a_joint_s_anchor_along(tmp_path):
+    door = f'def Xform "door" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {{\n{cube("leaf", 6)}\n}}'
+    hinge = 'def PhysicsRevoluteJoint "hinge" {\nrel physics:body1 = </World/group/door>\n}'
+    members = "\n".join([cube("a", 4), door, hinge, 'def Xform "mark" {}'])
+    scene = bt.Scene.open(layer_file(tmp_path / "cell.usda", f'def Xform "group" {{\n{members}\n}}'))
+    x, y, z = scene.obstacle_pose("group")[0]
+    scene.set_obstacle_pose("group", (x, y + 0.1, z))
+    for name in ("door", "mark"):
+        prim = UsdGeom.Xformable(scene.stage.GetPrimAtPath(f"/World/group/{name}"))
+        assert tuple(prim.ComputeLocalToWorldTransform(0).ExtractTranslation()) == pytest.approx((0, 0.1, 0))
+
+
+def test_a_group_that_states_a_centre_of_mass_keeps_its_frame(tmp_path):
+    body = 'def Xform "body" (prepend apiSchemas = ["PhysicsMassAPI"]) {\npoint3f physics:centerOfMass = (4, 0, 0)'
+    scene = bt.Scene.open(layer_file(tmp_path / "cell.usda", f"{body}\n{cube('a', 4)}\n}}"))
+    workspace = opened(scene)
+    with pytest.raises(bt.BotrailError, match="edit it in the file"):
+        edits.type_pose(workspace, thing(workspace, "body"), "y", "0.1")
+    scene.set_obstacle_pose("body", (4, 0.1, 0))
+    assert scene.obstacle_pose("body/a")[0] == pytest.approx((4, 0.1, 0))
+    assert tuple(scene.prim("body").GetAttribute("xformOp:translate").Get()) == pytest.approx((0, 0.1, 0))
+
+
+def test_edits_from_python_in_a_muted_layer_and_the_session_layer_are_saved(tmp_path):
+    base = saved(belt_cell(), tmp_path)
+    extra = layer_file(tmp_path / "extra.usda")
+    scene = bt.Scene.open(layer_file(tmp_path / "root.usda", metadata=f"subLayers = [@./extra.usda@, @./{base.name}@]"))
+    with scene.edit(layer="extra"):
+        scene.add_box("bench", (1, 1, 1), (5, 5, 0.5))
+    with scene.edit(layer="session"):
+        scene.set_obstacle_pose("post", (3, 0, 0.3))
+    scene.stage.MuteLayer(str(extra))
+    workspace = opened(scene)
+    with pytest.raises(bt.BotrailError, match="save first"):
+        edits.type_pose(workspace, thing(workspace, "post"), "y", "1")
+    workspace.save()
+    assert "bench" in extra.read_text()
+    edits.type_pose(workspace, thing(workspace, "post"), "y", "1")
+    assert thing(workspace, "post").pose[:3] == pytest.approx((3, 1, 0.3))
 
 
 def test_a_move_that_would_drop_a_member_s_animation_is_refused(tmp_path):

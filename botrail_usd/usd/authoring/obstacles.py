@@ -65,7 +65,7 @@ def add_mesh(editor: Editor, name: str, file: PathLike, pose: Pose, scale: Float
 def add_frame(editor: Editor, name: str, pose: Pose) -> None:
     path = editor.name_index.obstacle_path(name)
     if _is_plain_group(editor, path):
-        _stand_group_at(editor, path, pose)
+        _stand_group_at(editor, path, pose, _frames_in_use(editor))
         return
     if editor.type_of(path) is not None:
         raise BotrailError(f"the name {name!r} is taken by {path}; choose another, or remove that first")
@@ -86,8 +86,8 @@ def make_way(editor: Editor, name: str, path: Sdf.Path) -> None:
 
 def set_pose(editor: Editor, path: Sdf.Path, now: Pose, wanted: Pose) -> None:
     """A group with no transform of its own gets one at `now`, so that it reports the pose that it was given."""
-    if _is_plain_group(editor, path) and path not in _frames_in_use(editor):
-        _stand_group_at(editor, path, now)
+    if _is_plain_group(editor, path) and path not in (in_use := _frames_in_use(editor)):
+        _stand_group_at(editor, path, now, in_use)
     move(editor, path, now, wanted)
 
 
@@ -144,7 +144,7 @@ def _define_solid(editor: Editor, name: str, type_name: str, pose: Pose, scale: 
     # Refuses a size that a transform cannot hold, before anything is written.
     Placement(Gf.Matrix4d().SetScale(Gf.Vec3d(*scale)), path)
     if _is_plain_group(editor, path):
-        _stand_group_at(editor, path, pose)
+        _stand_group_at(editor, path, pose, _frames_in_use(editor))
         path = path.AppendChild(GEOMETRY_CHILD)
     else:
         make_way(editor, name, path)
@@ -161,10 +161,9 @@ def _is_plain_group(editor: Editor, path: Sdf.Path) -> bool:
     return path != editor.name_index.root and not schema.authored(editor.prim(path), "xformOpOrder")
 
 
-def _stand_group_at(editor: Editor, path: Sdf.Path, pose: Pose) -> None:
+def _stand_group_at(editor: Editor, path: Sdf.Path, pose: Pose, in_use: set[Sdf.Path]) -> None:
     """Gives a group a transform of its own, leaving its members where they are."""
-    children = _placeable_children(editor, path, _frames_in_use(editor))
-    members = {member: editor.stage_matrix(member) for member in children}
+    members = {member: editor.stage_matrix(member) for member in _placeable_children(editor, path, in_use)}
     editor.place(path, pose)
     editor.document.recompose()
     for member, matrix in members.items():

@@ -50,7 +50,7 @@ class WorkingCopy:
 
     def edit(self, label: str, file: str, write: Callable[[], object], check: Callable[[], object]) -> None:
         """Has `write` edit the layer. An edit that is hidden, or after which `check` raises, is taken back."""
-        layer = self._layer(file)
+        layer = self.editable_layer(file)
         self.document.stage.SetEditTarget(layer)
         self._hidden.clear()
         try:
@@ -151,7 +151,7 @@ class WorkingCopy:
         for file, layer in self._layers.items():
             self.document.files.set_edited(layer, file in edited or self._files.is_edited_in_memory(layer))
 
-    def _layer(self, file: str) -> Sdf.Layer:
+    def editable_layer(self, file: str) -> Sdf.Layer:
         if file not in self._layers:
             raise BotrailError(f"{file}: is no layer of the stage that takes edits; choose another")
         return self._layers[file]

@@ -48,8 +48,7 @@ class Workspace:
         self.copy.edit(label, self.layer, partial(write, _scene_of(self.document)), read)
 
     def choose_layer(self, file: str) -> None:
-        if file not in self.copy.layer_names:
-            raise BotrailError(f"{file}: is no layer of the stage that takes edits; choose another")
+        self.copy.editable_layer(file)
         self.layer = file
 
     def undo(self) -> None:

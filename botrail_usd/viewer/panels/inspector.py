@@ -56,7 +56,11 @@ def place_now(shown: ShownCell, thing: Thing, moment: Moment) -> str:
         return ""
     if thing.frame in moment.hidden:
         return "Out of play"
-    x, y, z = compose(moment.pose(thing.frame), shown.in_frame(thing.frame, thing.pose))[:3].round(3) + 0.0
+    return position_text(compose(moment.pose(thing.frame), shown.in_frame(thing.frame, thing.pose)))
+
+
+def position_text(pose: Pose) -> str:
+    x, y, z = pose[:3].round(3) + 0.0
     return f"{x:.3f}, {y:.3f}, {z:.3f} m"
 
 

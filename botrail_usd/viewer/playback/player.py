@@ -55,7 +55,6 @@ class Player:
         self._owed = 0.0
         self._grip: tuple[str, Floats] | None = None
         self._recorded_at = time.monotonic()
-        self._is_recorded = True
         self._rollout = self._open(shown)
         self._world = LiveRollout(self._rollout, shown.source)
         self._log = RunLog(self._rollout, ports)
@@ -132,20 +131,20 @@ class Player:
             self._record()
 
     def force(self, name: str, value: bool | None) -> None:
-        if not (self.is_live and self.runs_on):
+        if not self._takes_input:
             raise BotrailError("a signal can be forced only in the live world; choose Go live first")
         self._world.force_signal(name, value)
         self._log.note_now()
 
     def pullable(self) -> set[int]:
         """The bodies that the mouse can take just now."""
-        if not (self.is_live and self.runs_on) or (physics := self._rollout.plant.physics) is None:
+        if not self._takes_input or (physics := self._rollout.plant.physics) is None:
             return set()
         return {body for body in range(len(self.recording.fold.body_names)) if physics.can_pull(as_body(body))}
 
     def pull(self, body: int, grabbed: Vector, target: Vector) -> None:
         """Both points are in the world. The first call fixes the point on the body."""
-        if not (self.is_live and self.runs_on):
+        if not self._takes_input:
             return
         name = self.recording.fold.body_names[body]
         if self._grip is None or self._grip[0] != name:
@@ -161,6 +160,14 @@ class Player:
 
     def close(self) -> None:
         self._world.close()
+
+    @property
+    def _takes_input(self) -> bool:
+        return self.is_live and self.runs_on
+
+    @property
+    def _is_recorded(self) -> bool:
+        return self.is_baking or self.choice.live_from is not None
 
     def _open(self, shown: ShownCell) -> Rollout:
         """A cell whose programs or engine cannot start is shown standing."""
@@ -197,7 +204,6 @@ class Player:
         if self.choice.live_from is None:
             # The live world keeps no history, so it can run for as long as it is watched.
             rollout.recorded_ticks = rollout.clock.tick
-            self._is_recorded = False
         else:
             self._t = self.recording.duration
             self.is_live = True
@@ -205,12 +211,12 @@ class Player:
     def _stop(self, error: BotrailError) -> None:
         self.close()
         self.error = error
-        self.is_baking = False
         self._grip = None
         self._log.note_now()
         if self._is_recorded:
             self.bake_error = error
             self._record()
+        self.is_baking = False
 
     def _record(self) -> None:
         if self._is_recorded:

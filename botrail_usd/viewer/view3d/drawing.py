@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from botrail_usd.cell.cameras import Camera
+from botrail_usd.cell.cameras import Camera, view_corners
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, transform_points
 from botrail_usd.rendering.shading import to_srgb
@@ -202,8 +202,7 @@ def _srgb(linear: tuple[float, float, float]) -> Color:
 def _frustum_edges(camera: Camera) -> Floats:
     """(edges, 2, 3), out to a depth of one."""
     assert camera.fov is not None
-    x = math.tan(camera.fov / 2)
-    y = x * camera.resolution[1] / camera.resolution[0]
-    corners = np.array([(x, y, -1.0), (-x, y, -1.0), (-x, -y, -1.0), (x, -y, -1.0)])
+    # In turn around the picture.
+    corners = view_corners(camera.fov, camera.resolution)[[0, 1, 3, 2]]
     rays = np.stack((np.zeros((4, 3)), corners), axis=1)
     return np.vstack((rays, np.stack((corners, np.roll(corners, 1, axis=0)), axis=1)))

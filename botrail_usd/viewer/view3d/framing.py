@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from botrail_usd.geometry.transforms import Floats, transform_points
+from botrail_usd.motion.reach import box_corners
 from botrail_usd.recording.recording import Recording
 from botrail_usd.usd.baked.render_meshes import RenderMesh
 from botrail_usd.viewer.content.shown_cell import ShownCell
@@ -105,7 +105,7 @@ def world_corners(meshes: Iterable[RenderMesh], moment: Moment) -> Floats:
 
 def _corners(meshes: list[RenderMesh]) -> Floats:
     vertices = np.vstack([mesh.vertices for mesh in meshes])
-    return np.array(list(product(*zip(vertices.min(axis=0), vertices.max(axis=0), strict=True))))
+    return box_corners(vertices.min(axis=0), vertices.max(axis=0))
 
 
 def _is_floor(corners: Floats) -> bool:

@@ -125,6 +125,7 @@ function answerKey(event) {
   event.preventDefault();
 }
 
+document.title += " · botrail studio";
 connectControls(send, state);
 connectEditing(send);
 connectTool(send);

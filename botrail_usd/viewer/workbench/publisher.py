@@ -7,7 +7,7 @@ from typing import Any
 from botrail_usd.api.timeline import Timeline
 from botrail_usd.viewer.network.channel import Channel
 from botrail_usd.viewer.panels.bake import bake_summary, chart_data, open_summary
-from botrail_usd.viewer.panels.inspector import inspector_data, place_now, tree_data
+from botrail_usd.viewer.panels.inspector import inspector_data, place_now, position_text, tree_data
 from botrail_usd.viewer.panels.logic import diagrams, logic_data
 from botrail_usd.viewer.playback.moment import Moment
 from botrail_usd.viewer.workbench.session import Session
@@ -103,10 +103,9 @@ class Publisher:
         if drag is None:
             return None
         motions = self._session.shown.cell.motions
-        x, y, z = drag.tool[:3].round(3) + 0.0
         return {
             "robot": drag.robot.name,
-            "place": f"{x:.3f}, {y:.3f}, {z:.3f} m",
+            "place": position_text(drag.tool),
             "miss": drag.miss,
             "collisions": drag.collisions,
             "motions": [name for name, motion in motions.items() if motion.robot == drag.robot.name],
