@@ -4,8 +4,9 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 ISAACLAB ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/isaaclab-3.0.0
 USDVIEW ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/usdview-25.11
+OPCUA_CLIENT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/node-opcua-2.143.0
 
-.PHONY: demo test test-isaaclab test-viewers lint wheel-check schemas docs pictures clean
+.PHONY: demo test test-isaaclab test-plc test-viewers lint wheel-check schemas docs pictures clean
 
 ## Set up, and bake the pick cell kinematically and on PyBullet.
 demo: $(VENV)/.base
@@ -24,6 +25,11 @@ test-isaaclab: $(VENV)/.dev
 test-viewers: $(VENV)/.dev
 	bash .ci/install-viewers "$(USDVIEW)"
 	USDVIEW_PROGRAM="$(abspath $(USDVIEW))/bin/usdview" $(BIN)/python -m pytest -q tests/viewers
+
+## Install libmodbus and node-opcua, and have each of them run a served cell. Needs Debian's packages and npm.
+test-plc: $(VENV)/.dev
+	bash .ci/install-plc-clients "$(OPCUA_CLIENT)"
+	NODE_PATH="$(abspath $(OPCUA_CLIENT))/node_modules" $(BIN)/python -m pytest -q -n 2 tests/plc/real
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

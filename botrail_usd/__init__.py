@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from botrail_usd.cell import seq
     from botrail_usd.cell.task import Task
     from botrail_usd.folding.options import Physics
+    from botrail_usd.server.served import serve
     from botrail_usd.studies.sweep import sweep
     from botrail_usd.viewer.studio import studio
 
@@ -46,6 +47,7 @@ __all__ = [
     "capture",
     "gym",
     "seq",
+    "serve",
     "studio",
     "sweep",
 ]
@@ -59,6 +61,7 @@ _HOMES = {
     "Scene": "api.scene.scene",
     "Task": "cell.task",
     "Timeline": "api.timeline",
+    "serve": "server.served",
     "studio": "viewer.studio",
     "sweep": "studies.sweep",
 }

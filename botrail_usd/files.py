@@ -2,6 +2,7 @@
 
 import os
 import re
+from json import detect_encoding
 from pathlib import Path
 
 from botrail_usd.errors import BotrailError
@@ -46,3 +47,14 @@ def existing_file(path: PathLike) -> Path:
     except OSError as error:
         raise BotrailError(f"{file}: cannot be read ({error.strerror or error})") from None
     return file
+
+
+def decoded(content: bytes) -> str:
+    """The text of a file, without the NUL and Ctrl-Z characters that some tools pad its end with."""
+    from bs4.dammit import EncodingDetector, UnicodeDammit
+
+    # The order is fixed because a statistical guess misreads short names, and depends on what is installed. Unicode
+    # comes before the declaration because editors change the encoding and leave the declaration.
+    order = [detect_encoding(content), EncodingDetector.find_declared_encoding(content) or "utf-8", "cp1252", "latin-1"]
+    text = UnicodeDammit(content, user_encodings=order, exclude_encodings=["utf-16"]).unicode_markup
+    return (text or "").rstrip("\0\x1a")

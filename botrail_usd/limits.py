@@ -20,5 +20,7 @@ MAX_EXPRESSION_DEPTH = 100
 MAX_PLACES = 100_000
 # In one bake: eleven days at the default scan period.
 MAX_TICKS = 100_000_000
+# Of one trace or table of tags.
+MAX_TABLE_BYTES = 200_000_000
 # In one sweep.
 MAX_POINTS = 1_000_000

@@ -10,8 +10,9 @@ from botrail_usd.engines.registry import installed_engines
 # CI names both engines, so that a missing one fails there instead of going untested.
 ENGINES = os.environ["CELL_ENGINES"].split(",") if os.environ.get("CELL_ENGINES") else installed_engines()
 
-# These need usdview and a browser; `make test-viewers` installs them and names the folder.
-collect_ignore = ["viewers"]
+# Those in viewers need usdview and a browser; `make test-viewers` installs them and names the folder.
+# Those in plc/real need clients from Debian and npm; `make test-plc` does the same for them.
+collect_ignore = ["viewers", "plc/real"]
 
 
 def pytest_configure(config):

@@ -33,6 +33,7 @@ def test_the_public_names():
         "capture",
         "gym",
         "seq",
+        "serve",
         "studio",
         "sweep",
     ]

@@ -25,12 +25,21 @@ def bake_outcome(name: str, timeline: Timeline | None, error: BotrailError | Non
     return outcome_of(name, f"cycle time {timeline.cycle_time:.2f} s, {counted(timeline.incidents)}", failures)
 
 
-def _late_programs(timeline: Timeline) -> Iterator[str]:
+def served_outcome(timeline: Timeline, error: BotrailError | None) -> VerdictRow:
+    """The verdict on a run that was stopped from outside."""
+    if error:
+        return bake_outcome("served", timeline, error)
+    failures = [f"{incident.kind}: {incident.message}" for incident in timeline.incidents]
+    failures += _late_programs(timeline, "when the cell was stopped")
+    return outcome_of("served", f"run for {timeline.duration:.2f} s, {counted(timeline.incidents)}", failures)
+
+
+def _late_programs(timeline: Timeline, end: str = "the max_duration") -> Iterator[str]:
     """A program that should end has to, also beside one that loops for ever."""
     for name in bake_of(timeline).recording.production.unfinished:
         step = bake_of(timeline).recording.spans_by_program[name][-1:]
         where = f", and has been in step {step[0].name!r} since t = {step[0].start:.6g} s" if step else ""
-        yield f"{name!r} has not ended by {timeline.duration:g} s, the max_duration{where}"
+        yield f"{name!r} has not ended by {timeline.duration:g} s, {end}{where}"
 
 
 def cycle_time_lines(timeline: Timeline) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from botrail_usd.api.live_edits import LiveEdits
+from botrail_usd.api.live_ports import LivePorts
 from botrail_usd.api.plugins.host import Listener, PluginHost
 from botrail_usd.api.plugins.message import Message
 from botrail_usd.api.poses import PosePair, as_pair
@@ -25,6 +26,7 @@ from botrail_usd.rendering.live_cameras import CameraImage, LiveCameras
 from botrail_usd.sequencer.live_terms import LiveTerms
 from botrail_usd.sequencer.measure.observables import Observables, ObservablesHook
 from botrail_usd.sequencer.measure.recording import incidents_so_far
+from botrail_usd.sequencer.ports.port_controller import PortController
 from botrail_usd.sequencer.robots.jumps import set_joint_state
 from botrail_usd.sequencer.robots.run import RobotRun
 from botrail_usd.sequencer.rollout import Rollout
@@ -34,7 +36,7 @@ from botrail_usd.sequencer.world.snapshot import Snapshot
 from botrail_usd.usd.stage.stage_copy import StageCopy
 
 
-class LiveRollout(LiveEdits):
+class LiveRollout(LiveEdits, LivePorts):
     """A running cell, which the caller ticks, reads, commands and edits. Get one from `scene.open_rollout`.
 
     Nothing here touches the stage. Each array that it gives is new, and its rows follow `body_names`. As a context
@@ -367,6 +369,10 @@ class LiveParts(NamedTuple):
 
 def parts_of(live: LiveRollout) -> LiveParts:
     return LiveParts(live._rollout, live._source, live._editor, live._plugin_host)  # noqa: SLF001
+
+
+def ports_of(live: LiveRollout) -> PortController:
+    return live._ports  # noqa: SLF001
 
 
 def run_quietly(live: LiveRollout, *, to_cap: bool = False) -> Timeline:

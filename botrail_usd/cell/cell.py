@@ -13,11 +13,12 @@ from botrail_usd.cell.dynamics import EARTH_GRAVITY, Triple
 from botrail_usd.cell.faults import Fault
 from botrail_usd.cell.joints import CollisionFilter, PropJoint
 from botrail_usd.cell.mounts import Mount
-from botrail_usd.cell.ports import Port, PortType, robot_ports
+from botrail_usd.cell.ports import SIGNAL, Port, PortType, numbered_robot_ports, robot_ports
 from botrail_usd.cell.programs import Anchor, MotionPlan, Program, Step
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.cell.sensors import InternalSignal, Sensor, Variable
 from botrail_usd.cell.tree import Tree
+from botrail_usd.cell.wiring.pins import AddressPin, JobPins
 from botrail_usd.errors import BotrailError, look_up
 
 D = TypeVar("D", bound=Device)
@@ -46,6 +47,8 @@ class Cell:
         variables: The variables.
         patterns: The patterns of places.
         faults: The faults of the scenario that is selected.
+        address_pins: The addresses that are fixed.
+        job_pins: What the robots' prims say about their jobs, by the robot's name.
     """
 
     tree: Tree
@@ -65,6 +68,8 @@ class Cell:
     variables: Mapping[str, Variable] = field(default_factory=dict)
     patterns: Mapping[str, Anchor] = field(default_factory=dict)
     faults: Mapping[str, Fault] = field(default_factory=dict)
+    address_pins: tuple[AddressPin, ...] = ()
+    job_pins: Mapping[str, JobPins] = field(default_factory=dict)
 
     def devices_of(self, kind: type[D]) -> list[D]:
         return [device for device in self.devices.values() if isinstance(device, kind)]
@@ -90,6 +95,10 @@ class Cell:
             raise self.no_robot_named()
         return next(iter(self.robots.values()))
 
+    def is_numbered(self, robot: str) -> bool:
+        """Whether the robot's motions are chosen by number, in place of one output each."""
+        return robot in self.job_pins and self.job_pins[robot].by_number
+
     def no_robot_named(self) -> BotrailError:
         known = ", ".join(map(repr, self.robots))
         return BotrailError(f"say which robot is meant with robot=: {known}" if known else "the cell has no robot")
@@ -114,7 +123,7 @@ class Cell:
         written = {term.name for term in self.every_term() if isinstance(term, terms.SetSignal)}
         read = self.names_read
         types: dict[tuple[bool, bool], PortType] = {(True, False): "DI", (False, True): "DO"}
-        return [Port(name, types.get((name in read, name in written), "M"), "", "signal") for name in self.signals]
+        return [Port(name, types.get((name in read, name in written), "M"), "", SIGNAL) for name in self.signals]
 
     @cached_property
     def ports(self) -> list[Port]:
@@ -125,7 +134,7 @@ class Cell:
             ports += device.ports()
         for robot in self.robots:
             motions = [name for name, motion in self.motions.items() if motion.robot == robot]
-            ports += robot_ports(robot, motions)
+            ports += numbered_robot_ports(robot) if self.is_numbered(robot) else robot_ports(robot, motions)
         return ports
 
 

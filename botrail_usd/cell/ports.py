@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple, assert_never
 
 from botrail_usd.cell import terms
 
-# A digital input, a digital output, an analogue output, or a flag inside the controller.
-PortType = Literal["DI", "DO", "AO", "M"]
+# A digital input or output, an analogue output or input, or a flag inside the controller.
+PortType = Literal["DI", "DO", "AO", "AI", "M"]
 Direction = Literal["input", "output", "internal"]
-DIRECTIONS: dict[PortType, Direction] = {"DI": "input", "DO": "output", "AO": "output", "M": "internal"}
+DIRECTIONS: dict[PortType, Direction] = {"DI": "input", "DO": "output", "AO": "output", "AI": "input", "M": "internal"}
 
 
 class Port(NamedTuple):
@@ -16,14 +16,28 @@ class Port(NamedTuple):
     Attributes:
         name: Its name in the I/O list, such as `belt.run` or `door/open`.
         type: Its type, which also gives its direction.
-        equipment: The sensor, camera, device or robot that has it. It is empty for a signal.
+        equipment: The sensor, camera, device or robot that has it. It is empty for a signal, and for the ports
+            of the connection to a PLC.
         description: What it means, in a few words.
+        is_whole: Whether an analogue port holds a whole number.
     """
 
     name: str
     type: PortType
     equipment: str
     description: str
+    is_whole: bool = False
+
+    @property
+    def is_signal(self) -> bool:
+        return not self.equipment and self.description == SIGNAL
+
+
+SIGNAL = "signal"
+SYNC = Port("plc.sync", "DO", "", "a bit for the cell to echo")
+SYNCED = Port("plc.synced", "DI", "", "plc.sync, once the outputs that came with it have been acted on")
+REFUSED = Port("plc.refused", "DI", "", "some equipment has refused its latest command")
+TIME = Port("plc.time", "AI", "", "the cell's time, in ms", is_whole=True)
 
 
 def robot_done_port(robot: str) -> Port:
@@ -46,7 +60,27 @@ def robot_port(robot: str, action: terms.RobotAction) -> Port:
 
 
 def index_port(robot: str) -> Port:
-    return Port(f"{robot}.index", "AO", robot, "the place of the pattern to go to")
+    return Port(f"{robot}.index", "AO", robot, "the place of the pattern to go to", is_whole=True)
+
+
+def robot_busy_port(robot: str) -> Port:
+    return Port(f"{robot}.busy", "DI", robot, "it has a move")
+
+
+def job_port(robot: str) -> Port:
+    return Port(f"{robot}.job", "AO", robot, "the number of the job to start", is_whole=True)
+
+
+def job_start_port(robot: str) -> Port:
+    return Port(f"{robot}.start", "DO", robot, "start that job")
+
+
+def argument_port(robot: str, place: int) -> Port:
+    return Port(f"{robot}.argument.{place + 1}", "AO", robot, f"the value of expression {place + 1} of a job")
+
+
+def axis_start_port(axis: str) -> Port:
+    return Port(f"{axis}.start", "DO", axis, "go to the position in move_to, also if that has not changed")
 
 
 def pace_port(equipment: str, action: terms.PaceAction) -> Port:
@@ -60,6 +94,11 @@ def pace_port(equipment: str, action: terms.PaceAction) -> Port:
             return Port(f"{equipment}.abandon", "DO", equipment, "brake, and end the move")
         case _:
             assert_never(action)
+
+
+def numbered_robot_ports(robot: str) -> list[Port]:
+    """The ports of a robot whose motions are chosen by number."""
+    return [robot_done_port(robot), robot_busy_port(robot), job_port(robot), job_start_port(robot)]
 
 
 def robot_ports(robot: str, motions: list[str]) -> list[Port]:

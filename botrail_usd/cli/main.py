@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from botrail_usd.cli import commissioning
 from botrail_usd.cli.options import (
     AngleTolerance,
     EngineOption,
@@ -221,24 +222,6 @@ def studio(
 
 
 @app.command()
-def serve(
-    stage: StageArgument,
-    program: Programs = None,
-    engine: EngineOption = None,
-    world: WorldOption = False,
-    plugins: Plugins = None,
-    stepped: Annotated[bool, typer.Option("--stepped", help="Tick when a client says so, not in real time.")] = False,
-    port: Annotated[int, typer.Option(help="The TCP port on 127.0.0.1; 0 picks a free one.")] = 0,
-    max_duration: Annotated[float | None, typer.Option(help="The programs' cap in seconds. Default: none.")] = None,
-    urls: UrlMapOption = None,
-) -> None:
-    """Run the cell for an outside controller, over JSON lines. The default plugins are manual_move and signals."""
-    from botrail_usd.cli.serve import run_serve
-
-    run_serve(stage, urls, program, engine, world, listed(plugins), stepped, port, max_duration)
-
-
-@app.command()
 def compare(
     stage: StageArgument,
     program: Programs = None,
@@ -408,6 +391,10 @@ def sweep(
     }
     if not run_sweep(stage, urls, settings, engine, world, settle, out, plot, json, **what, **how, **runs):
         raise typer.Exit(1)
+
+
+for command in (commissioning.serve, commissioning.io_list, commissioning.plcopen, commissioning.trace):
+    app.command()(command)
 
 
 def main() -> None:

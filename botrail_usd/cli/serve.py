@@ -1,46 +1,52 @@
 """`botrail-usd serve`."""
 
-import signal
 from pathlib import Path
+from typing import Any
 
+from botrail_usd.cli.bake import chosen_physics
 from botrail_usd.cli.scenes import open_scene
-from botrail_usd.engines.registry import choose_engine
-from botrail_usd.folding.options import Physics
-from botrail_usd.server.server import Server
-
-_DEFAULT_PLUGINS = ["manual_move", "signals"]
-_NO_CAP = 1e30
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+from botrail_usd.cli.tables import print_verdict, say
+from botrail_usd.drafts import drafted_folder
+from botrail_usd.errors import BotrailError
+from botrail_usd.server.served import ServedCell, serve
+from botrail_usd.usd.stage.dependencies import SourceFiles
 
 
 def run_serve(
     stage: Path,
     urls: list[str] | None,
     programs: list[str] | None,
+    no_programs: bool,
     engine: str | None,
     world: bool,
-    plugins: list[str],
-    stepped: bool,
-    port: int,
-    max_duration: float | None,
-) -> None:
-    physics = Physics(choose_engine(engine or "auto"), world=world) if engine or world else None
+    record: Path | None,
+    **options: Any,
+) -> bool:
+    """`options` are arguments of `bt.serve`. Returns whether the verdict, if there is one, is ok."""
+    if programs and no_programs:
+        raise BotrailError("give either --program or --no-programs, not both")
+    physics = chosen_physics(engine, world, 0.0)
     scene = open_scene(stage, urls)
-    live = scene.open_rollout(
-        programs or scene.sequence_names,
-        max_duration=_NO_CAP if max_duration is None else max_duration,
-        physics=physics,
-        plugins=plugins or _DEFAULT_PLUGINS,
-    )
-    with live:
-        server = Server(live, port, stepped=stepped)
-        # A handler lets the tick and its replies end, which a KeyboardInterrupt would cut short.
-        handlers = {number: signal.signal(number, lambda *_: server.stop()) for number in _STOP_SIGNALS}
-        try:
-            host, port = server.address
-            print(f"Serving {'stepped' if stepped else 'in real time'} on {host}:{port}", flush=True)
-            server.run()
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler or signal.SIG_DFL)
-    print(f"Stopped at t = {live.t:.2f} s")
+    chosen = [] if no_programs else programs or None
+    if record is None:
+        served = serve(scene, chosen, physics=physics, **options)
+        print(f"Stopped at t = {served.t:.2f} s")
+        if any(options[name] is not None for name in ("modbus", "opcua", "connect")):
+            print(f"Timing: {served.timing}")
+        return True
+    # The folder is made first, so that a run is not lost to one that cannot be written.
+    with drafted_folder(record, SourceFiles(scene.stage)) as draft:
+        served = serve(scene, chosen, physics=physics, record=True, **options)
+        print(f"Stopped at t = {served.t:.2f} s")
+        written = _write_record(served, stage, draft)
+    print_verdict(served.verdict)
+    say(f"Wrote {', '.join(written)} to {record}")
+    return served.verdict.ok
+
+
+def _write_record(served: ServedCell, stage: Path, folder: Path) -> list[str]:
+    served.export_trace(folder / "trace.csv")
+    (folder / "verdict.xml").write_text(served.verdict.to_junit(stage.name), encoding="utf-8")
+    served.timeline.plot(folder / "timing_chart.svg")
+    served.timeline.export_usd(folder / "run.usdc")
+    return sorted(file.name for file in folder.iterdir())

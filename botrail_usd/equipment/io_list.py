@@ -1,7 +1,7 @@
 """The I/O list: the cell's ports, and the steps that use each."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypedDict, assert_never
+from typing import TypedDict, assert_never, get_args
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
@@ -10,12 +10,19 @@ from botrail_usd.cell.ports import (
     Direction,
     Port,
     PortType,
+    argument_port,
     index_port,
+    job_port,
+    job_start_port,
     pace_port,
+    robot_busy_port,
     robot_done_port,
     robot_port,
 )
+from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Repeat, Step
+from botrail_usd.cell.wiring.addresses import DataType, ModbusTable, wires
+from botrail_usd.cell.wiring.jobs import holders, robot_jobs
 from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.tables.sheets import Sheet
 
@@ -26,10 +33,14 @@ class IoPoint(TypedDict):
     Attributes:
         name: The port's name, such as `belt.run` or `door/open`.
         direction: `input`, `output` or `internal`, as the controller sees it.
-        type: `DI`, `DO` or `AO`, or `M` for a signal that stays inside the controller.
+        type: `DI`, `DO`, `AO` or `AI`, or `M` for a signal that stays inside the controller.
         equipment: The sensor, camera, device or robot that has the port. It is empty for a signal.
         description: What the port means.
         steps: Each step that uses the port, as `program/step`.
+        table: The Modbus table: `discrete input`, `coil`, `input register` or `holding register`.
+        address: The address in that table, counted from zero.
+        iec: The same address as IEC 61131-3 writes it, such as `%IX0.3`.
+        data_type: `BOOL`, `UINT`, `UDINT` or `REAL`. The last two take two registers, the high word first.
     """
 
     name: str
@@ -38,16 +49,48 @@ class IoPoint(TypedDict):
     equipment: str
     description: str
     steps: list[str]
+    table: ModbusTable
+    address: int
+    iec: str
+    data_type: DataType
 
 
-def io_list(cell: Cell) -> Sheet[IoPoint]:
+class JobRow(TypedDict):
+    """A row of the job list.
+
+    Attributes:
+        robot: The robot's name.
+        number: What a PLC writes to the robot's port `job`.
+        action: What the robot then does on `start`, as program text.
+    """
+
+    robot: str
+    number: int
+    action: str
+
+
+def job_list(cell: Cell) -> Sheet[JobRow]:
+    rows = (
+        JobRow(robot=robot, number=number, action=to_text(job))
+        for robot in cell.robots
+        for number, job in robot_jobs(cell, robot).items()
+    )
+    return Sheet("Robot jobs", JobRow.__annotations__, rows)
+
+
+def io_list(cell: Cell, *, every_port: bool = False) -> Sheet[IoPoint]:
     """The sensors, the signals and the ports that steps use, and then every port of equipment that no step commands.
 
-    Such equipment is left to a controller outside the cell, which may use any of its ports.
+    Such equipment is left to a controller outside the cell, which may use any of its ports. With `every_port`, the
+    list has all that a PLC can be wired to instead, by table and address.
     """
+    wired = {wire.port: wire for wire in wires(cell)}
     users = port_users(cell)
     uncommanded = _with_outputs(cell.ports) - _with_outputs(users)
     unused = [port for port in cell.ports if port not in users and port.equipment in uncommanded]
+    listed = [*_by_direction(users), *_by_direction(unused)]
+    if every_port:
+        listed = sorted(wired, key=lambda port: (get_args(ModbusTable).index(wired[port].table), wired[port].address))
     rows = [
         IoPoint(
             name=port.name,
@@ -56,8 +99,14 @@ def io_list(cell: Cell) -> Sheet[IoPoint]:
             equipment=port.equipment,
             description=port.description,
             steps=list(dict.fromkeys(f"{program.name}/{step.name}" for program, step in users.get(port, ()))),
+            table=wired[port].table,
+            address=wired[port].address,
+            iec=wired[port].iec,
+            data_type=wired[port].data_type,
         )
-        for port in (*_by_direction(users), *_by_direction(unused))
+        for port in listed
+        # A step that its equipment would refuse has no port.
+        if port in wired
     ]
     return Sheet("I/O list", IoPoint.__annotations__, rows)
 
@@ -107,17 +156,18 @@ def _ports_used(
             return [look_up(cell.devices, "device", term.device, step.path).port_of(term)]
         case terms.Done():
             robots = _moved(cell, [step] if isinstance(step, Step) else []) or _moved(cell, program.every_step())
-            return [robot_done_port(robot) for robot in robots]
+            return [port for robot in robots for port in _status_ports(cell, robot)]
         case terms.RobotDone():
-            return [robot_done_port(_robot(cell, step, term))]
+            return _status_ports(cell, _robot(cell, step, term))
         case terms.Detach() if term.obj:
-            return [robot_port(robot, term) for robot in _holders(cell, term.obj)]
+            return [port for robot in holders(cell, term.obj) for port in _command_ports(cell, robot, term)]
         case terms.Motion() if term.index is not None:
-            return [robot_port(_robot(cell, step, term), term), index_port(_robot(cell, step, term))]
+            robot = _robot(cell, step, term)
+            return [*_command_ports(cell, robot, term), index_port(robot)]
         case terms.Halt() | terms.Resume() if term.program:
             return []
         case terms.Motion() | terms.Ramp() | terms.Attach() | terms.Detach() | terms.Track() | terms.Untrack():
-            return [robot_port(_robot(cell, step, term), term)]
+            return _command_ports(cell, _robot(cell, step, term), term)
         case terms.Halt() | terms.Resume() | terms.SetOverride() | terms.Abandon():
             device = term.device and look_up(cell.devices, "device", term.device, step.path).name
             return [pace_port(device or _robot(cell, step, term), term)]
@@ -125,6 +175,17 @@ def _ports_used(
             return []
         case _:
             assert_never(term)
+
+
+def _status_ports(cell: Cell, robot: str) -> list[Port]:
+    return [robot_done_port(robot), robot_busy_port(robot)] if cell.is_numbered(robot) else [robot_done_port(robot)]
+
+
+def _command_ports(cell: Cell, robot: str, action: terms.RobotAction) -> list[Port]:
+    if not cell.is_numbered(robot):
+        return [robot_port(robot, action)]
+    arguments = 0 if isinstance(action, terms.Motion) else len(action.expressions)
+    return [job_port(robot), job_start_port(robot), *(argument_port(robot, place) for place in range(arguments))]
 
 
 def _robot(cell: Cell, step: Step | Repeat, term: terms.Term) -> str:
@@ -139,10 +200,3 @@ def _moved(cell: Cell, steps: Iterable[Step]) -> list[str]:
     """The robots that these steps move."""
     robots = (_robot(cell, step, action) for step in steps for action in step.actions if terms.starts_a_move(action))
     return list(dict.fromkeys(robots))
-
-
-def _holders(cell: Cell, obj: str) -> list[str]:
-    """The robots that some step has grasp `obj`, or else all."""
-    actions = (action for step in cell.every_step() for action in step.actions)
-    robots = [action.robot for action in actions if isinstance(action, terms.Attach) and action.obj == obj]
-    return [robot for robot in cell.robots if robot in robots or not robots]

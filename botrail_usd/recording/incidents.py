@@ -16,6 +16,8 @@ IncidentKind = Literal[
     "dropped",
     "following_error",
     "unfinished",
+    "refused",
+    "watchdog",
 ]
 # The same trouble that comes back within this many seconds never went away.
 _BREAK = 0.1
@@ -28,7 +30,7 @@ class Incident:
 
     Attributes:
         kind: `collision`, `self_collision`, `over_speed`, `over_limit`, `distant_grasp`, `dropped`, `following_error`
-            or `unfinished`.
+            or `unfinished`. A run that a PLC drives can also have `refused` and `watchdog`.
         t: When it began, in seconds.
         end: When it was over, in seconds. That is the end of the bake if it never was, and `t` if it took no time.
         a: What it happened to: an obstacle, a `robot/link`, a `robot/joint`, a robot, a device or a program.

@@ -12,6 +12,7 @@ from botrail_usd.checks.robots import own_overlaps
 from botrail_usd.equipment.requirements import EquipmentReview
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.build_units import fold_for_physics, fold_units
+from botrail_usd.reports.wiring_findings import wiring_findings
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.validation import program_findings
 from botrail_usd.usd.reading.ignored_physics import ignored_physics
@@ -45,6 +46,7 @@ def _cell_findings(stage: Stage, cell: Cell, left_out: set[str]) -> Iterator[Fin
     yield from unreachable_waypoints(cell, fold)
     yield from unused_blends(cell)
     yield from unset_signals(cell)
+    yield from (finding for finding in wiring_findings(cell) if not (left_out and finding.code == "unused-pin"))
     try:
         fold = fold or fold_units(cell)
         # Making a plant finds the faults in how things are mounted and pooled.

@@ -1,11 +1,11 @@
 """Controllers: what commands the plant and waits for it. A program is one kind, and Python code is another."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import assert_never
 
 from botrail_usd.cell import terms
-from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.firing_order import grasps_first
 from botrail_usd.errors import BotrailError
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.programs.random_stream import RandomStream
@@ -56,7 +56,7 @@ class Controller:
         """Returns the moves that the actions start."""
         state = self.state
         started = []
-        for action in self._grasps_first(actions) if len(actions) > 1 else actions:
+        for action in grasps_first(self._plant.world.cell, actions) if len(actions) > 1 else actions:
             fired = self._worked_out(action) if action.expressions else action
             if move := self._plant.fire(fired, self.name, self._sure_to_follow):
                 started.append(move)
@@ -92,29 +92,6 @@ class Controller:
     def _upcoming(self) -> Iterable[terms.Action]:
         """The actions that it is sure to fire after the present ones."""
         return ()
-
-    def _grasps_first(self, actions: Sequence[terms.Action]) -> Sequence[terms.Action]:
-        """The actions, with each grasp ahead of the motions, so that a motion is planned with its load."""
-        motions = [place for place, action in enumerate(actions) if isinstance(action, terms.Motion)]
-        if not motions:
-            return actions
-        first = motions[0]
-        last = max((place for place, action in enumerate(actions) if self._grasps(action)), default=0)
-        if last <= first:
-            return actions
-        # What lets go before a grasp goes ahead with it, as in a hand-over.
-        between = actions[first : last + 1]
-        ahead = [action for action in between if self._changes_a_hold(action)]
-        behind = [action for action in between if not self._changes_a_hold(action)]
-        return [*actions[:first], *ahead, *behind, *actions[last + 1 :]]
-
-    def _grasps(self, action: terms.Action) -> bool:
-        return self._changes_a_hold(action) and isinstance(action, terms.Attach | terms.Start)
-
-    def _changes_a_hold(self, action: terms.Action) -> bool:
-        if isinstance(action, terms.Switch):
-            return isinstance(self._plant.world.cell.devices[action.device], SuctionCup)
-        return isinstance(action, terms.Attach | terms.Detach)
 
     def _holds(self, condition: terms.Condition) -> bool:
         state = self.state

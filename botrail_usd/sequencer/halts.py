@@ -105,6 +105,9 @@ class Halts:
         throttle = (self.state.robots if kind == "robot" else self.state.devices).get(name)
         return bool(throttle and throttle.faults)
 
+    def is_halted_by(self, kind: str, name: str, fault: str) -> bool:
+        return fault in self._throttle(kind, name).faults
+
     def notes(self) -> list[str]:
         """What is halted now, and by whom."""
         state = self.state

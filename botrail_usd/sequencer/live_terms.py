@@ -1,6 +1,7 @@
 """Takes an action or a condition from Python through the checks that a program's terms pass."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, TypeVar
 
 from botrail_usd.cell import terms
@@ -21,7 +22,6 @@ class LiveTerms:
     def __init__(self, rollout: Rollout, editor: WorldEditor) -> None:
         self._rollout = rollout
         self._editor = editor
-        self._written: dict[str, set[Written | None]] = {}
 
     def fire(self, action: terms.Action) -> None:
         rollout = self._rollout
@@ -52,19 +52,28 @@ class LiveTerms:
                 raise type(error)(f"{to_text(leaf)}: {error}") from None
         return bool(rollout.python.holds(condition, rollout.events_seen_by_hook))
 
-    def _refuse_owned(self, cell: Cell, action: terms.Action) -> None:
+    def owner_of(self, written: Written | None) -> str | None:
         """A program owns what it writes until it has ended."""
+        if written is None or written not in self._writers:
+            return None
+        run = self._rollout.programs[self._writers[written]]
+        return None if run.state.finished else run.name
+
+    @cached_property
+    def _writers(self) -> dict[Written | None, int]:
+        """The place among the rollout's programs of the one that writes each thing."""
+        cell = self._rollout.plant.world.cell
+        programs = enumerate(self._rollout.programs)
+        return {written_by(cell, action): place for place, run in programs for action in run.program.actions}
+
+    def _refuse_owned(self, cell: Cell, action: terms.Action) -> None:
         written = written_by(cell, action)
-        if written is None:
-            return
-        for run in self._rollout.running:
-            if run.name not in self._written:
-                self._written[run.name] = {written_by(cell, each) for each in run.program.actions}
-            if written in self._written[run.name]:
-                raise BotrailError(
-                    f"{written.kind} {written.name!r} is written by the program {run.name!r}, which is still running; "
-                    "give it one owner, and let the other ask through a signal"
-                )
+        owner = self.owner_of(written)
+        if written and owner:
+            raise BotrailError(
+                f"{written.kind} {written.name!r} is written by the program {owner!r}, which is still running; "
+                "give it one owner, and let the other ask through a signal"
+            )
 
     def _prepare_grasp(self, action: terms.Attach, name: str) -> None:
         """The fold has made ready only the parts that a program picks."""

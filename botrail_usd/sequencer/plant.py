@@ -20,6 +20,7 @@ from botrail_usd.sequencer.halts import Halts
 from botrail_usd.sequencer.incidents.guards import Guards
 from botrail_usd.sequencer.incidents.watch import Watchers
 from botrail_usd.sequencer.physics.bridge import EngineBridge
+from botrail_usd.sequencer.ports.latest_commands import LatestCommands
 from botrail_usd.sequencer.programs.variables import Variables
 from botrail_usd.sequencer.robots.fingers import parts_between
 from botrail_usd.sequencer.robots.grasps import Grasps
@@ -59,6 +60,7 @@ class Plant:
         self.movers = SteeredBodies(world, options.ground_height if options else None)
         self.halts = Halts(world, self.robots, self.devices.by_name)
         self.variables = Variables(world)
+        self.commands = LatestCommands()
         self.faults = Faults(world, self.halts)
         self._guards = Guards(world, self.robots)
         take_out_missing_parts(world, self.devices)
@@ -82,6 +84,7 @@ class Plant:
             "halts": self.halts.state,
             "variables": self.variables.state,
             "faults": self.faults.state,
+            "commands": self.commands,
             **self.devices.states(),
             **self.watch.states(),
         }
@@ -197,6 +200,7 @@ class Plant:
             self.on_fire(action)
         if not isinstance(action, terms.SetSignal | terms.Assign):
             self.world.clock.commanded_in = self.world.clock.tick
+            self.commands.note(action, self.world.cell)
         match action:
             case terms.DeviceTerm():
                 self.devices.by_name[action.device].command(action)
@@ -222,7 +226,7 @@ class Plant:
             case terms.Attach():
                 self._attach(action)
             case terms.Detach():
-                self.grasps.detach(self._units(action.obj) if action.obj else self._attached_to(action.robot))
+                self.grasps.detach(self._units(action.obj) if action.obj else self.attached_to(action.robot))
             case terms.Track():
                 robot = self.robot(action.robot)
                 robot.start_tracking(self._units(action.obj)[0], robot.link(action.link))
@@ -274,7 +278,7 @@ class Plant:
         else:
             self.watch.holding.fingers_took_nothing(robot)
 
-    def _attached_to(self, robot: str | None) -> list[UnitIndex]:
+    def attached_to(self, robot: str | None) -> list[UnitIndex]:
         """What a robot holds, less what its suction cups do, and what the stage mounts on it for good."""
         name = self.robot(robot).name
         on_cups = {run.state.unit for run in self.devices.by_name.values() if isinstance(run, SuctionRun)}

@@ -26,6 +26,7 @@ from botrail_usd.sequencer.incidents.unfinished import note_error, note_unfinish
 from botrail_usd.sequencer.measure.loads import LoadGauge
 from botrail_usd.sequencer.measure.recording import RunFacts, incidents_so_far, recording_so_far
 from botrail_usd.sequencer.plant import PlanListener, Plant
+from botrail_usd.sequencer.ports.state import PortsState
 from botrail_usd.sequencer.programs.breakdowns import Breakdowns
 from botrail_usd.sequencer.programs.random_stream import RandomStream
 from botrail_usd.sequencer.programs.run import ProgramRun
@@ -66,6 +67,7 @@ class Rollout:
         skips: Whether `run` and `run_until` pass over the ticks in which nothing happens.
         hooks: What runs in every tick, in this order.
         edits: The structural edits that the next `update` carries out.
+        ports: What has been written to the ports.
         motion_inputs: Each mover's input, which is zeroed at the start of every tick.
         recorded_ticks: How long the run is recorded. The world may run on after that.
         stage_units: How many units the stage has. Those that are added come after them.
@@ -95,6 +97,7 @@ class Rollout:
         max_duration = values.positive("max_duration", max_duration)
         self.hooks: list[TickHook] = [LoadGauge()] if physics and physics.record_loads else []
         self.edits = StructuralEdits()
+        self.ports = PortsState()
         self.motion_inputs: dict[UnitIndex, Floats] = {}
         self.stage_units = len(fold.units)
         self.events_seen_by_hook: int | None = None
@@ -338,6 +341,7 @@ class Rollout:
     def _states(self) -> state.States:
         states = self.plant.states()
         states["python"] = self.python.state
+        states["ports"] = self.ports
         states["breakdowns"] = self.breakdowns.state
         for program in self.programs:
             states[f"program {program.name}"] = program.state
@@ -357,7 +361,9 @@ class Rollout:
         """Goes on from `snapshot`, which is used up, in a new plant of `fold`."""
         # First, since some engines hold only one world at a time.
         self.close()
+        on_fire = self.plant.on_fire
         self._build(fold, snapshot.options, pinned)
+        self.plant.on_fire = on_fire
         self._load(snapshot)
 
     def _load(self, snapshot: Snapshot) -> None:

@@ -1,5 +1,6 @@
 """The listening socket, and all who are connected to it."""
 
+import errno
 import os
 import selectors
 import socket
@@ -13,18 +14,35 @@ HOST = "127.0.0.1"
 MAX_CLIENTS = 16
 
 
+def listen(host: str, port: int) -> socket.socket:
+    if isinstance(port, bool) or not isinstance(port, int) or not 0 <= port <= 65_535:
+        raise BotrailError(f"the port must be from 0 to 65535, not {port!r}")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cure = (
+            "port 0 picks a free one"
+            if number in (errno.EADDRINUSE, errno.EACCES)
+            else "give one of this machine's addresses"
+        )
+        raise BotrailError(
+            f"cannot listen on {host}:{port}: {os.strerror(number) if number > 0 else 'no such host'}; {cure}"
+        ) from error
+
+
 class Clients:
-    def __init__(self, port: int) -> None:
-        if not 0 <= port <= 65_535:
-            raise BotrailError(f"the port must be from 0 to 65535, not {port}")
-        try:
-            self._listener = socket.create_server((HOST, port))
-        except OSError as error:
-            reason = os.strerror(error.errno) if error.errno else error
-            raise BotrailError(f"cannot listen on {HOST}:{port}: {reason}; port 0 picks a free one") from error
+    def __init__(self, port: int, host: str = HOST) -> None:
+        self._listener = listen(host, port)
         self._listener.setblocking(False)
-        self.address: tuple[str, int] = self._listener.getsockname()
+        self.address: tuple[str, int] = self._listener.getsockname()[:2]
         self.connections: list[Connection] = []
+
+    @property
+    def sockets(self) -> dict[socket.socket, int]:
+        """Each socket, with the events for which `poll` would wait."""
+        waiting = {connection.socket: connection.events for connection in self.connections if connection.events}
+        return {self._listener: selectors.EVENT_READ, **waiting}
 
     def poll(self, timeout: float, t: float) -> None:
         """Waits until there is something to do, and does it. `t` is the cell's time, for those who are turned away."""

@@ -1,6 +1,5 @@
 """The loop that ticks a cell and answers its clients, on one thread."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,8 +7,12 @@ from botrail_usd.api.live import LiveRollout, parts_of
 from botrail_usd.api.plugins.host import PluginHost
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError, unknown_name
-from botrail_usd.server.clients import Clients
+from botrail_usd.sequencer.clock import NEVER
+from botrail_usd.server.clients import HOST, Clients
 from botrail_usd.server.connection import Connection
+from botrail_usd.server.notices import Notices
+from botrail_usd.server.pacing import RealTime, ServedTiming
+from botrail_usd.server.plc.connections import PlcConnections
 from botrail_usd.server.protocol import Request
 
 MAX_STEP_TICKS = 10_000
@@ -17,55 +20,112 @@ MAX_STEP_TICKS = 10_000
 MAX_MESSAGES_PER_TICK = 32
 # The longest wait, after which `stop` and the clients' time limits are looked at.
 _IDLE_SECONDS = 0.05
-# Time that is lost beyond this is not made up for.
-_MAX_LAG_SECONDS = 0.25
+# At the incidents. It divides the ticks after which a run that is not recorded forgets them.
+_TICKS_BETWEEN_LOOKS = 50
 
 
 class Server:
-    def __init__(self, live: LiveRollout, port: int, *, stepped: bool) -> None:
+    """`last_tick` is where it stops by itself."""
+
+    def __init__(
+        self,
+        live: LiveRollout,
+        port: int,
+        *,
+        stepped: bool,
+        host: str = HOST,
+        plc: PlcConnections | None = None,
+        timing: ServedTiming | None = None,
+        notices: Notices | None = None,
+    ) -> None:
         self._live = live
+        self._rollout = parts_of(live).rollout
         self._host = parts_of(live).plugin_host
         self._stepped = stepped
+        self._plc = plc
+        self._timing = timing or ServedTiming()
+        self._notices = notices or Notices()
         self._owners = _endpoint_owners(self._host)
-        self._clients = Clients(port)
+        self._clients = Clients(port, host)
         self.address = self._clients.address
+        self.last_tick = NEVER
         self._stopping = False
-        # No one will ask for a timeline, and a server's would grow for ever.
-        parts_of(live).rollout.recorded_ticks = 0
+        self._said: set[tuple[str, float, str, str | None]] = set()
+        # Unless someone asks for a timeline, it is not kept, as a server's would grow for ever.
+        self._rollout.recorded_ticks = 0
 
     def run(self) -> None:
         """Serves until `stop`, or until the cell or a plugin raises."""
         try:
             self._run_stepped() if self._stepped else self._run_in_real_time()
         finally:
-            self._clients.close()
+            self.close()
 
     def stop(self) -> None:
         """Ends `run` between two ticks. A signal handler or another thread may call it."""
         self._stopping = True
 
+    def close(self) -> None:
+        self._clients.close()
+
     def _run_in_real_time(self) -> None:
-        due = time.monotonic()
+        clock = RealTime(self._live.dt, self._timing, self._notices)
         while not self._stopping:
-            self._clients.poll(min(max(due - time.monotonic(), 0.0), _IDLE_SECONDS), self._live.t)
-            if time.monotonic() < due:
+            self._wait(min(clock.wait, _IDLE_SECONDS))
+            if clock.wait:
                 continue
+            clock.begin_scan(self._live.t)
             connections = self._clients.connections
             with self._answering([(c, request) for c in connections for request in c.take(MAX_MESSAGES_PER_TICK)]):
-                self._live.tick()
-            due = max(due + self._live.dt, time.monotonic() - _MAX_LAG_SECONDS)
+                self._scan()
 
     def _run_stepped(self) -> None:
+        plc = self._plc
         while not self._stopping:
             busy = any(connection.has_line for connection in self._clients.connections)
-            self._clients.poll(0.0 if busy else _IDLE_SECONDS, self._live.t)
+            self._wait(0.0 if busy else _IDLE_SECONDS)
+            if plc and plc.wants_a_scan:
+                self._scan()
             for connection in self._clients.connections:
                 for request in connection.take(1):
                     with self._answering([(connection, request)]):
                         if request.endpoint == "step":
                             self._step(request)
                         elif self._host.inbox:
-                            self._host.exchange()
+                            self._exchange()
+
+    def _wait(self, seconds: float) -> None:
+        if self._plc:
+            self._plc.wait(seconds, self._clients.sockets)
+        self._clients.poll(0.0 if self._plc else seconds, self._live.t)
+
+    def _exchange(self) -> None:
+        self._host.exchange()
+        if self._plc:
+            self._plc.after_scan()
+
+    def _scan(self) -> None:
+        plc = self._plc
+        if plc:
+            plc.before_scan()
+            self._say_incidents()
+        self._live.tick()
+        self._timing.scans += 1
+        if plc:
+            plc.after_scan()
+        if self._rollout.clock.tick >= self.last_tick:
+            self.stop()
+
+    def _say_incidents(self) -> None:
+        """A PLC cannot see that it has crashed the cell."""
+        tick = self._rollout.clock.tick
+        if (tick % _TICKS_BETWEEN_LOOKS and tick > 1) or not self._rollout.plant.watch.log.state.has_incident:
+            return
+        incidents = {(each.kind, each.t, each.a, each.b): each for each in self._live.incidents}
+        for key, incident in incidents.items():
+            if key not in self._said:
+                self._notices.say(f"{incident.kind} {incident.a}", f"Incident, {incident.kind}: {incident.message}")
+        self._said = set(incidents)
 
     def _step(self, request: Request) -> None:
         ticks = 0
@@ -79,7 +139,7 @@ class Server:
             if self._stopping:
                 request.fail("step: the server was stopped")
                 return
-            self._live.tick()
+            self._scan()
         request.reply(self._progress())
 
     @contextmanager

@@ -25,7 +25,20 @@ INTRODUCTION = """\
 After `import botrail_usd as bt`. The types without `bt.` are what calls give back; they are not imported or made by
 hand. Everything is in metres, kilograms, seconds and radians, with Z up and quaternions in xyzw order.
 """
-FIRST = ("Scene", "Robot", "seq", "Physics", "Timeline", "LiveRollout", "Plugin", "sweep", "studio", "capture", "gym")
+FIRST = (
+    "Scene",
+    "Robot",
+    "seq",
+    "Physics",
+    "Timeline",
+    "LiveRollout",
+    "Plugin",
+    "sweep",
+    "studio",
+    "serve",
+    "capture",
+    "gym",
+)
 # The other classes are made by the toolkit, so their constructors are not public.
 CONSTRUCTED = (bt.Scene, bt.Physics, bt.gym.CellEnv, bt.gym.CellVectorEnv)
 # Unions of classes that users only pass along.

@@ -264,6 +264,7 @@ class Running(ProgramAuthoring):
         strict: bool = False,
         seed: int = 0,
         scenario: str | None = None,
+        begins: bool = True,
     ) -> LiveRollout:
         loaded = load_plugins(plugins)
         strict = values.flag("strict", strict)
@@ -272,11 +273,26 @@ class Running(ProgramAuthoring):
             fold = fold_units(document.reader.cell)
             if physics:
                 fold = fold_for_physics(fold)
-            rollout = Rollout(fold, programs_named(document, names), dt, max_duration, physics, seed)
+            rollout = Rollout(fold, programs_named(document, names), dt, max_duration, physics, seed, begins=begins)
         if watch_servos and rollout.plant.physics:
             rollout.plant.physics.watch_servos()
         rollout.strict = strict
         return LiveRollout(rollout, source, loaded)
+
+
+def open_before_first_scan(
+    scene: Running,
+    names: Iterable[str],
+    dt: float,
+    max_duration: float,
+    physics: PhysicsChoice,
+    plugins: PluginChoice,
+    seed: int,
+    scenario: str | None,
+) -> LiveRollout:
+    """As `open_rollout`, for a caller that has to see the start, and then calls the rollout's `begin`."""
+    options = physics_options(physics)
+    return scene._open(names, dt, max_duration, options, plugins=plugins, seed=seed, scenario=scenario, begins=False)  # noqa: SLF001
 
 
 def programs_named(document: Document, names: Iterable[str]) -> list[Program]:

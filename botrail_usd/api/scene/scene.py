@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from botrail_usd.api.robot import Robot
 from botrail_usd.api.scene.cameras import CameraAuthoring
 from botrail_usd.api.scene.carriers import CarrierAuthoring
+from botrail_usd.api.scene.commissioning import Commissioning
 from botrail_usd.api.scene.devices import DeviceAuthoring
 from botrail_usd.api.scene.geometry import GeometryAuthoring
 from botrail_usd.api.scene.handoff import Handoff
@@ -42,6 +43,7 @@ class Scene(
     Shifts,
     Verifying,
     Handoff,
+    Commissioning,
 ):
     """A robot work cell: its obstacles, robots, sensors, devices and programs, held in one USD stage.
 

@@ -170,6 +170,7 @@ class RobotCopy:
         for spec in (root, settings):
             strip(spec, "BotrailMountAPI", "botrail:mount:")
         strip(root, "BotrailCellAPI", "botrail:cell:")
+        strip(root, "BotrailJobsAPI", "botrail:jobs:")
         specs.apply_schemas(root, "BotrailRobotAPI")
 
     def _anchor_to_root(self) -> None:

@@ -23,6 +23,7 @@ from botrail_usd.usd.robots.tree import read_tree
 _ROOT_SCHEMAS = {
     "BotrailRobotAPI": "botrail:robot:",
     "BotrailGripperDriveAPI": "botrail:gripper:",
+    "BotrailJobsAPI": "botrail:jobs:",
     "PhysicsArticulationRootAPI": "physxArticulation:",
     "PhysxArticulationAPI": "physxArticulation:",
     "NewtonArticulationRootAPI": "newton:selfCollisionEnabled",

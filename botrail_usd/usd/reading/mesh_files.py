@@ -14,10 +14,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 from botrail_usd.errors import BotrailError
-from botrail_usd.files import PathLike, existing_file
+from botrail_usd.files import PathLike, decoded, existing_file
 from botrail_usd.geometry.transforms import Floats, Ints
 from botrail_usd.limits import MAX_MESH_BYTES, MAX_TRIANGLES
-from botrail_usd.usd.urdf.xml_text import decoded, xml_text
+from botrail_usd.usd.urdf.xml_text import xml_text
 
 FORMATS = ("stl", "obj", "dae")
 

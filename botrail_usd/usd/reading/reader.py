@@ -1,6 +1,6 @@
 """A stage, read piece by piece as it is asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeVar
@@ -15,12 +15,13 @@ from botrail_usd.cell.implied import with_implied
 from botrail_usd.cell.obstacles import Part
 from botrail_usd.cell.programs import Anchor
 from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.cell.wiring.pins import JobPins
 from botrail_usd.checks.findings import as_error
 from botrail_usd.geometry.transforms import Pose
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.usd.core.name_index import Kind, NameIndex
 from botrail_usd.usd.core.units import StageSpace
-from botrail_usd.usd.reading import contacts
+from botrail_usd.usd.reading import contacts, wiring
 from botrail_usd.usd.reading.devices import check_lift_edges, read_device
 from botrail_usd.usd.reading.dynamics import governing_scene, may_imply_things, physics_scenes, read_gravity
 from botrail_usd.usd.reading.earlier import EarlierReads
@@ -105,6 +106,8 @@ class StageReader:
             variables=self._each("variable", read_variable),
             patterns=self.patterns,
             faults=self._each("fault", lambda source: read_fault(source, devices)),
+            address_pins=wiring.read_address_pins(self._with_schema(wiring.ADDRESSES_SCHEMA)),
+            job_pins=self._job_pins(),
         )
         check_lift_edges(cell)
         return with_implied(replace(cell, allowed_contacts=self._allowed_contacts(cell)), _start_pose)
@@ -133,12 +136,24 @@ class StageReader:
         return Mounts(self._stage, self._name_index, self.space, self.robots)
 
     def _allowed_contacts(self, cell: Cell) -> tuple[AllowedContact, ...]:
-        found = []
-        for prim, _ in self._prim_scan.where(lambda _, traits: contacts.CONTACT_SCHEMA in traits.schemas):
-            source = PrimSource(prim.GetName(), prim, self._name_index, cell.tree, self.mounts.placement)
-            if source.path not in self._name_index.left_out:
-                found.append(contacts.read_allowed_contact(source, cell.robots, cell.devices))
-        return tuple(found)
+        sources = self._with_schema(contacts.CONTACT_SCHEMA)
+        return tuple(contacts.read_allowed_contact(source, cell.robots, cell.devices) for source in sources)
+
+    def _job_pins(self) -> dict[str, JobPins]:
+        found = {}
+        for source in self._with_schema(wiring.JOBS_SCHEMA):
+            if self._name_index.paths["robot"].get(source.name) != source.prim.GetPath():
+                raise source.error(f"{wiring.JOBS_SCHEMA} would be ignored, as the prim is no robot; move it to one")
+            found[source.name] = wiring.read_job_pins(source)
+        return found
+
+    def _with_schema(self, schema: str) -> Iterator[PrimSource]:
+        name_index = self._name_index
+        for prim, _ in self._prim_scan.where(lambda _, traits: schema in traits.schemas):
+            name = name_index.thing_name(prim.GetPath())
+            source = PrimSource(name, prim, name_index, self.geometry.tree, self.mounts.placement)
+            if source.path not in name_index.left_out:
+                yield source
 
     def _each(self, kind: Kind, read: Callable[[PrimSource], T]) -> dict[str, T]:
         tree, place = self.geometry.tree, self.mounts.placement

@@ -18,6 +18,7 @@ from botrail_usd.usd.core.units import Placement, StageSpace, pose_matrix
 from botrail_usd.usd.reading.contacts import CONTACT_SCHEMA, CONTACTS_SCOPE
 from botrail_usd.usd.reading.programs import only_robot_or_none
 from botrail_usd.usd.reading.tree import node_at
+from botrail_usd.usd.reading.wiring import ADDRESSES_PRIM, ADDRESSES_SCHEMA
 from botrail_usd.usd.robots.limits import restated_limits
 from botrail_usd.usd.simulation.anchors import write_anchors
 from botrail_usd.usd.simulation.copying import copy_attributes, copy_prim, our_schemas
@@ -25,9 +26,15 @@ from botrail_usd.usd.simulation.implied import write_belt, write_trigger
 from botrail_usd.usd.simulation.specs import define_child, scope
 from botrail_usd.usd.simulation.stage import ROOT, SimulationStage
 
-_TEXTS = ("botrail:step:actions", "botrail:step:transition", "botrail:branch:condition", "botrail:loop:until")
+_TEXTS = (
+    "botrail:step:actions",
+    "botrail:step:transition",
+    "botrail:branch:condition",
+    "botrail:loop:until",
+    "botrail:jobs:actions",
+)
 _EXPRESSIONS = ("botrail:step:timeout", "botrail:failures:timeToFailure", "botrail:failures:timeToRepair")
-_DESCRIPTIONS = ("PartAPI", "MountAPI", "MoverAPI", "RobotAPI", "GripperDriveAPI")
+_DESCRIPTIONS = ("PartAPI", "MountAPI", "MoverAPI", "RobotAPI", "GripperDriveAPI", "JobsAPI")
 _DESCRIBING = (
     "botrail:part:",
     "botrail:spec:",
@@ -35,6 +42,7 @@ _DESCRIBING = (
     "botrail:mover:",
     "botrail:robot:",
     "botrail:gripper:",
+    "botrail:jobs:",
 )
 
 
@@ -61,6 +69,7 @@ class BehaviourWriter:
                 self._copy_thing(self._stage.GetPrimAtPath(path), parent, name, frame, kind in ("program", "motion"))
         self._write_implied(root)
         self._write_allowed_contacts(root)
+        self._write_addresses(root)
         for prim, spec in self._copies:
             for relationship in prim.GetAuthoredRelationships():
                 if relationship.GetName().startswith("botrail:" if prim.GetPath() in self._things else _DESCRIBING):
@@ -104,6 +113,12 @@ class BehaviourWriter:
                 spec = define_child(scope(root, CONTACTS_SCOPE), f"allowed_{number}", "Scope")
                 apply_schemas(spec, CONTACT_SCHEMA)
                 set_ours(spec, "contact", first=first, second=second, ground=contact.with_ground or None)
+
+    def _write_addresses(self, root: Sdf.PrimSpec) -> None:
+        if pins := self._fold.cell.address_pins:
+            spec = define_child(root, ADDRESSES_PRIM, "Scope")
+            apply_schemas(spec, ADDRESSES_SCHEMA)
+            set_ours(spec, "io", ports=[pin.port for pin in pins], addresses=[pin.address for pin in pins])
 
     def _describe(self, old: str, new: str) -> Sdf.PrimSpec:
         prim, spec = self._stage.GetPrimAtPath(old), self._layer.GetPrimAtPath(new)

@@ -1,10 +1,10 @@
 """The text of an XML file, however it was saved."""
 
 import re
-from json import detect_encoding
 from pathlib import Path
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.files import decoded
 
 # ROS takes a declaration that is not first, and `--` inside a comment; a strict parser takes neither.
 _IGNORED = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml\s[^<>]*>", re.DOTALL)
@@ -19,14 +19,3 @@ def xml_text(file: Path, content: bytes) -> str:
         line = text.count("\n", 0, entity.start()) + 1
         raise BotrailError(f"{file}, line {line}: <!ENTITY {entity[1]}>: entities are not expanded; write the text out")
     return text
-
-
-def decoded(content: bytes) -> str:
-    """The text of a file, without the NUL and Ctrl-Z characters that some tools pad its end with."""
-    from bs4.dammit import EncodingDetector, UnicodeDammit
-
-    # The order is fixed because a statistical guess misreads short names, and depends on what is installed. Unicode
-    # comes before the declaration because editors change the encoding and leave the declaration.
-    order = [detect_encoding(content), EncodingDetector.find_declared_encoding(content) or "utf-8", "cp1252", "latin-1"]
-    text = UnicodeDammit(content, user_encodings=order, exclude_encodings=["utf-16"]).unicode_markup
-    return (text or "").rstrip("\0\x1a")

@@ -9,7 +9,7 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.reports.diagrams.ladder import ladder_svg
 from botrail_usd.reports.diagrams.sfc import sfc_svg
 from botrail_usd.reports.diagrams.wording import leaf_texts
-from botrail_usd.sequencer.measure.port_values import PortValue
+from botrail_usd.sequencer.ports.port_values import PortValue
 from botrail_usd.sequencer.programs.run import StepStatus
 from botrail_usd.viewer.playback.run_log import LogicState
 

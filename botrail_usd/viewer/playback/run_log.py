@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from botrail_usd.cell import terms
 from botrail_usd.sequencer.clock import NEVER
-from botrail_usd.sequencer.measure.port_values import PortValue, PortValues
+from botrail_usd.sequencer.ports.port_values import PortValue, PortValues
 from botrail_usd.sequencer.programs.run import StepStatus
 from botrail_usd.sequencer.rollout import Rollout
 
@@ -62,8 +62,7 @@ class RunLog:
         marks += [run.done for run in rollout.plant.devices.by_name.values()]
         return marks
 
-    def _note_action(self, action: terms.Action) -> None:
-        self._port_values.note(action)
+    def _note_action(self, _: terms.Action) -> None:
         self._due = 0
 
     def _read(self) -> LogicState:

@@ -6,7 +6,7 @@ from functools import partial
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.base import Device
-from botrail_usd.cell.ports import index_port, pace_port, robot_done_port, robot_port
+from botrail_usd.cell.ports import index_port, pace_port, robot_busy_port, robot_done_port, robot_port
 from botrail_usd.sequencer.devices.conveyor import ConveyorRun
 from botrail_usd.sequencer.halts import Throttle
 from botrail_usd.sequencer.plant import Plant
@@ -18,35 +18,26 @@ _Reader = Callable[[Plant], PortValue]
 
 
 class PortValues:
-    """Reads the ports by name. It has to be told of every action that is fired, through `note`.
+    """Reads the ports by name.
 
     An output that starts a move is on until that move has ended. One that takes a number keeps the last.
     """
 
     def __init__(self, cell: Cell) -> None:
         self._cell = cell
-        self._numbers: dict[str, float] = {}
-        self._last_command: dict[str, terms.Action] = {}
-        self._readers: dict[str, _Reader] = {name: partial(_lane, name) for name in cell.lanes}
+        self._readers: dict[str, _Reader] = {}
         for device in cell.devices.values():
             self._add_device(device)
         for robot in cell.robots:
             self._add_robot(robot)
+        for name in cell.lanes:
+            self._readers[name] = partial(_lane, name)
 
-    def note(self, action: terms.Action) -> None:
-        cell = self._cell
-        if isinstance(action, terms.Advance | terms.MoveTo | terms.Goto | terms.Abandon) and action.device:
-            self._last_command[action.device] = action
-        if isinstance(action, terms.Advance):
-            self._numbers[cell.devices[action.device].port_of(action).name] = terms.known(action.distance)
-        elif isinstance(action, terms.MoveTo) and not isinstance(action.position, str):
-            self._numbers[cell.devices[action.device].port_of(action).name] = terms.known(action.position)
-        elif isinstance(action, terms.Motion) and action.index is not None:
-            self._numbers[index_port(cell.motions[action.name].robot).name] = terms.known(action.index)
+    def reader(self, port: str) -> _Reader:
+        return self._readers.get(port, lambda _: None)
 
     def read(self, plant: Plant, port: str) -> PortValue:
-        reader = self._readers.get(port)
-        return reader(plant) if reader else self._numbers.get(port)
+        return self.reader(port)(plant)
 
     def _add_device(self, device: Device) -> None:
         name = device.name
@@ -59,8 +50,10 @@ class PortValues:
             elif isinstance(command, terms.SetSpeed):
                 readers[port] = partial(_belt_speed, name)
             elif isinstance(command, terms.Goto) or isinstance(getattr(command, "position", None), str):
-                readers[port] = partial(self._is_carried_out, name, command)
-        readers[pace_port(name, terms.Abandon()).name] = partial(self._is_carried_out, name, terms.Abandon(device=name))
+                readers[port] = partial(_is_carried_out, name, command)
+            else:
+                readers[port] = lambda plant: plant.commands.numbers.get(name)
+        readers[pace_port(name, terms.Abandon()).name] = partial(_is_carried_out, name, terms.Abandon(device=name))
         self._add_throttle(name, lambda plant: plant.halts.state.devices.get(name))
 
     def _add_robot(self, name: str) -> None:
@@ -72,13 +65,15 @@ class PortValues:
 
         readers = self._readers
         readers[robot_done_port(name).name] = lambda plant: not moves(plant)
+        readers[robot_busy_port(name).name] = lambda plant: bool(moves(plant))
+        readers[index_port(name).name] = lambda plant: plant.commands.places.get(name)
         for motion in self._cell.motions:
             readers[robot_port(name, terms.Motion(motion)).name] = partial(runs, motion)
         ramp, grasp, track = (
             robot_port(name, each).name for each in (terms.Ramp({}, 1), terms.Attach(), terms.Track(""))
         )
         readers[ramp] = lambda plant: any(isinstance(move, RampMove) for move in moves(plant))
-        readers[grasp] = lambda plant: any(hold.robot == name for hold in plant.world.state.held.values())
+        readers[grasp] = lambda plant: bool(plant.attached_to(name))
         readers[track] = lambda plant: plant.robots[name].state.tracking is not None
         abandon = pace_port(name, terms.Abandon()).name
         readers[abandon] = lambda plant: any(move.is_abandoned for move in plant.robots[name].state.moves)
@@ -90,8 +85,9 @@ class PortValues:
         self._readers[halt] = lambda plant: any((find(plant) or Throttle()).halted_by.values())
         self._readers[override] = lambda plant: (find(plant) or Throttle()).override
 
-    def _is_carried_out(self, device: str, command: terms.Action, plant: Plant) -> bool:
-        return self._last_command.get(device) == command and not plant.devices.by_name[device].done
+
+def _is_carried_out(device: str, command: terms.Action, plant: Plant) -> bool:
+    return plant.commands.moves.get(device) == command and not plant.devices.by_name[device].done
 
 
 def _lane(name: str, plant: Plant) -> bool:

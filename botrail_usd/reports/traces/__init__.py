@@ -1,0 +1,1 @@
+"""Traces: CSV files of timed signal changes, and their comparison with a bake."""

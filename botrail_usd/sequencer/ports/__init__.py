@@ -1,0 +1,1 @@
+"""The ports of a running cell: reading them, and turning what is written to them into actions."""
