@@ -21,6 +21,7 @@ from botrail_usd.api.verdict import Verdict
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
+from botrail_usd.garbage import seldom_collected
 from botrail_usd.reports.traces.writing import write_trace
 from botrail_usd.reports.verdict import VerdictRow, outcome_of
 from botrail_usd.sequencer.clock import NEVER
@@ -173,6 +174,8 @@ class ServedCell:
             rollout.begin()
             plc = None
             if settings.plc.is_wanted:
+                # With OPC UA's address space, a full pass of the collector takes thirty scans.
+                stack.enter_context(seldom_collected())
                 plc = stack.enter_context(closing(PlcConnections(live, settings.plc, self.timing, notices)))
             self._server = Server(
                 live,

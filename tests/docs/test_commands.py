@@ -26,13 +26,15 @@ def test_a_command_line_parses(arguments):
 
 def test_a_command_in_prose_has_the_options_that_it_is_given():
     mentions = [code.content for page in PAGES for code in spans(page, "code_inline")]
-    calls = [(found[1], text) for text in mentions if (found := re.match(r"botrail-usd ([a-z]+)", text))]
+    calls = [(found[1], text) for text in mentions if (found := re.match(r"botrail-usd ([a-z][a-z-]*)", text))]
     assert {name for name, _ in calls} == set(COMMANDS)
     assert [text for name, text in calls if not set(re.findall(OPTION, text)) <= options_of(COMMANDS[name])] == []
 
 
 def test_the_page_of_the_command_line_names_each_command():
-    listed = re.findall(r"^\| `botrail-usd ([a-z]+)", (ROOT / "docs" / "cli.md").read_text(encoding="utf-8"), re.M)
+    listed = re.findall(
+        r"^\| `botrail-usd ([a-z][a-z-]*)", (ROOT / "docs" / "cli.md").read_text(encoding="utf-8"), re.M
+    )
     assert sorted(listed) == sorted(COMMANDS)
 
 
