@@ -35,6 +35,8 @@ def results(comparison):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8"),
+        (CLEAN.replace("\n0", "\n01/02/2025 10:00:00").replace("\n1", "\n01/02/2025 10:00:01"), "utf-8"),
+        (CLEAN.replace(",1\n", ",1.0E+00\n"), "utf-8"),
         (CLEAN.replace("\n", "\r\n"), "utf-16"),
         (
             "Trace of line 3\n\nZeit [ms];Name;Value;\n7000;BELT_RUN;WAHR\n"
@@ -102,7 +104,7 @@ def test_a_trace_in_which_nothing_changes_is_no_agreement(compare):
         ("time,eye\n0,5,1\n", "more cells than the header"),
         ("time (ms);eye\n500;1\n1.250;0\n", "decimals or thousands"),
         ("time (ticks),eye\n1,1\n", "unit of the column"),
-        ("time,eye\n01/02/2025 10:00:00,1\n", "is no time"),
+        ("time,eye\n01/02/2025 10:00:00,1\n01/03/2025 10:00:00,0\n", "its day or its month first"),
         ("time,eye,%IX0.0\n0,1,1\n", "are one port"),
     ],
 )

@@ -1,6 +1,7 @@
 """Reads a trace: either a row for each change, or a column for each signal."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from botrail_usd.errors import BotrailError
@@ -86,8 +87,9 @@ def _cells(path: PathLike, table: TextTable, times: int) -> Iterator[tuple[int, 
 
 
 def _level(where: str, name: str, text: str) -> bool:
-    whole, _, decimals = text.replace(",", ".").partition(".")
-    word = text.casefold() if decimals.strip("0") else whole.casefold()
+    word = text.casefold()
+    with suppress(ValueError):
+        word = f"{float(text.replace(',', '.')):.12g}"
     if word not in _LEVELS:
         raise BotrailError(f"{where}: {name!r} is {text!r}, which is neither on nor off; write 1 or 0")
     return _LEVELS[word]

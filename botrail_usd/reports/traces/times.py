@@ -1,7 +1,9 @@
 """The column of times in a trace."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from botrail_usd.errors import BotrailError
@@ -21,6 +23,7 @@ _SECONDS_IN = {
 }
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d{1,2}):(\d{2}(?:[.,]\d+)?)", re.ASCII)
+_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -43,14 +46,26 @@ def read_times(path: PathLike, table: TextTable, column: int) -> TraceTimes:
     texts = [row.cell(column).replace("\u2212", "-") for row in table.rows]
     if _NUMBER.fullmatch(texts[0]):
         return _numbers(path, table, column, texts)
-    read = _clock_time if _CLOCK.fullmatch(texts[0]) else _date_time
-    seconds = []
-    for row, text in zip(table.rows, texts, strict=True):
+    readings = []
+    furthest = 0
+    readers: list[Callable[[str], float]] = [_clock_time, _date_time]
+    readers += [partial(_local_date_time, form) for form in _DATES]
+    for read in readers:
+        seconds: list[float] = []
         try:
-            seconds.append(read(text))
+            for text in texts:
+                seconds.append(read(text))
         except ValueError:
-            raise _no_time(path, row.line, text) from None
-    return TraceTimes([round(each - seconds[0], 6) for each in seconds])
+            furthest = max(furthest, len(seconds))
+        else:
+            readings.append([round(each - seconds[0], 6) for each in seconds])
+    if not readings:
+        raise _no_time(path, table.rows[furthest].line, texts[furthest])
+    if readings[0] != readings[-1]:
+        raise BotrailError(
+            f"{path}: a date such as {texts[-1]!r} may have its day or its month first; write 2025-03-31"
+        )
+    return TraceTimes(readings[0])
 
 
 def _numbers(path: PathLike, table: TextTable, column: int, texts: list[str]) -> TraceTimes:
@@ -89,6 +104,16 @@ def _clock_time(text: str) -> float:
 def _date_time(text: str) -> float:
     moment = datetime.fromisoformat(text)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _local_date_time(form: str, text: str) -> float:
+    date, _, clock = text.rpartition(" ")
+    return _midnight(date.strip(), form) + _clock_time(clock)
+
+
+@lru_cache(maxsize=64)
+def _midnight(date: str, form: str) -> float:
+    return datetime.strptime(date, form).replace(tzinfo=UTC).timestamp()
 
 
 def _no_time(path: PathLike, line: int, text: str) -> BotrailError:
