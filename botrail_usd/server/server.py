@@ -20,8 +20,6 @@ MAX_STEP_TICKS = 10_000
 MAX_MESSAGES_PER_TICK = 32
 # The longest wait, after which `stop` and the clients' time limits are looked at.
 _IDLE_SECONDS = 0.05
-# At the incidents. It divides the ticks after which a run that is not recorded forgets them.
-_TICKS_BETWEEN_LOOKS = 50
 
 
 class Server:
@@ -50,6 +48,7 @@ class Server:
         self.address = self._clients.address
         self.last_tick = NEVER
         self._stopping = False
+        self._incident_counts = (0, 0, 0)
         self._said: set[tuple[str, float, str, str | None]] = set()
         # Unless someone asks for a timeline, it is not kept, as a server's would grow for ever.
         self._rollout.recorded_ticks = 0
@@ -113,14 +112,18 @@ class Server:
         self._timing.scans += 1
         if plc:
             plc.after_scan()
+            self._say_incidents()
         if self._rollout.clock.tick >= self.last_tick:
             self.stop()
 
     def _say_incidents(self) -> None:
         """A PLC cannot see that it has crashed the cell."""
-        tick = self._rollout.clock.tick
-        if (tick % _TICKS_BETWEEN_LOOKS and tick > 1) or not self._rollout.plant.watch.log.state.has_incident:
+        plant = self._rollout.plant
+        log = plant.watch.log.state
+        counts = (len(plant.world.recorder.incidents), len(log.open), len(log.suspected))
+        if counts == self._incident_counts:
             return
+        self._incident_counts = counts
         incidents = {(each.kind, each.t, each.a, each.b): each for each in self._live.incidents}
         for key, incident in incidents.items():
             if key not in self._said:

@@ -107,6 +107,14 @@ def test_a_station_brings_its_pins_and_is_shifted_by_an_offset(scene, tmp_path):
     assert codes(line) == []
 
 
+def test_a_station_that_has_pinned_everything_leaves_the_connections_own_ports_to_the_line(scene, tmp_path):
+    scene.pin_addresses()
+    scene.save(tmp_path / "station.usda")
+    line = bt.Scene()
+    line.load_usd(tmp_path / "station.usda", "st1")
+    assert codes(line) == []
+
+
 @pytest.fixture
 def robot_cell(tmp_path):
     scene = gantry(tmp_path)

@@ -208,6 +208,67 @@ def test_one_program_on_the_plc_works_with_the_others_in_the_cell(tmp_path):
     assert [len(run.signal(lane).rising_edges()) for lane in ("exit", "st3/press/down")] == [6, 6]
 
 
+def ends_as_baked(scene, tmp_path, names, lag, programs=None):
+    scene.export_plcopen(tmp_path / "cell.xml", programs)
+    bake = scene.simulate_sequences(scene.sequence_names)
+    running = [name for name in scene.sequence_names if name not in (programs or scene.sequence_names)]
+    plc, run = drive(scene, tmp_path / "cell.xml", 20, lag=lag, running=running)
+    for program, chart in plc.charts.items():
+        assert [step for step, _ in chart.entered] == [step for step, _ in baked_steps(bake)[program]]
+    for name in names:
+        assert run.object_pose(name, 99)[0] == pytest.approx(bake.object_pose(name, 99)[0], abs=0.1)
+    return plc
+
+
+@pytest.mark.parametrize("programs", [1, 2])
+def test_a_part_is_handed_from_one_robot_to_another(programs, tmp_path):
+    scene = gantry(tmp_path)
+    (first,) = scene.robot_names
+    scene.add_robot(scene.robot, "second", (0, 0.2, 0))
+    for name, x in (("p", 0.0), ("q", 0.06)):
+        scene.add_box(name, (0.04, 0.04, 0.04), (x, 0, 0.4))
+    scene.define_signal("free")
+    gives = [
+        ([seq.attach(name, robot=first) for name in "pq"], 0.1),
+        ([seq.detach("p"), seq.detach("q"), seq.set_signal("free")], 0.1),
+    ]
+    takes = [([], seq.signal("free")), ([seq.attach(name, robot="second") for name in "pq"], 0.1)]
+    takes += [([seq.ramp({"x": 0.3}, 1.0, "second")], seq.done()), ([seq.detach("p"), seq.detach("q")], 0.1)]
+    takes += [([seq.ramp({"x": 0.8}, 1.0, "second")], seq.done())]
+    if programs == 1:
+        write(scene, *gives, *takes)
+    else:
+        write(scene, *gives, name="gives")
+        write(scene, *takes, name="takes")
+    ends_as_baked(scene, tmp_path, "pq", lag=1)
+
+
+def test_a_slow_network_neither_keeps_an_old_edge_nor_trips_a_timeout(tmp_path):
+    scene = belt_scene(running=False)
+    scene.add_box("next", (0.1, 0.1, 0.1), (-0.8, 0, 0.55))
+    scene.add_beam_sensor("eye", (0.3, -1, 0.55), (0.3, 1, 0.55))
+    scene.add_linear_axis("axis", [], (0, 0, 1), 1.0, (0, 0.5))
+    steps = [([seq.start("belt")], seq.signal("eye")), ([seq.set_speed("belt", 0.25)], 0.1), ([], seq.rising("eye"))]
+    write(scene, *steps, ([seq.stop("belt")], 0.1))
+    program = scene.sequence("main")
+    program.step(
+        "out", [seq.move_to("axis", 0.5)], seq.device_done("axis"), timeout=0.52, on_timeout="alarm", then="end"
+    )
+    program.step("alarm")
+    program.step("end")
+    ends_as_baked(scene, tmp_path, ["next"], lag=3)
+
+
+def test_a_partial_export_leaves_the_cells_override_and_cannot_end_its_halt(tmp_path):
+    scene = belt_scene(running=False)
+    write(scene, ([seq.start("belt")], 2.0), name="work")
+    write(scene, ([seq.set_override(0.2, device="belt")], 1.9), ([seq.halt(device="belt")], 0.1), name="guard")
+    ends_as_baked(scene, tmp_path, ["box"], lag=0, programs=["work"])
+    write(scene, ([seq.resume(device="belt")], 1.0), name="reset")
+    with pytest.raises(bt.BotrailError, match="export both"):
+        scene.export_plcopen(tmp_path / "cell.xml", ["reset"])
+
+
 class RandomProgram:
     """Every word that needs no part, beside a program that moves an axis by the clock."""
 
@@ -297,6 +358,7 @@ def test_every_operator_and_function_gives_the_bakes_number(tmp_path):
     texts += ["min(a, b, 1)", "max(a, b)", "sqrt(abs(a))", "abs(a) ** b", "-a ** 2", "a - (b - 1)", "a / (b * 2)", "+a"]
     texts += ["not a", "a and b or 0", "1 < a <= b", "(a < b) == (b < 3)", "a - -1e-7 * 1e22", "b if a > 0 else -b"]
     texts += ["round(a + 1)", "0 if b == 2 else 1 / (b - 2)", "(a > 0) + lamp"]
+    texts += ["sqrt(a) if a >= 0 else 0", "a ** -1 if a else 0", "a ** 0.5 if a > 0 else 1"]
     scene = bt.Scene()
     scene.define_signal("lamp", True)
     for name in ("a", "b"):
@@ -331,6 +393,7 @@ def test_any_name_becomes_a_distinct_identifier(tmp_path):
         "x" * 301,
         "main",
         "TON",
+        "and_then",
         "\x01",
     ]
     scene = bt.Scene()
@@ -343,7 +406,7 @@ def test_any_name_becomes_a_distinct_identifier(tmp_path):
     plc, run = drive(scene, tmp_path / "cell.xml")
     assert len(plc.charts["main"].entered) == len(names)
     assert all(run.signal(name).value_at(9) for name in names)
-    assert {"if", "end_if", "real_to_int", "ton"}.isdisjoint(plc.values)
+    assert {"if", "end_if", "real_to_int", "ton", "and_then"}.isdisjoint(plc.values)
     assert "forder" in plc.values
 
 

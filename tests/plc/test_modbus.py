@@ -88,10 +88,41 @@ def test_an_output_pulse_shorter_than_a_scan_gets_a_scan(serve):
     assert crate(served) >= 0.1 - 1e-9
 
 
+def test_equal_advances_with_a_zero_between_are_all_made(serve):
+    served = serve(stepped=True)
+    master = served.master()
+    for _ in range(3):
+        master.write("belt.advance", 0.0)
+        master.write("belt.advance", 0.1)
+        master.scan(10)
+    assert crate(served) == pytest.approx(0.3)
+
+
+def test_changes_of_sync_that_arrive_together_each_get_a_scan(serve):
+    master = serve(stepped=True).master()
+    address = master.points["plc.sync"]["address"]
+    master.socket.sendall(
+        b"".join(struct.pack(">HHHBBHH", 1, 0, 6, 1, 5, address, 0xFF00 * (n % 2)) for n in range(1, 21))
+    )
+    for _ in range(20):
+        master.reply()
+    eventually(lambda: master.read("plc.time") == 200)
+
+
+def test_the_watchdog_waits_for_the_writes_that_are_still_queued(serve):
+    served = serve(watchdog=0.1)
+    master = served.master()
+    for count in range(40):
+        master.write("plc.sync", count % 2 == 0)
+    master.write("belt.run", True)
+    eventually(lambda: served.t > 1.5)
+    assert crate(served) < 0.5
+
+
 def test_the_watchdog_stops_the_belt_and_holds_the_door_although_a_panel_reads(serve):
     served = serve(watchdog=0.5)
     master, panel = served.master(), served.master()
-    panel.read("belt")
+    panel.write("lamp", True)
     master.write("door.override", 0.1)
     master.write("door.move_to.open", True)
     master.write("belt.run", True)
@@ -125,10 +156,11 @@ def test_a_refused_command_is_an_incident_and_the_cell_runs_on(serve, caplog):
     master = served.master()
     master.write("belt.run", True)
     master.scan()
+    master.scan(3)
     master.write("belt.advance", 1.0)
-    master.scan(60)
+    master.scan(2)
     assert (master.read("plc.refused"), master.read("belt.done")) == (True, False)
-    assert "Incident, refused: the command of 'belt.advance' is refused at t = 0.01 s" in caplog.text
+    assert "Incident, refused: the command of 'belt.advance' is refused at t = 0.04 s" in caplog.text
     served.stop()
     assert "is running; stop it" in served.verdict.failures[0]
 

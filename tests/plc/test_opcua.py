@@ -9,6 +9,7 @@ import pytest
 from asyncua import sync, ua
 from builders import write
 from plc_clients import Master, eventually, small_cell
+from serving import Client
 
 import botrail_usd as bt
 from botrail_usd import seq
@@ -60,7 +61,8 @@ def test_a_pulse_reaches_a_reader_and_a_slow_subscription(served, client):
     assert not client.port("eye").read_value()
     client.port("belt.speed").write_value(5.0)
     client.port("belt.advance").write_value(ua.Variant(1.0, ua.VariantType.Float))
-    scan(client, 22)
+    with closing(Client(served.address)) as stepper:
+        stepper.result("step", ticks=22)
     assert [client.port("eye").read_value() for _ in range(2)] == [True, False]
     eventually(lambda: changes == [False, True, False])
     with closing(Master(served.scene, served.modbus_address)) as master:

@@ -35,6 +35,8 @@ def results(comparison):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8"),
+        (f"Time base,10 ms,Cycle,Task1\n{CLEAN}", "utf-8"),
+        (CLEAN.replace("\n0", "\n23:59:59").replace("\n1", "\n00:00:00"), "utf-8"),
         (CLEAN.replace("\n0", "\n01/02/2025 10:00:00").replace("\n1", "\n01/02/2025 10:00:01"), "utf-8"),
         (CLEAN.replace(",1\n", ",1.0E+00\n"), "utf-8"),
         (CLEAN.replace("\n", "\r\n"), "utf-16"),
@@ -135,6 +137,22 @@ def test_a_pulse_of_no_length_may_be_in_the_trace_or_not(scene, tmp_path):
         (tmp_path / "t.csv").write_text(f"time_s,belt.done\n{rows}")
         comparison = scene.compare_trace(tmp_path / "t.csv")
         assert (comparison.ok, len(comparison.edges)) == (True, count)
+
+
+@pytest.mark.parametrize("pulse", ["", "11,1,0\n11.01,0,0\n"])
+def test_the_first_edge_may_be_a_pulse_of_no_length_and_a_signal_may_have_any_name(scene, tmp_path, pulse):
+    for name in ("tag", "level"):
+        scene.define_signal(name)
+    on, off = seq.set_signal("tag"), seq.set_signal("tag", False)
+    write(scene, 1.0, ([on, off], 1.0), ([on], 1.0), ([off], 1.0))
+    (tmp_path / "t.csv").write_text(f"time_s,tag,level\n0,0,0\n{pulse}12,1,0\n13,0,0\n")
+    comparison = scene.compare_trace(tmp_path / "t.csv")
+    assert (comparison.ok, comparison.offset) == (True, 10)
+
+
+def test_an_identifier_is_never_the_name_of_another_port(scene, compare):
+    scene.define_signal("belt_run")
+    assert [row["signal"] for row in compare("t,belt_run,belt_run_2\n0,0,1\n").edges] == ["belt.run"]
 
 
 def test_the_commands_record_a_run_and_compare_its_trace(scene, compare, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from botrail_usd.cell.programs import Program, Repeat
 from botrail_usd.cell.step_table import END, TableLoop, TableStep, Way, step_table
 from botrail_usd.errors import BotrailError
 from botrail_usd.reports.plcopen import structured_text as st
-from botrail_usd.reports.plcopen.conditions import Conditions, edges_in
+from botrail_usd.reports.plcopen.conditions import Conditions, edges_in, equipment_read_by
 from botrail_usd.reports.plcopen.formulas import Formulas
 from botrail_usd.reports.plcopen.step_actions import StepActions
 from botrail_usd.reports.plcopen.structured_text import Code
@@ -112,11 +112,11 @@ class _ChartBuilder:
         chart_step.on_entry = code.on_entry
 
         def elapsed(seconds: terms.Amount) -> Code:
-            return st.binary(
-                Code(f"{chart_step.identifier}.T"),
-                ">=",
-                self._time(seconds, chart_step.identifier, chart_step.on_entry),
-            )
+            if seconds == 0:
+                return st.TRUE
+            length = self._time(seconds, chart_step.identifier, chart_step.on_entry)
+            end = st.binary(code.sent_at, "+", length) if code.sent_at else length
+            return st.conjunction([code.is_sent, st.binary(Code(f"{chart_step.identifier}.T"), ">=", end)])
 
         sources = [branch.condition for branch in step.branches] or [step.transition]
         ways = list(entry.onward)
@@ -127,7 +127,11 @@ class _ChartBuilder:
         is_ready = st.conjunction([code.is_sent, self._conditions.is_up_to_date(terms.leaves(step.transition))])
         self._connect(chart_step, is_ready, conditions, ways, 0 if step.then else len(entry.onward))
         # As in a bake, an edge is forgotten once the program has had to wait, or once it has ended a step.
-        has_to_wait = st.conjunction([is_ready, st.negation(st.disjunction(conditions))])
+        cell = self._variables.shared.cell
+        is_known = (
+            is_ready if any(any(equipment_read_by(leaf, cell)) for leaf in terms.leaves(step.transition)) else st.TRUE
+        )
+        has_to_wait = st.conjunction([is_known, st.negation(st.disjunction(conditions))])
         chart_step.while_active = code.while_active + st.choice(
             [(has_to_wait, self._conditions.forgetting(_STEPS, self._step_edges))]
         )

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from botrail_usd.cell import ports, terms
+from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.ports import Port
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program
-from botrail_usd.cell.wiring.jobs import as_job, robot_jobs, robots_of
+from botrail_usd.cell.wiring.jobs import as_job, holders, robot_jobs, robots_of
 from botrail_usd.cell.wiring.outputs import feeds_one_at_a_time
 from botrail_usd.errors import BotrailError
 from botrail_usd.reports.plcopen import structured_text as st
@@ -140,7 +141,7 @@ class PlcCommands:
             return PlcCommand(robot, [*chosen_by_kind, self._set(port, st.FALSE)], [self._set(port, st.TRUE)])
         if isinstance(action, terms.Untrack):
             return PlcCommand(robot, during=[self._set(port, st.FALSE)])
-        if _holds_one_part(list(jobs.values())):
+        if _holds_one_part(self._cell, list(jobs.values())):
             return PlcCommand(robot, during=[self._set(port, st.boolean(isinstance(action, terms.Attach)))])
         return self._pulse(ports.job_start_port(robot), chosen)
 
@@ -179,8 +180,11 @@ class PlcCommands:
         return st.assignment(self._variables.port(port.name), value)
 
 
-def _holds_one_part(jobs: list[terms.RobotAction]) -> bool:
+def _holds_one_part(cell: Cell, jobs: list[terms.RobotAction]) -> bool:
     """Whether the one output `grasp` can say all that the robot's attaches and detaches do."""
     attaches = [job for job in jobs if isinstance(job, terms.Attach)]
     detached = {job.obj for job in jobs if isinstance(job, terms.Detach)}
-    return len(attaches) == 1 and detached <= {None, attaches[0].obj}
+    if len(attaches) != 1:
+        return False
+    part = attaches[0].obj
+    return detached <= {None, part} and (part is None or len(holders(cell, part)) == 1)

@@ -11,7 +11,6 @@ from botrail_usd.reports.plcopen import structured_text as st
 from botrail_usd.reports.plcopen.formulas import Formulas
 from botrail_usd.reports.plcopen.structured_text import Code
 from botrail_usd.reports.plcopen.variables import PouVariables
-from botrail_usd.sequencer.programs.validation import program_driving
 
 # A lane, and the level that it takes.
 EdgeKey = tuple[str, bool]
@@ -38,6 +37,32 @@ def equipment_read_by(term: terms.Action | terms.Leaf, cell: Cell) -> Iterator[s
             yield device.name
 
 
+def changed_while_sending(step: Step, cell: Cell) -> list[str]:
+    """The equipment, signals and variables of a step that has commands. Others must not act on them too early."""
+    names = []
+    for action in step.actions:
+        if isinstance(action, terms.SetSignal | terms.Assign):
+            names.append(action.name)
+        elif isinstance(action, terms.RobotAction):
+            names += robots_of(cell, action)
+        elif isinstance(action, terms.DeviceTerm):
+            names.append(action.device)
+        else:
+            names += filter(None, [action.device or action.robot])
+    has_commands = not all(isinstance(action, terms.SetSignal | terms.Assign) for action in step.actions)
+    return list(dict.fromkeys(names)) if has_commands else []
+
+
+def awaited_in(leaves: Iterable[terms.Action | terms.Leaf], cell: Cell) -> list[str]:
+    """The equipment, lanes and variables that the conditions among these read."""
+    conditions = (leaf for leaf in leaves if isinstance(leaf, terms.Leaf))
+    return list(
+        dict.fromkeys(
+            name for leaf in conditions for name in (*equipment_read_by(leaf, cell), *terms.names_read_by(leaf))
+        )
+    )
+
+
 def moved_robots(steps: Iterable[Step], cell: Cell) -> list[str]:
     actions = (action for step in steps for action in step.actions if isinstance(action, terms.Motion | terms.Ramp))
     return list(dict.fromkeys(robot for action in actions for robot in robots_of(cell, action)))
@@ -55,7 +80,8 @@ class Conditions:
         self._formulas = Formulas(variables)
         self._cell = variables.shared.cell
         others = [each for each in variables.shared.programs if each is not program]
-        self._commanded_by_others = set(program_driving(self._cell, others))
+        steps = (step for each in others for step in each.every_step())
+        self._changed_by_others = {name for step in steps for name in changed_while_sending(step, self._cell)}
 
     def of(
         self, condition: terms.Condition, step: Step | None, seer: str, elapsed: Callable[[terms.Amount], Code]
@@ -96,11 +122,9 @@ class Conditions:
                 assert_never(condition)
 
     def is_up_to_date(self, leaves: Iterable[terms.Action | terms.Leaf]) -> Code:
-        """Whether the inputs that these read show every command that the other programs have given."""
-        read = dict.fromkeys(name for leaf in leaves for name in equipment_read_by(leaf, self._cell))
-        return st.conjunction(
-            st.negation(self._variables.pending(name)) for name in read if name in self._commanded_by_others
-        )
+        """Whether the cell has taken the other programs' commands that bear on what these read."""
+        read = (name for name in awaited_in(leaves, self._cell) if name in self._changed_by_others)
+        return st.conjunction(st.binary(self._variables.pending(name), "=", Code("0")) for name in read)
 
     def forgetting(self, seer: str, edges: Iterable[EdgeKey]) -> list[str]:
         """The statements after which the edges so far count no more."""

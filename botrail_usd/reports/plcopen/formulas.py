@@ -11,7 +11,7 @@ from botrail_usd.reports.plcopen.structured_text import Code
 from botrail_usd.reports.plcopen.variables import PouVariables
 
 _COMPARISONS = {"==": "=", "!=": "<>", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
-_STANDARD = {"min": "MIN", "max": "MAX", "abs": "ABS", "sqrt": "SQRT", "sin": "SIN", "cos": "COS", "**": "EXPT"}
+_STANDARD = {"min": "MIN", "max": "MAX", "abs": "ABS", "sin": "SIN", "cos": "COS"}
 # The standard has none of these for LREAL. Each has its inputs, and its body, in which {} is its own name.
 OWN_FUNCTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "round_down": (("x",), "{0} := LINT_TO_LREAL(LREAL_TO_LINT(x));\nIF {0} > x THEN\n    {0} := {0} - 1.0;\nEND_IF;"),
@@ -25,8 +25,14 @@ OWN_FUNCTIONS: dict[str, tuple[tuple[str, ...], str]] = {
         "    {0} := {0} + SEL(x > {0}, -1.0, 1.0);\n"
         "END_IF;",
     ),
-    # A PLC works out both sides of AND, OR and SEL, so it would divide where an expression guards against zero.
+    # A PLC works out both sides of AND, OR and SEL, also where an expression guards against a fault.
     "quotient": (("a", "b"), "IF b = 0.0 THEN\n    {0} := 0.0;\nELSE\n    {0} := a / b;\nEND_IF;"),
+    "square_root": (("x",), "{0} := SQRT(MAX(x, 0.0));"),
+    "power": (
+        ("a", "b"),
+        "IF a = 0.0 AND b < 0.0 OR a < 0.0 AND b <> LINT_TO_LREAL(LREAL_TO_LINT(b)) THEN\n"
+        "    {0} := 0.0;\nELSE\n    {0} := EXPT(a, b);\nEND_IF;",
+    ),
 }
 
 
@@ -94,6 +100,10 @@ class Formulas:
             case "%":
                 whole = self._own("round_down", self._divided(formula, operands))
                 return st.binary(first, "-", st.binary(operands[1], "*", whole))
+            case "**":
+                return self._own("power", *operands)
+            case "sqrt":
+                return self._own("square_root", first)
             case "negative":
                 return st.negative(first)
             case "positive":

@@ -18,11 +18,14 @@ _RESERVED = frozenset(
     reference repeat replace resource ret retain retc retcn return right rol ror rs rtc s sel sema shl shr sin single
     sint sizeof sqrt sr st step stn string struct sub super tan task then this time to tod tof ton tp transition true
     trunc type udint uint ulint union until using usint var wchar while with word wstring xor xorn date_and_time
-    time_of_day function_block
+    time_of_day function_block and_then or_else bit ltime_of_day ldate_and_time is_valid is_valid_bcd lower_bound
+    upper_bound day_of_week multime divtime indexof ini params
     """.split()  # noqa: SIM905
 )
-_TYPES = "bool|byte|[dl]?word|u?[sdl]?int|l?real|l?time|date|dt|tod|w?string|bcd"
-_RESERVED_FORMS = re.compile(rf"(end|var|any)_.*|(({_TYPES})_)?(to|trunc)_({_TYPES})")
+_TYPES = "bool|byte|[dl]?word|u?[sdl]?int|l?real|l?time|date|l?dt|l?tod|w?string|w?char|bcd"
+_RESERVED_FORMS = re.compile(
+    rf"(end|var|any)_.*|(({_TYPES})_)*(to|trunc)(_({_TYPES}))+|(ctu?d?|add|sub|mul|div|concat|split)(_({_TYPES}))+"
+)
 
 
 class Identifiers:
@@ -50,7 +53,8 @@ class Identifiers:
 def port_identifiers(names: Iterable[str], identifiers: Identifiers | None = None) -> dict[str, str]:
     """They are the first to be handed out, so they do not depend on which programs are exported."""
     identifiers = identifiers or Identifiers()
-    return {name: identifiers.new(name) for name in names}
+    # A name that is an identifier already keeps it, so that no identifier is the name of another port.
+    return {name: identifiers.new(name) for name in sorted(names, key=lambda name: _spelled(name) != name)}
 
 
 def _spelled(name: str) -> str:

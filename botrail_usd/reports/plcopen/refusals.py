@@ -9,7 +9,7 @@ from botrail_usd.cell.operations import DRAWS
 from botrail_usd.cell.program_text import to_text
 from botrail_usd.cell.programs import Program, Repeat, Step
 from botrail_usd.errors import BotrailError
-from botrail_usd.reports.plcopen.conditions import equipment_read_by, moved_robots
+from botrail_usd.reports.plcopen.conditions import changed_while_sending, equipment_read_by, moved_robots
 
 
 def refuse_the_impossible(cell: Cell, programs: Sequence[Program], *, mean_times: bool) -> None:
@@ -20,6 +20,11 @@ def refuse_the_impossible(cell: Cell, programs: Sequence[Program], *, mean_times
     left_out = [program for program in cell.programs.values() if program not in programs]
     for inside in programs:
         for outside in left_out:
+            for action in _undoing(inside, outside) + _undoing(outside, inside):
+                raise BotrailError(
+                    f"{inside.path}: {to_text(action)} undoes what the other of {inside.name!r} and {outside.name!r} "
+                    "does, and a PLC's output cannot; export both"
+                )
             shared = (_assigned(inside) & _used(outside)) | (_assigned(outside) & _used(inside))
             for name in sorted(shared):
                 raise BotrailError(
@@ -37,6 +42,7 @@ def differences(cell: Cell, programs: Sequence[Program]) -> Iterator[str]:
                 if wait.is_random:
                     yield f"In {item.path}, the random time {wait.text!r} has the mean of each distribution."
         yield from _longer_waits(cell, program)
+        yield from _early_signals(cell, program, programs)
 
 
 def _problems(cell: Cell, item: Step | Repeat, mean_times: bool) -> Iterator[str]:
@@ -73,6 +79,28 @@ def _waits(item: Step | Repeat) -> list[terms.Expr]:
     if isinstance(item, Step) and item.timeout is not None:
         times.append(item.timeout)
     return [time for time in times if isinstance(time, terms.Expr)]
+
+
+def _undoing(program: Program, other: Program) -> list[terms.Action]:
+    """Its overrides of what the other overrides too, and its resumes of what only the other halts."""
+    overridden = {(each.robot, each.device) for each in other.actions if isinstance(each, terms.SetOverride)}
+    found: list[terms.Action] = []
+    for action in program.actions:
+        if isinstance(action, terms.SetOverride) and (action.robot, action.device) in overridden:
+            found.append(action)
+        elif isinstance(action, terms.Resume):
+            halt = terms.Halt(action.robot, action.device, action.program)
+            if halt in other.actions and halt not in program.actions:
+                found.append(action)
+    return found
+
+
+def _early_signals(cell: Cell, program: Program, exported: Sequence[Program]) -> Iterator[str]:
+    read_in_the_cell = {name for each in cell.programs.values() if each not in exported for name in _used(each)}
+    for step in program.every_step():
+        for name in changed_while_sending(step, cell):
+            if name in read_in_the_cell and name in cell.signals:
+                yield f"In {step.path}, the signal {name!r} may reach the cell's programs before the step's commands."
 
 
 def _assigned(program: Program) -> set[str]:

@@ -1,13 +1,15 @@
 """A step's actions as Structured Text: what is done on entry, and the commands that are then sent one after another."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.firing_order import grasps_first
+from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.cell.programs import Program, Step
 from botrail_usd.reports.plcopen import structured_text as st
 from botrail_usd.reports.plcopen.commands import PlcCommand, PlcCommands
-from botrail_usd.reports.plcopen.conditions import awaited_edges, equipment_read_by
+from botrail_usd.reports.plcopen.conditions import awaited_edges, awaited_in, changed_while_sending
 from botrail_usd.reports.plcopen.formulas import Formulas
 from botrail_usd.reports.plcopen.structured_text import Code
 from botrail_usd.reports.plcopen.variables import PouVariables
@@ -21,11 +23,13 @@ class StepCode:
         on_entry: Those that run once, when the step is entered.
         while_active: Those that run in every scan.
         is_sent: Whether the cell has taken all the commands, so that its inputs show them.
+        sent_at: How long that took, if the step has commands and timers. The timers count from then.
     """
 
     on_entry: list[str] = field(default_factory=list)
     while_active: list[str] = field(default_factory=list)
     is_sent: Code = st.TRUE
+    sent_at: Code | None = None
 
 
 @dataclass
@@ -47,7 +51,7 @@ class StepActions:
         self._cell = shared.cell
         self._edges = {edge for each in shared.programs for edge in awaited_edges(each)}
         others = (term for each in shared.programs if each is not program for term in each.distinct_terms)
-        self._read_by_others = {name for term in others for name in equipment_read_by(term, self._cell)}
+        self._read_by_others = set(awaited_in(others, self._cell))
         left_out = (each for each in self._cell.programs.values() if each not in shared.programs)
         self._read_in_the_cell = {
             name for each in left_out for term in each.distinct_terms for name in terms.names_read_by(term)
@@ -59,7 +63,7 @@ class StepActions:
         self._identifier = identifier
         self._code = StepCode()
         commands = []
-        for action in grasps_first(self._cell, step.actions):
+        for action in self._each_hold_once(grasps_first(self._cell, step.actions)):
             if isinstance(action, terms.Assign):
                 value = (
                     self._formulas.number(action.value.formula)
@@ -74,8 +78,20 @@ class StepActions:
             else:
                 commands.append(self._commands.of(action))
         if commands:
-            self._send(commands)
+            self._send(step, commands)
         return self._code
+
+    def _each_hold_once(self, actions: Sequence[terms.Action]) -> Iterator[terms.Action]:
+        """Parts that are always taken together are one body, which can be taken twice only within one scan."""
+        earlier: dict[UnitIndex, terms.Action] = {}
+        for action in actions:
+            if isinstance(action, terms.Attach | terms.Detach) and action.obj:
+                units = self._variables.shared.fold.units_named(self._cell.tree.find(action.obj))
+                hold = replace(action, obj=None)
+                if all(earlier.get(unit) == hold for unit in units):
+                    continue
+                earlier |= dict.fromkeys(units, hold)
+            yield action
 
     def _kept(self, expression: terms.Expr) -> Code:
         variable = self._variables.own((self._identifier, "value", str(len(self._code.on_entry) + 1)), "LREAL")
@@ -98,13 +114,17 @@ class StepActions:
                 statements += st.choice([(st.conjunction(changes), [st.assignment(count, f"{count} + 1")])])
         return [*statements, st.assignment(signal, value)]
 
-    def _send(self, commands: list[PlcCommand]) -> None:
+    def _send(self, step: Step, commands: list[PlcCommand]) -> None:
         variables = self._variables
         phases = _phases(commands)
-        for name in dict.fromkeys(command.equipment for command in commands):
+        for name in changed_while_sending(step, self._cell):
             if name in self._read_by_others:
-                self._code.on_entry.append(st.assignment(variables.pending(name), st.TRUE))
-                phases[-1].statements.append(st.assignment(variables.pending(name), st.FALSE))
+                pending = variables.pending(name)
+                self._code.on_entry.append(st.assignment(pending, f"{pending} + 1"))
+                phases[-1].statements.append(st.assignment(pending, f"{pending} - 1"))
+        if step.timeout is not None or any(isinstance(leaf, terms.Elapsed) for leaf in step.terms()):
+            self._code.sent_at = variables.own((self._identifier, "sent at"), "TIME")
+            phases[-1].statements.append(st.assignment(self._code.sent_at, f"{self._identifier}.T"))
         counter = variables.own((self._identifier, "phase"), "INT")
         awaited = variables.own(("awaited", "echo"), "LINT")
         is_echoed = st.binary(variables.confirmed(), ">=", awaited)

@@ -11,10 +11,11 @@ _ATOM = 7
 
 
 class Code(NamedTuple):
-    """An expression's `text`, and how tightly its outermost operator is `binding`."""
+    """An expression's `text`, and how tightly its outermost operator is `binding`. An AND or an OR has its `parts`."""
 
     text: str
     binding: int = _ATOM
+    parts: tuple["Code", ...] = ()
 
     def __str__(self) -> str:
         return self.text
@@ -94,10 +95,11 @@ def choice(arms: Sequence[tuple[Code, list[str]]]) -> list[str]:
 
 
 def _joined(operator: str, parts: Iterable[Code], neutral: Code, deciding: Code) -> Code:
-    kept = [part for part in dict.fromkeys(parts) if part != neutral]
+    flat = (each for part in parts for each in (part.parts if part.binding == _BINDING[operator] else [part]))
+    kept = [part for part in dict.fromkeys(flat) if part != neutral]
     if deciding in kept:
         return deciding
     if len(kept) < 2:
         return kept[0] if kept else neutral
     binding = _BINDING[operator]
-    return Code(f" {operator} ".join(part.within(binding) for part in kept), binding)
+    return Code(f" {operator} ".join(part.within(binding) for part in kept), binding, tuple(kept))

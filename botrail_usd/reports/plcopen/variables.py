@@ -1,13 +1,17 @@
 """The variables of an exported project: the located ones of the ports, the other global ones, and each program's."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
+from botrail_usd.cell.ports import pace_port
 from botrail_usd.cell.programs import Program
 from botrail_usd.cell.wiring.addresses import Wire, sound_wires
 from botrail_usd.cell.wiring.outputs import outputs
+from botrail_usd.folding.build_units import fold_units
+from botrail_usd.folding.units import Fold
 from botrail_usd.reports.plcopen import structured_text as st
 from botrail_usd.reports.plcopen.identifiers import Identifiers, port_identifiers
 from botrail_usd.reports.plcopen.structured_text import Code
@@ -45,11 +49,18 @@ class GlobalVariables:
         self.written_signals = {action.name for action in actions if isinstance(action, terms.SetSignal)}
         self._start_values = self._read_start_values()
         # A PLC writes whole blocks, so an output that must not start at zero is declared even if no step uses it.
-        kept_by_the_cell = program_driving(cell, (each for each in cell.programs.values() if each not in programs))
+        left_out = [program for program in cell.programs.values() if program not in programs]
+        kept_by_the_cell = program_driving(cell, left_out)
+        overrides = (each for program in left_out for each in program.actions if isinstance(each, terms.SetOverride))
+        set_by_the_cell = {pace_port(each.device or each.robot or "", each) for each in overrides}
         for name, value in self._start_values.items():
             port = self._wires[name].port
-            if value and not port.is_signal and port.equipment not in kept_by_the_cell:
+            if value and not (port.is_signal or port.equipment in kept_by_the_cell or port in set_by_the_cell):
                 self.port(name)
+
+    @cached_property
+    def fold(self) -> Fold:
+        return fold_units(self.cell)
 
     def port(self, name: str) -> Declaration:
         if ("port", name) not in self.declared:
@@ -116,9 +127,9 @@ class PouVariables:
         word = "rises" if level else "falls"
         return self._used(self.shared.other((lane, word), "LINT", f"counts the {word} of {lane}"))
 
-    def pending(self, equipment: str) -> Code:
-        comment = f"a command is on its way to {equipment}, whose inputs do not show it yet"
-        return self._used(self.shared.other((equipment, "pending"), "BOOL", comment))
+    def pending(self, name: str) -> Code:
+        comment = f"how many steps that bear on {name} still have commands on their way to the cell"
+        return self._used(self.shared.other((name, "pending"), "INT", comment))
 
     def halted_by(self, port: str, program: str) -> Code:
         comment = f"1 while {program} holds {port} on, 2 after that, and 0 if it never has"

@@ -147,11 +147,17 @@ def _edges(samples: Iterable[BitChange], bake: BakedBits) -> _Edges:
 
 
 def _by_first_edge(baked: _Edges, traced: _Edges, start: float) -> tuple[float, str]:
-    shared = [key for key in baked if key in traced and not baked[key][0].may_be_absent]
-    if not shared:
+    candidates = []
+    for key in baked.keys() & traced.keys():
+        first = next((place for place, edge in enumerate(baked[key]) if not edge.may_be_absent), None)
+        if first is not None:
+            # A trace that has as many edges as the bake has the pulses of no length too.
+            partner = first if len(traced[key]) >= len(baked[key]) else 0
+            candidates.append((bool(first), baked[key][first].t, traced[key][partner].t, key))
+    if not candidates:
         return start, "The trace and the bake have no edge in common, so the trace was taken to start with the bake."
-    port, level = min(shared, key=lambda key: (baked[key][0].t, traced[key][0].t))
-    offset = traced[port, level][0].t - baked[port, level][0].t
+    _, in_the_bake, in_the_trace, (port, level) = min(candidates)
+    offset = in_the_trace - in_the_bake
     edge = "rising" if level else "falling"
     return offset, f"The trace was shifted by {0.0 - offset:.3f} s, so that the first {edge} edges of {port!r} meet."
 

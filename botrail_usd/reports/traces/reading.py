@@ -38,7 +38,12 @@ class TraceFile(NamedTuple):
 
 def read_trace(path: PathLike, ports: Mapping[str, str]) -> TraceFile:
     """`ports` has the port for each name that a trace may use. A name in lower case stands for any spelling of it."""
-    table = read_table(path, _is_header, "a column time, and either signal and value, or a column for each signal")
+    wanted = "a column time, and either signal and value, or a column for each signal"
+    try:
+        table = read_table(path, lambda cells: _is_header(cells) and _names_signals(cells, ports), wanted)
+    except BotrailError:
+        # A header whose names are all unknown gets a better message from the caller.
+        table = read_table(path, _is_header, wanted)
     if not table.rows:
         raise BotrailError(f"{path}: there is no row below the header")
     column = time_column(table.header)
@@ -48,7 +53,7 @@ def read_trace(path: PathLike, ports: Mapping[str, str]) -> TraceFile:
     other_names: dict[str, None] = {}
     latest: dict[str, float] = {}
     spellings: dict[str, str] = {}
-    for place, name, text in _cells(path, table, column):
+    for place, name, text in _cells(path, table, column, ports):
         port = ports.get(name) or ports.get(name.casefold())
         if port is None:
             other_names[name] = None
@@ -72,10 +77,17 @@ def _is_header(cells: list[str]) -> bool:
     return len(titles) > 1 and time_column(cells) is not None
 
 
-def _cells(path: PathLike, table: TextTable, times: int) -> Iterator[tuple[int, str, str]]:
+def _names_signals(cells: list[str], ports: Mapping[str, str]) -> bool:
+    has_both = None not in (column_of(cells, _NAME_COLUMNS), column_of(cells, _VALUE_COLUMNS))
+    return has_both or any(cell in ports or cell.casefold() in ports for cell in cells)
+
+
+def _cells(path: PathLike, table: TextTable, times: int, ports: Mapping[str, str]) -> Iterator[tuple[int, str, str]]:
     """The place of a row, a name and a value. In a column of its own, an empty cell means no change."""
     names = column_of(table.header, _NAME_COLUMNS)
     values = column_of(table.header, _VALUE_COLUMNS)
+    if names is not None and table.header[names] in ports and table.rows[0].cell(names).casefold() in _LEVELS:
+        names = None
     for place, row in enumerate(table.rows):
         if names is None or values is None:
             titled = ((column, title) for column, title in enumerate(table.header) if title and column != times)

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.tables.reading import TextTable
@@ -23,6 +25,7 @@ _SECONDS_IN = {
 }
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d{1,2}):(\d{2}(?:[.,]\d+)?)", re.ASCII)
+_DAY = 86_400.0
 _DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -42,7 +45,7 @@ def time_column(header: list[str]) -> int | None:
 
 
 def read_times(path: PathLike, table: TextTable, column: int) -> TraceTimes:
-    """Dates and times of the day are counted from the first row's."""
+    """Dates and times of the day are counted from the first row's, also across midnight."""
     texts = [row.cell(column).replace("\u2212", "-") for row in table.rows]
     if _NUMBER.fullmatch(texts[0]):
         return _numbers(path, table, column, texts)
@@ -58,7 +61,8 @@ def read_times(path: PathLike, table: TextTable, column: int) -> TraceTimes:
         except ValueError:
             furthest = max(furthest, len(seconds))
         else:
-            readings.append([round(each - seconds[0], 6) for each in seconds])
+            counted = np.unwrap(seconds, period=_DAY).tolist() if read is _clock_time else seconds
+            readings.append([round(each - counted[0], 6) for each in counted])
     if not readings:
         raise _no_time(path, table.rows[furthest].line, texts[furthest])
     if readings[0] != readings[-1]:

@@ -161,9 +161,9 @@ class PortController:
     def _is_moving(self, name: str) -> bool:
         plant = self._rollout.plant
         if name in plant.robots:
-            return bool(plant.robots[name].state.moves)
+            return not plant.robots[name].stands
         run = plant.devices.by_name[name]
-        return run.device.can_be_slowed and run.is_on_its_way
+        return run.device.can_be_slowed and (run.is_on_its_way or run.lane.state.value)
 
     def _held(self, output: Output, plant: Plant) -> float:
         """What a write is compared with. Until the first, a switch or a speed holds what the equipment does."""

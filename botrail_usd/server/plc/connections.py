@@ -10,6 +10,7 @@ from typing import Protocol
 
 from botrail_usd.api.live import LiveRollout, parts_of, ports_of
 from botrail_usd.cell import terms
+from botrail_usd.cell.ports import SYNC
 from botrail_usd.errors import BotrailError
 from botrail_usd.recording.incidents import IncidentKind
 from botrail_usd.server.notices import Notices
@@ -59,7 +60,6 @@ class PlcConnections:
         self._endpoints: list[_Endpoint] = []
         self._heard_at = 0.0
         self._has_tripped = False
-        self._is_stale = False
         self._is_stepped = False
         self.modbus_address: tuple[str, int] | None = None
         self.opcua_url: str | None = None
@@ -78,11 +78,6 @@ class PlcConnections:
     def wait(self, seconds: float, sockets: Mapping[socket.socket, int]) -> None:
         """Serves the PLCs for this long, or until one of the other `sockets` has one of its events."""
         loop = self._loop
-        if self._is_stale:
-            self._is_stale = False
-            on_sync, self._image.on_sync = self._image.on_sync, lambda: None
-            loop.run_until_complete(self._publish())
-            self._image.on_sync = on_sync
         if self._is_stepped and self.wants_a_scan:
             return
         for each, events in sockets.items():
@@ -100,17 +95,21 @@ class PlcConnections:
                 loop.remove_writer(each)
 
     def before_scan(self) -> None:
-        """Acts on what has been written: on one image in real time, and on all of them in lock step."""
+        """Acts on what has been written: on one image in real time, and on all up to `plc.sync` in lock step."""
         if not self._is_stepped:
             self._watch()
         while (image := self._image.take_writes()) is not None:
             self._act_on(image)
-            if not self._is_stepped:
+            if not self._is_stepped or SYNC.name in image:
                 break
 
     def after_scan(self) -> None:
         self._image.refresh()
-        self._is_stale = True
+        # A stop of the loop would cut the publishing short. `wait` looks for a change of `plc.sync` in any case.
+        on_sync = self._image.on_sync
+        self._image.on_sync = lambda: None
+        self._loop.run_until_complete(self._publish())
+        self._image.on_sync = on_sync
 
     def close(self) -> None:
         self._image.on_sync = lambda: None
@@ -172,7 +171,7 @@ class PlcConnections:
         """Silence is measured in the cell's time, so that a slow scan is not held against the PLC."""
         image = self._image
         limit = self._options.watchdog
-        if image.is_heard or not image.has_been_written:
+        if image.is_heard or image.has_waiting_writes or not image.has_been_written:
             image.is_heard = False
             self._heard_at = self._live.t
             if self._has_tripped:

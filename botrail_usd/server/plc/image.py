@@ -33,11 +33,13 @@ class PlcClient:
         seen: (ports,): how many changes of each port it has been shown.
         arrival: How many writes the image had taken when it connected.
         has_written: Whether it has written an output.
+        has_commanded: Whether one of those was no signal.
     """
 
     seen: Ints
     arrival: int
     has_written: bool = False
+    has_commanded: bool = False
 
 
 class IoImage:
@@ -47,6 +49,7 @@ class IoImage:
         values: (ports,): the inputs after the last scan, and the outputs as last written.
         is_output: (ports,): which can be written, unless a program owns them.
         is_heard: Whether the controlling client has made a request since this was last reset.
+        flashes: The signals that went on and off again, or off and on, within the last scan.
         on_sync: Is called when `plc.sync` is switched.
     """
 
@@ -60,12 +63,13 @@ class IoImage:
         self.place_of = {name: place for place, name in enumerate(self.names)}
         self.is_output = np.array([name in self._controller.outputs for name in self.names])
         self.is_heard = False
+        self.flashes: list[int] = []
         self.on_sync: Callable[[], None] = lambda: None
         self.values = np.array(self._controller.read(self.names), dtype=np.float64)
         self._scanned = self.values.copy()
         self._is_bit = np.array([wire.data_type == "BOOL" for wire in self.wires])
         self._is_held = np.array([wire.port.type == "DI" or wire.port.is_signal for wire in self.wires])
-        self._is_held[self.place_of[ports.SYNCED.name]] = False
+        self._is_held[[self.place_of[ports.SYNCED.name], self.place_of[ports.REFUSED.name]]] = False
         self._is_written = np.zeros(len(self.wires), dtype=np.bool_)
         self._changes = np.zeros(len(self.wires), dtype=np.int64)
         self._signal_edges = self._read_signal_edges()
@@ -76,10 +80,15 @@ class IoImage:
         self._waiting: deque[dict[str, float]] = deque()
         self._writers: set[PlcClient] = set()
         self._writes = 0
+        self._is_commanded = False
 
     @property
     def has_been_written(self) -> bool:
         return bool(self._writes)
+
+    @property
+    def has_waiting_writes(self) -> bool:
+        return bool(self._waiting)
 
     @property
     def is_sync_waiting(self) -> bool:
@@ -91,8 +100,9 @@ class IoImage:
         return PlcClient(seen, self._writes)
 
     def hear(self, client: PlcClient) -> None:
-        """A panel that only reads must not stand in for a PLC that has failed. A client that comes after it may."""
-        self.is_heard |= client.has_written or client.arrival == self._writes
+        """A panel must not stand in for a PLC that has failed. A client that comes after the last write may."""
+        is_the_plc = client.has_commanded if self._is_commanded else client.has_written
+        self.is_heard |= is_the_plc or client.arrival == self._writes
 
     def read(self, client: PlcClient, places: Ints) -> Floats:
         """An input that has changed twice since the client last read it shows the first of those changes."""
@@ -123,13 +133,15 @@ class IoImage:
         if not client.has_written:
             client.has_written = True
             self._writers.add(client)
+        if not client.has_commanded and not all(self.wires[place].port.is_signal for place in self._places(image)):
+            client.has_commanded = True
+            self._is_commanded = True
         self._writes += 1
-        self.is_heard = True
+        self.hear(client)
         news = {name: value for name, value in image.items() if self._is_news(name, value)}
         if not news:
             return
-        last = self._waiting[-1] if self._waiting else None
-        if last is None or (not last.keys().isdisjoint(news) and self._is_bit[self._places(last)].any()):
+        if not (self._waiting and self._can_join(self._waiting[-1], news)):
             self._waiting.append({})
         self._waiting[-1].update(news)
         self.values[self._places(news)] = list(news.values())
@@ -155,10 +167,8 @@ class IoImage:
         has_changed = scanned != self._scanned
         self._changes += has_changed
         edges = self._read_signal_edges()
-        for place, latest in edges.items() - self._signal_edges.items():
-            # A program has switched the signal and switched it back, within one scan.
-            if latest and not has_changed[place]:
-                self._changes[place] += 2
+        self.flashes = [place for place, _ in edges.items() - self._signal_edges.items() if not has_changed[place]]
+        self._changes[self.flashes] += 2
         self._signal_edges = edges
         self._scanned = scanned
         self.values = scanned.copy()
@@ -166,6 +176,13 @@ class IoImage:
             self.values[self._places(image)] = list(image.values())
         if len(self._rollout.running) != self._running:
             self._find_owned()
+
+    def _can_join(self, waiting: dict[str, float], news: dict[str, float]) -> bool:
+        """A later value may replace an earlier one only if no command is lost or changed by that."""
+        replaced = waiting.keys() & news.keys()
+        if any(isinstance(self._controller.outputs[name].action, terms.Advance) for name in replaced):
+            return False
+        return not (replaced and self._is_bit[self._places(waiting)].any())
 
     def _is_news(self, name: str, value: float) -> bool:
         """The first write of an output is news also if it changes nothing, as the watchdog then looks after it."""

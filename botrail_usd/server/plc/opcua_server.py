@@ -158,8 +158,11 @@ class OpcUaServer:
         changed = np.flatnonzero(image.values != self._published).tolist()
         self._published = image.values.copy()
         now = datetime.now(UTC)
-        for place in sorted(changed, key=lambda place: image.wires[place].port == SYNCED):
-            variant = to_variant(self._published[place], VARIANT_TYPES[image.wires[place].data_type])
+        changes = [(place, 1.0 - self._published[place]) for place in image.flashes]
+        for place in sorted([*image.flashes, *changed], key=lambda place: image.wires[place].port == SYNCED):
+            changes.append((place, self._published[place]))
+        for place, value in changes:
+            variant = to_variant(value, VARIANT_TYPES[image.wires[place].data_type])
             await self._server.write_attribute_value(self._nodes[place], ua.DataValue(variant, SourceTimestamp=now))
 
     async def close(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pxr import Sdf
 
-from botrail_usd.cell import terms, values
+from botrail_usd.cell import ports, terms, values
 from botrail_usd.cell.program_text import expect_action, from_text, to_text
 from botrail_usd.cell.wiring.pins import LAST_ADDRESS, AddressPin, JobPins
 from botrail_usd.errors import BotrailError
@@ -14,6 +14,8 @@ from botrail_usd.usd.reading.source import PrimSource
 ADDRESSES_SCHEMA = "BotrailAddressesAPI"
 ADDRESSES_PRIM = "Addresses"
 JOBS_SCHEMA = "BotrailJobsAPI"
+# A station has these ports only while it stands alone.
+_OF_THE_WHOLE_CELL = [port.name for port in (ports.SYNC, ports.SYNCED, ports.REFUSED, ports.TIME)]
 
 
 def read_address_pins(sources: Iterable[PrimSource]) -> tuple[AddressPin, ...]:
@@ -29,6 +31,8 @@ def read_address_pins(sources: Iterable[PrimSource]) -> tuple[AddressPin, ...]:
         source = tables[cell]
         offset = sum(each for outer, each in offsets.items() if cell.HasPrefix(outer))
         for name, address in source.table("io:ports", "io:addresses").items():
+            if name in _OF_THE_WHOLE_CELL and cell != source.name_index.root:
+                continue
             port = source.name_index.from_cell(cell, name)
             own = checked_address(f"{source.path}: the address of {name!r}", address)
             pins[port] = AddressPin(source.path, port, own + offset)
