@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from botrail_usd.engines.quiet import silenced
+from botrail_usd.quiet import silenced
 
 with silenced():
     import pybullet

@@ -20,10 +20,10 @@ from botrail_usd.engines.bullet.loading import LoadedWorld
 from botrail_usd.engines.bullet.multibody import Multibody
 from botrail_usd.engines.bullet.robot_sleep import RobotSleep, finish_waking, is_cheap_to_wake
 from botrail_usd.engines.interface import Contacts, Engine
-from botrail_usd.engines.quiet import silenced
 from botrail_usd.folding.world import GROUND, Articulation, World
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats, Ints, Pose, make_pose
+from botrail_usd.quiet import silenced
 
 _DEFAULT_SUBSTEPS = 1
 # Absent bodies are parked far away, each in its own place, because a pair that was once ignored no longer
@@ -104,7 +104,7 @@ class BulletEngine(Engine):
                 finish_waking(self._client)
             robots = [robot for robot in robots if not robot.asleep]
             for robot in robots:
-                substeps = max(substeps, robot.give.substeps(self._dt, iterations))
+                substeps = max(substeps, robot.substeps(self._dt, iterations))
             self._simulate(robots, max(self._substeps, substeps), iterations)
             self._read([*free.tolist(), *body_sleep.floating, *body_sleep.jointed])
             body_sleep.update_boxes(free)

@@ -4,10 +4,12 @@ Bullet works out the force in a gear or a closing joint from nothing in each ste
 to it than the lighter link's inertia resists. So under a torque T, with steps of h and N iterations, a link of inertia
 I gives way by about T·h²/(I·N·e), where e is the share of an error that a step takes out. A gripper's finger would fold
 right back. Such a link is lent a little of its drive's armature, and the step is then shortened until the link holds.
+
+For the same reason a stalled finger of mass m, whose motor is asked for the rate v, presses with at most N·m·v/h.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +24,9 @@ _ARMATURE_SHARE = 0.005
 # In radians.
 _MOST_GIVE = 0.02
 # Bullet's own figure.
-_ERROR_SHARE = 0.2
+ERROR_SHARE = 0.2
 _MOST_SUBSTEPS = 16
+_MOST_PRESSING_SUBSTEPS = 4
 
 
 def with_lent_inertia(articulation: Articulation, links: Sequence[Body]) -> list[Body]:
@@ -46,10 +49,22 @@ class Give:
         loaded = _loaded_links(articulation)
         accelerations = [drive.max_force / _own_inertia(articulation, links, link) for link, drive in loaded]
         self._acceleration = max(accelerations, default=0.0)
+        model = articulation.model
+        self._fingers = [
+            (index, drive.max_force / _own_inertia(articulation, links, model.joints.index(joint) + 1))
+            for index, (joint, drive) in enumerate(zip(model.actuated, articulation.drives, strict=True))
+            if drive.grips and joint.kind == "prismatic"
+        ]
+
+    def pressing_substeps(self, dt: float, iterations: int, pressing_rate: Callable[[int], float]) -> int:
+        """How many steps a tick needs for sliding fingers to press with their drive's force."""
+        rates = ((acceleration, pressing_rate(drive)) for drive, acceleration in self._fingers)
+        needed = max((dt * acceleration / (iterations * rate) for acceleration, rate in rates if rate), default=0.0)
+        return math.ceil(min(needed, _MOST_PRESSING_SUBSTEPS))
 
     def substeps(self, dt: float, iterations: int) -> int:
         """How many steps a tick needs to keep that small."""
-        needed = dt * math.sqrt(self._acceleration / (iterations * _ERROR_SHARE * _MOST_GIVE))
+        needed = dt * math.sqrt(self._acceleration / (iterations * ERROR_SHARE * _MOST_GIVE))
         return math.ceil(min(needed, _MOST_SUBSTEPS))
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from botrail_usd.cell.robot import Mimic
 from botrail_usd.engines.bullet.client import BASE, IMMOVABLE, MOBILE, UNTOUCHABLE, Client
-from botrail_usd.engines.bullet.light_links import Give, with_lent_inertia
+from botrail_usd.engines.bullet.light_links import ERROR_SHARE, Give, with_lent_inertia
 from botrail_usd.engines.bullet.loops import ClosedLoops, with_shared_masses
 from botrail_usd.engines.bullet.materials import surface
 from botrail_usd.engines.bullet.robot_urdf import link_inertial, link_name, robot_elements, rotor_name
@@ -80,11 +81,22 @@ class Multibody:
         for i, collisions in self._filters.items():
             self._client.setCollisionFilterGroupMask(self.id, i, *collisions)
 
+    def substeps(self, dt: float, iterations: int) -> int:
+        """How many steps its linkages and its fingers need in this tick."""
+        pressing = self.give.pressing_substeps(
+            dt, iterations, lambda drive: self.servo.pressing_rate(drive, self.positions[drive])
+        )
+        return max(pressing, self.give.substeps(dt, iterations))
+
     def set_motors(self, step: float, remaining: float) -> None:
         self._loops.begin_substep(step)
         if self._motors:
             rates, caps = self.servo.motors(self.positions, self.velocities, step, remaining)
             client = self._client
+            # A finger's motor that did not ask for the gear's own correction would undo it, and the finger would drift.
+            for motor, leader, mimic in self._mirrored:
+                wanted = mimic.multiplier * self.positions[leader] + mimic.offset
+                rates[motor] += ERROR_SHARE / step * (wanted - client.getJointState(self.id, self._motors[motor])[0])
             client.setJointMotorControlArray(
                 self.id, self._motors, client.VELOCITY_CONTROL, targetVelocities=rates, forces=caps
             )
@@ -138,6 +150,7 @@ class Multibody:
         self._actuated = self._coordinates[: model.dof]
         leaders = [joint.name for joint in model.coordinates]
         motors = [(i, drive, 1.0) for drive, i in enumerate(self._actuated)]
+        self._mirrored: list[tuple[int, int, Mimic]] = []
         self._rotors = {drive: index[rotor_name(drive)] for drive in range(model.dof) if rotor_name(drive) in index}
         # The joints that move, by their places in the model; and Bullet's indices for those, and then for the rotors.
         self._moving_rows = [row for row, joint in enumerate(model.joints) if joint.kind != "fixed"]
@@ -152,6 +165,7 @@ class Multibody:
                     i, self._coordinates[drive], gearRatio=-ratio, relativePositionTarget=joint.mimic.offset, erp=1.0
                 )
                 if drive < model.dof and drives[drive].grips:
+                    self._mirrored.append((len(motors), drive, joint.mimic))
                     motors.append((i, drive, ratio))
         self._motors = [i for i, _, _ in motors]
         self._motor_drives = np.array([drive for _, drive, _ in motors], dtype=np.int64)

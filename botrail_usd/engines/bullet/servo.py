@@ -17,6 +17,8 @@ _TRIM_BAND = 2e-3
 # An unpowered joint's drag, for each unit of its inertia: viscous in 1/s, and dry in rad/s² or m/s².
 _VISCOUS_DRAG = 1.5
 _DRY_DRAG = 0.2
+# A finger that stays this far from its target presses on something, in m.
+_HELD_BACK = 3e-4
 _END_STOP_FORCE = 1e9
 # The columns of a drive's row.
 _INERTIA, _CAP, _SPEED, _LOWER, _UPPER, _TARGET, _RATE, _TRIM = range(8)
@@ -49,6 +51,13 @@ class Servo:
 
     def largest_error(self, positions: Floats) -> float:
         return float(np.abs(self._targets - positions[: len(self._targets)]).max(initial=0.0))
+
+    def pressing_rate(self, drive: int, position: float) -> float:
+        """The rate that a joint is asked for while something holds it back, and otherwise zero."""
+        row = self._rows[drive]
+        error = abs(row[_TARGET] - position)
+        is_held_back = self.powered and not row[_RATE] and error > _HELD_BACK
+        return float(min(_POSITION_GAIN * error, row[_SPEED])) if is_held_back else 0.0
 
     def end_tick(self) -> None:
         """The command has now arrived at its target, and stays there until the next one."""

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from botrail_usd.engines.physx.protocol import ContactPoints, RowIndices, Singles, too_many_contacts
-from botrail_usd.engines.quiet import silenced
 from botrail_usd.geometry.transforms import Ints
+from botrail_usd.quiet import silenced
 
 _RESERVE_POINTS = 500_000
 

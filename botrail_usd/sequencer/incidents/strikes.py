@@ -120,6 +120,12 @@ class Strikes:
             elif hold.unit in pair:
                 del self.state.touches[pair]
                 self._log.finish(self._key(pair), touch.last * self._world.clock.dt)
+        if hold.by_friction and hold.unit not in self._world.state.held:
+            # The part was in the fingers already, so it does not run into them as it settles.
+            robot = self._bodies.robot_of(base)
+            assert robot is not None
+            for finger in self._bodies.fingers(robot).palms:
+                self.state.touches[finger, hold.unit] = self._new_touch((finger, hold.unit))
 
     def _in_order(self, first: int, second: int) -> Pair | None:
         """The two bodies with the robot's first, or else the device's. None if their touch is never a strike."""
