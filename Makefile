@@ -6,7 +6,7 @@ ISAACLAB ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/isaaclab-3.0.0
 USDVIEW ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/usdview-25.11
 OPCUA_CLIENT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/node-opcua-2.143.0
 
-.PHONY: demo test test-isaaclab test-plc test-viewers lint wheel-check schemas docs pictures clean
+.PHONY: demo test test-examples test-isaaclab test-plc test-viewers lint wheel-check schemas stages docs pictures clean
 
 ## Set up, and bake the pick cell kinematically and on PyBullet.
 demo: $(VENV)/.base
@@ -15,6 +15,10 @@ demo: $(VENV)/.base
 ## Set up, and run the tests on every engine that installs here.
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n 2
+
+## Run the palletizer and the CNC cell in full, on every engine.
+test-examples: $(VENV)/.dev
+	$(BIN)/python -m pytest -q -n 2 tests/quoting/whole_examples.py
 
 ## Install Isaac Lab, on the CPU and apart from all else, and run handed-off cells in it. Needs micromamba.
 test-isaaclab: $(VENV)/.dev
@@ -44,6 +48,10 @@ wheel-check: $(VENV)/.dev
 ## Write the schema plugin again, after an edit to schemas/schema.usda.
 schemas: $(VENV)/.dev
 	$(BIN)/python schemas/generate.py
+
+## Write the stages of the palletizer and the CNC cell again, after an edit to their examples or to the parts.
+stages: $(VENV)/.base
+	$(BIN)/python tests/quoted_cells.py
 
 ## Write the schema and API references again, after an edit to a schema, a signature or a docstring.
 docs: $(VENV)/.base

@@ -16,7 +16,7 @@ from botrail_usd.errors import (
 )
 
 if TYPE_CHECKING:
-    from botrail_usd import capture, gym
+    from botrail_usd import capture, gym, parts, patterns, tools
     from botrail_usd.api.live import LiveRollout
     from botrail_usd.api.plugins.plugin import Plugin
     from botrail_usd.api.robot import Robot
@@ -46,10 +46,13 @@ __all__ = [
     "Timeline",
     "capture",
     "gym",
+    "parts",
+    "patterns",
     "seq",
     "serve",
     "studio",
     "sweep",
+    "tools",
 ]
 
 # Imported on first use, so that the command line answers before numba has loaded.
@@ -75,7 +78,7 @@ if not (sys.argv and Path(sys.argv[0]).stem == "botrail-usd"):
 def __getattr__(name: str) -> Any:
     if name == "seq":
         return import_module("botrail_usd.cell.seq")
-    if name in ("capture", "gym"):
+    if name in ("capture", "gym", "parts", "patterns", "tools"):
         return import_module(f"botrail_usd.{name}")
     if name in _HOMES:
         return getattr(import_module(f"botrail_usd.{_HOMES[name]}"), name)

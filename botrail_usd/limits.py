@@ -22,5 +22,7 @@ MAX_PLACES = 100_000
 MAX_TICKS = 100_000_000
 # Of one trace or table of tags.
 MAX_TABLE_BYTES = 200_000_000
+# In one placement study.
+MAX_CANDIDATES = 10_000
 # In one sweep.
 MAX_POINTS = 1_000_000

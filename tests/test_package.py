@@ -32,10 +32,13 @@ def test_the_public_names():
         "Timeline",
         "capture",
         "gym",
+        "parts",
+        "patterns",
         "seq",
         "serve",
         "studio",
         "sweep",
+        "tools",
     ]
     assert all(getattr(bt, name).__doc__ for name in bt.__all__)
 
@@ -70,7 +73,11 @@ def test_the_first_run_says_once_that_it_compiles(tmp_path):
     assert said == ["Compiling kernels; later runs start faster.\n", ""]
 
 
-@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+# Those that write a report take minutes, and `make test-examples` runs them.
+QUICK_EXAMPLES = [path for path in sorted((ROOT / "examples").glob("*.py")) if "export_report" not in path.read_text()]
+
+
+@pytest.mark.parametrize("script", QUICK_EXAMPLES, ids=lambda path: path.name)
 def test_an_example_runs_with_no_incident(script, tmp_path, monkeypatch, capsys, caplog):
     monkeypatch.chdir(tmp_path)
     exec(compile(script.read_text(), script, "exec"), {"__name__": "__main__", "__file__": str(script)})

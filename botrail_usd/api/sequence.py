@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
-from botrail_usd.cell import values
+from botrail_usd.api.handling import TOOL_DOWN, Visit, add_motions, gripping
+from botrail_usd.cell import seq, values
 from botrail_usd.cell.program_text import expect_action, expect_condition
 from botrail_usd.cell.terms import Action, Amount, Condition, Expr, Otherwise
 from botrail_usd.errors import BotrailError
+from botrail_usd.geometry.transforms import Vector
 from botrail_usd.usd.authoring import programs
 from botrail_usd.usd.authoring.editor import Editor
+from botrail_usd.usd.reading.programs import only_robot
 from botrail_usd.usd.stage.document import Document
 
 
@@ -56,6 +59,77 @@ class Sequence:
         with self._document.editing(only_programs=True):
             programs.add_step(Editor(self._document), self._path, name, fired, waits_for, flow)
         return self
+
+    def pick(
+        self,
+        name: str,
+        frame: str,
+        position: Vector = (0.0, 0.0, 0.0),
+        quaternion: Vector = TOOL_DOWN,
+        *,
+        index: int | Expr | str | None = None,
+        approach: float = 0.1,
+        speed: float | None = None,
+        via: str | None = None,
+        width: float | None = None,
+        robot: str | None = None,
+        cup: str | None = None,
+    ) -> Self:
+        """Appends the steps that pick a part, adds their motions, and returns this sequence.
+
+        The robot goes above the part, straight down, grips, and goes straight up. The steps and the motions,
+        `to_<name>` and `from_<name>`, are ordinary ones.
+
+        Args:
+            name: What the steps' names start with.
+            frame: The name of a frame, an obstacle or a pattern that `position` and `quaternion` are stated in.
+            position: Where the tool point is when it grips, (x, y, z) in m, in that frame.
+            quaternion: The tool's orientation, (x, y, z, w), in that frame. By default it points down.
+            index: For a pattern, the place to go to: a number from 0, or an expression such as `"n"`.
+            approach: The length of the straight way down and back up, along the frame's Z, in m.
+            speed: The most for the tool on that way, in m/s. By default only the robot's limits hold.
+            via: The name of a frame to come in by and to leave by, on a straight line, such as one outside a machine's
+                door. The tool has `position` and `quaternion` in it too.
+            width: The part's width between the fingers, in m, if the robot grips with those.
+            robot: The robot's name. It may be left out if the cell has only one robot.
+            cup: The suction cup's name. It may be left out if that is the robot's only gripper.
+        """
+        return self._handle(
+            name, Visit(frame, position, quaternion, approach, speed, via), index, robot, cup, width, takes=True
+        )
+
+    def place(
+        self,
+        name: str,
+        frame: str,
+        position: Vector = (0.0, 0.0, 0.0),
+        quaternion: Vector = TOOL_DOWN,
+        *,
+        index: int | Expr | str | None = None,
+        approach: float = 0.1,
+        speed: float | None = None,
+        via: str | None = None,
+        robot: str | None = None,
+        cup: str | None = None,
+    ) -> Self:
+        """Appends the steps that set a part down, as `pick` does those that take one, and returns this sequence.
+
+        Args:
+            name: What the steps' names start with.
+            frame: The name of a frame, an obstacle or a pattern that `position` and `quaternion` are stated in.
+            position: Where the tool point is when it lets go, (x, y, z) in m, in that frame.
+            quaternion: The tool's orientation, (x, y, z, w), in that frame. By default it points down.
+            index: For a pattern, the place to go to: a number from 0, or an expression such as `"n"`.
+            approach: The length of the straight way down and back up, along the frame's Z, in m.
+            speed: The most for the tool on that way, in m/s. By default only the robot's limits hold.
+            via: The name of a frame to come in by and to leave by, on a straight line, such as one outside a machine's
+                door. The tool has `position` and `quaternion` in it too.
+            robot: The robot's name. It may be left out if the cell has only one robot.
+            cup: The suction cup's name. It may be left out if that is the robot's only gripper.
+        """
+        return self._handle(
+            name, Visit(frame, position, quaternion, approach, speed, via), index, robot, cup, None, takes=False
+        )
 
     def select(
         self, name: str, *, state: str | None = None, timeout: Amount | None = None, on_timeout: str | None = None
@@ -110,6 +184,35 @@ class Sequence:
         name = None if name is None else values.name("the loop's name", name)
         with self._document.editing(only_programs=True):
             return Sequence(self._document, programs.add_loop(Editor(self._document), self._path, name, condition))
+
+    def _handle(
+        self,
+        name: str,
+        visit: Visit,
+        index: int | Expr | str | None,
+        robot: str | None,
+        cup: str | None,
+        width: float | None,
+        *,
+        takes: bool,
+    ) -> Self:
+        values.name("the steps' name", name)
+        name_index = self._document.name_index
+        robot = robot or only_robot(name_index, name_index.cell_of(self._path), repr(name))
+        cell = self._document.reader.unchecked_cell()
+        grip = gripping(cell, cell.robot(robot), name, cup, width, takes=takes)
+        if (index is None) == (visit.frame in cell.patterns):
+            need = (
+                "is a pattern, so give the index of a place" if index is None else "is no pattern, so it takes no index"
+            )
+            raise BotrailError(f"{name!r}: {visit.frame!r} {need}")
+        place = seq.expr(index) if isinstance(index, str) else index
+        with self._document.editing():
+            there, back = add_motions(self._document, name, robot, visit)
+            self.step(f"{name}_approach", [seq.motion(there, place)])
+            for step in grip:
+                self.step(*step)
+            return self.step(f"{name}_leave", [seq.motion(back, place)])
 
 
 class Selection:

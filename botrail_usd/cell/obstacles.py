@@ -11,7 +11,8 @@ from botrail_usd.cell.movers import MoverLaw
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose
 
-LOOSE_CATEGORIES = frozenset({"workpiece", "carton", "case", "tote", "bin", "tray", "pallet"})
+CARRIER_CATEGORIES = frozenset({"tote", "bin", "tray", "pallet"})
+LOOSE_CATEGORIES = CARRIER_CATEGORIES | {"workpiece", "carton", "case"}
 EQUIPMENT_CATEGORIES = frozenset({"structure", "conveyor", "rack", "machine", "vehicle", "sensor"})
 
 NO_PARENT = NodeIndex(-1)
@@ -33,6 +34,10 @@ class Part:
     @property
     def is_loose(self) -> bool:
         return self.category.partition(".")[0] in LOOSE_CATEGORIES
+
+    @property
+    def is_carrier(self) -> bool:
+        return self.category.partition(".")[0] in CARRIER_CATEGORIES
 
     @property
     def is_equipment(self) -> bool:

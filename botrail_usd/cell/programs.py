@@ -75,12 +75,16 @@ Run = tuple[Step | Repeat, ...]
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """A named sequence of steps and loops. It has `failures` if it stands for a station that breaks down."""
+    """A named sequence of steps and loops. It has `failures` if it stands for a station that breaks down.
+
+    `max_duration` is the seconds that it may take, if it states more than a bake's default.
+    """
 
     name: str
     path: str
     steps: Run
     failures: Failures | None = None
+    max_duration: float = 0.0
 
     @cached_property
     def items(self) -> list[Step | Repeat]:

@@ -138,7 +138,8 @@ class RobotModel:
     A joint vector `q` has one value for each of `actuated`: the joints that move, mimic no other and are not passive.
     The `coordinates` are a joint vector and then the values of the passive joints, which `loops` move.
     `assembled` has values that close the loops, by the joints' paths. They tell which way round each loop is built.
-    `tool_speed` is the limit for the tool link's origin, in m/s.
+    `tool_speed` is the limit for the tool link's origin, in m/s. `flange_link` is the link that a tool is bolted to, if
+    that is stated.
     """
 
     name: str
@@ -148,6 +149,7 @@ class RobotModel:
     loops: tuple[Loop, ...] = ()
     assembled: Mapping[str, float] = field(default_factory=dict)
     tool_speed: float = math.inf
+    flange_link: int | None = None
 
     @cached_property
     def actuated(self) -> tuple[Joint, ...]:

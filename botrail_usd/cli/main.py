@@ -9,6 +9,7 @@ import typer
 from botrail_usd.cli import commissioning
 from botrail_usd.cli.options import (
     AngleTolerance,
+    BaseRange,
     EngineOption,
     Engines,
     Folder,
@@ -334,12 +335,42 @@ def report(
     max_duration: MaxDuration = 120.0,
     seed: Seed = 0,
     scenario: Scenario = None,
+    title: Annotated[str | None, typer.Option(help="The heading of report.html. Default: the stage's name.")] = None,
+    verifies: Annotated[bool, typer.Option("--verify", help="Give report.html the verdict of verify.")] = False,
     urls: UrlMapOption = None,
 ) -> None:
-    """Write the bill of materials, requirements, I/O list, physics plan, cycle times and timing chart."""
+    """Write a page for the customer, the bill of materials, requirements, I/O list, cycle times and timing chart."""
     from botrail_usd.cli.report import run_report
 
-    run_report(stage, urls, out, program, engine, world, max_duration, seed, scenario)
+    run_report(stage, urls, out, program, engine, world, max_duration, seed, scenario, title, verifies)
+
+
+@app.command()
+def place(
+    stage: StageArgument,
+    x: BaseRange = None,
+    y: BaseRange = None,
+    z: BaseRange = None,
+    robot: Annotated[str | None, typer.Option(metavar="NAME", help="The robot. Default: the only one.")] = None,
+    along: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="What moves with the base; repeat for more.")
+    ] = None,
+    program: Programs = None,
+    reach_only: Annotated[bool, typer.Option("--reach-only", help="Bake nothing.")] = False,
+    max_duration: MaxDuration = 120.0,
+    processes: Processes = None,
+    out: Annotated[Path | None, typer.Option(help="Write the table to this .csv, .json or .md file.")] = None,
+    map_file: Annotated[Path | None, typer.Option("--map", help="Write the map to this .svg or .png file.")] = None,
+    json: Json = False,
+    urls: UrlMapOption = None,
+) -> None:
+    """Try a robot's base on a grid, for reach, joint margin and cycle time. Exits with 1 if no place will do."""
+    from botrail_usd.cli.placement import run_place
+
+    what = {"along": along or (), "programs": [] if reach_only else program or None}
+    how = {"max_duration": max_duration, "processes": processes}
+    if not run_place(stage, urls, (x, y, z), robot, out, map_file, json, **what, **how):
+        raise typer.Exit(1)
 
 
 @app.command()

@@ -30,6 +30,10 @@ PositionTolerance = Annotated[float, typer.Option(help="Metres that a part may e
 AngleTolerance = Annotated[float, typer.Option(help="Radians that a part may end turned by.")]
 SlipTolerance = Annotated[float, typer.Option(help="Metres that a part may slip in the hand.")]
 LagTolerance = Annotated[float, typer.Option(help="Radians that a joint may lag by.")]
+BaseRange = Annotated[
+    str | None,
+    typer.Option(metavar="FROM:TO:STEP", help="The base's places in metres, or one. Default: where it stands."),
+]
 UrlMapOption = Annotated[
     list[str] | None,
     typer.Option(

@@ -4,23 +4,30 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from botrail_usd.api.bake_results import cycle_time_lines
+from botrail_usd.api.bake_results import bake_outcome, cycle_time_lines
+from botrail_usd.api.customer_report import report_page
+from botrail_usd.api.scene.scene import Scene
+from botrail_usd.api.scene.verifying import check_outcome
 from botrail_usd.api.timeline import Timeline, bake_of
+from botrail_usd.api.verdict import Verdict
 from botrail_usd.checks.requirement import tally
 from botrail_usd.cli.bake import chosen_physics
 from botrail_usd.cli.progress import bake_with_progress
 from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import say
 from botrail_usd.drafts import drafted_folder
+from botrail_usd.errors import BotrailError
 from botrail_usd.folding.plan import PlanRow
 from botrail_usd.recording.incidents import Incident
 from botrail_usd.recording.statistics import is_batch
 from botrail_usd.reports.diagrams.sfc import sfc_svg
+from botrail_usd.reports.verdict import VerdictRow
 from botrail_usd.tables import markdown
 from botrail_usd.tables.sheets import Sheet
 from botrail_usd.usd.stage.dependencies import SourceFiles
 
 _CHART = "timing_chart.svg"
+_PAGE = "report.html"
 
 
 def run_report(
@@ -33,7 +40,11 @@ def run_report(
     max_duration: float,
     seed: int,
     scenario: str | None,
+    title: str | None,
+    verifies: bool,
 ) -> None:
+    if verifies and (seed or scenario or engine or world):
+        raise BotrailError("--verify chooses its own bakes; leave out --engine, --world, --seed and --scenario")
     physics, scene = chosen_physics(engine, world, 0.0), open_scene(stage, urls)
     with drafted_folder(out, SourceFiles(scene.stage)) as draft:
         plan, check = scene.physics_plan(physics), scene.check()
@@ -70,11 +81,37 @@ def run_report(
             (draft / file).write_text(sfc_svg(program), encoding="utf-8")
             page += [f"## Program {markdown.escaped(program.name)}\n", f"![Its sequential function chart]({file})\n"]
         (draft / "report.md").write_text("\n".join(page), encoding="utf-8", errors="replace")
+        if verifies:
+            verdict = scene.verify(programs or None, max_duration=max_duration)
+        else:
+            verdict = _verdict_of(scene, timeline, scenario)
+        html = report_page(scene, title or stage.stem, verdict)
+        (draft / _PAGE).write_text(html, encoding="utf-8", errors="replace")
     for line in summary:
         say(line)
     say(f"Wrote report.md, {', '.join(f'{name}.csv' for name in sheets)} and {_CHART} to {out}")
+    say(f"Wrote {_PAGE}, the page for a customer")
     if charts:
         say(f"Wrote each program's sequential function chart: {', '.join(charts)}")
+
+
+def _verdict_of(scene: Scene, timeline: Timeline, scenario: str | None) -> Verdict:
+    """On the one bake that was made."""
+    name = timeline.physics or "kinematic"
+    name = f"scenario {scenario}, {name}" if scenario else name
+    baked = bake_outcome(name, timeline, None)
+    if not scene.sequence_names:
+        baked = VerdictRow(name, "skipped", "the cell has no program")
+    untested = (
+        "other bakes"
+        if timeline.physics or scenario
+        else "physics and scenarios"
+        if scene.scenario_names
+        else "physics"
+    )
+    return Verdict(
+        [check_outcome(scene), baked, VerdictRow(untested, "skipped", "only one bake was made")], {name: timeline}
+    )
 
 
 def _cycle_times(timeline: Timeline) -> Sheet[dict[str, Any]]:

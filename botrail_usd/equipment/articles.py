@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.devices.base import Carrier, Device
@@ -13,17 +14,23 @@ from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.geometry.shapes import Capsule
 
+ArticleKind = Literal["equipment", "carrier", "workpiece", "viewpoint"]
 NamedParts = Mapping[str, tuple[str, Part]]
 
 
 @dataclass(frozen=True, eq=False)
 class Article:
-    """`count` includes the quantities of the parts that it is inside."""
+    """`count` includes the quantities of the parts that it is inside.
+
+    Unless it `is_described` by a Part, nothing says that it is like another.
+    """
 
     name: str
     path: str
     part: Part
     count: int
+    kind: ArticleKind = "equipment"
+    is_described: bool = True
 
 
 def find_articles(physical: PhysicalFold, parts: NamedParts) -> dict[str, Article]:
@@ -31,10 +38,17 @@ def find_articles(physical: PhysicalFold, parts: NamedParts) -> dict[str, Articl
     cell = physical.fold.cell
     logic = {sensor.path for sensor in cell.sensors.values() if isinstance(sensor, VisionSensor)}
     logic |= {thing.path for things in (cell.signals, cell.programs, cell.motions) for thing in things.values()}
+    used = {sensor.camera for sensor in cell.sensors.values() if isinstance(sensor, VisionSensor)}
+    viewpoints = {each.path for each in cell.cameras.values() if each.name not in used and each.path not in cell.mounts}
 
     def article(name: str, path: str, part: Part) -> Article:
         outer = math.prod(parts[above][1].quantity for above in _above(path) if above in parts)
-        return Article(name, path, part, part.quantity * outer)
+        kind: ArticleKind = "carrier" if part.is_carrier else "workpiece" if part.is_loose else "equipment"
+        return Article(name, path, part, part.quantity * outer, kind)
+
+    def undescribed(name: str, path: str, usual: Part) -> Article:
+        kind: ArticleKind = "viewpoint" if path in viewpoints else "equipment"
+        return replace(article(name, path, usual), kind=kind, is_described=False)
 
     found = {path: article(name, path, part) for path, (name, part) in parts.items() if path not in logic}
     homes_by_path = {}
@@ -44,7 +58,7 @@ def find_articles(physical: PhysicalFold, parts: NamedParts) -> dict[str, Articl
         homes = [path, *([cell.tree.nodes[cell.tree.index[name]].path] if name in cell.tree.index else [])]
         homes += [at for at in structure if at in parts and parts[at][1].category.partition(".")[0] == kind]
         home = next((at for at in homes if at in parts and not parts[at][1].is_loose), path)
-        own = found.get(home) or article(name, path, usual)
+        own = found.get(home) or undescribed(name, path, usual)
         found[home] = replace(own, part=replace(own.part, category=own.part.category or usual.category))
         homes_by_path[path] = home
     return found | {path: found[home] for path, home in homes_by_path.items()}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -17,6 +18,16 @@ from botrail_usd.geometry.transforms import Floats, invert, transform_points
 
 # How far past a belt's end the next belt's zone is looked for.
 _HAND_OVER = 0.01
+# Parts that come onto a belt this near to each other, across it and in height, form one row, in m.
+_SAME_LANE = 0.002
+
+
+class BeltTraffic(NamedTuple):
+    """The `units` that can get onto a belt, and in how many `lanes` they come."""
+
+    units: set[UnitIndex]
+    at_start: set[UnitIndex]
+    lanes: int
 
 
 def belt_speeds(cell: Cell, belt: Conveyor) -> list[tuple[float, str]]:
@@ -37,23 +48,38 @@ def _speeds_set(cell: Cell, belt: Conveyor) -> list[tuple[terms.Amount, str]]:
     ]
 
 
-def belt_loads(physical: PhysicalFold, work: Mapping[str, Sequence[WorkPoint]]) -> dict[str, set[UnitIndex]]:
+def belt_traffic(physical: PhysicalFold, work: Mapping[str, Sequence[WorkPoint]]) -> dict[str, BeltTraffic]:
     """The units that start on a belt, that a source feeds or a robot lets go onto it, or that come from upstream."""
     fold, cell = physical.fold, physical.fold.cell
+    pooled = {unit for unit, each in enumerate(fold.units) if each.pool}
     flow = nx.DiGraph()
     for belt, riders in zip(physical.belts, physical.riders, strict=True):
         units = set(riders)
+        entries = [fold.units[unit].pose[:3] for unit in riders if unit not in pooled]
         for source in cell.devices_of(Source):
             if belt.contains(source.pose[None, :3]).any():
                 units.update(unit for member in source.pool for unit in fold.units_named(member))
-        for name, moments in work.items():
-            for moment in moments:
-                if moment.released and _is_over(belt, transform_points(cell.robots[name].base_pose, moment.tool)):
-                    units |= moment.released
-        flow.add_node(belt.name, units=units)
+                entries.append(source.pose[:3])
+        for moment in (moment for moments in work.values() for moment in moments if moment.released):
+            if over := [pose[:3] for pose in moment.places if _is_over(belt, pose[:3])]:
+                units |= moment.released
+                entries += over
+        lanes = len({_lane(belt, entry) for entry in entries})
+        flow.add_node(belt.name, traffic=BeltTraffic(units, set(riders), lanes))
         exits = np.vstack([_exit(belt, sign) for sign in {math.copysign(1, v) for v, _ in belt_speeds(cell, belt)}])
         flow.add_edges_from((belt.name, other.name) for other in physical.belts if other.contains(exits).any())
-    return {name: set().union(*(flow.nodes[up]["units"] for up in {name, *nx.ancestors(flow, name)})) for name in flow}
+    found = {}
+    for name, own in flow.nodes(data="traffic"):
+        feeding = [flow.nodes[each]["traffic"] for each in {name, *nx.ancestors(flow, name)}]
+        units = set().union(*(each.units for each in feeding))
+        found[name] = BeltTraffic(units, own.at_start, max(sum(each.lanes for each in feeding), 1))
+    return found
+
+
+def _lane(belt: Conveyor, point: Floats) -> tuple[int, int]:
+    x, y, z = transform_points(invert(belt.zone.pose), point).tolist()
+    across = math.hypot(x, y) if belt.arc else float(y * belt.direction[0] - x * belt.direction[1])
+    return round(across / _SAME_LANE), round(z / _SAME_LANE)
 
 
 def _is_over(belt: Conveyor, point: Floats) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from botrail_usd.equipment.articles import Article
+from botrail_usd.equipment.articles import Article, ArticleKind
 from botrail_usd.equipment.requirements import EquipmentReview
 from botrail_usd.tables.sheets import Sheet
 
@@ -20,11 +20,13 @@ class BomLine(TypedDict):
     specs: dict[str, float | str | bool]
     requirements: dict[str, float]
     names: list[str]
+    kind: ArticleKind
 
 
 def bill_of_materials(review: EquipmentReview) -> Sheet[BomLine]:
     lines: dict[tuple[object, ...], BomLine] = {}
     line_of: dict[Article, BomLine] = {}
+    driven = {article for article, _ in review.asked}
     for article in review.articles:
         part = article.part
         specs = dict(sorted(part.specs.items()))
@@ -39,9 +41,13 @@ def bill_of_materials(review: EquipmentReview) -> Sheet[BomLine]:
             specs=specs,
             requirements={},
             names=[],
+            kind=article.kind,
         )
         identity = part.category, part.manufacturer, part.model, part.description, part.catalog_id
-        line = line_of[article] = lines.setdefault((*identity, part.catalog_revision, *specs.items()), blank)
+        # A category alone does not say that two axes or two belts are alike.
+        is_named = article.is_described and (any(identity[1:]) or article not in driven)
+        key = (*identity, part.catalog_revision, *specs.items()) if is_named else (article,)
+        line = line_of[article] = lines.setdefault(key, blank)
         line["qty"] += article.count
         line["names"].append(article.name)
     for article, row in review.asked:

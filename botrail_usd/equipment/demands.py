@@ -1,29 +1,22 @@
 """What a cell asks of each piece of its equipment, from the stage alone."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Literal, NamedTuple
 
-from botrail_usd.cell import terms
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.cell.sensors import VisionSensor
 from botrail_usd.equipment.articles import NamedParts
-from botrail_usd.equipment.belt_loads import belt_loads, belt_speeds
+from botrail_usd.equipment.belt_capacity import belt_load
+from botrail_usd.equipment.belt_loads import belt_speeds, belt_traffic
+from botrail_usd.equipment.demand import Demand
+from botrail_usd.equipment.payloads import Payloads
 from botrail_usd.equipment.robot_work import RobotWork, WorkPoint
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.masses import unit_inertial
-from botrail_usd.folding.riding import Riding
 from botrail_usd.geometry.shapes import Capsule
-
-
-class Demand(NamedTuple):
-    key: str
-    required: float
-    basis: str
-    op: Literal[">=", "<="] = ">="
 
 
 class Demands:
@@ -47,13 +40,12 @@ class Demands:
             yield from ((name, camera.path, demand) for demand in _of_camera(cell, camera))
 
     def _of_belts(self, work: Mapping[str, Sequence[WorkPoint]]) -> Iterator[tuple[str, str, Demand]]:
-        loads = belt_loads(self._physical, work)
+        traffic = belt_traffic(self._physical, work)
         for belt in self._physical.belts:
             speed, where = max(belt_speeds(self._fold.cell, belt), key=lambda pair: abs(pair[0]))
             yield belt.name, belt.path, Demand("speed_mps", abs(speed), where)
-            if units := sorted(loads[belt.name]):
-                basis = f"all that can get onto it: {self._names(units)}"
-                yield belt.name, belt.path, Demand("load_kg", sum(map(self._mass, units)), basis)
+            if traffic[belt.name].units:
+                yield belt.name, belt.path, belt_load(self._fold, belt, traffic[belt.name], self._mass)
 
     def _of_robot(self, robot: PlacedRobot, moments: Sequence[WorkPoint]) -> Iterator[Demand]:
         farthest = max(moments, key=lambda moment: math.hypot(*moment.tool[:2]))
@@ -61,33 +53,7 @@ class Demands:
         if unknown := next((moment for moment in moments if not moment.is_known), None):
             basis += f"; goals that only a bake works out, as at {unknown.where}, are not counted"
         yield Demand("reach_m", math.hypot(*farthest.tool[:2]), basis)
-        loads = [(m, sorted(m.held | {max(sorted(can), key=self._mass) for can in m.loose if can})) for m in moments]
-        moment, units = max(loads, key=lambda load: sum(map(self._mass, load[1])))
-        riders = self._riders(robot)
-        if units or riders:
-            basis = f"{', '.join(filter(None, (self._names(units), *riders)))} at {moment.where}, without the gripper"
-            if not moment.held.issuperset(units):
-                basis += "; a cup counts the heaviest part that it watches"
-                if any(isinstance(term, terms.Attach) and not term.obj for term in self._fold.cell.every_term()):
-                    basis += ", and fingers the heaviest loose one"
-            yield Demand("payload_kg", sum(map(self._mass, units)) + sum(riders.values()), basis)
-
-    def _riders(self, robot: PlacedRobot) -> dict[str, float]:
-        """The stated masses of the cameras, sensors and cups on its moving links."""
-        cell, riding, base = self._fold.cell, Riding(self._fold), self._fold.first_link[robot.name]
-        moving = [base + link for link in range(len(robot.model.links)) if robot.model.rigid_root(link)]
-        return {
-            thing.name: float(self._parts[thing.path][1].specs["mass_kg"])
-            for things in (cell.cameras, cell.sensors, cell.devices)
-            for thing in things.values()
-            if thing.path in self._parts
-            and "mass_kg" in self._parts[thing.path][1].specs
-            and riding.frame_at(thing.path) in moving
-        }
-
-    def _names(self, units: Iterable[int]) -> str:
-        names = [self._fold.units[unit].name for unit in units]
-        return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        yield from Payloads(self._fold, self._parts, robot).demands(moments)
 
 
 def _of_camera(cell: Cell, camera: Camera) -> Iterator[Demand]:

@@ -7,7 +7,8 @@ from typing import Literal
 from botrail_usd.checks.findings import Finding, finding_of
 from botrail_usd.checks.requirement import Requirement
 from botrail_usd.equipment.articles import Article, NamedParts, find_articles
-from botrail_usd.equipment.demands import Demand, Demands
+from botrail_usd.equipment.demand import Demand
+from botrail_usd.equipment.demands import Demands
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.options import Physics

@@ -13,10 +13,16 @@ def fixed_goals(fold: Fold | None, waypoint: Waypoint) -> Iterator[tuple[str, Wa
 
     There is none if its frame can move, since only a bake knows where that will be. With no `fold`, any frame may.
     """
+    if waypoint.anchor is None or (fold and not _can_move(fold, waypoint.anchor)):
+        yield from goals_at_start(waypoint)
+
+
+def goals_at_start(waypoint: Waypoint) -> Iterator[tuple[str, Waypoint]]:
+    """As `fixed_goals`, with every frame where it starts."""
     anchor = waypoint.anchor
     if anchor is None:
         yield "", waypoint
-    elif fold and not _can_move(fold, anchor):
+    else:
         for index, pose in enumerate(anchor.places):
             yield f" to place {index}" if anchor.is_pattern else "", waypoint.in_world(pose)
 

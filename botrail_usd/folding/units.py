@@ -107,6 +107,11 @@ class Fold:
         """The units that naming `node` means."""
         return list(dict.fromkeys(self.unit_of[index] for index in self.cell.tree.contents(node)))
 
+    def is_carrier(self, unit: UnitIndex) -> bool:
+        """Whether its Part says that it is a pallet, a tray, a tote or a bin."""
+        parts = (self.cell.tree.nodes[node].part for node in self.units[unit].nodes)
+        return any(part and part.is_carrier for part in parts)
+
     def seen_by_trigger(self, watch: Watch) -> list[UnitIndex]:
         """The units that can move, but for the one that the trigger is part of."""
         own = NO_UNIT if watch.trigger is None else self.unit_of[watch.trigger]

@@ -27,9 +27,13 @@ def robot_arrays(recording: Recording, robot: str) -> dict[str, Floats]:
     actual = recording.joints[robot]
     return {
         "commanded": _by_tick(recording.commands.get(robot, actual), recording.ticks)[:, : model.dof],
-        "actual": _by_tick(actual, recording.ticks)[:, : model.dof],
+        "actual": joint_positions(recording, robot),
         "tool_pose": np.array([recording.link_poses(robot, tick)[model.tool_link] for tick in ticks]),
     }
+
+
+def joint_positions(recording: Recording, robot: str) -> Floats:
+    return _by_tick(recording.joints[robot], recording.ticks)[:, : recording.fold.cell.robots[robot].model.dof]
 
 
 def _by_tick(track: JointTrack, last: int) -> Floats:

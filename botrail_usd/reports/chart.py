@@ -9,7 +9,7 @@ from botrail_usd.files import PathLike, as_path
 from botrail_usd.recording.recording import Recording
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from botrail_usd.reports.chart_figure import ChartFigure
 
 _INCHES = 11.0
 
@@ -21,7 +21,7 @@ def chart_format(path: PathLike) -> str:
     return kind
 
 
-def plot(recording: Recording, path: PathLike | None, start: float | None, end: float | None) -> "Figure":
+def plot(recording: Recording, path: PathLike | None, start: float | None, end: float | None) -> "ChartFigure":
     from botrail_usd.reports.chart_drawing import draw_chart
 
     kind = "" if path is None else chart_format(path)

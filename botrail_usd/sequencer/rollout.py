@@ -36,6 +36,7 @@ from botrail_usd.sequencer.skipping.skipper import Skipper
 from botrail_usd.sequencer.standstill import Standstill
 from botrail_usd.sequencer.world.snapshot import Snapshot, detached, has_structure
 
+_DEFAULT_MAX_DURATION = 120.0
 _TICKS_BETWEEN_FORGETTING = 500
 _TICKS_BETWEEN_LOOKS = 100
 
@@ -89,12 +90,14 @@ class Rollout:
         on_plan: PlanListener | None = None,
         begins: bool = True,
     ) -> None:
-        """`max_duration` caps the time of the programs, and not that of the world.
+        """`max_duration` caps the time of the programs, and not that of the world. A program can raise its default.
 
         Unless it `begins`, the programs have had no scan yet, and `begin` must come before the first tick.
         """
         self._dt = values.positive("dt", dt)
         max_duration = values.positive("max_duration", max_duration)
+        if max_duration == _DEFAULT_MAX_DURATION:
+            max_duration = max([max_duration, *(program.max_duration for program in programs)])
         self.hooks: list[TickHook] = [LoadGauge()] if physics and physics.record_loads else []
         self.edits = StructuralEdits()
         self.ports = PortsState()

@@ -8,10 +8,17 @@ from playwright.sync_api import sync_playwright
 import botrail_usd as bt
 
 HERE = Path(__file__).parent
+STAGES = HERE.parent.parent / "stages"
 
-scene = bt.Scene.open(HERE.parent.parent / "stages" / "pick_cell.usda")
+palletizer = bt.Scene.open(STAGES / "palletizer.usda")
+palletizer.add_box("floor", (40, 40, 0.02), (0, 0, -0.01), color=(0.55, 0.56, 0.57))
+palletizer.add_camera("overview", position=(6.8, 3.6, 5.2), look_at=(0.85, 0, 0.65), fov=42)
+stacking = palletizer.simulate_sequence("palletize")
+window = {"start": 226.5, "end": 241.5}
+bt.capture.record_camera(stacking, "overview", HERE / "palletizer.gif", fps=12.5, resolution=(640, 440), **window)
+
+scene = bt.Scene.open(STAGES / "pick_cell.usda")
 timeline = scene.simulate_sequences(scene.sequence_names)
-bt.capture.record_camera(timeline, "overview", HERE / "pick_cell.gif", fps=12.5, resolution=(576, 420))
 timeline.plot(HERE / "pick_cell_chart.svg")
 
 with bt.studio(scene, port=0, block=False) as studio, sync_playwright() as playwright:

@@ -102,6 +102,7 @@ def test_report_writes_every_document_and_keeps_other_files(run, tmp_path):
     sheets = {f"{name}.csv" for name in ("bom", "requirements", "io_list", "plan", "cycle_times", "moves", "incidents")}
     assert {file.name for file in (tmp_path / "out").iterdir()} == sheets | {
         "report.md",
+        "report.html",
         "timing_chart.svg",
         "sfc_1.svg",
         "mine.txt",

@@ -9,6 +9,9 @@ import botrail_usd as bt
 from botrail_usd import seq
 from botrail_usd.files import bundled
 
+# The hand and its two fingers, in kg, as the URDF states them.
+PANDA_HAND = 0.81 + 2 * 0.1
+
 
 def rows(scene, name):
     return {row["key"]: row for row in scene.requirements() if row["name"] == name}
@@ -91,7 +94,7 @@ def test_a_robot_is_asked_for_its_farthest_point_and_heaviest_load():
     scene.set_part("panda", reach_m=0.855, payload_kg=0.35)
     reach, payload = rows(scene, "panda")["reach_m"], rows(scene, "panda")["payload_kg"]
     assert (reach["required"], reach["status"]) == (pytest.approx(math.hypot(0.52, 0.25), abs=1e-3), "ok")
-    assert (payload["required"], payload["status"]) == (0.372, "spec_short")
+    assert (payload["required"], payload["status"]) == (pytest.approx(0.372 + PANDA_HAND), "spec_short")
 
 
 def test_a_suction_cup_counts_the_heaviest_part_that_it_watches():
@@ -100,7 +103,7 @@ def test_a_suction_cup_counts_the_heaviest_part_that_it_watches():
         cube(scene, name, (1, mass, 0.05), mass=mass)
     scene.add_suction_gripper("cup", watch=["light", "heavy"])
     write(scene, ([seq.start("cup")], 0.1))
-    assert rows(scene, "panda")["payload_kg"]["required"] == 2.0
+    assert rows(scene, "panda")["payload_kg"]["required"] == pytest.approx(2.0 + PANDA_HAND)
 
 
 def test_the_io_list_has_each_input_and_command_with_its_steps():

@@ -116,7 +116,7 @@ def test_a_stage_exports_and_a_fast_plc_gets_the_steps_of_the_bake(name, tmp_pat
     bt.Scene.open(ROOT / "stages" / f"{name}.usda").export_plcopen(tmp_path / "cell.xml", mean_times=is_endless)
     assert_valid(tmp_path / "cell.xml")
     scene = opened(name)
-    seconds = 50.0 if is_endless else 300.0
+    seconds = 50.0 if is_endless else 900.0
     bake = scene.simulate_for(seconds) if is_endless else scene.simulate_sequences(scene.sequence_names, 0.01, seconds)
     plc, run = drive(scene, tmp_path / "cell.xml", seconds)
     for program, spans in bake_of(bake).recording.spans_by_program.items():

@@ -170,7 +170,7 @@ def test_an_output_keeps_the_mode_of_the_file_that_it_replaces(scene, tmp_path):
 def test_threads_that_silence_the_streams_in_turn_give_them_back():
     script = """
 import threading
-from botrail_usd.engines.quiet import silenced
+from botrail_usd.quiet import silenced
 inside, first_left = threading.Event(), threading.Event()
 def second():
     with silenced():

@@ -28,7 +28,8 @@ class Documents(SceneBase):
         """Returns the bill of materials, in which like parts are merged into one line and counted.
 
         A line has `category`, `manufacturer`, `model`, `description`, `qty`, `catalog_id`, `revision` and `specs`. It
-        also has the `names` of the things that it counts, and the hardest `requirements` on any of them.
+        also has the `names` of the things that it counts, and the hardest `requirements` on any of them. Its `kind`
+        is `equipment`, `carrier`, `workpiece` or `viewpoint`.
         """
         return bill_of_materials(self._review())
 

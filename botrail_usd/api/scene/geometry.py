@@ -11,7 +11,8 @@ from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.geometry.shapes import Box, Cylinder, Sphere
 from botrail_usd.geometry.transforms import Pose, Vector
-from botrail_usd.usd.authoring import assets, obstacles
+from botrail_usd.usd.authoring import assets, cad, obstacles
+from botrail_usd.usd.cad.files import read_cad
 
 ORIGIN = (0.0, 0.0, 0.0)
 
@@ -128,6 +129,39 @@ class GeometryAuthoring(SceneBase):
         name = as_path(path).stem if prefix is None else values.name("load_usd: prefix", prefix).removesuffix("/")
         with self._editing() as editor:
             return assets.load_asset(editor, path, name)
+
+    def load_cad(
+        self,
+        path: PathLike,
+        prefix: str | None = None,
+        position: Vector = ORIGIN,
+        quaternion: Vector | None = None,
+        *,
+        tolerance: float = 0.0005,
+        up: str | None = None,
+    ) -> list[str]:
+        """Copies a STEP or glTF assembly into the cell, as one rigid group, and returns the names of its obstacles.
+
+        It keeps its tree, its names, its colours and its size. A part that is used several times is instanced.
+
+        Args:
+            path: A `.step`, `.stp`, `.gltf` or `.glb` file. STEP needs the extra `cad`.
+            prefix: The name of the group, which starts the name of each part. By default it is the file's name without
+                its suffix.
+            position: Where the assembly's origin goes, (x, y, z) in m, in the world.
+            quaternion: Its orientation, (x, y, z, w), in the world; by default not turned.
+            tolerance: How far the triangles may be from a curved face of a STEP file, in m.
+            up: The file's upward axis, `"Y"` or `"Z"`; by default Z for STEP, and Y for glTF.
+        """
+        name = as_path(path).stem if prefix is None else values.name("load_cad: prefix", prefix).removesuffix("/")
+        pose, _ = _placed(name, position, quaternion, None)
+        if not 1e-6 <= values.positive("load_cad: tolerance", tolerance) <= 0.05:
+            raise BotrailError(f"load_cad: tolerance is {tolerance:g} m; it must be from 1e-06 to 0.05, in metres")
+        if up not in (None, "Y", "Z"):
+            raise BotrailError(f"load_cad: up must be 'Y' or 'Z', not {up!r}")
+        tops = read_cad(path, tolerance, up)
+        with self._editing() as editor:
+            return cad.add_assembly(editor, name, tops, pose)
 
     def add_frame(self, name: str, position: Vector = ORIGIN, quaternion: Vector | None = None) -> str:
         """Adds a frame, which is a named pose with no geometry, and returns its name.

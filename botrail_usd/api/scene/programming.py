@@ -5,19 +5,25 @@ from botrail_usd.api.sequence import Sequence
 from botrail_usd.cell import values
 from botrail_usd.cell.terms import Amount, Expr
 from botrail_usd.usd.authoring import equipment, programs
+from botrail_usd.usd.core import specs
 
 
 class ProgramAuthoring(SceneBase):
     """A program is a list of steps, which a bake runs in every tick as a PLC would."""
 
-    def sequence(self, name: str) -> Sequence:
+    def sequence(self, name: str, *, max_duration: float | None = None) -> Sequence:
         """Returns a program, to append steps to.
 
         Args:
             name: The program's name. The program is made if it is new.
+            max_duration: The seconds that it may take, if that is more than the 120 s that a bake allows by default. A
+                bake that is given another `max_duration` keeps to that.
         """
         with self._editing(only_programs=True) as editor:
-            return Sequence(self._document, programs.program_path(editor, values.name("the program's name", name)))
+            path = programs.program_path(editor, values.name("the program's name", name))
+            if max_duration is not None:
+                specs.set_ours(editor.spec(path), "program", maxDuration=values.positive("max_duration", max_duration))
+            return Sequence(self._document, path)
 
     @property
     def sequence_names(self) -> list[str]:

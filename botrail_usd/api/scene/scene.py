@@ -12,12 +12,12 @@ from botrail_usd.api.scene.geometry import GeometryAuthoring
 from botrail_usd.api.scene.handoff import Handoff
 from botrail_usd.api.scene.identity import IdentityAuthoring
 from botrail_usd.api.scene.motions import MotionAuthoring
+from botrail_usd.api.scene.quoting import Quoting
 from botrail_usd.api.scene.robot_limits import RobotLimits
 from botrail_usd.api.scene.robots import RobotAuthoring
 from botrail_usd.api.scene.sensors import SensorAuthoring
 from botrail_usd.api.scene.servos import ServoAuthoring
 from botrail_usd.api.scene.shifts import Shifts
-from botrail_usd.api.scene.verifying import Verifying
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
@@ -41,7 +41,7 @@ class Scene(
     DeviceAuthoring,
     CarrierAuthoring,
     Shifts,
-    Verifying,
+    Quoting,
     Handoff,
     Commissioning,
 ):

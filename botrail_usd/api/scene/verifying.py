@@ -9,6 +9,7 @@ from botrail_usd.api.bake_results import bake_outcome, one_line
 from botrail_usd.api.comparison import Comparison
 from botrail_usd.api.live import LiveRollout, run_quietly
 from botrail_usd.api.scenario_runs import ENDINGS, run_scenario
+from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.documents import Documents
 from botrail_usd.api.scene.running import Running, physics_options
 from botrail_usd.api.scene.scenarios import ScenarioAuthoring
@@ -132,7 +133,7 @@ class Verifying(Running, ScenarioAuthoring, Documents):
         choices = _engine_choices("verify", engines, physics)
         budget = None if max_cycle_time is None else values.positive("verify: max_cycle_time", max_cycle_time)
         timing = (values.positive("dt", dt), values.positive("max_duration", max_duration))
-        outcomes = [self._check_outcome()]
+        outcomes = [check_outcome(self)]
         try:
             programs = values.names("the programs", self.sequence_names if names is None else names)
             if not programs:
@@ -173,16 +174,6 @@ class Verifying(Running, ScenarioAuthoring, Documents):
     ) -> LiveRollout:
         return self._open(programs or self._programs_in(scenario), dt, max_duration, physics, scenario=scenario)
 
-    def _check_outcome(self) -> VerdictRow:
-        findings = self.check().findings
-        warnings = sum(each.severity != "error" for each in findings)
-        errors = [f"{each.prim}: {each.message}; {each.cure}" for each in findings if each.severity == "error"]
-        errors += [
-            f"the scenario {name!r} is selected on the stage, so the normal cell is never run; select 'nominal'"
-            for name in selected_scenarios(self._document.stage, self._document.name_index)
-        ]
-        return outcome_of("check", f"errors: {len(errors)}, warnings: {warnings}", errors)
-
     def _attempt(self, programs: Iterable[str], dt: float, max_duration: float, physics: Physics | None) -> _Attempt:
         try:
             live = self._open(programs, dt, max_duration, physics, watch_servos=True)
@@ -192,6 +183,17 @@ class Verifying(Running, ScenarioAuthoring, Documents):
             return _Attempt(run_quietly(live, to_cap=True), None)
         except BotrailError as error:
             return _Attempt(live.finish(), error)
+
+
+def check_outcome(scene: Documents) -> VerdictRow:
+    findings, document = scene.check().findings, document_of(scene)
+    warnings = sum(each.severity != "error" for each in findings)
+    errors = [f"{each.prim}: {each.message}; {each.cure}" for each in findings if each.severity == "error"]
+    errors += [
+        f"the scenario {name!r} is selected on the stage, so the normal cell is never run; select 'nominal'"
+        for name in selected_scenarios(document.stage, document.name_index)
+    ]
+    return outcome_of("check", f"errors: {len(errors)}, warnings: {warnings}", errors)
 
 
 def _engine_choices(what: str, engines: Iterable[str] | None, physics: Physics | None) -> list[Physics]:

@@ -19,7 +19,10 @@ _BINDING = "material:binding:physics"
 
 
 def set_part(editor: Editor, path: Sdf.Path, stated: Mapping[str, object], figures: Mapping[str, object]) -> None:
-    spec = editor.spec(path)
+    write_part(editor.spec(path), stated, figures)
+
+
+def write_part(spec: Sdf.PrimSpec, stated: Mapping[str, object], figures: Mapping[str, object]) -> None:
     specs.apply_schemas(spec, "BotrailPartAPI")
     specs.set_ours(spec, "part", **stated)
     for key, figure in figures.items():

@@ -16,7 +16,7 @@ from botrail_usd.usd.core.name_index import walk
 from botrail_usd.usd.core.names import GEOMETRY_CHILD
 from botrail_usd.usd.core.specs import Types
 from botrail_usd.usd.core.units import Placement, resets_stack
-from botrail_usd.usd.reading.mesh_files import load_mesh
+from botrail_usd.usd.reading.mesh_files import MeshPart, load_mesh
 from botrail_usd.usd.reading.shapes import SOLID_TYPES
 from botrail_usd.usd.reading.tree import is_equipment
 
@@ -50,9 +50,15 @@ def shape_as_unit_cube(spec: Sdf.PrimSpec) -> None:
 def add_mesh(editor: Editor, name: str, file: PathLike, pose: Pose, scale: Floats, color: Color) -> None:
     """The triangles go into the stage, so that it needs no other file."""
     parts = load_mesh(file)
+    set_triangles(_define_solid(editor, name, "Mesh", pose, scale / editor.space.metres, None), parts, color)
+
+
+def set_triangles(spec: Sdf.PrimSpec, parts: Sequence[MeshPart], color: Color = None) -> None:
+    """Without a `color`, the parts keep their own."""
     starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
     faces = np.vstack([part.faces + start for part, start in zip(parts, starts, strict=False)])
-    spec = _define_solid(editor, name, "Mesh", pose, scale / editor.space.metres, color or parts[0].color)
+    if first := color or next(filter(None, (part.color for part in parts)), None):
+        specs.set_color(spec, first)
     specs.set_mesh(spec, np.vstack([part.vertices for part in parts]), faces)
     if color is None and len(parts) > 1 and all(part.color is not None for part in parts):
         by_face = np.vstack([np.tile(np.array(part.color)[:3], (len(part.faces), 1)) for part in parts])
@@ -74,6 +80,18 @@ def add_frame(editor: Editor, name: str, pose: Pose) -> None:
     _make_room_below(editor, path.GetParentPath())
     editor.define(path, "Xform")
     editor.place(path, pose)
+
+
+def add_group(editor: Editor, name: str, pose: Pose, *, is_cell: bool = False) -> Sdf.PrimSpec:
+    """A new group with a pose of its own. One that `is_cell` takes the devices whose names start with its name."""
+    path = editor.name_index.obstacle_path(name)
+    make_way(editor, name, path)
+    spec = editor.define(path, "Xform")
+    editor.place(path, pose)
+    if is_cell:
+        specs.apply_schemas(spec, "BotrailCellAPI")
+        editor.name_index.cells.add(path)
+    return spec
 
 
 def make_way(editor: Editor, name: str, path: Sdf.Path) -> None:

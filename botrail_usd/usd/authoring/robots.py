@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain, count
 
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
+from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.robot import Joint, PlacedRobot
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Floats, Pose, angle_between, compose, invert, relative
@@ -72,12 +74,30 @@ def add_robot(editor: Editor, asset: RobotAsset, name: str, base_pose: Pose) -> 
     path, spec = editor.define_thing("robot", name, "Xform")
     Sdf.CopySpec(copy.layer, copy.root, spec.layer, spec.path)
     spec = editor.spec(path)
+    _rename_taken_cups(editor, path, spec, set())
     specs.set_ours(spec, "robot", floatingBase=asset.robot.floating or None)
     scale_masses(spec, source_space.kilograms / editor.space.kilograms)
     placement = Placement(copy.root_matrix * source_space.world_from_stage, path)
     root_pose = compose(base_pose, relative(asset.robot.base_pose, placement.pose))
     editor.place(path, root_pose, placement.stretch.diagonal() / editor.space.metres)
     editor.document.forget_names()
+
+
+def _rename_taken_cups(editor: Editor, robot: Sdf.Path, spec: Sdf.PrimSpec, own: set[str]) -> None:
+    """Two robots may carry the same tool, and one may carry it twice. `own` has the robot's cups so far."""
+    prefix = editor.name_index.prefix(editor.name_index.cell_of(robot))
+    for child in list(spec.nameChildren):
+        if SuctionCup.schema in child.GetInfo("apiSchemas").GetAddedOrExplicitItems():
+            names = chain(
+                [child.name, f"{robot.name}_{child.name}"], (f"{robot.name}_{child.name}_{n}" for n in count(2))
+            )
+            child.name = next(
+                each
+                for each in names
+                if each not in own and not editor.name_index.holder("device", prefix + from_identifier(each))
+            )
+            own.add(child.name)
+        _rename_taken_cups(editor, robot, child, own)
 
 
 def pose_links(stage: Usd.Stage, robot: PlacedRobot, positions: Floats) -> dict[Sdf.Path, Gf.Matrix4d]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pxr import Sdf, Usd
 
-from botrail_usd.cell.robot import Joint, Link, PlacedRobot
+from botrail_usd.cell.robot import Joint, Link, PlacedRobot, RobotModel
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Pose, compose, invert
 from botrail_usd.usd.authoring.grounds import check_detachable
@@ -20,6 +20,7 @@ from botrail_usd.usd.robots.limits import restated_limits
 from botrail_usd.usd.robots.naming import unused
 from botrail_usd.usd.robots.tree import read_tree
 
+_JOINTS_OF_AN_ARM = 3
 _ROOT_SCHEMAS = {
     "BotrailRobotAPI": "botrail:robot:",
     "BotrailGripperDriveAPI": "botrail:gripper:",
@@ -85,6 +86,13 @@ def attach_tool(
     _unmark(root, "BotrailGripperDriveAPI")
     specs.set_ours(root, "robot", toolLink=[in_whole(tcp_prim.GetPath())], jointPositions=[], **restated_limits([]))
     specs.set_ours(root, "robot", floatingBase=arm.robot.floating or None)
+    if _is_arm(tool.robot.model):
+        # It is put on a track or a cart, and its own flange carries the payload.
+        own = tool.robot.model.flange_link
+        flanges = [] if own is None else [in_whole(tool.robot.model.links[own].path)]
+    else:
+        flanges = [arm_in_whole(_payload_flange(arm.robot.model, str(owning_body(flange_prim))))]
+    specs.set_ours(root, "robot", flangeLink=flanges)
     if drives := [robot.gripper for robot in (tool.robot, arm.robot) if robot.gripper]:
         if len({drive.max_force for drive in drives}) > 1:
             raise BotrailError("attach_tool: the robot and the tool both have a gripper drive; give them one max_force")
@@ -105,6 +113,18 @@ def attach_tool(
 
 def _frame(asset: RobotAsset, name: str | None, default: int, what: str) -> Usd.Prim:
     return asset.frame(asset.robot.model.link_names[default] if name is None else name, f"attach_tool: {what}")
+
+
+def _is_arm(model: RobotModel) -> bool:
+    return (
+        sum(model.joints[index].kind != "fixed" for index in model.joints_above(model.tool_link)) >= _JOINTS_OF_AN_ARM
+    )
+
+
+def _payload_flange(arm: RobotModel, bolted_to: str) -> str:
+    """A tool that is bolted to another tool hangs on the same flange."""
+    carried = [] if arm.flange_link is None else [arm.links[link].path for link in arm.subtree(arm.flange_link)]
+    return carried[0] if bolted_to in carried else bolted_to
 
 
 def _renames(arm: PlacedRobot, tool: PlacedRobot, prefix: str | None) -> dict[Sdf.Path, str]:

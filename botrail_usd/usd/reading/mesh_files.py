@@ -45,13 +45,21 @@ def load_mesh(path: PathLike) -> list[MeshPart]:
     file = existing_file(path)
     if file.suffix[1:].lower() not in FORMATS:
         raise BotrailError(f"{file}: not a mesh format that can be read; save it as STL, OBJ or DAE")
+    return list(_parts(file.absolute(), mesh_bytes(file)))
+
+
+def mesh_bytes(file: Path) -> bytes:
     try:
         if (size := file.stat().st_size) > MAX_MESH_BYTES:
             raise BotrailError(f"{file}: {size:,} bytes is past the limit of {MAX_MESH_BYTES:,}; simplify the mesh")
         content = file.read_bytes()
     except OSError as error:
         raise BotrailError(f"{file}: cannot be read ({error.strerror})") from error
-    return list(_parts(file.absolute(), content))
+    if not content.strip():
+        raise BotrailError(f"{file}: the file is empty; export the mesh again")
+    if content.startswith(b"version https://git-lfs"):
+        raise BotrailError(f"{file}: this is a Git LFS pointer, not a mesh; run `git lfs pull`")
+    return content
 
 
 @lru_cache(maxsize=64)
@@ -59,10 +67,6 @@ def _parts(file: Path, content: bytes) -> tuple[MeshPart, ...]:
     import trimesh
 
     kind = file.suffix[1:].lower()
-    if not content.strip():
-        raise BotrailError(f"{file}: the file is empty; export the mesh again")
-    if content.startswith(b"version https://git-lfs"):
-        raise BotrailError(f"{file}: this is a Git LFS pointer, not a mesh; run `git lfs pull`")
     try:
         with _quiet(logging.getLogger("trimesh")):
             resolver = trimesh.resolvers.FilePathResolver(str(file))

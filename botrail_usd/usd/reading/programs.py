@@ -62,7 +62,13 @@ class _Terms:
 def read_program(source: PrimSource) -> Program:
     read = _Terms(source)
     failures = _failures(source, read) if source.has("Failures") else None
-    return Program(source.name, source.path, _run(source, read, 0), failures)
+    return Program(
+        source.name,
+        source.path,
+        _run(source, read, 0),
+        failures,
+        source.checked(values.not_negative, "program:maxDuration"),
+    )
 
 
 def only_robot(name_index: NameIndex, cell: Sdf.Path, where: str) -> str:

@@ -36,7 +36,11 @@ def with_settings(prim: Usd.Prim, model: RobotModel) -> RobotModel:
     tools = _indices(prim, "botrail:robot:toolLink", [link.path for link in model.links], "a link")
     if len(tools) > 1:
         raise BotrailError(f"{prim.GetPath()}: botrail:robot:toolLink has {len(tools)} targets; keep one")
-    return replace(with_limits(prim, model), tool_link=tools[0] if tools else model.tool_link)
+    flanges = _indices(prim, "botrail:robot:flangeLink", [link.path for link in model.links], "a link")
+    if len(flanges) > 1:
+        raise BotrailError(f"{prim.GetPath()}: botrail:robot:flangeLink has {len(flanges)} targets; keep one")
+    tool = tools[0] if tools else model.tool_link
+    return replace(with_limits(prim, model), tool_link=tool, flange_link=next(iter(flanges), None))
 
 
 def stated_positions(prim: Usd.Prim, model: RobotModel) -> Floats | None:

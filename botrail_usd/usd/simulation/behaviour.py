@@ -156,6 +156,8 @@ class BehaviourWriter:
             tool = self._simulation.bodies[articulation.first_body + robot.model.tool_link]
             limits = {name: array or None for name, array in restated_limits(robot.model.actuated).items()}
             set_ours(spec, "robot", toolLink=[tool], jointPositions=robot.positions, **limits)
+            if (flange := robot.model.flange_link) is not None:
+                set_ours(spec, "robot", flangeLink=[self._simulation.bodies[articulation.first_body + flange]])
             self._moved[Sdf.Path(robot.path)] = spec.path
             for joint, child, path in zip(robot.model.joints, robot.model.links[1:], paths.joints, strict=True):
                 # A plain frame is the prim of both a link and its joint, and stands for the link.

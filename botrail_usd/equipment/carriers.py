@@ -1,0 +1,47 @@
+"""Tells the pallets, trays, totes and bins that a robot only takes parts from, or puts parts on."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from botrail_usd.cell.devices.base import Carrier
+from botrail_usd.cell.devices.conveyor import Conveyor
+from botrail_usd.cell.devices.suction import SuctionCup
+from botrail_usd.cell.indices import UnitIndex
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.folding.units import Fold
+from botrail_usd.geometry.meshes import bounds
+from botrail_usd.geometry.transforms import Pose, relative, transform_points
+from botrail_usd.motion.kinematics import Kinematics
+
+# A hand that comes this near may take hold, in m.
+_NEAR = 0.01
+
+
+class StandingCarriers:
+    def __init__(self, fold: Fold, robot: PlacedRobot, cups: Sequence[SuctionCup]) -> None:
+        self._fold, model = fold, robot.model
+        poses = Kinematics(model).link_poses(robot.positions, robot.base_pose)
+        tool = poses[model.tool_link]
+        boxes = [
+            bounds(model.links[link].colliders, relative(tool, poses[link])) for link in model.hand_of(model.tool_link)
+        ]
+        points = [*(corner for box in boxes for corner in box), *(relative(tool, cup.pose)[:3] for cup in cups)]
+        margin = max([_NEAR, *(cup.reach for cup in cups)])
+        sides = zip(np.min(points, axis=0) - margin, np.max(points, axis=0) + margin, strict=True)
+        self._hand = np.array(list(product(*sides)))
+        # Only a bake knows where a vehicle, a lift or a table takes a carrier, or where a robot that rides will be.
+        is_moved = any(device.category != "axis" for device in fold.cell.devices_of(Carrier))
+        self._is_known = not (is_moved or robot.floating or robot.path in fold.cell.mounts)
+
+    def is_passed(self, index: UnitIndex, places: Sequence[Pose]) -> bool:
+        """Whether it is a carrier that stands still, away from the hand at each of the tool's `places`."""
+        fold, unit = self._fold, self._fold.units[index]
+        if not self._is_known or not fold.is_carrier(index) or unit.pool or unit.grasps:
+            return False
+        if any(belt.contains(unit.pose[None, :3]).any() for belt in fold.cell.devices_of(Conveyor)):
+            return False
+        low, high = bounds(fold.colliders(unit), unit.pose)
+        hands = (transform_points(place, self._hand) for place in places)
+        return all((hand.min(axis=0) > high).any() or (hand.max(axis=0) < low).any() for hand in hands)

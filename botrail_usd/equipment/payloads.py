@@ -1,0 +1,132 @@
+"""What a robot carries on its flange: its tool, and the parts that it holds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from botrail_usd.cell import terms
+from botrail_usd.cell.indices import UnitIndex
+from botrail_usd.cell.robot import PlacedRobot
+from botrail_usd.equipment.articles import NamedParts
+from botrail_usd.equipment.demand import Demand, listed
+from botrail_usd.equipment.robot_work import WorkPoint
+from botrail_usd.equipment.wrist import wrist_axes
+from botrail_usd.folding.masses import link_inertial, states_mass, unit_inertial
+from botrail_usd.folding.riding import Riding
+from botrail_usd.folding.units import Fold
+from botrail_usd.geometry.mass import combine, with_mass
+from botrail_usd.geometry.meshes import bounds
+from botrail_usd.geometry.shapes import Inertial
+from botrail_usd.geometry.transforms import IDENTITY, compose, make_pose, relative, turning_z_to
+from botrail_usd.motion.kinematics import Kinematics
+
+# A lighter link with no stated mass is only a marker, in kg.
+_MARKER = 0.01
+
+
+class Payloads:
+    """Every inertial is in the tool link's frame."""
+
+    def __init__(self, fold: Fold, parts: NamedParts, robot: PlacedRobot) -> None:
+        self._fold, self._parts, self._model = fold, parts, robot.model
+        model = robot.model
+        poses = Kinematics(model).link_poses(robot.positions)
+        self._poses = [relative(poses[model.tool_link], pose) for pose in poses]
+        flange = model.rigid_root(model.tool_link if model.flange_link is None else model.flange_link)
+        self._axes = wrist_axes(model, flange, self._poses)
+        self._guessed: list[str] = []
+        self._tool = self._tool_inertial(model.subtree(flange)[1:] if flange else [])
+        self._riders = self._rider_masses(robot)
+        self._part = cache(self._hanging)
+        # A part hangs away from the flange, along the tool link's Z.
+        self._outwards = np.array([0.0, 0.0, 1.0 if self._poses[flange][2] <= 1e-9 else -1.0])
+
+    def demands(self, moments: Sequence[WorkPoint]) -> Iterator[Demand]:
+        holds = any(moment.held or any(moment.loose) for moment in moments)
+        if not (holds or self._riders or self._model.flange_link is not None):
+            return
+        yield self._payload(moments)
+        hangs = "; a part hangs from the tool point by the middle of its top" if holds else ""
+        for place, axis in self._axes.items():
+            for key, figure in (("moment_nm", axis.moment), ("inertia_kgm2", axis.inertia)):
+                required, _, units = self._worst(moments, figure)
+                # Rounding leaves a trace of a load that is centred on the axis.
+                yield Demand(f"{place}_{key}", round(required, 6), f"{self._named(units)}, about {axis.joint}{hangs}")
+
+    def _payload(self, moments: Sequence[WorkPoint]) -> Demand:
+        required, moment, units = self._worst(moments, lambda load: load.mass)
+        notes = [f"{self._named(units)} at {moment.where}"]
+        if not self._tool.mass:
+            notes[0] += ", without the gripper, as the robot's model gives none a mass"
+        if not moment.held.issuperset(units):
+            by_fingers = any(isinstance(term, terms.Attach) and not term.obj for term in self._fold.cell.every_term())
+            fingers = ", and fingers the heaviest loose one" if by_fingers else ""
+            notes.append(f"a cup counts the heaviest part that it watches{fingers}")
+        taken = {unit for each in moments for can in (each.held, *each.loose) for unit in can}
+        if passed := sorted({unit for each in moments for unit in each.passed} - taken):
+            notes.append(f"the hand does not come to {listed(self._fold, passed)}")
+        tree = self._fold.cell.tree
+        unstated = [unit for unit in units if not states_mass(tree, self._fold.units[unit])]
+        if guessed := ", ".join(filter(None, (*self._guessed, listed(self._fold, unstated)))):
+            notes.append(f"no mass is stated for {guessed}, so it is that of the shape at the default density")
+        return Demand("payload_kg", required, "; ".join(notes))
+
+    def _worst(
+        self, moments: Sequence[WorkPoint], figure: Callable[[Inertial], float]
+    ) -> tuple[float, WorkPoint, list[UnitIndex]]:
+        riders = Inertial(sum(self._riders.values()), np.zeros(3), np.zeros((3, 3)))
+        alone = cache(lambda unit: figure(self._part(unit)))
+        hardest = cache(lambda units: max(sorted(units), key=alone))
+
+        @cache
+        def of(units: frozenset[UnitIndex]) -> float:
+            return figure(combine((IDENTITY, each) for each in (self._tool, riders, *map(self._part, sorted(units)))))
+
+        loads = [(each, each.held | {hardest(can) for can in each.loose if can}) for each in moments]
+        moment, units = max(loads, key=lambda load: of(load[1]))
+        return of(units), moment, sorted(units)
+
+    def _named(self, units: list[UnitIndex]) -> str:
+        tool = f"the tool of {self._tool.mass:.4g} kg" if self._tool.mass else ""
+        return ", ".join(filter(None, (tool, listed(self._fold, units), *self._riders))) or "nothing"
+
+    def _hanging(self, index: UnitIndex) -> Inertial:
+        """It stands upright as it does at the start, and the tool takes it from above."""
+        unit = self._fold.units[index]
+        low, high = bounds(self._fold.colliders(unit), unit.pose)
+        top = np.array([*(low[:2] + high[:2]) / 2, high[2]])
+        pose = compose(turning_z_to(-self._outwards), relative(make_pose(top), unit.pose))
+        return combine([(pose, unit_inertial(self._fold.cell.tree, unit))])
+
+    def _tool_inertial(self, links: list[int]) -> Inertial:
+        """A Part that states its `mass_kg` sets the total of the links in it."""
+        model = self._model
+        found = {link: inertial for link in links if (inertial := link_inertial(model.links[link], 0.0)[0])}
+        weighed: set[int] = set()
+        for path, (_, part) in sorted(self._parts.items(), reverse=True):
+            inside = [link for link, each in enumerate(model.links) if f"{each.path}/".startswith(f"{path}/")]
+            total = sum(found[link].mass for link in inside if link in found)
+            if total and set(inside) <= set(links) and "mass_kg" in part.specs:
+                share = float(part.specs["mass_kg"]) / total
+                found |= {link: with_mass(found[link], found[link].mass * share) for link in inside if link in found}
+                weighed.update(inside)
+        for link, inertial in found.items():
+            each = model.links[link]
+            is_stated = each.weight.states_weight if each.weight else each.stated.mass or each.stated.density
+            if not is_stated and link not in weighed and inertial.mass >= _MARKER:
+                self._guessed.append(each.name)
+        return combine((self._poses[link], inertial) for link, inertial in found.items())
+
+    def _rider_masses(self, robot: PlacedRobot) -> dict[str, float]:
+        """The stated masses of the cameras, sensors and cups on its moving links. They count at the tool point."""
+        cell, riding, base = self._fold.cell, Riding(self._fold), self._fold.first_link[robot.name]
+        moving = [base + link for link in range(len(robot.model.links)) if robot.model.rigid_root(link)]
+        return {
+            thing.name: float(self._parts[thing.path][1].specs["mass_kg"])
+            for things in (cell.cameras, cell.sensors, cell.devices)
+            for thing in things.values()
+            if thing.path in self._parts
+            and "mass_kg" in self._parts[thing.path][1].specs
+            and riding.frame_at(thing.path) in moving
+        }

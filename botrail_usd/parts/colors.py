@@ -1,0 +1,15 @@
+"""The colours of generated equipment: linear red, green and blue, and for some an opacity."""
+
+ALUMINIUM = (0.62, 0.65, 0.68)
+BLUE = (0.04, 0.16, 0.42)
+CARDBOARD = (0.55, 0.33, 0.14)
+DARK = (0.05, 0.055, 0.065)
+GLASS = (0.45, 0.62, 0.72, 0.3)
+MESH = (0.1, 0.1, 0.1, 0.22)
+ORANGE = (0.95, 0.33, 0.03)
+RED = (0.75, 0.06, 0.04)
+STEEL = (0.3, 0.32, 0.35)
+TEAL = (0.02, 0.4, 0.42)
+WHITE = (0.8, 0.81, 0.8)
+WOOD = (0.66, 0.5, 0.28)
+YELLOW = (0.95, 0.68, 0.02)

@@ -1,0 +1,1 @@
+"""The plan view, and the page that is sent to a customer."""

@@ -1,0 +1,1 @@
+"""Reads CAD assemblies: STEP and glTF."""
