@@ -21,8 +21,9 @@ from botrail_usd.geometry.transforms import (
 )
 from botrail_usd.limits import MAX_PLACES
 from botrail_usd.parts.assembly import in_mm
-from botrail_usd.parts.layers import STYLES, Packer, Spot
+from botrail_usd.parts.layers import STYLES, Packer
 from botrail_usd.parts.loads import PALLET_SIZES
+from botrail_usd.parts.stacking import best_stack
 
 __all__ = ["grid", "pallet"]
 
@@ -43,6 +44,8 @@ def grid(counts: Iterable[int], pitch: Vector, on: tuple[Vector, Vector] | None 
     if math.prod(listed) > MAX_PLACES:
         raise TooLarge(f"grid: a pattern has at most {MAX_PLACES:,} places")
     step = np.append(values.vector("grid: pitch", pitch, len(listed)), 0.0)[:3]
+    if any(count > 1 and not each for count, each in zip(listed, step.tolist(), strict=False)):
+        raise BotrailError(f"grid: pitch is {pitch!r}, so some places would be the same; give each axis its pitch")
     columns, rows, layers = (*listed, 1)[:3]
     base = _base("grid", on)
     places = (
@@ -77,7 +80,7 @@ def pallet(
             beside one of straight ones, and `"pinwheel"` has four blocks around the middle. With either, every second
             layer is mirrored, so that it bridges the joints below.
         on: The pose of the middle of the deck, such as `scene.frame("pallet/top")`; by default the world's origin.
-        per_layer: How many cases a layer has; by default as many as fit in that style.
+        per_layer: How many cases a layer has; by default as many as fit in that style, and stand.
         gap: The space between two cases, in m.
         overhang: How far the cases may stand out over each edge of the deck, in m.
         robot_at: Where the robot stands, (x, y, z) in m, in the world.
@@ -91,7 +94,8 @@ def pallet(
         raise TooLarge(
             f"pallet: a layer has at most {_MOST_IN_A_LAYER} cases, and a pattern {MAX_PLACES:,}; give sizes in metres"
         )
-    packer = Packer((length + gap, width + gap), (room[0], room[1]))
+    pitch = (length + gap, width + gap)
+    packer = Packer(pitch, (room[0], room[1]))
     layouts = list(look_up(STYLES, "style", style, "pallet")(packer))
     counts = sorted({layout.cases for layout in layouts})
     wanted = max(counts, default=1) if per_layer is None else values.whole("pallet: per_layer", per_layer, 1)
@@ -102,14 +106,23 @@ def pallet(
         )
     if style != "column" and layers > 1 and length == width:
         raise BotrailError(f"pallet: square cases cannot be {style}, as every layer has the same joints; use 'column'")
-    spots = packer.spots(min((each for each in layouts if each.cases == wanted), key=lambda each: round(each.area, 9)))
-    # An interlocked layer is symmetric about one axis, so it is mirrored about both.
-    mirrored = [Spot(-x, -y if style == "interlocked" else y, is_turned) for x, y, is_turned in spots]
+    if style == "column" or layers == 1:
+        smallest = min((each for each in layouts if each.cases == wanted), key=lambda each: round(each.area, 9))
+        lower = upper = packer.spots(smallest)
+    else:
+        tried = counts[::-1] if per_layer is None else [wanted]
+        stacks = (best_stack(packer, (each for each in layouts if each.cases == count), pitch) for count in tried)
+        if not (stack := next(filter(None, stacks), None)):
+            raise BotrailError(
+                f"pallet: in every {style} stack of {per_layer or 'these'} cases, one would tip off the layer below, "
+                "or none bridges a joint; give another per_layer or style"
+            )
+        lower, upper = stack.lower, stack.upper
     base = _base("pallet", on)
     robot = transform_points(invert(base), values.vector("pallet: robot_at", robot_at))[:2]
     places = []
     for layer in range(layers):
-        own = mirrored if layer % 2 and style != "column" else spots
+        own = upper if layer % 2 else lower
         for x, y, is_turned in sorted(own, key=lambda spot: -round(math.dist(spot[:2], robot), 9)):
             turn = about_axis((0.0, 0.0, 1.0), math.pi / 2 if is_turned else 0.0)[3:]
             places.append(as_pair(compose(base, make_pose((x, y, layer * height), turn))))

@@ -15,7 +15,7 @@ scene = bt.Scene(arm, base_position=(0, 0, 0.7), name="arm")
 bt.parts.pedestal(scene, "pedestal", height=0.7, width=0.45)
 bt.parts.machine(scene, "cnc", position=(0.9, 0, 0), yaw=-math.pi / 2, part_width=BLANK[0])
 bt.parts.table(scene, "table", (1.0, 0.6, 0.8), (0, 0.9, 0))
-bt.parts.tray(scene, "blanks", (4, 3), BLANK, (0.15, 0.9, 0.8), filled=True)
+bt.parts.tray(scene, "blanks", (4, 3), BLANK, (0.15, 0.9, 0.8), filled=True, mass=14)
 bt.parts.tray(scene, "rejects", (1, 2), BLANK, (-0.3, 0.9, 0.8), mass=1)
 corners = [(1.1, 1.14), (1.1, 1.5), (-1.2, 1.5), (-1.2, -1.5), (1.1, -1.5), (1.1, -1.14)]
 bt.parts.fence(scene, "fence", corners, door=(-1.2, 0.6))

@@ -16,8 +16,9 @@ from botrail_usd.reports.customer.floor_plan import FloorPlan, PlanItem
 from botrail_usd.usd.baked.render_meshes import RenderMesh, read_render_meshes
 from botrail_usd.usd.stage.stage_copy import StageCopy
 
-# What reaches no higher is a floor, or a marking on one, in m.
-_FLOOR_HEIGHT = 0.003
+# What reaches no higher is a marking, or if it is also over a metre each way a floor, in m.
+_MARKING_HEIGHT = 0.003
+_FLOOR_HEIGHT = 0.015
 _MOST_ITEMS = 30
 
 
@@ -56,7 +57,7 @@ class CellViews:
 
     def _standing(self, poses: Floats, hidden: Collection[int]) -> list[RenderMesh]:
         meshes = in_world(self._meshes, poses, hidden)
-        return [mesh for mesh in meshes if mesh.vertices[:, 2].max() > _FLOOR_HEIGHT] or meshes
+        return [mesh for mesh in meshes if not _is_floor(mesh)] or meshes
 
     def _items(self, meshes: Sequence[RenderMesh]) -> tuple[PlanItem, ...]:
         fold = self._fold
@@ -80,6 +81,11 @@ class CellViews:
                 others.append(PlanItem(name, middle, high - low, _nearest_piece(vertices, middle)))
         others.sort(key=lambda item: -round(float(item.size[0] * item.size[1]), 6))
         return (*robots, *others)[:_MOST_ITEMS]
+
+
+def _is_floor(mesh: RenderMesh) -> bool:
+    is_wide = np.ptp(mesh.vertices[:, :2], axis=0).min() > 1.0
+    return bool(mesh.vertices[:, 2].max() <= (_FLOOR_HEIGHT if is_wide else _MARKING_HEIGHT))
 
 
 def _nearest_piece(pieces: Sequence[Floats], point: Floats) -> Floats:

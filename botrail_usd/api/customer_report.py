@@ -26,7 +26,8 @@ def report_page(scene: Documents, title: str, verdict: Verdict) -> str:
     plan = views.plan()
     picture = views.picture(recording, figures.telling_time(recording) if recording else 0.0)
     tiles = [*(figures.headline(sound) if sound else [figures.NO_CYCLE_TIME]), figures.floor_space(plan)]
-    parts = [page.verdict(verdict.outcomes), page.tiles(tiles)]
+    outcomes = [*verdict.outcomes, *(figures.untested(sound) if sound else ())]
+    parts = [page.verdict(outcomes), page.tiles(tiles)]
     if picture is not None:
         parts.append(page.picture(picture))
     if sound:
@@ -36,7 +37,7 @@ def report_page(scene: Documents, title: str, verdict: Verdict) -> str:
     parts.append(page.section("Layout", drawing, note, page.table(*tables.layout(plan))))
     if recording and recording.duration:
         parts.append(page.section("Timing", *_timing(recording, is_sound=is_sound)))
-    parts.append(page.section("Tests", page.table(*tables.tests(verdict.outcomes))))
+    parts.append(page.section("Tests", page.table(*tables.tests(outcomes))))
     for heading, table in tables.documents(scene.check(), scene.bom(), scene.io_list()):
         parts.append(page.section(heading, page.table(*table)))
     return page.whole(title, parts)

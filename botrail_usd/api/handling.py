@@ -20,6 +20,7 @@ from botrail_usd.usd.stage.document import Document
 TOOL_DOWN = (1.0, 0.0, 0.0, 0.0)
 # Fingers are sent this far into a part, so that they press on it, in m.
 _SQUEEZE = 0.002
+_LEAST_SQUEEZE = 0.000499
 # A ramp's top speed is this many times its mean, with some to spare.
 _RAMP_PEAK = 2.0
 
@@ -92,10 +93,11 @@ def gripping(
     if width is None:
         raise BotrailError(f"{name!r}: {robot.name!r} grips with fingers, so give the part's width between them")
     half = values.positive(f"{name!r}: width", width) / 2
-    if not finger.lower <= half < finger.upper:
+    if not finger.lower + _LEAST_SQUEEZE <= half < finger.upper:
         raise BotrailError(
             f"{name!r}: the part is {width:g} m wide, "
-            f"and the fingers' gap is {2 * finger.lower:.4g} to {2 * finger.upper:.4g} m"
+            f"and the fingers' gap is {2 * finger.lower:.4g} to {2 * finger.upper:.4g} m; "
+            "they must open wider, and close 1 mm further"
         )
     close = HandlingStep(f"{name}_close", [_ramp(robot, finger, max(half - _SQUEEZE, finger.lower))])
     return [close, HandlingStep(f"{name}_grip", [seq.attach(robot=robot.name)])]

@@ -21,7 +21,7 @@ class PlacementRow(TypedDict):
         x: The base's position in the world, in m.
         y: The same along Y.
         z: The same along Z.
-        reachable: Whether the robot reaches every goal of its motions from there.
+        reachable: Whether the robot reaches every goal of the programs' motions from there, or with no programs of all.
         joint_margin: How near a joint of the arm comes to a limit, in radians, or in m if no joint with limits turns.
             It is taken over the whole bake if there is one, and otherwise at the goals. It is None out of reach.
         joint: The name of that joint.

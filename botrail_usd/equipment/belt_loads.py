@@ -13,11 +13,12 @@ from botrail_usd.cell.devices.conveyor import Conveyor
 from botrail_usd.cell.devices.supply import Source
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.equipment.robot_work import WorkPoint
+from botrail_usd.equipment.stacks import Stacks
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.geometry.transforms import Floats, invert, transform_points
 
-# How far past a belt's end the next belt's zone is looked for.
-_HAND_OVER = 0.01
+# How far past a belt's end the next belt's zone is looked for, in m. A part bridges a gap between the two.
+_HAND_OVERS = (0.01, 0.05, 0.15)
 # Parts that come onto a belt this near to each other, across it and in height, form one row, in m.
 _SAME_LANE = 0.002
 
@@ -53,7 +54,10 @@ def belt_traffic(physical: PhysicalFold, work: Mapping[str, Sequence[WorkPoint]]
     fold, cell = physical.fold, physical.fold.cell
     pooled = {unit for unit, each in enumerate(fold.units) if each.pool}
     flow = nx.DiGraph()
-    for belt, riders in zip(physical.belts, physical.riders, strict=True):
+    stacks = Stacks(fold)
+    for belt, in_zone in zip(physical.belts, physical.riders, strict=True):
+        riders = {*in_zone, *stacks.standing_in(belt)}
+        riders |= stacks.on(riders - pooled)
         units = set(riders)
         entries = [fold.units[unit].pose[:3] for unit in riders if unit not in pooled]
         for source in cell.devices_of(Source):
@@ -66,7 +70,8 @@ def belt_traffic(physical: PhysicalFold, work: Mapping[str, Sequence[WorkPoint]]
                 entries += over
         lanes = len({_lane(belt, entry) for entry in entries})
         flow.add_node(belt.name, traffic=BeltTraffic(units, set(riders), lanes))
-        exits = np.vstack([_exit(belt, sign) for sign in {math.copysign(1, v) for v, _ in belt_speeds(cell, belt)}])
+        signs = {math.copysign(1, speed) for speed, _ in belt_speeds(cell, belt)}
+        exits = np.vstack([_exit(belt, sign, past) for sign in signs for past in _HAND_OVERS])
         flow.add_edges_from((belt.name, other.name) for other in physical.belts if other.contains(exits).any())
     found = {}
     for name, own in flow.nodes(data="traffic"):
@@ -88,14 +93,14 @@ def _is_over(belt: Conveyor, point: Floats) -> bool:
     return bool(z >= -belt.zone.size[2] / 2 and belt.contains(level).any())
 
 
-def _exit(belt: Conveyor, sign: float) -> Floats:
+def _exit(belt: Conveyor, sign: float, past: float) -> Floats:
     """Points up the middle of the face through which its load leaves, and just past it."""
     if belt.arc:
-        turn = math.copysign(_HAND_OVER / belt.arc.radius, belt.arc.angle)
+        turn = math.copysign(past / belt.arc.radius, belt.arc.angle)
         angle = belt.arc.angle + turn if sign > 0 else -turn
         middle = belt.arc.radius * np.array([math.cos(angle), math.sin(angle), 0.0])
     else:
         along = min(side / 2 / abs(part) for side, part in zip(belt.zone.size, belt.direction, strict=True) if part)
-        middle = sign * belt.direction * (along + _HAND_OVER)
+        middle = sign * belt.direction * (along + past)
     heights = np.linspace(-0.45, 0.45, 5) * belt.zone.size[2]
     return transform_points(belt.zone.pose, middle + np.outer(heights, (0, 0, 1)))

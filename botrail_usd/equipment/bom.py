@@ -44,8 +44,8 @@ def bill_of_materials(review: EquipmentReview) -> Sheet[BomLine]:
             kind=article.kind,
         )
         identity = part.category, part.manufacturer, part.model, part.description, part.catalog_id
-        # A category alone does not say that two axes or two belts are alike.
-        is_named = article.is_described and (any(identity[1:]) or article not in driven)
+        # A category and a maker do not say that two axes or two belts are alike.
+        is_named = article.is_described and (any(identity[2:]) or article not in driven)
         key = (*identity, part.catalog_revision, *specs.items()) if is_named else (article,)
         line = line_of[article] = lines.setdefault(key, blank)
         line["qty"] += article.count

@@ -1,16 +1,18 @@
 """Whether a robot can stand where it is and reach its goals, and how near its joints then are to their limits."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from botrail_usd.cell import terms
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.cell.robot import PlacedRobot, RobotModel
 from botrail_usd.folding.goals import fixed_goals, goals_at_start
 from botrail_usd.folding.solids import Solids
 from botrail_usd.folding.units import Fold
+from botrail_usd.geometry.meshes import joint_bounds
 from botrail_usd.geometry.transforms import Floats, relative
 from botrail_usd.motion.ik import solve_ik
 from botrail_usd.motion.kinematics import Kinematics
@@ -24,7 +26,7 @@ class JointMargin(NamedTuple):
     joint: str
 
 
-class Reach(NamedTuple):
+class GoalReach(NamedTuple):
     """`miss` names a goal that is out of reach. Unless that `is_certain`, it may be elsewhere when its time comes."""
 
     margin: JointMargin | None
@@ -32,12 +34,17 @@ class Reach(NamedTuple):
     is_certain: bool = True
 
 
-def reach_of(fold: Fold, robot: PlacedRobot) -> Reach:
+def reach_of(fold: Fold, robot: PlacedRobot, programs: Sequence[str]) -> GoalReach:
+    """For the motions that the `programs` run, or with none for all."""
+    actions = (action for name in programs for action in fold.cell.programs[name].actions)
+    run = (
+        {action.name for action in actions if isinstance(action, terms.Motion)} if programs else set(fold.cell.motions)
+    )
     kinematics = Kinematics(robot.model)
     base_moves = robot.floating or robot.path in fold.cell.mounts
     reached: list[Floats] = []
     doubt = None
-    for motion in (each for each in fold.cell.motions.values() if each.robot == robot.name):
+    for motion in (each for each in fold.cell.motions.values() if each.robot == robot.name and each.name in run):
         seed = robot.positions
         for waypoint in motion.waypoints:
             if (joints := waypoint.joints_after(seed)) is not None:
@@ -54,14 +61,14 @@ def reach_of(fold: Fold, robot: PlacedRobot) -> Reach:
                     short = f"{found.pos_error * 1000:.0f} mm and {math.degrees(found.rot_error):.0f} degrees"
                     miss = f"motion {motion.name!r}{place} is out of reach, by {short}"
                     if is_fixed:
-                        return Reach(None, miss)
+                        return GoalReach(None, miss)
                     doubt = doubt or f"{miss}, with everything where it starts"
                     break
                 seed = np.array(found.q)
                 reached.append(seed)
     if doubt:
-        return Reach(None, doubt, is_certain=False)
-    return Reach(least_margin(robot.model, np.array(reached)) if reached else None)
+        return GoalReach(None, doubt, is_certain=False)
+    return GoalReach(least_margin(robot.model, np.array(reached)) if reached else None)
 
 
 def standing_clash(fold: Fold, robot: PlacedRobot, along: Iterable[str]) -> str | None:
@@ -76,6 +83,14 @@ def standing_clash(fold: Fold, robot: PlacedRobot, along: Iterable[str]) -> str 
     others = solids.collides & ~solids.walkable & ~solids.mask(np.concatenate([own, links, absent]))
     pair = solids.world.first_overlap(own, others, _SUNK)
     return pair and f"{solids.names[pair[0]]!r} stands in {solids.names[pair[1]]!r}"
+
+
+def lowest_point(fold: Fold, name: str) -> float:
+    """Of an obstacle or a group; infinity for a frame."""
+    tree = fold.cell.tree
+    nodes = (tree.nodes[index] for index in tree.obstacles_under(tree.find(name)))
+    placed = [(node.collider, node.pose) for node in nodes if node.collider]
+    return float(joint_bounds(placed)[0][2]) if placed else math.inf
 
 
 def least_margin(model: RobotModel, positions: Floats) -> JointMargin | None:

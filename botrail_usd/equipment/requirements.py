@@ -18,6 +18,8 @@ from botrail_usd.usd.catalog import find_entry
 
 # USD keeps optics and curves in single precision.
 _DIGITS = 6
+# Many makers give only a diagram for these.
+_SELDOM_STATED = ("flange_", "wrist_")
 
 
 class EquipmentReview:
@@ -37,9 +39,10 @@ class EquipmentReview:
         """A missing spec is worth a warning only once the article has been chosen."""
         for article, row in self.asked:
             asked = f"{row['name']!r} needs {row['key']} {row['op']} {row['required']:g} ({row['basis']})"
+            is_chosen = article.part.model or article.part.catalog_id
             if row["status"] == "spec_short":
                 yield finding_of("spec_short", article.path, f"{asked}, and its part states {row['stated']:g}")
-            elif row["status"] == "spec_unknown" and (article.part.model or article.part.catalog_id):
+            elif row["status"] == "spec_unknown" and is_chosen and not row["key"].startswith(_SELDOM_STATED):
                 yield finding_of("spec_unknown", article.path, f"{asked}, and its part states no such number")
         yield from _revised(self.articles)
 

@@ -57,7 +57,8 @@ def conveyor(
         guides: Whether it has a rail along each side, which keeps a queue straight.
         end_stop: Whether a stop closes its end. The parts then queue there, while it runs on below them.
         eye: Whether it has a photo-eye, 15 mm above the surface and 15 mm before the end.
-        load_height: The height of the tallest part that it is to carry, in m.
+        load_height: The height of the tallest part or stack that it is to carry, in m. Without physics, what has its
+            middle above that is left behind.
         mass: Its mass in kg; by default 35 kg a metre.
     """
     with assembling(scene, "conveyor", name, position, yaw, has_devices=True) as made:
@@ -73,10 +74,10 @@ def conveyor(
         if values.flag(f"{made.what}: end_stop", end_stop):
             made.box("frame/end_stop", (0.02, width + 2 * _RAIL, 0.16), (length + 0.01, 0, height - 0.1), colors.YELLOW)
         description = f"{kind.capitalize()} conveyor, {in_mm(length, width, height)}"
+        description += ", with guides" * guides + ", with end stop" * end_stop
         mass = round(_KILOGRAMS_A_METRE * length, 3) if mass is None else mass
         scene.set_part(made.below("frame"), category="conveyor", description=description, mass_kg=mass)
-        # A part's origin is at its centre, so that of the tallest is half way up.
-        zone_height = made.length("load_height", load_height) / 2 + 0.02
+        zone_height = made.length("load_height", load_height)
         centre, turn = made.pose((length / 2, 0, height + zone_height / 2))
         velocity = made.direction((values.positive(f"{made.what}: speed", speed), 0, 0))
         zone = (length, width, zone_height)
@@ -110,7 +111,7 @@ def case_feeder(
         mass: A case's mass in kg.
         count: How many cases there are.
         on: A level frame, such as a conveyor's `<name>/start`. A case is fed with the middle of its rear bottom edge
-            10 mm past that.
+            10 mm past where that is now.
         interval: The seconds between two cases. With 0, each `seq.start` feeds one.
         running: Whether it runs when the bake starts; by default it does if it has an interval.
     """

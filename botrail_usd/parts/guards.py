@@ -56,7 +56,8 @@ def fence(
             raise BotrailError(f"{made.what}: corners must be a list of two or more (x, y)")
         height = made.length("height", height, 0.5)
         sides = list(pairwise(points))
-        length = sum(made.long_length(f"side {number}", math.dist(*side), 0.2) for number, side in enumerate(sides))
+        for number, side in enumerate(sides):
+            made.long_length(f"side {number}", math.dist(*side), 0.2)
         if door is not None:
             middle = values.vector(f"{made.what}: door", door, 2)
             sides = _add_door(made, sides, middle, made.length("door_width", door_width, 0.3), height)
@@ -68,6 +69,7 @@ def fence(
                 _add_panel(made, f"frame/panel_{number}_{panel}", *ends, height, colors.DARK)
         for number, (x, y) in enumerate(posts):
             made.box(f"frame/post_{number}", (_POST, _POST, height), (x, y, 0), colors.YELLOW)
+        length = sum(math.dist(*side) for side in sides)
         mass = round(_KILOGRAMS_A_SQUARE_METRE * length * height, 1)
         description = f"Mesh fence, {length:.1f} m long, {in_mm(height)} high"
         scene.set_part(made.below("frame"), category="structure.fence", description=description, mass_kg=mass)
@@ -86,6 +88,8 @@ def light_curtain(
 ) -> str:
     """Adds a light curtain across its own X. The sensor `<name>/broken` is on while a part or a robot is in it.
 
+    It does not see what cannot move, such as a conveyor that runs through it.
+
     Args:
         scene: The cell.
         name: The curtain's name.
@@ -103,14 +107,14 @@ def light_curtain(
             x = sign * (width / 2 + 0.025)
             made.box(f"posts/{side}_foot", (0.05, 0.2, 0.01), (x, 0, 0), colors.DARK)
             made.box(f"posts/{side}", (0.05, 0.05, height + 0.04), (x, 0, 0.01), colors.YELLOW)
-        description = f"Light curtain, {in_mm(width, height - lowest)}"
-        scene.set_part(name, category="sensor.light_curtain", description=description)
-        scene.set_physics(made.below("posts"), dynamic=False, mass=12.0)
+        description = f"Pair of posts for a light curtain, {in_mm(height + 0.05)} high"
+        scene.set_part(made.below("posts"), category="structure.post", description=description, mass_kg=12.0)
         centre, turn = made.pose((0, 0, (height + lowest) / 2))
-        # It ends just short of the posts, which it would see otherwise.
         scene.add_zone_sensor(
-            made.below("broken"), centre, (width - 0.004, 0.01, height - lowest), turn, watch_robot=True
+            made.below("broken"), centre, (width, 0.01, height - lowest), turn, watch_robot=True, movable_only=True
         )
+        description = f"Light curtain, {in_mm(width, height - lowest)}"
+        scene.set_part(made.below("broken"), category="sensor.light_curtain", description=description)
     return name
 
 

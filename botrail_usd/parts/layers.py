@@ -24,7 +24,7 @@ class Block(NamedTuple):
     is_turned: bool
 
 
-class Layout(NamedTuple):
+class LayerPlan(NamedTuple):
     """Blocks, each with the position of its middle, and the `area` of the rectangle around them."""
 
     blocks: tuple[tuple[Block, float, float], ...]
@@ -42,7 +42,7 @@ class Packer:
         self._case = case
         self._room = room
 
-    def spots(self, layout: Layout) -> list[Spot]:
+    def spots(self, layout: LayerPlan) -> list[Spot]:
         found = []
         for block, x, y in layout.blocks:
             pitch_x, pitch_y = self._pitch(block.is_turned)
@@ -56,23 +56,23 @@ class Packer:
                 )
         return found
 
-    def columns(self) -> Iterator[Layout]:
+    def columns(self) -> Iterator[LayerPlan]:
         """One block."""
         for block in (*self._blocks(False), *self._blocks(True)):
-            yield Layout(((block, 0.0, 0.0),), math.prod(self._size(block)))
+            yield LayerPlan(((block, 0.0, 0.0),), math.prod(self._size(block)))
 
-    def interlocked(self) -> Iterator[Layout]:
+    def interlocked(self) -> Iterator[LayerPlan]:
         """A block, and beside it one of turned cases. Turning the layer round moves the joints between them."""
         for first, second in product(self._blocks(False), self._blocks(True)):
             (length_a, width_a), (length_b, width_b) = self._size(first), self._size(second)
             if self._fits(length_a + length_b, 0.0):
                 blocks = ((first, -length_b / 2, 0.0), (second, length_a / 2, 0.0))
-                yield Layout(blocks, (length_a + length_b) * max(width_a, width_b))
+                yield LayerPlan(blocks, (length_a + length_b) * max(width_a, width_b))
             if self._fits(0.0, width_a + width_b):
                 blocks = ((first, 0.0, -width_b / 2), (second, 0.0, width_a / 2))
-                yield Layout(blocks, max(length_a, length_b) * (width_a + width_b))
+                yield LayerPlan(blocks, max(length_a, length_b) * (width_a + width_b))
 
-    def pinwheels(self) -> Iterator[Layout]:
+    def pinwheels(self) -> Iterator[LayerPlan]:
         """Four blocks around the middle, each turned against its neighbours."""
         for first, second in product(self._blocks(False), self._blocks(True)):
             (length_a, width_a), (length_b, width_b) = self._size(first), self._size(second)
@@ -82,7 +82,7 @@ class Packer:
             if self._fits(length_a + length_b, width_a + width_b) and longer * wider <= _ROUNDING:
                 blocks = [(first, sign * length_b / 2, sign * width_b / 2) for sign in (-1, 1)]
                 blocks += [(second, sign * length_a / 2, -sign * width_a / 2) for sign in (-1, 1)]
-                yield Layout(tuple(blocks), (length_a + length_b) * (width_a + width_b))
+                yield LayerPlan(tuple(blocks), (length_a + length_b) * (width_a + width_b))
 
     def _blocks(self, is_turned: bool) -> list[Block]:
         most = (
@@ -101,7 +101,7 @@ class Packer:
         return length <= self._room[0] + _ROUNDING and width <= self._room[1] + _ROUNDING
 
 
-STYLES: dict[str, Callable[[Packer], Iterator[Layout]]] = {
+STYLES: dict[str, Callable[[Packer], Iterator[LayerPlan]]] = {
     "column": Packer.columns,
     "interlocked": Packer.interlocked,
     "pinwheel": Packer.pinwheels,

@@ -61,9 +61,8 @@ def machine(
         _add_enclosure(made, (width, depth, height), door_width, sill, lintel)
         _add_door(made, door_width, door_speed, sill, lintel)
         _add_chuck(made, made.length("part_width", part_width, 0.005, 0.4), sill)
-        description = f"Machining centre with door and chuck, {in_mm(width, depth, height)}"
-        scene.set_part(name, category="machine", description=description)
-        scene.set_physics(made.below("body"), dynamic=False, mass=mass)
+        description = f"Machining centre, {in_mm(width, depth, height)}"
+        scene.set_part(made.below("body"), category="machine", description=description, mass_kg=mass)
         made.frame("seat", (0, _CHUCK_DEPTH, sill + _CHUCK_HEIGHT))
         made.frame("entry", (0, -0.25, sill + _CHUCK_HEIGHT + _ENTRY_HEIGHT))
     return name
@@ -108,6 +107,8 @@ def _add_door(made: Assembly, width: float, speed: float, sill: float, lintel: f
     made.box("leaf/top", (width - 0.1, 0.03, 0.1), (x, y, lintel - 0.1), colors.TEAL)
     for side, sign in (("left", -1), ("right", 1)):
         made.box(f"leaf/{side}", (0.05, 0.03, lintel - sill), (x + sign * (width - 0.05) / 2, y, sill), colors.TEAL)
+    description = f"Automatic door of the machine, {in_mm(width, lintel - sill)}"
+    made.scene.set_part(made.below("leaf"), category="axis.door", description=description, mass_kg=20.0)
     stops = {"shut": 0.0, "open": width}
     made.scene.add_linear_axis(
         made.below("door"), [made.below("leaf")], made.direction((-1, 0, 0)), speed, (0.0, width), width, stops
@@ -122,6 +123,8 @@ def _add_chuck(made: Assembly, part_width: float, sill: float) -> None:
     )
     made.box("body/fixed_jaw", _JAW, (-shut, _CHUCK_DEPTH, seat), colors.ORANGE)
     made.box("jaw", _JAW, (shut + _JAW_STROKE, _CHUCK_DEPTH, seat), colors.ORANGE)
+    description = f"Power chuck of the machine, for parts of {in_mm(part_width)}"
+    made.scene.set_part(made.below("jaw"), category="axis.chuck", description=description)
     stops = {"shut": 0.0, "open": _JAW_STROKE}
     opening = made.direction((1, 0, 0))
     made.scene.add_linear_axis(

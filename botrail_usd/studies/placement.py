@@ -10,12 +10,15 @@ from botrail_usd.api.placements import PlacementRow
 from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.api.timeline import Timeline, bake_of
-from botrail_usd.equipment.reach import JointMargin, Reach, least_margin, reach_of, standing_clash
+from botrail_usd.equipment.reach import GoalReach, JointMargin, least_margin, lowest_point, reach_of, standing_clash
 from botrail_usd.folding.build_units import fold_units
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.recording.arrays import joint_positions
 from botrail_usd.studies.sweep import sweep
 from botrail_usd.usd.stage.stage_copy import StageCopy
+
+# In metres.
+_ON_THE_FLOOR = 0.01
 
 
 def placement_rows(
@@ -25,6 +28,8 @@ def placement_rows(
     scene = Scene.open(source.opened())
     base = document_of(scene).reader.cell.robots[robot].base_pose[:3]
     offsets = {name: np.subtract(scene.obstacle_pose(name)[0], base) for name in along}
+    at_start = fold_units(document_of(scene).reader.cell)
+    on_floor = [name for name in along if abs(lowest_point(at_start, name)) < _ON_THE_FLOOR]
 
     def placed(candidate: int) -> Scene:
         for name, offset in offsets.items():
@@ -36,8 +41,9 @@ def placement_rows(
     for candidate in range(len(positions)):
         cell = document_of(placed(candidate)).reader.cell
         fold = fold_units(cell)
-        reaches.append(reach_of(fold, cell.robots[robot]))
-        clashes.append(standing_clash(fold, cell.robots[robot], along))
+        reaches.append(reach_of(fold, cell.robots[robot], baking["programs"]))
+        rise = float(positions[candidate][2] - base[2])
+        clashes.append(_off_the_floor(on_floor, rise) or standing_clash(fold, cell.robots[robot], along))
     has_programs = bool(baking["programs"])
     hopeful = [n for n, reach in enumerate(reaches) if not (clashes[n] or (reach.miss and reach.is_certain))]
     baked = {}
@@ -50,6 +56,13 @@ def placement_rows(
     ]
 
 
+def _off_the_floor(names: Sequence[str], rise: float) -> str | None:
+    if not names or abs(rise) < _ON_THE_FLOOR:
+        return None
+    where = f"{abs(rise):.3g} m {'above' if rise > 0 else 'below'} the floor"
+    return f"{names[0]!r} would stand {where}; to try heights, remove it from the cell"
+
+
 def _measured(robot: str, timeline: Timeline) -> dict[str, Any]:
     recording = bake_of(timeline).recording
     margin = least_margin(recording.fold.cell.robots[robot].model, joint_positions(recording, robot))
@@ -58,7 +71,7 @@ def _measured(robot: str, timeline: Timeline) -> dict[str, Any]:
 
 
 def _row(
-    position: Floats, reach: Reach, clash: str | None, baked: dict[str, Any] | None, *, has_programs: bool
+    position: Floats, reach: GoalReach, clash: str | None, baked: dict[str, Any] | None, *, has_programs: bool
 ) -> PlacementRow:
     ended = baked if baked and baked["error"] is None else None
     margin = reach.margin

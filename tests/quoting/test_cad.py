@@ -70,6 +70,15 @@ def test_gltf_is_stood_upright_and_its_copies_are_instanced(suffix, tmp_path):
     assert size_of(scene, "as_it_is") == pytest.approx((1, 7, 3))
 
 
+def test_gltf_in_millimetres_is_warned_of_and_can_be_scaled(tmp_path):
+    trimesh.creation.box((1200, 800, 700)).export(tmp_path / "table.glb")
+    scene = bt.Scene()
+    with pytest.warns(bt.BotrailWarning, match="1,200 m long"):
+        scene.load_cad(tmp_path / "table.glb", "large")
+    scene.load_cad(tmp_path / "table.glb", scale=0.001)
+    assert size_of(scene, "table") == pytest.approx((1.2, 0.7, 0.8))
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -14,6 +14,7 @@ def test_an_example_is_short_and_its_stage_is_the_same_cell(name):
     assert saved.io_list() == built.io_list()
     assert len(saved.sequence_names) == 1
     assert saved.check().findings == []
+    assert saved.physics_plan().rows == built.physics_plan().rows
     for obstacle in built.obstacle_names[::7]:
         assert saved.obstacle_pose(obstacle)[0] == pytest.approx(built.obstacle_pose(obstacle)[0], abs=1e-9)
 

@@ -68,6 +68,35 @@ def test_a_belts_load_is_what_fits_on_it(count, lanes, load):
     assert required(scene, "in/belt")["load_kg"] == load
 
 
+def test_a_stack_and_what_crosses_a_gap_are_a_belts_load():
+    scene = bt.Scene()
+    parts.conveyor(scene, "first", (2, 1, 0.4))
+    parts.conveyor(scene, "second", (2, 1, 0.4), (2.03, 0, 0))
+    parts.pallet(scene, "pallet", "EUR", (1, 0, 0.4))
+    for level in range(4):
+        parts.case(scene, f"case{level}", (0.6, 0.4, 0.3), 50, (1, 0, 0.544 + 0.3 * level))
+    assert [required(scene, f"{name}/belt")["load_kg"] for name in ("first", "second")] == [225, 225]
+
+
+def test_a_tray_that_is_attached_counts_with_its_parts():
+    scene = bt.Scene(arm(), name="arm")
+    parts.tray(scene, "kit", (2, 2), (0.05, 0.05, 0.02), (1.4, 0, 0), filled=True, part_mass=12, mass=3)
+    scene.sequence("main").step("grip", [seq.attach("kit/tray")])
+    assert required(scene)["payload_kg"] == pytest.approx(51)
+
+
+def test_what_is_mounted_beside_the_tool_has_its_moment():
+    scene = bt.Scene(arm().attach_tool(tools.vacuum()), name="arm")
+    scene.add_camera("camera", position=(0.4, 0, 0), robot="arm", link="tcp")
+    scene.set_part("camera", mass_kg=5)
+    assert required(scene)["flange_moment_nm"] == pytest.approx(5 * 9.81 * 0.4, rel=1e-4)
+    x, y, z = scene.link_pose("tcp")[0]
+    cube(scene, "spindle", (x, y + 0.2, z), mass=20)
+    scene.set_part("camera", mass_kg=1e-6)
+    scene.attach("spindle")
+    assert required(scene)["flange_moment_nm"] == pytest.approx(20 * 9.81 * 0.2, rel=1e-4)
+
+
 def test_the_bill_keeps_kinds_and_unnamed_axes_apart():
     scene = bt.Scene()
     for name, stroke in (("door", 0.8), ("clamp", 0.02)):
@@ -83,6 +112,6 @@ def test_the_bill_keeps_kinds_and_unnamed_axes_apart():
         ("equipment", "clamp"),
         ("workpiece", "case"),
         ("carrier", "pallet"),
-        ("equipment", "inspect"),
         ("viewpoint", "overview"),
+        ("equipment", "inspect"),
     ]

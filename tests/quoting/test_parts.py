@@ -32,6 +32,8 @@ def test_a_part_is_placed_by_one_pose_and_is_whole_in_a_referenced_station(kind,
         x, y, z = plain.obstacle_pose(name)[0]
         assert line.obstacle_pose(f"station/{name}")[0] == pytest.approx((1 - y, 2 + x, z), abs=1e-9)
     assert line.check().findings == []
+    loose = [row for row in line.physics_plan(bt.Physics(world=True)).rows if row["kind"] == "dynamic"]
+    assert len(loose) == {"EUR": 1, "GMA": 1, "case": 1, "tray": 7}.get(kind, 0)
     assert [each["description"] for each in line.bom()] == [each["description"] for each in plain.bom()] != []
     assert len(line.io_list()) == len(plain.io_list())
 
@@ -61,10 +63,18 @@ def test_the_doors_and_the_chuck_move_between_their_stops(any_physics):
 
 def test_a_light_curtain_is_broken_while_a_case_passes():
     scene = bt.Scene()
-    parts.conveyor(scene, "belt", (2, 0.4, 0.15), speed=0.5)
+    parts.conveyor(scene, "belt", (2, 0.4, 0.7), speed=0.5)
     parts.light_curtain(scene, "curtain", 1.0, (1, 0, 0), math.pi / 2)
-    parts.case(scene, "case", (0.4, 0.3, 0.25), 8, (0.3, 0, 0.15))
+    parts.case(scene, "case", (0.4, 0.3, 0.25), 8, (0.3, 0, 0.7))
     assert bake(scene, 3.0).signal("curtain/broken").high_total() == pytest.approx(0.41 / 0.5, abs=0.02)
+
+
+def test_a_conveyor_carries_a_stack_as_high_as_its_load_height():
+    scene = bt.Scene()
+    parts.conveyor(scene, "belt", (3, 0.5, 0.5), load_height=1.0)
+    for level in range(4):
+        parts.case(scene, f"case{level}", (0.4, 0.3, 0.25), 5, (0.5, 0, 0.5 + 0.25 * level))
+    assert where(bake(scene, 1.0), "case3")[0] == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize(

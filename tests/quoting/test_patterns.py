@@ -3,6 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from builders import bake, where
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -48,6 +49,18 @@ def test_only_a_column_repeats_its_joints(style, count, is_repeated):
     places = patterns.pallet((0.4, 0.3, 0.25), (1.22, 1.02), 2, style, per_layer=count)
     lower, upper = ({tuple(np.round(at[:2], 6) + 0.0) for at, _ in layer} for layer in (places[:count], places[count:]))
     assert (lower == upper) == is_repeated
+
+
+@pytest.mark.parametrize(("case", "deck"), [((0.35, 0.25, 0.2), "GMA"), ((0.45, 0.15, 0.2), "EUR")])
+def test_an_interlocked_stack_stands(case, deck, world):
+    scene = bt.Scene()
+    bt.parts.pallet(scene, "pallet", deck)
+    places = patterns.pallet(case, deck, 2, "interlocked", scene.frame("pallet/top"), gap=0.002)
+    for number, (position, (_, _, z, w)) in enumerate(places):
+        bt.parts.case(scene, f"case{number}", case, 5, position, 2 * math.atan2(z, w))
+    timeline = bake(scene, 1.5, physics=world())
+    for number, ((x, y, z), _) in enumerate(places):
+        assert where(timeline, f"case{number}") == pytest.approx((x, y, z + 0.1), abs=0.005)
 
 
 def test_a_layer_is_filled_from_the_far_side():

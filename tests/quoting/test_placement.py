@@ -56,6 +56,14 @@ def test_a_bake_with_an_incident_gives_no_cycle_time():
     assert row["reason"].startswith("distant_grasp")
 
 
+def test_a_pedestal_must_stay_on_the_floor_and_other_programs_motions_do_not_count():
+    scene = cell()
+    scene.add_segment("far", position=(5, 0, 1), quaternion=(1, 0, 0, 0))
+    rows = scene.placement_study([(0, 0, 0.3), (0, 0, 0.1)], along="pedestal", progress=False)
+    assert [row["works"] for row in rows] == [True, False]
+    assert "0.2 m below the floor" in rows[1]["reason"]
+
+
 def test_a_robot_with_only_joint_goals_is_refused():
     scene = bt.Scene(bt.Robot.from_usd(ROOT / "stages" / "arm.usda"))
     scene.add_segment("home")

@@ -36,12 +36,36 @@ def test_the_page_has_the_figures_and_the_plan_and_keeps_text_as_text(tmp_path, 
     assert page.h1.text == HOSTILE
     assert not page.find("script")
     floor = "2.02 \N{MULTIPLICATION SIGN} 0.46 m"
-    assert tiles(page) == {"Cycle time": "0.75 s", "Throughput": "4,800 an hour", "Floor space": floor}
+    assert tiles(page) == {
+        "Cycle time": "0.75 s",
+        "Throughput": "4,800 an hour",
+        "Whole run": "3.0 s",
+        "Floor space": floor,
+    }
     sources = {image["alt"]: image["src"] for image in page.find_all("img")}
     assert len(sources) == 3
     assert all(source.startswith("data:image/") for source in sources.values())
     plan = base64.b64decode(sources["The plan of the cell"].partition(",")[2]).decode()
     assert {"2020", "460", "2010", "500"} <= set(re.findall(r">(\d+)<", plan))
+
+
+def test_a_short_inner_loop_and_a_growing_length_are_no_cycle_and_no_throughput(tmp_path):
+    scene = cell()
+    scene.define_variable("offset_mm")
+    program = scene.sequence("main").step("load", transition=seq.elapsed(10))
+    program.repeat(4).step("screw", [seq.assign("offset_mm", "offset_mm + 250")], seq.elapsed(0.5))
+    figures = tiles(page_of(scene, tmp_path, engines=[])[1])
+    assert (figures["Cycle time"], figures["Throughput"]) == ("12.00 s", "300 an hour")
+
+
+def test_a_program_that_was_left_out_or_completed_no_pass_was_not_tested(tmp_path):
+    scene = cell()
+    scene.sequence("slow").loop().step("wait", transition=seq.elapsed(200))
+    write(scene, 1.0, name="other")
+    _, page = page_of(scene, tmp_path, names=["slow"], engines=[], max_duration=3)
+    assert "program slow (it completed no pass in 3 s)" in page.select_one(".verdict.partial").text
+    assert "program other" in page.select_one(".verdict.partial").text
+    assert tiles(page)["Cycle time"] == "not given"
 
 
 def test_without_physics_the_page_does_not_say_that_the_cell_works(tmp_path):

@@ -139,6 +139,7 @@ class GeometryAuthoring(SceneBase):
         *,
         tolerance: float = 0.0005,
         up: str | None = None,
+        scale: float | None = None,
     ) -> list[str]:
         """Copies a STEP or glTF assembly into the cell, as one rigid group, and returns the names of its obstacles.
 
@@ -152,6 +153,7 @@ class GeometryAuthoring(SceneBase):
             quaternion: Its orientation, (x, y, z, w), in the world; by default not turned.
             tolerance: How far the triangles may be from a curved face of a STEP file, in m.
             up: The file's upward axis, `"Y"` or `"Z"`; by default Z for STEP, and Y for glTF.
+            scale: A factor on the file's own size, such as 0.001 for a glTF file that is in millimetres.
         """
         name = as_path(path).stem if prefix is None else values.name("load_cad: prefix", prefix).removesuffix("/")
         pose, _ = _placed(name, position, quaternion, None)
@@ -159,7 +161,7 @@ class GeometryAuthoring(SceneBase):
             raise BotrailError(f"load_cad: tolerance is {tolerance:g} m; it must be from 1e-06 to 0.05, in metres")
         if up not in (None, "Y", "Z"):
             raise BotrailError(f"load_cad: up must be 'Y' or 'Z', not {up!r}")
-        tops = read_cad(path, tolerance, up)
+        tops = read_cad(path, tolerance, up, None if scale is None else values.positive("load_cad: scale", scale))
         with self._editing() as editor:
             return cad.add_assembly(editor, name, tops, pose)
 

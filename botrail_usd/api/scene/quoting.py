@@ -1,6 +1,7 @@
 """What an integrator needs for a quote: where to put the robot, and a page to send."""
 
 from collections.abc import Iterable
+from importlib import import_module
 
 from botrail_usd.api.cell_views import CellViews
 from botrail_usd.api.customer_report import report_page
@@ -51,8 +52,6 @@ class Quoting(Verifying):
             processes: How many places are baked at once; by default, one for each core.
             progress: Whether progress is shown on the error stream.
         """
-        from botrail_usd.studies.placement import placement_rows
-
         name = self._robot(robot, "placement_study").name
         given = list(base_positions) if isinstance(base_positions, Iterable) else []
         if not given:
@@ -67,12 +66,16 @@ class Quoting(Verifying):
                 f"placement_study: no motion of {name!r} has a goal with a position, so every place would do; "
                 "give add_segment position= and quaternion="
             )
-        rows = placement_rows(
+        chosen = self.sequence_names if programs is None else values.names("the programs", programs)
+        for program in chosen:
+            self._document.name_index.find("program", program)
+        # A sweep opens scenes of its own, so it is loaded only now, as `bt.sweep` is.
+        rows = import_module("botrail_usd.studies.placement").placement_rows(
             source,
             name,
             values.names("placement_study: along", along),
             positions,
-            programs=self.sequence_names if programs is None else values.names("the programs", programs),
+            programs=chosen,
             physics=physics,
             max_duration=max_duration,
             processes=processes,

@@ -7,6 +7,7 @@ import numpy as np
 from botrail_usd.api.scene.base import SceneBase
 from botrail_usd.api.scene.identity import optional
 from botrail_usd.cell import values
+from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Vector, compose
 from botrail_usd.usd.authoring import equipment, mounts
 from botrail_usd.usd.authoring.editor import Editor
@@ -33,6 +34,7 @@ class SensorAuthoring(SceneBase):
         link: str | None = None,
         on_delay: float | None = None,
         off_delay: float | None = None,
+        movable_only: bool = False,
     ) -> None:
         """Adds a zone sensor: a box that is on while a watched body overlaps it.
 
@@ -53,8 +55,11 @@ class SensorAuthoring(SceneBase):
                 link.
             on_delay: The seconds for which it must be tripped before its lane goes on; by default none.
             off_delay: The seconds for which it must be clear before its lane goes off; by default none.
+            movable_only: Whether it passes over the obstacles that cannot move, in place of a `watch` list.
         """
         what = f"zone sensor {name!r}"
+        if values.flag(f"{what}: movable_only", movable_only) and watch is not None:
+            raise BotrailError(f"{what}: give watch or movable_only, and not both")
         delays = _delays(what, on_delay, off_delay)
         pose, sides = values.pose(what, position, quaternion), values.size(f"{what}: size", size)
         carrier = self._mount(what, mount, robot, link)
@@ -62,7 +67,7 @@ class SensorAuthoring(SceneBase):
             watched = _watched(editor, what, watch, watch_robot, watch_robots)
             spec = equipment.define_zone(editor, "sensor", name, "ZoneSensor", compose(carrier.pose, pose), sides)
             equipment.set_watch(spec, watched)
-            specs.set_ours(spec, "sensor", **delays)
+            specs.set_ours(spec, "sensor", watchMode="movable" if movable_only else None, **delays)
             mounts.set_mount(editor, editor.name_index.find("sensor", name), carrier)
 
     def add_beam_sensor(

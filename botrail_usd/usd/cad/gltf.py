@@ -31,8 +31,10 @@ def read_gltf(file: Path, content: bytes) -> list[CadNode]:
         header, embedded = _split(content)
         if needed := [name for name in header.get("extensionsRequired", ()) if not _LOOKS_ONLY.fullmatch(name)]:
             raise BotrailError(f"{file}: it needs the extension {needed[0]}; export it plain, without compression")
-        tree = _Tree(file, header, _bodies(file, header, embedded))
-        scenes = header.get("scenes") or [{}]
+        tree = _NodeReader(file, header, _bodies(file, header, embedded))
+        nodes = header.get("nodes", ())
+        roots = set(range(len(nodes))) - {child for node in nodes for child in node.get("children", ())}
+        scenes = header.get("scenes") or [{"nodes": sorted(roots)}]
         return tree.nodes(scenes[header.get("scene", 0)].get("nodes", ()), 0)
     except BotrailError:
         raise
@@ -111,7 +113,7 @@ def _color(header: _Header, primitive: _Header) -> tuple[float, ...] | None:
     return color and tuple(map(float, color[: 4 if material.get("alphaMode") == "BLEND" else 3]))
 
 
-class _Tree:
+class _NodeReader:
     def __init__(self, file: Path, header: _Header, bodies: list[CadBody | None]) -> None:
         self._file, self._header, self._bodies = file, header, bodies
         self._seen: set[int] = set()

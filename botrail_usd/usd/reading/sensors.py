@@ -87,10 +87,14 @@ def _beam(source: PrimSource) -> Collider:
 
 
 def read_watch(source: PrimSource) -> Watch:
-    listed = source.get("sensor:watchMode") == "listed"
+    mode = source.get("sensor:watchMode")
+    listed = mode == "listed"
     if not listed and source.targets("sensor:watch"):
-        raise source.error('it lists obstacles to watch, but its botrail:sensor:watchMode is "all"; set it to "listed"')
+        raise source.error(
+            f'it lists obstacles to watch, but its botrail:sensor:watchMode is "{mode}"; set it to "listed"'
+        )
     robots = source.things("sensor:watchRobots", "robot")
     if source.get("sensor:watchAllRobots"):
         robots = tuple(source.name_index.paths["robot"])
-    return Watch(source.nodes("sensor:watch", empty_groups_allowed=True) if listed else None, robots)
+    nodes = source.nodes("sensor:watch", empty_groups_allowed=True) if listed else None
+    return Watch(nodes, robots, movable_only=mode == "movable")
