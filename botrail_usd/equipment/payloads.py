@@ -74,7 +74,7 @@ class Payloads:
             notes.append(f"a cup counts the heaviest part that it watches{fingers}")
         taken = {unit for each in moments for can in (each.held, *each.loose) for unit in can}
         if passed := sorted({unit for each in moments for unit in each.passed} - taken):
-            notes.append(f"the hand does not come to {listed(self._fold, passed)}")
+            notes.append(f"no grip is at {listed(self._fold, passed)}")
         if full := sorted(
             unit for unit in taken if not self._contents(unit) <= {*units} and self._is_guess(unit, moments)
         ):

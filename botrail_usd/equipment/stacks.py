@@ -27,7 +27,7 @@ class Stacks:
         found = set(given)
         waiting = list(given)
         while waiting:
-            low, high = self._box(waiting.pop())
+            low, high = self.box(waiting.pop())
             is_on = ((self._feet > low + np.array([0, 0, 1e-4])) & (self._feet <= high + np.array([0, 0, _GAP]))).all(
                 axis=1
             )
@@ -43,9 +43,9 @@ class Stacks:
 
     @cached_property
     def _feet(self) -> Floats:
-        boxes = map(self._box, self._loose)
+        boxes = map(self.box, self._loose)
         return np.array([(*(low + high)[:2] / 2, low[2]) for low, high in boxes]).reshape(-1, 3)
 
-    def _box(self, index: UnitIndex) -> tuple[Floats, Floats]:
+    def box(self, index: UnitIndex) -> tuple[Floats, Floats]:
         unit = self._fold.units[index]
         return bounds(self._fold.colliders(unit), unit.pose)
