@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from botrail_usd.cell.indices import as_unit
 from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats
 from botrail_usd.motion.kinematics import Kinematics
@@ -38,13 +37,12 @@ class CellViews:
 
     def picture(self, recording: Recording | None, t: float) -> Picture | None:
         """At the time `t` of a bake, or else at the start. None if there is nothing to see."""
-        fold, meshes = self._fold, self._at_start()
+        fold = self._fold
         if recording:
             tick = recording.in_ticks(t)
-            poses = [recording.frame_pose(as_unit(unit), tick) for unit in range(len(fold.units))]
-            poses += [pose for robot in fold.cell.robots for pose in recording.link_poses(robot, tick)]
-            stowed = {unit for unit in recording.stowed_ticks if recording.is_stowed(unit, tick)}
-            meshes = self._standing(np.array(poses), stowed)
+            meshes = self._standing(recording.body_poses(tick), recording.stowed_units(tick))
+        else:
+            meshes = self._at_start()
         subjects = [body for body, unit in enumerate(fold.units) if unit.can_move]
         return from_a_corner(meshes, [*subjects, *range(len(fold.units), len(fold.body_names))]) if meshes else None
 

@@ -4,14 +4,11 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.capture.encoding import check_format, write_video
 from botrail_usd.cell import values
 from botrail_usd.cell.cameras import Camera
 from botrail_usd.cell.cell import Cell
-from botrail_usd.cell.indices import as_unit
 from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError, look_up
 from botrail_usd.files import PathLike
@@ -74,14 +71,12 @@ class Shot:
         self, recording: Recording, render_meshes: list[RenderMesh], times: Iterable[float]
     ) -> Iterator[Picture]:
         camera = self.camera
-        fold = recording.fold
         renderer = Renderer(render_meshes)
         for tick in map(recording.in_ticks, times):
-            poses = [recording.frame_pose(as_unit(unit), tick) for unit in range(len(fold.units))]
-            poses += [pose for robot in fold.cell.robots for pose in recording.link_poses(robot, tick)]
-            stowed = {unit for unit in recording.stowed_ticks if recording.is_stowed(unit, tick)}
             camera_pose = recording.riding_pose(camera.path, camera.pose, tick)
-            yield renderer.render(np.array(poses), stowed, camera, camera_pose, self.size)
+            yield renderer.render(
+                recording.body_poses(tick), recording.stowed_units(tick), camera, camera_pose, self.size
+            )
 
 
 def plan_shot(

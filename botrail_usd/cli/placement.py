@@ -13,10 +13,10 @@ from botrail_usd.api.scene.base import document_of
 from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import print_sheet, say
 from botrail_usd.drafts import refuse_input
-from botrail_usd.errors import BotrailError, TooLarge
+from botrail_usd.errors import TooLarge
 from botrail_usd.limits import MAX_CANDIDATES
 from botrail_usd.reports.chart import chart_format
-from botrail_usd.tables.sheets import Sheet
+from botrail_usd.tables.sheets import Sheet, table_suffix
 from botrail_usd.usd.stage.dependencies import SourceFiles
 
 
@@ -34,8 +34,8 @@ def run_place(
     given = [None if text is None else _values(f"--{axis}", text) for axis, text in zip("xyz", ranges, strict=True)]
     if math.prod(len(each) for each in given if each) > MAX_CANDIDATES:
         raise TooLarge(f"a study takes at most {MAX_CANDIDATES:,} places; use a larger step")
-    if out is not None and out.suffix.lower() not in (".csv", ".json", ".md"):
-        raise BotrailError(f"{out}: a table is written as .csv, .json or .md")
+    if out is not None:
+        table_suffix(out)
     if map_file is not None:
         chart_format(map_file)
     scene = open_scene(stage, urls)

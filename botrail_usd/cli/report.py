@@ -102,13 +102,9 @@ def _verdict_of(scene: Scene, timeline: Timeline, scenario: str | None) -> Verdi
     baked = bake_outcome(name, timeline, None)
     if not scene.sequence_names:
         baked = VerdictRow(name, "skipped", "the cell has no program")
-    untested = (
-        "other bakes"
-        if timeline.physics or scenario
-        else "physics and scenarios"
-        if scene.scenario_names
-        else "physics"
-    )
+    untested = "physics and scenarios" if scene.scenario_names else "physics"
+    if timeline.physics or scenario:
+        untested = "other bakes"
     return Verdict(
         [check_outcome(scene), baked, VerdictRow(untested, "skipped", "only one bake was made")], {name: timeline}
     )

@@ -17,6 +17,7 @@ from botrail_usd.reports.chart import chart_format
 from botrail_usd.studies.formatting import shown
 from botrail_usd.studies.sweep import sweep
 from botrail_usd.studies.table import ERROR, Study, for_json
+from botrail_usd.tables.sheets import table_suffix
 from botrail_usd.usd.stage.dependencies import SourceFiles
 from botrail_usd.usd.stage.overrides import is_variant_key
 
@@ -37,8 +38,8 @@ def run_sweep(
     grid = parse_grid(settings)
     if settle and not (engine or world):
         raise BotrailError("--settle is for physics; add --engine or --world")
-    if out is not None and out.suffix.lower() not in (".csv", ".json", ".md"):
-        raise BotrailError(f"{out}: a table is written as .csv, .json or .md")
+    if out is not None:
+        table_suffix(out)
     if plot is not None:
         chart_format(plot)
     if options["store"] and options["store"].resolve() in [file.resolve() for file in (out, plot) if file]:

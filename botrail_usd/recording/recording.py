@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from botrail_usd.cell.indices import FrameIndex, UnitIndex
 from botrail_usd.cell.programs import Repeat
 from botrail_usd.folding.options import Physics
@@ -153,6 +155,15 @@ class Recording(Shared):
 
     def is_stowed(self, unit: UnitIndex, time_in_ticks: float) -> bool:
         return bisect_right(self.stowed_ticks.get(unit, ()), time_in_ticks + TICK_TOLERANCE) % 2 == 1
+
+    def stowed_units(self, time_in_ticks: float) -> list[UnitIndex]:
+        return [unit for unit in self.stowed_ticks if self.is_stowed(unit, time_in_ticks)]
+
+    def body_poses(self, time_in_ticks: float) -> Floats:
+        """Those of the units, and then of each robot's links."""
+        poses = [self.frame_pose(FrameIndex(unit), time_in_ticks) for unit in range(len(self.fold.units))]
+        poses += [pose for robot in self.fold.cell.robots for pose in self.link_poses(robot, time_in_ticks)]
+        return np.array(poses)
 
     def frame_pose(self, frame: FrameIndex, time_in_ticks: float) -> Pose:
         for name, first in self.fold.first_link.items():

@@ -31,7 +31,7 @@ class Playback:
     def present(self, tick: int) -> Bools:
         """(objects,): False for those that are out of play."""
         recording = self.recording
-        stowed = [unit for unit in recording.stowed_ticks if recording.is_stowed(unit, tick)]
+        stowed = recording.stowed_units(tick)
         return ~self.solids.mask(self.solids.of_bodies(stowed))
 
     def units_moved_by_tick(self) -> dict[int, list[int]]:

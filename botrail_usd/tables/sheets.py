@@ -50,11 +50,9 @@ class Sheet(Generic[Row]):
             path: The file to write, whose suffix sets the format: `.csv`, `.json` or `.md`. In CSV, text that a
                 spreadsheet would take for a formula gets a leading `'`.
         """
-        suffix = as_path(path).suffix.lower()
+        suffix = table_suffix(path)
         if suffix == ".csv":
             return write_csv(path, self.columns, ([_cell(row[key]) for key in self.columns] for row in self.rows))
-        if suffix not in (".json", ".md"):
-            raise BotrailError(f"{path}: a table is written as .csv, .json or .md")
         text = self.to_markdown() if suffix == ".md" else json.dumps(self.rows, indent=2, ensure_ascii=False) + "\n"
         with replacing(path) as draft:
             draft.write_text(text, encoding="utf-8")
@@ -71,6 +69,14 @@ class Sheet(Generic[Row]):
 
     def __repr__(self) -> str:
         return f"<{self.title}: {len(self.rows)} rows>"
+
+
+def table_suffix(path: PathLike) -> str:
+    """Raises unless a table can be written to such a file."""
+    suffix = as_path(path).suffix.lower()
+    if suffix not in (".csv", ".json", ".md"):
+        raise BotrailError(f"{path}: a table is written as .csv, .json or .md")
+    return suffix
 
 
 def _cell(value: object) -> object:

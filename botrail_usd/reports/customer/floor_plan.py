@@ -40,3 +40,7 @@ class FloorPlan:
     border: float
     drawing: NDArray[np.uint8]
     items: tuple[PlanItem, ...]
+
+
+def millimetres(metres: float) -> str:
+    return f"{round(metres * 1000):d}"

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from botrail_usd.reports.chart_figure import ChartFigure, chart_style
-from botrail_usd.reports.customer.floor_plan import FloorPlan
+from botrail_usd.reports.customer.floor_plan import FloorPlan, millimetres
 
 _INK = "#27323c"
 _DIMENSION = "#0b5cad"
@@ -25,8 +25,8 @@ def draw_dimensioned(plan: FloorPlan) -> ChartFigure:
         for axis in (0, 1):
             _overall(axes, plan, axis, 0.06 * span)
         xs, ys = (_apart((float(item.at[axis]) for item in plan.items), _ORDINATE_GAP * span) for axis in (0, 1))
-        axes.set_xticks(xs, [_millimetres(x) for x in xs], rotation=90)
-        axes.set_yticks(ys, [_millimetres(y) for y in ys])
+        axes.set_xticks(xs, [millimetres(x) for x in xs], rotation=90)
+        axes.set_yticks(ys, [millimetres(y) for y in ys])
         axes.xaxis.tick_top()
         axes.yaxis.tick_right()
         axes.tick_params(colors=_DIMENSION, labelsize=9)
@@ -68,10 +68,6 @@ def draw_placements(plan: FloorPlan, rows: Sequence[Mapping[str, Any]], best: Ma
     return figure
 
 
-def _millimetres(metres: float) -> str:
-    return f"{round(metres * 1000):d}"
-
-
 def _label(axes: Axes, rows: Sequence[Mapping[str, Any]], key: str, room: float) -> None:
     """As many as have room, from the first on."""
     taken: list[tuple[float, float]] = []
@@ -110,7 +106,7 @@ def _overall(axes: Axes, plan: FloorPlan, axis: int, offset: float) -> None:
     axes.annotate("", point(start, edge - offset), point(end, edge - offset), arrowprops=arrow)
     axes.text(
         *point((start + end) / 2, edge - offset),
-        _millimetres(end - start),
+        millimetres(end - start),
         rotation=90 * axis,
         ha="center",
         va="center",

@@ -10,7 +10,7 @@ from botrail_usd.checks.requirement import Requirement
 from botrail_usd.equipment.bom import BomLine
 from botrail_usd.equipment.io_list import IoPoint
 from botrail_usd.recording.recording import Recording
-from botrail_usd.reports.customer.floor_plan import FloorPlan
+from botrail_usd.reports.customer.floor_plan import FloorPlan, millimetres
 from botrail_usd.reports.verdict import VerdictRow
 from botrail_usd.tables.sheets import Sheet
 
@@ -38,11 +38,8 @@ class Listing(NamedTuple):
 
 
 def layout(plan: FloorPlan) -> Listing:
-    def millimetres(lengths: Sequence[float]) -> list[str]:
-        return [f"{round(length * 1000):d}" for length in lengths]
-
     rows = [
-        (str(number), item.name, *millimetres(item.at.tolist()), _TIMES.join(millimetres(item.size.tolist())))
+        (str(number), item.name, *map(millimetres, item.at.tolist()), _TIMES.join(map(millimetres, item.size.tolist())))
         for number, item in enumerate(plan.items, start=1)
     ]
     return Listing(("No.", "Item", "Middle or base, X", "Y", f"Size, {_TIMES.join('XYZ')}"), rows, (2, 3, 4))
