@@ -41,7 +41,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-## Build the wheel, install it outside the checkout, and run the demo from it.
+## Run the demo from the wheel with the newest libraries, and from a git URL with the lowest that are allowed.
 wheel-check: $(VENV)/.dev
 	bash .ci/check-wheel $(abspath $(BIN))/python
 
