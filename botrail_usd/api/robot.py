@@ -58,7 +58,7 @@ class Robot:
     def from_xacro(
         cls, path: PathLike, mappings: Mapping[str, object] | None = None, *, concave: bool | Iterable[str] = False
     ) -> "Robot":
-        """Loads a robot from a xacro file. This needs the extra `botrail-usd[xacro]`.
+        """Loads a robot from a xacro file. This needs the extra `xacro`.
 
         xacro evaluates the Python expressions in the file, so load only files that you trust.
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
+from botrail_usd.extras import install_hint
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.rendering.render import Picture
 
@@ -53,9 +54,7 @@ def _import_av() -> Any:
     try:
         import av
     except ImportError:
-        raise BotrailError(
-            "mp4 and webm need PyAV: pip install av (the extra botrail-usd[studio]), or write a .gif"
-        ) from None
+        raise BotrailError(f"mp4 and webm need PyAV: {install_hint('studio')}, or write a .gif") from None
     return av
 
 

@@ -6,6 +6,7 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, NamedTuple
 
 from botrail_usd.errors import BotrailError, unknown_name
+from botrail_usd.extras import install_hint, pip_command
 
 # These load numba, and the doctor has to work without.
 if TYPE_CHECKING:
@@ -60,8 +61,8 @@ def _isaacsim_problem() -> str | None:
     if not _inside_isaac_sim():
         return (
             "this process is not Isaac Sim. Use its Script Editor, or start isaacsim.SimulationApp first. "
-            "Install it with: pip install 'isaacsim[all,extscache]>=6.2,<7' (the extra botrail-usd[isaacsim]), "
-            "which needs NVIDIA's package index; see docs/isaac-sim.md"
+            f"Install it with: {pip_command('isaacsim')}, which needs NVIDIA's package index; "
+            "see docs/isaac-sim.md"
         )
     if "omni.physics.tensors" not in sys.modules or "omni.physx" not in sys.modules:
         return "Isaac Sim's PhysX is not loaded. Enable the extension omni.physx.tensors"
@@ -75,7 +76,7 @@ def _isaacsim_problem() -> str | None:
 def _physx_problem() -> str | None:
     if _inside_isaac_sim():
         return "ovphysx must not be loaded inside Isaac Sim, which has its own PhysX. Use engine 'isaacsim'"
-    install = "pip install 'ovphysx>=0.7,<0.8' (the extra botrail-usd[physx]), unless Isaac Lab pins an older one here"
+    install = f"{install_hint('physx')}, unless Isaac Lab pins an older one here"
     return _package_problem("ovphysx", ("0.6.4.", "0.7."), install)
 
 

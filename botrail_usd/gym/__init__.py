@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.extras import install_hint
 
 if TYPE_CHECKING:
     from botrail_usd.gym.demonstrations import record_demonstrations
@@ -31,9 +32,7 @@ def __getattr__(name: str) -> Any:
         package = (error.name or "").partition(".")[0]
         if package not in ("gymnasium", "h5py"):
             raise
-        raise BotrailError(
-            f'bt.gym.{name} needs {package}. In a clone of botrail_usd, install it with: pip install ".[gym]"'
-        ) from None
+        raise BotrailError(f"bt.gym.{name} needs {package}. Install it with: {install_hint('gym')}") from None
 
 
 def __dir__() -> list[str]:

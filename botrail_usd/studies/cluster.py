@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.extras import install_hint
 from botrail_usd.studies.outcome import Outcome, failure
 from botrail_usd.studies.pool import Job, JobMessage, Pool
 
@@ -110,7 +111,7 @@ def _distributed() -> ModuleType:
     try:
         return import_module("distributed")
     except ImportError:
-        raise BotrailError("a scheduler needs Dask. Install it with: pip install 'botrail-usd[cluster]'") from None
+        raise BotrailError(f"a scheduler needs Dask. Install it with: {install_hint('cluster')}") from None
 
 
 class _Sealed:

@@ -120,5 +120,5 @@ def test_a_scheduler_that_does_not_answer_is_an_error(monkeypatch):
 
 def test_without_dask_the_error_gives_the_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(bt.BotrailError, match=r"pip install 'botrail-usd\[cluster\]'"):
+    with pytest.raises(bt.BotrailError, match=r'pip install "distributed>=.*pip install "\.\[cluster\]"'):
         bt.sweep(belt(), GRID, scheduler="tcp://127.0.0.1:1")

@@ -81,5 +81,5 @@ def test_entities_are_refused_in_any_file(tmp_path, name):
 
 def test_without_the_extra_the_error_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "xacrodoc", None)
-    with pytest.raises(BotrailError, match=r"pip install xacrodoc .*botrail-usd\[xacro\]"):
+    with pytest.raises(BotrailError, match=r'pip install "xacrodoc>=.*pip install "\.\[xacro\]"'):
         Robot.from_urdf(save(tmp_path))

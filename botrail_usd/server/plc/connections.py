@@ -12,6 +12,7 @@ from botrail_usd.api.live import LiveRollout, parts_of, ports_of
 from botrail_usd.cell import terms
 from botrail_usd.cell.ports import SYNC
 from botrail_usd.errors import BotrailError
+from botrail_usd.extras import install_hint
 from botrail_usd.recording.incidents import IncidentKind
 from botrail_usd.server.notices import Notices
 from botrail_usd.server.pacing import ServedTiming
@@ -34,7 +35,7 @@ class _Endpoint(Protocol):
 def require_libraries() -> None:
     for name in _LIBRARIES:
         if find_spec(name) is None:
-            raise BotrailError(f'a PLC connection needs {name}; in the clone of botrail_usd, run pip install ".[plc]"')
+            raise BotrailError(f"a PLC connection needs {name}. Install it with: {install_hint('plc')}")
         # They log a traceback for each bad frame. What the user needs to know is said by us.
         logger = logging.getLogger(name)
         if logger.level == logging.NOTSET:

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from botrail_usd.errors import BotrailError
+from botrail_usd.extras import install_hint
 from botrail_usd.files import decoded
 from botrail_usd.quiet import silenced
 
@@ -24,7 +25,7 @@ def step_as_glb(file: Path, content: bytes, tolerance: float) -> bytes:
     text = decoded(content)
     _check_whole(file, text)
     if not find_spec("cascadio"):
-        raise BotrailError(f'{file}: STEP needs cascadio; in the clone of botrail_usd, run pip install ".[cad]"')
+        raise BotrailError(f"{file}: STEP needs cascadio. Install it with: {install_hint('cad')}")
     import cascadio
 
     with silenced():

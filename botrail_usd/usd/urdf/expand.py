@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from botrail_usd.errors import BotrailError, suggestion
+from botrail_usd.extras import install_hint
 from botrail_usd.usd.urdf.elements import read_text
 from botrail_usd.usd.urdf.resolve import find_package
 
@@ -21,9 +22,7 @@ def expand_xacro(file: Path, mappings: Mapping[str, object] | None) -> str:
         import xacro
         import xacrodoc
     except ImportError as error:
-        raise BotrailError(
-            f"{file}: xacro needs xacrodoc. Install it with: pip install xacrodoc (the extra botrail-usd[xacro])"
-        ) from error
+        raise BotrailError(f"{file}: xacro needs xacrodoc. Install it with: {install_hint('xacro')}") from error
     arguments, texts = _arguments(file, mappings), [read_text(file)]
 
     def parse_checked(text: str | None, filename: str = "") -> Any:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from botrail_usd.cell import values
 from botrail_usd.errors import BotrailError
+from botrail_usd.extras import install_hint
 from botrail_usd.viewer.network.channel import Channel
 
 if TYPE_CHECKING:
@@ -37,9 +38,7 @@ def require_viser() -> None:
     try:
         import viser  # noqa: F401
     except ImportError:
-        raise BotrailError(
-            "the studio and its pages need viser: pip install viser (the extra botrail-usd[studio])"
-        ) from None
+        raise BotrailError(f"the studio and its pages need viser: {install_hint('studio')}") from None
 
 
 def start_server(port: int, site: Site | None = None) -> "ViserServer":
