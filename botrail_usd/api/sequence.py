@@ -7,8 +7,9 @@ from botrail_usd.api.handling import TOOL_DOWN, Visit, add_motions, gripping
 from botrail_usd.cell import seq, values
 from botrail_usd.cell.program_text import expect_action, expect_condition
 from botrail_usd.cell.terms import Action, Amount, Condition, Expr, Otherwise
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, TooLarge
 from botrail_usd.geometry.transforms import Vector
+from botrail_usd.limits import MAX_NESTING
 from botrail_usd.usd.authoring import programs
 from botrail_usd.usd.authoring.editor import Editor
 from botrail_usd.usd.reading.programs import only_robot
@@ -21,8 +22,10 @@ class Sequence:
     Get a program from `scene.sequence(name)`. Each method writes its step to the stage at once.
     """
 
-    def __init__(self, document: Document, path: Any) -> None:
+    def __init__(self, document: Document, path: Any, depth: int = 0) -> None:
         self._document, self._path = document, path
+        # How many loops and selections these steps are in.
+        self._depth = depth
 
     def step(
         self,
@@ -150,9 +153,10 @@ class Sequence:
             flow = _flow(state, timeout, on_timeout, None)
         except BotrailError as error:
             raise BotrailError(f"step {name!r}: {error}") from None
+        depth = self._deeper()
         with self._document.editing(only_programs=True):
             path = programs.add_step(Editor(self._document), self._path, name, (), None, flow)
-        return Selection(self._document, path)
+        return Selection(self._document, path, depth)
 
     def repeat(self, times: int, name: str | None = None) -> "Sequence":
         """Appends a loop, and returns the loop's body to add steps to.
@@ -165,8 +169,10 @@ class Sequence:
         """
         times = values.whole(f"{self._path}: repeat: times", times, 1)
         name = None if name is None else values.name("the loop's name", name)
+        depth = self._deeper()
         with self._document.editing(only_programs=True):
-            return Sequence(self._document, programs.add_repeat(Editor(self._document), self._path, name, times))
+            path = programs.add_repeat(Editor(self._document), self._path, name, times)
+        return Sequence(self._document, path, depth)
 
     def loop(self, until: Condition | None = None, name: str | None = None) -> "Sequence":
         """Appends a loop with no count, and returns the loop's body to add steps to.
@@ -182,8 +188,19 @@ class Sequence:
         except BotrailError as error:
             raise BotrailError(f"{self._path}: loop: until: {error}") from None
         name = None if name is None else values.name("the loop's name", name)
+        depth = self._deeper()
         with self._document.editing(only_programs=True):
-            return Sequence(self._document, programs.add_loop(Editor(self._document), self._path, name, condition))
+            path = programs.add_loop(Editor(self._document), self._path, name, condition)
+        return Sequence(self._document, path, depth)
+
+    def _deeper(self) -> int:
+        """The depth of the steps in a new loop or selection. Past the limit, the stage could not be read again."""
+        if self._depth >= MAX_NESTING:
+            raise TooLarge(
+                f"{self._path}: repeats and selections nest more than {MAX_NESTING} deep; "
+                "move the inner ones to a program of their own"
+            )
+        return self._depth + 1
 
     def _handle(
         self,
@@ -218,8 +235,10 @@ class Sequence:
 class Selection:
     """The branches of a step made by `Sequence.select`. The first branch whose condition holds is taken."""
 
-    def __init__(self, document: Document, path: Any) -> None:
+    def __init__(self, document: Document, path: Any, depth: int = 0) -> None:
         self._document, self._path = document, path
+        # How many loops and selections the steps of a branch are in.
+        self._depth = depth
 
     def when(self, condition: Condition) -> Sequence:
         """Appends a branch, and returns it to add steps to.
@@ -229,7 +248,7 @@ class Selection:
         """
         with self._document.editing(only_programs=True):
             path = programs.add_branch(Editor(self._document), self._path, expect_condition(condition))
-        return Sequence(self._document, path)
+        return Sequence(self._document, path, self._depth)
 
     def otherwise(self) -> Sequence:
         """Appends the last branch, which is taken when no other condition holds, and returns it to add steps to."""

@@ -103,7 +103,8 @@ def _parse(text: str) -> Term:
 
 
 def _call(node: ast.expr, depth: int) -> Term:
-    if depth > MAX_NESTING:
+    # The innermost condition may hold one more call, of `expr`.
+    if depth > MAX_NESTING + 1:
         raise BotrailError(f"conditions nest more than {MAX_NESTING} deep")
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
         hint = '; an expression is written as expr("n > 0")' if isinstance(node, _EXPRESSION_NODES) else ""

@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from botrail_usd.cell import expressions, terms, values
-from botrail_usd.errors import BotrailError
+from botrail_usd.errors import BotrailError, TooLarge
+from botrail_usd.limits import MAX_NESTING
 
 __all__ = [
     "abandon",
@@ -420,4 +421,19 @@ def _robot_or_device(word: str, robot: str | None, device: str | None) -> tuple[
 def _conditions(word: str, conditions: tuple[terms.Condition, ...]) -> tuple[terms.Condition, ...]:
     if not conditions or not all(isinstance(condition, terms.Condition) for condition in conditions):
         raise BotrailError(f"{word} takes one or more conditions, such as signal('eye'), not {conditions!r}")
+    if _nesting(conditions) >= MAX_NESTING:
+        raise TooLarge(
+            f"{word}: conditions nest more than {MAX_NESTING} deep; give one {word} many conditions, "
+            f"as in {word}(*conditions)"
+        )
     return conditions
+
+
+def _nesting(conditions: tuple[terms.Condition, ...]) -> int:
+    """How many combinations lie in each other, at most."""
+    depth = 0
+    # By identity, so that a combination that is used many times is opened once.
+    while level := {id(each): each for each in conditions if isinstance(each, terms.Combination)}:
+        conditions = tuple(inner for each in level.values() for inner in each.conditions)
+        depth += 1
+    return depth
