@@ -20,6 +20,9 @@ MAX_EXPRESSION_DEPTH = 100
 MAX_PLACES = 100_000
 # In one bake: eleven days at the default scan period.
 MAX_TICKS = 100_000_000
+# Of an exported animation, in frames a second. A video has narrower limits, by its format.
+MIN_FPS = 0.001
+MAX_FPS = 10_000
 # Of one trace or table of tags.
 MAX_TABLE_BYTES = 200_000_000
 # In one placement study.

@@ -20,6 +20,7 @@ from botrail_usd.folding.options import Physics
 from botrail_usd.folding.plan import PhysicsPlan
 from botrail_usd.folding.plan_table import tabulate
 from botrail_usd.folding.solids import Solids
+from botrail_usd.limits import MAX_FPS, MIN_FPS
 from botrail_usd.recording.arrays import arrays, robot_arrays
 from botrail_usd.recording.assumptions import Assumption, assumptions
 from botrail_usd.recording.clearance import Clearance, min_clearance
@@ -337,12 +338,14 @@ class Timeline(ProductionFigures):
 
         Args:
             path: The file to write: `.usda`, `.usdc`, `.usd` or `.usdz`.
-            fps: The animation's frames per second.
+            fps: The animation's frames per second, from 0.001 to 10,000.
             start: The first time to write, in seconds; by default the first that has poses.
             end: The last time to write, in seconds; by default the last that has poses.
         """
         check_writable(path, self._source.source_files())
         fps = values.positive("export_usd: fps", fps)
+        if not MIN_FPS <= fps <= MAX_FPS:
+            raise BotrailError(f"export_usd: fps must be from {MIN_FPS} to {MAX_FPS:,}, not {fps:g}")
         posed = self._recording.posed_seconds
         first = posed[0] if start is None else max(values.number("export_usd: start", start), 0.0)
         last = posed[1] if end is None else min(values.number("export_usd: end", end), self.duration)

@@ -12,7 +12,7 @@ from botrail_usd.cell.programs import Repeat
 from botrail_usd.folding.options import Physics
 from botrail_usd.folding.riding import WORLD, Riding
 from botrail_usd.folding.units import Fold
-from botrail_usd.geometry.transforms import IDENTITY, Floats, Pose, compose, relative
+from botrail_usd.geometry.transforms import IDENTITY, Floats, Ints, Pose, compose, relative
 from botrail_usd.motion.kinematics import Kinematics
 from botrail_usd.recording.contacts import ContactEpisode
 from botrail_usd.recording.incidents import Incident
@@ -171,6 +171,15 @@ class Recording(Shared):
                 pose: Pose = self.link_poses(name, time_in_ticks)[frame - first]
                 return pose
         return IDENTITY if frame == WORLD else self.tracks.at(frame, time_in_ticks)
+
+    def moving_ticks(self, frame: FrameIndex) -> Ints:
+        """The ticks in which a frame may have moved. For a link, they are those in which any of its robot did."""
+        if frame == WORLD:
+            return np.empty(0, np.int64)
+        for name, first in self.fold.first_link.items():
+            if 0 <= frame - first < len(self.fold.cell.robots[name].model.links):
+                return np.union1d(self.tracks.samples(first)[0], self.joints[name].ticks)
+        return self.tracks.samples(frame)[0]
 
     def riding_pose(self, path: str, start: Pose, time_in_ticks: float) -> Pose:
         """Where a sensor or a camera is that began at `start`."""

@@ -8,6 +8,8 @@ from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path
+from botrail_usd.recording.incidents import Incident
+from botrail_usd.recording.keyframes import keyframes
 from botrail_usd.recording.recording import Recording
 from botrail_usd.viewer.content.shown_cell import ShownCell
 from botrail_usd.viewer.network.serving import require_viser, start_server, stop_server
@@ -51,16 +53,36 @@ def _recorded_view(shown: ShownCell, recording: Recording) -> str:
         show_from(server, view)
         trouble = Highlight(drawing, TROUBLE)
         tape = server.get_scene_serializer()
-        grid = np.linspace(0.0, recording.duration, math.ceil(recording.duration * _FPS) + 1).tolist()
         before = 0.0
-        for t in sorted({*grid, *(incident.t for incident in recording.incidents)}):
+        for t in _drawn_times(recording):
             tape.insert_sleep(t - before)
             before = t
             drawing.show(recorded_moment(recording, t))
-            lit = (each for each in recording.incidents if each.t <= t <= max(each.end, each.t + _LIT_SECONDS))
+            lit = (each for each in recording.incidents if each.t <= t <= _lit_until(each))
             trouble.show(shown, list(dict.fromkeys(thing for each in lit for thing in things_in(shown, each))))
         # Viser starts again when it is at its end, so the end of the bake must come before that.
         tape.insert_sleep(1.0)
         return tape.as_html()
     finally:
         stop_server(server)
+
+
+def _drawn_times(recording: Recording) -> list[float]:
+    """The seconds of the frames around every change in the picture, and of each incident's start."""
+    if not recording.ticks:
+        return [0.0]
+    seconds = [t for lane in recording.lanes.values() for t, _ in lane.edges]
+    for incident in recording.incidents:
+        seconds += [incident.t, _lit_until(incident)]
+    ticks = [np.array(seconds) / recording.dt]
+    ticks += [np.array(stowed) for stowed in recording.stowed_ticks.values()]
+    ticks += [np.array(joints.ticks) for joints in recording.joints.values()]
+    ticks += [recording.tracks.samples(frame)[0] for frame in recording.tracks.moving()]
+    last = math.ceil(recording.duration * _FPS)
+    frames = keyframes(np.concatenate(ticks), last / recording.ticks, 0, last)
+    times = (frames / last * recording.duration).tolist()
+    return sorted({*times, *(incident.t for incident in recording.incidents)})
+
+
+def _lit_until(incident: Incident) -> float:
+    return max(incident.end, incident.t + _LIT_SECONDS)
