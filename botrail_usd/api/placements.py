@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
-from botrail_usd.drafts import refuse_input, replacing
 from botrail_usd.files import PathLike
-from botrail_usd.reports.chart import chart_format
+from botrail_usd.reports.chart import saved
 from botrail_usd.reports.customer.floor_plan import FloorPlan
 from botrail_usd.tables.sheets import Sheet
 
@@ -46,23 +45,14 @@ class Placements(Sheet[PlacementRow]):
     """The result of `scene.placement_study`: a table with a `PlacementRow` for each candidate, in their order."""
 
     def __init__(self, rows: Iterable[PlacementRow], plan: Callable[[], FloorPlan], inputs: Iterable[Path]) -> None:
-        super().__init__("Placements", PlacementRow.__annotations__, rows)
-        self._plan, self._inputs = plan, tuple(inputs)
+        super().__init__("Placements", PlacementRow.__annotations__, rows, inputs)
+        self._plan = plan
 
     @property
     def best(self) -> PlacementRow | None:
         """The quickest row that works, and of those the one with the greatest joint margin. None if no row will do."""
         usable = (row for row in self.rows if row["reachable"] and row["works"] is not False)
         return min(usable, key=lambda row: (row["cycle_time"] or 0.0, -(row["joint_margin"] or 0.0)), default=None)
-
-    def save(self, path: PathLike) -> Path:
-        """Writes the table to a file, and returns the file's path.
-
-        Args:
-            path: The file to write, whose suffix sets the format: `.csv`, `.json` or `.md`.
-        """
-        refuse_input(path, self._inputs)
-        return super().save(path)
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """Draws the candidates over the cell's plan view, and returns the matplotlib figure.
@@ -72,9 +62,4 @@ class Placements(Sheet[PlacementRow]):
         """
         from botrail_usd.reports.customer.plan_drawing import draw_placements
 
-        kind = "" if path is None else chart_format(path)
-        figure = draw_placements(self._plan(), self.rows, self.best)
-        if path is not None:
-            with replacing(path, self._inputs) as draft:
-                draft.write_bytes(figure.encoded(kind))
-        return figure
+        return saved(lambda: draw_placements(self._plan(), self.rows, self.best), path, self._inputs)

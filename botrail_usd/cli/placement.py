@@ -10,14 +10,12 @@ import typer
 
 from botrail_usd.api.placements import PlacementRow, Placements
 from botrail_usd.api.scene.base import document_of
+from botrail_usd.cli.outputs import StudyOutputs
 from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import print_sheet, say
-from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import TooLarge
 from botrail_usd.limits import MAX_CANDIDATES
-from botrail_usd.reports.chart import chart_format
-from botrail_usd.tables.sheets import Sheet, table_suffix
-from botrail_usd.usd.stage.dependencies import SourceFiles
+from botrail_usd.tables.sheets import Sheet
 
 
 def run_place(
@@ -34,13 +32,9 @@ def run_place(
     given = [None if text is None else _values(f"--{axis}", text) for axis, text in zip("xyz", ranges, strict=True)]
     if math.prod(len(each) for each in given if each) > MAX_CANDIDATES:
         raise TooLarge(f"a study takes at most {MAX_CANDIDATES:,} places; use a larger step")
-    if out is not None:
-        table_suffix(out)
-    if map_file is not None:
-        chart_format(map_file)
+    outputs = StudyOutputs(out, map_file, "map")
     scene = open_scene(stage, urls)
-    for output in filter(None, (out, map_file)):
-        refuse_input(output, SourceFiles(scene.stage))
+    outputs.refuse_sources_of(scene)
     base = document_of(scene).reader.cell.robot(robot).base_pose[:3].tolist()
     axes = [each or [now] for each, now in zip(given, base, strict=True)]
     study = scene.placement_study(product(*axes), robot, **options)
@@ -48,11 +42,7 @@ def run_place(
         print(json.dumps(study.rows, indent=2))
     else:
         _print_study(study)
-    for file, write, what in ((out, study.save, "table"), (map_file, study.plot, "map")):
-        if file is not None:
-            write(file)
-            if not as_json:
-                say(f"Wrote the {what} to {file}")
+    outputs.write(study, quiet=as_json)
     return study.best is not None
 
 

@@ -8,17 +8,14 @@ from typing import Any
 
 import typer
 
+from botrail_usd.cli.outputs import StudyOutputs
 from botrail_usd.cli.scenes import open_scene
 from botrail_usd.cli.tables import print_sheet, print_table, say
-from botrail_usd.drafts import refuse_input
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
-from botrail_usd.reports.chart import chart_format
 from botrail_usd.studies.formatting import shown
 from botrail_usd.studies.sweep import sweep
 from botrail_usd.studies.table import ERROR, Study, for_json
-from botrail_usd.tables.sheets import table_suffix
-from botrail_usd.usd.stage.dependencies import SourceFiles
 from botrail_usd.usd.stage.overrides import is_variant_key
 
 
@@ -38,17 +35,12 @@ def run_sweep(
     grid = parse_grid(settings)
     if settle and not (engine or world):
         raise BotrailError("--settle is for physics; add --engine or --world")
-    if out is not None:
-        table_suffix(out)
-    if plot is not None:
-        chart_format(plot)
+    outputs = StudyOutputs(out, plot, "plot")
     if options["store"] and options["store"].resolve() in [file.resolve() for file in (out, plot) if file]:
         raise BotrailError(f"{options['store']}: the output would replace the store; choose another name for --store")
     physics = Physics(engine or "auto", world=world, settle=settle) if engine or world else None
     scene = open_scene(stage, urls)
-    inputs = SourceFiles(scene.stage)
-    for output in filter(None, (out, plot)):
-        refuse_input(output, inputs)
+    outputs.refuse_sources_of(scene)
     study = sweep(scene, grid, physics=physics, **options)
     if as_json:
         print(json.dumps(for_json(study.rows), indent=2))
@@ -56,11 +48,7 @@ def run_sweep(
         _print_study(study)
         if options["replications"]:
             print_sheet(study.summary())
-    for file, write, what in ((out, study.save, "table"), (plot, study.plot, "plot")):
-        if file is not None:
-            write(file)
-            if not as_json:
-                say(f"Wrote the {what} to {file}")
+    outputs.write(study, quiet=as_json)
     return len(study.failed) < len(study)
 
 

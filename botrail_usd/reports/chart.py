@@ -1,5 +1,7 @@
 """The timing chart, as a figure or a file. matplotlib is imported on first use."""
 
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from botrail_usd.cell import values
@@ -21,15 +23,21 @@ def chart_format(path: PathLike) -> str:
     return kind
 
 
+def saved(draw: Callable[[], "ChartFigure"], path: PathLike | None, inputs: Iterable[Path] = ()) -> "ChartFigure":
+    """Draws a figure, and writes it if there is a `path`. A wrong suffix is refused before the drawing."""
+    if path is None:
+        return draw()
+    kind = chart_format(path)
+    figure = draw()
+    with replacing(path, inputs) as draft:
+        draft.write_bytes(figure.encoded(kind))
+    return figure
+
+
 def plot(recording: Recording, path: PathLike | None, start: float | None, end: float | None) -> "ChartFigure":
     from botrail_usd.reports.chart_drawing import draw_chart
 
-    kind = "" if path is None else chart_format(path)
-    figure = draw_chart(recording, *_window(recording, start, end), _INCHES)
-    if path is not None:
-        with replacing(path) as draft:
-            draft.write_bytes(figure.encoded(kind))
-    return figure
+    return saved(lambda: draw_chart(recording, *_window(recording, start, end), _INCHES), path)
 
 
 def _window(recording: Recording, start: float | None, end: float | None) -> tuple[float, float]:

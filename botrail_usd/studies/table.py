@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from botrail_usd.cell import values
-from botrail_usd.drafts import refuse_input, replacing
 from botrail_usd.errors import BotrailError, unknown_name
 from botrail_usd.files import PathLike, as_path
-from botrail_usd.reports.chart import chart_format
+from botrail_usd.reports.chart import saved
 from botrail_usd.studies import summary
 from botrail_usd.studies.grid import SEED
 from botrail_usd.studies.outcome import Outcome
@@ -41,11 +40,10 @@ class Study(Sheet[dict[str, Any]]):
         reused: int,
         inputs: Iterable[Path] = (),
     ) -> None:
-        self._inputs = tuple(inputs)
         self.parameters, self.reused = tuple(points[0]), reused
         self.metrics = _metric_columns(outcomes, list(expected), {*self.parameters, ERROR})
         rows = (self._row(point, outcome) for point, outcome in zip(points, outcomes, strict=True))
-        super().__init__("Sweep", (*self.parameters, *self.metrics, ERROR), rows)
+        super().__init__("Sweep", (*self.parameters, *self.metrics, ERROR), rows, inputs)
 
     @property
     def failed(self) -> list[dict[str, Any]]:
@@ -88,9 +86,8 @@ class Study(Sheet[dict[str, Any]]):
             path: The file to write, whose suffix sets the format: `.csv`, `.json` or `.md`. In CSV, text that a
                 spreadsheet would take for a formula gets a leading `'`. In JSON, infinities and NaN become null.
         """
-        refuse_input(path, self._inputs)
         rows = for_json(self.rows) if as_path(path).suffix.lower() == ".json" else self.rows
-        return Sheet(self.title, self.columns, rows).save(path)
+        return Sheet(self.title, self.columns, rows, self._inputs).save(path)
 
     def plot(
         self, path: PathLike | None = None, *, x: str | None = None, y: str | Iterable[str] | None = None
@@ -107,7 +104,6 @@ class Study(Sheet[dict[str, Any]]):
         """
         from botrail_usd.studies.plot import draw_study, is_number
 
-        kind = "" if path is None else chart_format(path)
         if x is not None and x not in self.parameters:
             raise unknown_name("key of the grid", x, self.parameters, "plot")
         numeric = [name for name in self.metrics if all(v is None or is_number(v) for v in self.column(name))]
@@ -117,11 +113,8 @@ class Study(Sheet[dict[str, Any]]):
                 raise unknown_name("numeric metric", name, numeric, "plot")
         if not chosen:
             raise BotrailError("plot: no metric is a number")
-        figure = draw_study(self.rows, self.parameters, x, chosen, [row[ERROR] is not None for row in self.rows])
-        if path is not None:
-            with replacing(path, self._inputs) as draft:
-                draft.write_bytes(figure.encoded(kind))
-        return figure
+        failed = [row[ERROR] is not None for row in self.rows]
+        return saved(lambda: draw_study(self.rows, self.parameters, x, chosen, failed), path, self._inputs)
 
     def _row(self, point: dict[str, Any], outcome: Outcome) -> dict[str, Any]:
         error = outcome.error

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from botrail_usd.drafts import replacing
+from botrail_usd.drafts import refuse_input, replacing
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.tables import html, markdown
@@ -24,8 +24,10 @@ class Sheet(Generic[Row]):
         rows: The rows, each a dictionary whose keys are `columns`.
     """
 
-    def __init__(self, title: str, columns: Iterable[str], rows: Iterable[Row]) -> None:
+    def __init__(self, title: str, columns: Iterable[str], rows: Iterable[Row], inputs: Iterable[Path] = ()) -> None:
         self.title, self.columns, self.rows = title, tuple(columns), list(rows)
+        # The files that the table was made from, which no output may replace.
+        self._inputs = tuple(inputs)
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -50,6 +52,7 @@ class Sheet(Generic[Row]):
             path: The file to write, whose suffix sets the format: `.csv`, `.json` or `.md`. In CSV, text that a
                 spreadsheet would take for a formula gets a leading `'`.
         """
+        refuse_input(path, self._inputs)
         suffix = table_suffix(path)
         if suffix == ".csv":
             return write_csv(path, self.columns, ([_cell(row[key]) for key in self.columns] for row in self.rows))
