@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 Triple = tuple[float, float, float]
 
-EARTH_GRAVITY: Triple = (0.0, 0.0, -9.81)
+# In m/s2.
+EARTH_G = 9.81
+EARTH_GRAVITY: Triple = (0.0, 0.0, -EARTH_G)
 STILL: Triple = (0.0, 0.0, 0.0)
 
 

@@ -49,12 +49,13 @@ def _speeds_set(cell: Cell, belt: Conveyor) -> list[tuple[terms.Amount, str]]:
     ]
 
 
-def belt_traffic(physical: PhysicalFold, work: Mapping[str, Sequence[WorkPoint]]) -> dict[str, BeltTraffic]:
+def belt_traffic(
+    physical: PhysicalFold, work: Mapping[str, Sequence[WorkPoint]], stacks: Stacks
+) -> dict[str, BeltTraffic]:
     """The units that start on a belt, that a source feeds or a robot lets go onto it, or that come from upstream."""
     fold, cell = physical.fold, physical.fold.cell
     pooled = {unit for unit, each in enumerate(fold.units) if each.pool}
     flow = nx.DiGraph()
-    stacks = Stacks(fold)
     for belt, in_zone in zip(physical.belts, physical.riders, strict=True):
         riders = {*in_zone, *stacks.standing_in(belt)}
         riders |= stacks.on(riders - pooled)

@@ -21,10 +21,10 @@ _NEAR = 0.01
 
 
 class StandingCarriers:
-    def __init__(self, fold: Fold, robot: PlacedRobot, cups: Sequence[SuctionCup]) -> None:
+    def __init__(self, fold: Fold, robot: PlacedRobot, cups: Sequence[SuctionCup], stacks: Stacks) -> None:
         self._fold, model = fold, robot.model
         poses = Kinematics(model).link_poses(robot.positions, robot.base_pose)
-        self._stacks = Stacks(fold)
+        self._stacks = stacks
         tool = poses[model.tool_link]
         boxes = [
             bounds(model.links[link].colliders, relative(tool, poses[link])) for link in model.hand_of(model.tool_link)

@@ -14,6 +14,7 @@ from botrail_usd.equipment.belt_loads import belt_speeds, belt_traffic
 from botrail_usd.equipment.demand import Demand
 from botrail_usd.equipment.payloads import Payloads
 from botrail_usd.equipment.robot_work import RobotWork, WorkPoint
+from botrail_usd.equipment.stacks import Stacks
 from botrail_usd.folding.build_world import PhysicalFold
 from botrail_usd.folding.masses import unit_inertial
 from botrail_usd.geometry.shapes import Capsule
@@ -22,12 +23,13 @@ from botrail_usd.geometry.shapes import Capsule
 class Demands:
     def __init__(self, physical: PhysicalFold, parts: NamedParts) -> None:
         self._physical, self._fold, self._parts = physical, physical.fold, parts
+        self._stacks = Stacks(self._fold)
         self._mass = cache(lambda unit: unit_inertial(self._fold.cell.tree, self._fold.units[unit]).mass)
 
     def __iter__(self) -> Iterator[tuple[str, str, Demand]]:
         """Each with the name and the path of the equipment."""
         cell = self._fold.cell
-        work = {name: RobotWork(self._fold, robot).moments() for name, robot in cell.robots.items()}
+        work = {name: RobotWork(self._fold, robot, self._stacks).moments() for name, robot in cell.robots.items()}
         for name, robot in cell.robots.items():
             yield from ((name, robot.path, demand) for demand in self._of_robot(robot, work[name]))
         yield from self._of_belts(work)
@@ -40,7 +42,7 @@ class Demands:
             yield from ((name, camera.path, demand) for demand in _of_camera(cell, camera))
 
     def _of_belts(self, work: Mapping[str, Sequence[WorkPoint]]) -> Iterator[tuple[str, str, Demand]]:
-        traffic = belt_traffic(self._physical, work)
+        traffic = belt_traffic(self._physical, work, self._stacks)
         for belt in self._physical.belts:
             speed, where = max(belt_speeds(self._fold.cell, belt), key=lambda pair: abs(pair[0]))
             yield belt.name, belt.path, Demand("speed_mps", abs(speed), where)
@@ -53,7 +55,7 @@ class Demands:
         if unknown := next((moment for moment in moments if not moment.is_known), None):
             basis += f"; goals that only a bake works out, as at {unknown.where}, are not counted"
         yield Demand("reach_m", math.hypot(*farthest.tool[:2]), basis)
-        yield from Payloads(self._fold, self._parts, robot).demands(moments)
+        yield from Payloads(self._fold, self._parts, robot, self._stacks).demands(moments)
 
 
 def _of_camera(cell: Cell, camera: Camera) -> Iterator[Demand]:

@@ -30,7 +30,7 @@ _MARKER = 0.01
 class Payloads:
     """Every inertial is in the tool link's frame."""
 
-    def __init__(self, fold: Fold, parts: NamedParts, robot: PlacedRobot) -> None:
+    def __init__(self, fold: Fold, parts: NamedParts, robot: PlacedRobot, stacks: Stacks) -> None:
         self._fold, self._parts, self._model = fold, parts, robot.model
         model = robot.model
         poses = Kinematics(model).link_poses(robot.positions)
@@ -41,7 +41,7 @@ class Payloads:
         self._tool = self._tool_inertial(model.subtree(flange)[1:] if flange else [])
         self._tool_pose = compose(robot.base_pose, poses[model.tool_link])
         self._riders = self._rider_inertials(robot, flange)
-        self._stacks = Stacks(fold)
+        self._stacks = stacks
         self._contents = cache(lambda unit: frozenset(self._stacks.on([unit]) if fold.is_carrier(unit) else ()))
         self._part = cache(self._hanging)
         # A part hangs away from the flange, along the tool link's Z.

@@ -13,6 +13,7 @@ from botrail_usd.cell.mounts import OnLink
 from botrail_usd.cell.programs import Program, Run, Step, Waypoint
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.equipment.carriers import StandingCarriers
+from botrail_usd.equipment.stacks import Stacks
 from botrail_usd.errors import look_up
 from botrail_usd.folding.goals import fixed_goals, goals_at_start
 from botrail_usd.folding.riding import Riding
@@ -41,11 +42,11 @@ class WorkPoint(NamedTuple):
 
 
 class RobotWork:
-    def __init__(self, fold: Fold, robot: PlacedRobot) -> None:
+    def __init__(self, fold: Fold, robot: PlacedRobot, stacks: Stacks) -> None:
         self._fold, self._robot, self._kinematics = fold, robot, Kinematics(robot.model)
         riding = Riding(fold)
         self._cups = {c.name: c for c in fold.cell.devices_of(SuctionCup) if riding.cup_link(c).robot == robot.name}
-        self._carriers = StandingCarriers(fold, robot, list(self._cups.values()))
+        self._carriers = StandingCarriers(fold, robot, list(self._cups.values()), stacks)
 
     def moments(self) -> list[WorkPoint]:
         """The start, and each program from the start. Every branch of a selection is followed."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from botrail_usd.cell.dynamics import EARTH_G
 from botrail_usd.cell.robot import RobotModel
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats, Pose, about_axis, compose, invert, rotate
 
-_GRAVITY = 9.81
 # The last joint is tried at so many angles, for the worst load on the joint before it.
 _TURNS = 360
 # An arm with fewer joints has no wrist that tilts.
@@ -26,7 +26,7 @@ class LoadedAxis:
 
     def moment(self, load: Inertial) -> float:
         """In N·m, at rest, with the axis level and the centre of mass beside it."""
-        return load.mass * _GRAVITY * float(self._distances(load).max())
+        return load.mass * EARTH_G * float(self._distances(load).max())
 
     def inertia(self, load: Inertial) -> float:
         own = np.einsum("ni,ij,nj->n", self.directions, load.inertia, self.directions)
