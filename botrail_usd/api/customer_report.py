@@ -6,7 +6,7 @@ from botrail_usd.api.cell_views import CellViews
 from botrail_usd.api.scene.base import document_of
 from botrail_usd.api.scene.documents import Documents
 from botrail_usd.api.timeline import Timeline, bake_of
-from botrail_usd.api.verdict import Verdict
+from botrail_usd.api.verdict import Verdict, check_of
 from botrail_usd.folding.build_units import fold_units
 from botrail_usd.recording.recording import Recording
 from botrail_usd.reports.chart import plot
@@ -38,7 +38,7 @@ def report_page(scene: Documents, title: str, verdict: Verdict) -> str:
     if recording and recording.duration:
         parts.append(page.section("Timing", *_timing(recording, is_sound=is_sound)))
     parts.append(page.section("Tests", page.table(*tables.tests(outcomes))))
-    for heading, table in tables.documents(scene.check(), scene.bom(), scene.io_list()):
+    for heading, table in tables.documents(check_of(verdict), scene.bom(), scene.io_list()):
         parts.append(page.section(heading, page.table(*table)))
     return page.whole(title, parts)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from botrail_usd.api.timeline import Timeline
+from botrail_usd.checks.findings import CheckReport
 from botrail_usd.reports.verdict import COLUMNS, VerdictRow, as_row, junit_xml
 from botrail_usd.tables import html, markdown
 
@@ -22,6 +23,7 @@ class Verdict:
     outcomes: list[VerdictRow]
     timelines: dict[str, Timeline]
     scenarios: dict[str, str] = field(default_factory=dict)
+    _check: CheckReport | None = field(default=None, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -55,3 +57,10 @@ class Verdict:
     def _repr_html_(self) -> str:
         tests = html.table(f"Verdict: {'ok' if self.ok else 'failed'}", COLUMNS, map(as_row, self.outcomes))
         return tests + (html.table("", ("failure",), zip(self.failures)) if self.failures else "")
+
+
+def check_of(verdict: Verdict) -> CheckReport:
+    """The check that `scene.verify` made, for the toolkit's own packages. It is no part of the public API."""
+    check = verdict._check  # noqa: SLF001
+    assert check is not None
+    return check

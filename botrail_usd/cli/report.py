@@ -9,7 +9,7 @@ from botrail_usd.api.customer_report import report_page
 from botrail_usd.api.scene.scene import Scene
 from botrail_usd.api.scene.verifying import check_outcome
 from botrail_usd.api.timeline import Timeline, bake_of
-from botrail_usd.api.verdict import Verdict
+from botrail_usd.api.verdict import Verdict, check_of
 from botrail_usd.checks.requirement import tally
 from botrail_usd.cli.bake import chosen_physics
 from botrail_usd.cli.progress import bake_with_progress
@@ -47,16 +47,18 @@ def run_report(
         raise BotrailError("--verify chooses its own bakes; leave out --engine, --world, --seed and --scenario")
     physics, scene = chosen_physics(engine, world, 0.0), open_scene(stage, urls)
     with drafted_folder(out, SourceFiles(scene.stage)) as draft:
-        plan, check = scene.physics_plan(physics), scene.check()
+        plan = scene.physics_plan(physics)
         sheets: dict[str, Sheet[Any]] = {
             "bom": scene.bom(),
             "requirements": scene.requirements(),
             "io_list": scene.io_list(),
             "plan": Sheet(f"Physics plan, {plan.scope} scope", PlanRow.__annotations__, plan.rows),
         }
-        timeline = bake_with_progress(
+        verified = scene.verify(programs or None, max_duration=max_duration) if verifies else None
+        timeline = _passed_bake(verified) or bake_with_progress(
             scene, programs or scene.sequence_names, physics, max_duration, quiet=True, seed=seed, scenario=scenario
         )
+        verdict = _verdict_of(scene, timeline, scenario) if verified is None else verified
         sheets["cycle_times"] = _cycle_times(timeline)
         sheets["moves"] = timeline.move_report()
         columns = [field.name for field in fields(Incident)]
@@ -71,7 +73,7 @@ def run_report(
             tally(sheets["requirements"]),
         ]
         page = [f"# {markdown.escaped(stage.name)}\n", *(f"{markdown.escaped(line)}\n" for line in summary)]
-        page += [f"![The timing chart]({_CHART})\n", "## Findings\n", check.to_markdown()]
+        page += [f"![The timing chart]({_CHART})\n", "## Findings\n", check_of(verdict).to_markdown()]
         for name, sheet in sheets.items():
             sheet.save(draft / f"{name}.csv")
             page += [f"## {sheet.title}\n", sheet.to_markdown()]
@@ -81,10 +83,6 @@ def run_report(
             (draft / file).write_text(sfc_svg(program), encoding="utf-8")
             page += [f"## Program {markdown.escaped(program.name)}\n", f"![Its sequential function chart]({file})\n"]
         (draft / "report.md").write_text("\n".join(page), encoding="utf-8", errors="replace")
-        if verifies:
-            verdict = scene.verify(programs or None, max_duration=max_duration)
-        else:
-            verdict = _verdict_of(scene, timeline, scenario)
         html = report_page(scene, title or stage.stem, verdict)
         (draft / _PAGE).write_text(html, encoding="utf-8", errors="replace")
     for line in summary:
@@ -93,6 +91,13 @@ def run_report(
     say(f"Wrote {_PAGE}, the page for a customer")
     if charts:
         say(f"Wrote each program's sequential function chart: {', '.join(charts)}")
+
+
+def _passed_bake(verdict: Verdict | None) -> Timeline | None:
+    """The verdict's kinematic bake. One that failed may have been cut short by an error, which must be raised."""
+    if verdict is None or not any(row.name == "kinematic" and row.result == "passed" for row in verdict.outcomes):
+        return None
+    return verdict.timelines["kinematic"]
 
 
 def _verdict_of(scene: Scene, timeline: Timeline, scenario: str | None) -> Verdict:
@@ -105,9 +110,9 @@ def _verdict_of(scene: Scene, timeline: Timeline, scenario: str | None) -> Verdi
     untested = "physics and scenarios" if scene.scenario_names else "physics"
     if timeline.physics or scenario:
         untested = "other bakes"
-    return Verdict(
-        [check_outcome(scene), baked, VerdictRow(untested, "skipped", "only one bake was made")], {name: timeline}
-    )
+    check = scene.check()
+    outcomes = [check_outcome(scene, check), baked, VerdictRow(untested, "skipped", "only one bake was made")]
+    return Verdict(outcomes, {name: timeline}, {}, check)
 
 
 def _cycle_times(timeline: Timeline) -> Sheet[dict[str, Any]]:

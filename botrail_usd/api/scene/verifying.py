@@ -16,6 +16,7 @@ from botrail_usd.api.scene.scenarios import ScenarioAuthoring
 from botrail_usd.api.timeline import Timeline, bake_of
 from botrail_usd.api.verdict import Verdict
 from botrail_usd.cell import values
+from botrail_usd.checks.findings import CheckReport
 from botrail_usd.engines.registry import choose_engine, installed_engines
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.options import Physics
@@ -133,7 +134,8 @@ class Verifying(Running, ScenarioAuthoring, Documents):
         choices = _engine_choices("verify", engines, physics)
         budget = None if max_cycle_time is None else values.positive("verify: max_cycle_time", max_cycle_time)
         timing = (values.positive("dt", dt), values.positive("max_duration", max_duration))
-        outcomes = [check_outcome(self)]
+        check = self.check()
+        outcomes = [check_outcome(self, check)]
         try:
             programs = values.names("the programs", self.sequence_names if names is None else names)
             if not programs:
@@ -167,7 +169,8 @@ class Verifying(Running, ScenarioAuthoring, Documents):
             ]
             outcomes += [row for _, row in runs]
             endings[scenario] = max((ending for ending, _ in runs), key=ENDINGS.index)
-        return Verdict(outcomes, {name: each.timeline for name, each in attempts.items() if each.timeline}, endings)
+        timelines = {name: each.timeline for name, each in attempts.items() if each.timeline}
+        return Verdict(outcomes, timelines, endings, check)
 
     def _open_scenario(
         self, scenario: str, programs: Iterable[str] | None, dt: float, max_duration: float, physics: Physics | None
@@ -185,8 +188,9 @@ class Verifying(Running, ScenarioAuthoring, Documents):
             return _Attempt(live.finish(), error)
 
 
-def check_outcome(scene: Documents) -> VerdictRow:
-    findings, document = scene.check().findings, document_of(scene)
+def check_outcome(scene: Documents, check: CheckReport) -> VerdictRow:
+    findings = check.findings
+    document = document_of(scene)
     warnings = sum(each.severity != "error" for each in findings)
     errors = [f"{each.prim}: {each.message}; {each.cure}" for each in findings if each.severity == "error"]
     errors += [
