@@ -1,4 +1,4 @@
-"""The commands for working with a PLC, and their options. As in `main`, each imports its work when it runs."""
+"""The commands for working with a PLC."""
 
 from pathlib import Path
 from typing import Annotated
