@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from botrail_usd.drafts import replacing
 from botrail_usd.errors import BotrailError
 from botrail_usd.files import PathLike
 from botrail_usd.recording import statistics
 from botrail_usd.recording.recording import Recording
 from botrail_usd.recording.statistics import DurationRow, QueueRow, StationRow, ThroughputRow
-from botrail_usd.reports.chart import chart_format
+from botrail_usd.reports.chart import saved
 from botrail_usd.tables import markdown
 from botrail_usd.tables.sheets import Sheet
 
@@ -69,17 +68,13 @@ class Statistics:
         """
         from botrail_usd.reports.state_chart import draw_states
 
-        kind = "" if path is None else chart_format(path)
         if not self.stations.rows:
             raise BotrailError("plot: no program ran, so there are no states to draw")
         title = f"States over {_spoken(self.seconds)}"
         if self.warm_up:
             title += f", after a warm-up of {_spoken(self.warm_up)}"
-        figure = draw_states(self.stations.rows, self.bottleneck, title)
-        if path is not None:
-            with replacing(path, tuple(self._inputs())) as draft:
-                draft.write_bytes(figure.encoded(kind))
-        return figure
+        inputs = () if path is None else tuple(self._inputs())
+        return saved(lambda: draw_states(self.stations.rows, self.bottleneck, title), path, inputs)
 
     def _repr_html_(self) -> str:
         return "".join(sheet._repr_html_() for sheet in self.sheets.values() if sheet.rows)

@@ -49,11 +49,6 @@ class SceneBodies:
             self._poses[key, link] = in_world - self._offsets
         return self._poses[key, link]
 
-    def points_of(self, part: str, points: Tensor) -> Tensor:
-        """(clones, n, 3): where the (n, 3) points of a part's own frame are."""
-        pose = self.pose((part, None))
-        return points @ math_utils.matrix_from_quat(pose[:, 3:]).mT + pose[:, None, :3]
-
     def points_on(self, shapes: Tensor, points: Tensor) -> Tensor:
         """(clones, n, 3): where n points are, each of which is in the frame of one of the n `shapes`."""
         positions, turns = self.places(shapes)
