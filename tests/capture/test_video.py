@@ -122,7 +122,7 @@ def test_an_interruption_leaves_the_old_file(tmp_path, suffix):
 
 def test_only_a_gif_is_written_without_the_extra(timeline, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(bt.BotrailError, match=r"botrail-usd\[studio\]"):
+    with pytest.raises(bt.BotrailError, match=r'pip install .*"av>=.*"\.\[studio\]"'):
         bt.capture.record_camera(timeline, "top", tmp_path / "a.mp4")
     bt.capture.record_camera(timeline, "top", tmp_path / "a.gif", fps=1)
     assert len(decode(tmp_path / "a.gif")) == 2

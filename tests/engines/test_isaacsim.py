@@ -21,7 +21,7 @@ inside = pytest.mark.skipif(not INSIDE, reason="needs Isaac Sim: see tests/engin
 
 @pytest.mark.skipif(INSIDE, reason="this is Isaac Sim")
 def test_naming_it_outside_isaac_sim_says_what_to_do():
-    with pytest.raises(bt.BotrailError, match=r"not Isaac Sim.*SimulationApp.*botrail-usd\[isaacsim\]"):
+    with pytest.raises(bt.BotrailError, match=r'not Isaac Sim.*SimulationApp.*pip install "isaacsim\['):
         bt.Scene().simulate_physics(0.1, physics=bt.Physics("isaacsim"))
 
 
