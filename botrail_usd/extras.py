@@ -16,7 +16,7 @@ REQUIREMENTS: dict[Extra, list[str]] = {
     "isaacsim": ["isaacsim[all,extscache]>=6.2,<7"],
     "physx": ["ovphysx>=0.7,<0.8", "physx-usd-schemas"],
     "plc": ["asyncua>=2.2,<2.3", "pymodbus>=3.16,<3.17"],
-    "studio": ["viser>=1.1.1,<2", "av>=14", "websockets>=13.1"],
+    "studio": ["viser>=1.1.1,<2", "av>=16", "websockets>=13.1"],
     "xacro": ["xacrodoc>=2.0.2"],
 }
 
