@@ -10,6 +10,7 @@ from botrail_usd.cell.masses import UNSTATED, StatedMass
 from botrail_usd.cell.movers import MoverLaw
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose
+from botrail_usd.records import record
 
 CARRIER_CATEGORIES = frozenset({"tote", "bin", "tray", "pallet"})
 LOOSE_CATEGORIES = CARRIER_CATEGORIES | {"workpiece", "carton", "case"}
@@ -44,7 +45,7 @@ class Part:
         return self.category.partition(".")[0] in EQUIPMENT_CATEGORIES
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record
 class Node:
     """One prim of the cell's tree. A node with a `collider` is an obstacle.
 

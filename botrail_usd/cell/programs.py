@@ -13,10 +13,11 @@ from botrail_usd.cell.faults import Failures
 from botrail_usd.cell.terms import Action, Amount, Condition, Expr, Leaf, leaves
 from botrail_usd.errors import BotrailError
 from botrail_usd.geometry.transforms import Bools, Floats, Pose, compose, transform_points
+from botrail_usd.records import record
 from botrail_usd.sharing import Shared
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Step(Shared):
     """One step of a program: it fires its actions on entry, and ends when its transition holds.
 

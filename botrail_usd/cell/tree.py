@@ -37,11 +37,12 @@ class Tree:
     @cached_property
     def _ends(self) -> list[int]:
         """For each node, the first node after its subtree."""
-        ends = list(range(1, len(self.nodes) + 1))
-        for index in reversed(range(len(self.nodes))):
-            parent = self.nodes[index].parent
-            if parent != NO_PARENT:
-                ends[parent] = max(ends[parent], ends[index])
+        nodes = self.nodes
+        ends = list(range(1, len(nodes) + 1))
+        for index in reversed(range(len(nodes))):
+            parent = nodes[index].parent
+            if parent != NO_PARENT and ends[index] > ends[parent]:
+                ends[parent] = ends[index]
         return ends
 
     @cached_property
@@ -89,8 +90,12 @@ class Tree:
 
     def solid_among(self, members: Sequence[NodeIndex]) -> list[NodeIndex]:
         """Of one body's obstacles, those that collide. If any has a `CollisionAPI`, the others are only for show."""
-        wanted = True if any(self.nodes[member].collision_api for member in members) else None
-        return [index for index in members if self.nodes[index].enabled and self.nodes[index].collision_api is wanted]
+        nodes = self.nodes
+        wanted = None
+        for member in members:
+            if nodes[member].collision_api:
+                wanted = True
+        return [index for index in members if nodes[index].enabled and nodes[index].collision_api is wanted]
 
     def contents(self, node: NodeIndex) -> Iterator[NodeIndex]:
         """The things that the node's name stands for.

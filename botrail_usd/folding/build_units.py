@@ -15,8 +15,8 @@ from botrail_usd.cell.obstacles import NO_PARENT, Node
 from botrail_usd.cell.tree import Tree
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.breakables import breaking_joints
-from botrail_usd.folding.claims import Claims, gather_claims
-from botrail_usd.folding.graph import Component, components, fold_graph
+from botrail_usd.folding.claims import Claims, Grasp, gather_claims
+from botrail_usd.folding.graph import Component, FoldGraph
 from botrail_usd.folding.units import Fold, Unit, moving_joints
 
 
@@ -25,7 +25,7 @@ def fold_units(cell: Cell) -> Fold:
     _claim_cleats(cell, claims)
     anchored = {joint.nodes[0] for joint in cell.joints if joint.is_fixed and len(joint.nodes) == 1}
     jointed = {node for joint in moving_joints(cell) for node in joint.nodes}
-    found = components(cell, fold_graph(cell, claims))
+    found = FoldGraph(cell, claims).components()
     return Fold(cell, tuple(_unit(cell.tree, claims, anchored, jointed, component) for component in found))
 
 
@@ -61,51 +61,66 @@ def _in_equipment(tree: Tree, index: NodeIndex, claims: Claims) -> bool:
 
 
 def _unit(tree: Tree, claims: Claims, anchored: set[NodeIndex], jointed: set[NodeIndex], component: Component) -> Unit:
-    nodes, roots = tree.nodes, [tree.nodes[root] for root in component.roots]
-    members = tuple(index for index in component.nodes if nodes[index].collider)
-    has_colliders = any(nodes[member].collision_api for member in members)
-    solid = tuple(tree.solid_among(members))
-    declared = {root.rigid_body for root in roots}
-    grasps = tuple(dict.fromkeys(grasp for root in component.roots for grasp in claims.grasps.get(root, ())))
+    nodes = tree.nodes
+    members = []
+    has_colliders = False
+    is_trigger = True
+    is_plain = True
+    for index in component.nodes:
+        node = nodes[index]
+        if node.collider:
+            members.append(index)
+            has_colliders |= bool(node.collision_api)
+            is_trigger &= node.is_trigger
+        if node.mover or node.dynamics is not PLAIN_BODY:
+            is_plain = False
+    declared = set()
+    grasps: list[Grasp] = []
+    equipment = None
+    mount = None
+    pool = None
+    for root in component.roots:
+        node = nodes[root]
+        declared.add(node.rigid_body)
+        grasps += claims.grasps.get(root, ())
+        if equipment is None and node.part and node.part.is_equipment:
+            equipment = f"equipment ({node.part.category})"
+        mount = mount or claims.mounts.get(root)
+        pool = pool or claims.pools.get(root)
+    is_dynamic = "dynamic" in declared
     not_simulated = None
     if "kinematic" in declared:
         not_simulated = "kinematic rigid body"
-    elif has_colliders and "dynamic" not in declared:
+    elif has_colliders and not is_dynamic:
         not_simulated = "static collider"
-    equipment = next((root.part.category for root in roots if root.part and root.part.is_equipment), None)
-    named = _named_after(tree, component)
-    mount = next((claims.mounts[root] for root in component.roots if root in claims.mounts), None)
-    bolted = _bolted(tree, component, anchored, "dynamic" in declared)
-    if "dynamic" not in declared and all(nodes[member].is_trigger for member in members):
-        bolted = "trigger volume"
-    mover = _mover(tree, claims, component)
+    bolted = "trigger volume" if is_trigger and not is_dynamic else _bolted(tree, component, anchored, is_dynamic)
+    mover = None if is_plain else _mover(tree, claims, component)
     if mover:
         bolted = f"mover ({mover.law} law)"
     if mount:
         # What a robot holds goes where the robot goes, whatever else is said of it.
-        bolted, equipment, not_simulated = (
-            f"moved by {mount.device}" if isinstance(mount, OnDevice) else None,
-            None,
-            None,
-        )
+        bolted = f"moved by {mount.device}" if isinstance(mount, OnDevice) else None
+        equipment = None
+        not_simulated = None
+    named = _named_after(tree, component)
     return Unit(
         name=nodes[named].name,
         pose=tree.pose_of(named),
         roots=component.roots,
-        nodes=tuple(dict.fromkeys((named, *component.nodes))),
-        members=members,
-        solid=solid,
+        nodes=component.nodes if named == component.nodes[0] else tuple(dict.fromkeys((named, *component.nodes))),
+        members=tuple(members),
+        solid=tuple(tree.solid_among(members)),
         reason=", ".join(component.rules),
         bolted=bolted,
-        equipment=equipment and f"equipment ({equipment})",
+        equipment=equipment,
         not_simulated=not_simulated,
-        declared_dynamic="dynamic" in declared,
-        grasps=grasps,
+        declared_dynamic=is_dynamic,
+        grasps=tuple(dict.fromkeys(grasps)) if grasps else (),
         mount=mount,
-        pool=next((claims.pools[root] for root in component.roots if root in claims.pools), None),
+        pool=pool,
         jointed=not jointed.isdisjoint(component.nodes),
         mover=mover,
-        dynamics=_dynamics([nodes[index] for index in component.nodes]),
+        dynamics=PLAIN_BODY if is_plain else _dynamics([nodes[index] for index in component.nodes]),
     )
 
 
@@ -141,15 +156,16 @@ def _mover(tree: Tree, claims: Claims, component: Component) -> MoverLaw | None:
 
 def _named_after(tree: Tree, component: Component) -> NodeIndex:
     """The folder that holds the whole unit and nothing else, or else the root with the most in it."""
+    if len(component.roots) == 1:
+        return component.roots[0]
     first = max(component.roots, key=lambda root: len(tree.subtree(root)))
-    if len(component.roots) > 1:
-        inside = set(component.nodes)
-        folder = tree.nodes[first].parent
-        while folder != NO_PARENT and tree.nodes[folder].is_folder and not tree.nodes[folder].is_cell:
-            contents = set(tree.contents(folder))
-            if contents <= inside and contents.issuperset(component.roots):
-                return folder
-            folder = tree.nodes[folder].parent
+    inside = set(component.nodes)
+    folder = tree.nodes[first].parent
+    while folder != NO_PARENT and tree.nodes[folder].is_folder and not tree.nodes[folder].is_cell:
+        contents = set(tree.contents(folder))
+        if contents <= inside and contents.issuperset(component.roots):
+            return folder
+        folder = tree.nodes[folder].parent
     return first
 
 
@@ -164,6 +180,10 @@ def _bolted(tree: Tree, component: Component, anchored: set[NodeIndex], declared
     while folder != NO_PARENT and tree.nodes[folder].is_folder:
         speakers.append(tree.nodes[folder])
         folder = tree.nodes[folder].parent
-    if any(node.fixed for node in speakers):
-        return "declared fixed"
-    return "walkable" if any(node.walkable for node in speakers) else None
+    reason = None
+    for node in speakers:
+        if node.fixed:
+            return "declared fixed"
+        if node.walkable:
+            reason = "walkable"
+    return reason

@@ -1,75 +1,118 @@
-"""The folding graph: its nodes are the cell's, and each edge carries the rule that made it."""
+"""Which nodes of a cell's tree make one rigid unit, and by which rule."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import networkx as nx
 
 from botrail_usd.cell.cell import Cell
 from botrail_usd.cell.indices import NodeIndex, numbered
 from botrail_usd.cell.obstacles import NO_PARENT, Node
-from botrail_usd.cell.tree import Tree
 from botrail_usd.folding.claims import Claims
+from botrail_usd.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Component:
-    """`roots` are the nodes that started a unit, in path order; `rules` say why they did and what joined them."""
+    """The nodes of one unit.
+
+    Attributes:
+        roots: The nodes that started a unit, in path order.
+        nodes: All of its nodes, in the tree's order.
+        rules: Why the roots started a unit, and what joined them.
+    """
 
     roots: tuple[NodeIndex, ...]
     nodes: tuple[NodeIndex, ...]
     rules: tuple[str, ...]
 
 
-def fold_graph(cell: Cell, claims: Claims) -> nx.Graph:
-    """A node that roots a unit has its `rule` too. Folders outside every unit are left out."""
-    graph = nx.Graph()
-    nodes = cell.tree.nodes
-    root_above: list[NodeIndex] = []
-    together: dict[tuple[object, ...], NodeIndex] = {}
-    for index, node in numbered(NodeIndex, nodes):
-        above = NO_PARENT if node.parent == NO_PARENT else root_above[node.parent]
-        if index in claims.rules:
-            graph.add_node(index, rule=claims.rules[index])
-            first = together.setdefault(tuple(claims.occasions[index]), index)
+class FoldGraph:
+    """Each node belongs to the nearest root at or above it. Folders outside every unit belong to none.
+
+    The graph has only the nodes that something joins across the tree. Each edge carries the rule that made it.
+    """
+
+    def __init__(self, cell: Cell, claims: Claims) -> None:
+        self._tree = cell.tree
+        self._graph = nx.Graph()
+        self._root_of: list[NodeIndex] = []
+        self._rules: dict[NodeIndex, str] = {}
+        self._members: dict[NodeIndex, list[NodeIndex]] = {}
+        self._find_roots(claims)
+        self._join_claimed_together(claims)
+        self._join_emptied_parts(claims)
+        for joint in cell.joints:
+            if joint.is_fixed and len(joint.nodes) == 2:
+                self._join(joint.nodes[0], joint.nodes[1], "joined by a fixed joint")
+
+    def components(self) -> list[Component]:
+        """Those with geometry, in path order."""
+        nodes = self._tree.nodes
+        joined = set(self._graph)
+        found = [
+            Component((root,), tuple(members), (self._rules[root],))
+            for root, members in self._members.items()
+            if root not in joined
+        ]
+        found += map(self._joined_component, nx.connected_components(self._graph))
+        obstacles = set(self._tree.obstacles)
+        with_geometry = [component for component in found if not obstacles.isdisjoint(component.nodes)]
+        return sorted(with_geometry, key=lambda component: nodes[component.roots[0]].path)
+
+    def _find_roots(self, claims: Claims) -> None:
+        root_of = self._root_of
+        for index, node in numbered(NodeIndex, self._tree.nodes):
+            root = NO_PARENT if node.parent == NO_PARENT else root_of[node.parent]
+            rule = None
+            if index in claims.rules:
+                rule = claims.rules[index]
+            elif node.stands_alone and not (
+                node.rigid_body == "kinematic" and not node.mover and root in claims.mounts
+            ):
+                rule = _own_rule(node)
+            elif root != NO_PARENT:
+                self._members[root].append(index)
+            elif not node.is_folder:
+                rule = _last_rule(node)
+            if rule is not None:
+                root = index
+                self._rules[root] = rule
+                self._members[root] = [root]
+            root_of.append(root)
+
+    def _join_claimed_together(self, claims: Claims) -> None:
+        firsts: dict[tuple[object, ...], NodeIndex] = {}
+        for index in sorted(claims.rules):
+            first = firsts.setdefault(tuple(claims.occasions[index]), index)
             if first != index:
-                graph.add_edge(first, index, rule="attached in one step" if index in claims.grasps else "")
-        elif node.stands_alone and not (node.rigid_body == "kinematic" and not node.mover and above in claims.mounts):
-            graph.add_node(index, rule=_own_rule(node))
-        elif above != NO_PARENT:
-            graph.add_edge(above, index, rule="")
-        elif not node.is_folder:
-            graph.add_node(index, rule=_last_rule(node))
-        root_above.append(index if index in graph and "rule" in graph.nodes[index] else above)
-    _join_emptied_parts(cell.tree, claims, graph)
-    for joint in cell.joints:
-        if joint.is_fixed and len(joint.nodes) == 2:
-            graph.add_edge(*joint.nodes, rule="joined by a fixed joint")
-    return graph
+                self._join(first, index, "attached in one step" if index in claims.grasps else "")
 
-
-def components(cell: Cell, graph: nx.Graph) -> list[Component]:
-    """Those with geometry, in path order."""
-    nodes, found = cell.tree.nodes, []
-    for connected in nx.connected_components(graph):
-        members = sorted(connected)
-        if not any(nodes[index].collider for index in members):
-            continue
-        roots = sorted((index for index in members if "rule" in graph.nodes[index]), key=lambda i: nodes[i].path)
-        rules = [graph.nodes[root]["rule"] for root in roots]
-        if len(roots) > 1:
-            rules += sorted(rule for _, _, rule in graph.edges(members, data="rule") if rule)
-        found.append(Component(tuple(roots), tuple(members), tuple(dict.fromkeys(rules))))
-    return sorted(found, key=lambda component: nodes[component.roots[0]].path)
-
-
-def _join_emptied_parts(tree: Tree, claims: Claims, graph: nx.Graph) -> None:
-    """A part whose pieces are all claimed together, one by one, is that unit, and gives it its name and mass."""
-    for parent in dict.fromkeys(above for node in claims.rules for above in tree.ancestors(node)):
-        if parent in graph and "rule" in graph.nodes[parent] and parent not in claims.rules:
+    def _join_emptied_parts(self, claims: Claims) -> None:
+        """A part whose pieces are all claimed together, one by one, is that unit, and gives it its name and mass."""
+        tree = self._tree
+        for parent in dict.fromkeys(above for node in claims.rules for above in tree.ancestors(node)):
+            if parent not in self._rules or parent in claims.rules:
+                continue
             pieces = tree.obstacles_under(parent)
-            unit = nx.node_connected_component(graph, pieces[0])
-            if parent not in unit and unit.issuperset(pieces):
-                graph.add_edge(parent, pieces[0], rule="")
+            first = self._root_of[pieces[0]]
+            unit = nx.node_connected_component(self._graph, first) if first in self._graph else {first}
+            if parent not in unit and all(self._root_of[piece] in unit for piece in pieces):
+                self._join(parent, pieces[0], "")
+
+    def _join(self, a: NodeIndex, b: NodeIndex, rule: str) -> None:
+        for node in (a, b):
+            if self._root_of[node] not in (node, NO_PARENT):
+                self._graph.add_edge(self._root_of[node], node)
+        self._graph.add_edge(a, b, rule=rule)
+
+    def _joined_component(self, joined: Collection[NodeIndex]) -> Component:
+        nodes = self._tree.nodes
+        roots = sorted((index for index in joined if index in self._rules), key=lambda index: nodes[index].path)
+        members = set(joined).union(*(self._members[root] for root in roots))
+        rules = [self._rules[root] for root in roots]
+        if len(roots) > 1:
+            rules += sorted(rule for _, _, rule in self._graph.edges(joined, data="rule") if rule)
+        return Component(tuple(roots), tuple(sorted(members)), tuple(dict.fromkeys(rules)))
 
 
 def _own_rule(node: Node) -> str:

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from botrail_usd.cell.dynamics import JointFriction
+from botrail_usd.cell.dynamics import EARTH_G, JointFriction
 from botrail_usd.cell.robot import Joint, PlacedRobot, ServoSettings
 from botrail_usd.folding.masses import DEFAULT_MASS_FLOOR, link_inertial
 from botrail_usd.folding.world import Drive
 from botrail_usd.geometry.shapes import Inertial
 from botrail_usd.geometry.transforms import Floats
 
-_GRAVITY = 9.81
 DEFAULT_ARMATURE = {"revolute": 0.05, "prismatic": 0.1}
 # An effort limit this many times the robot's weight (at a metre, for a torque) stands for "no limit".
 _NO_LIMIT = 100.0
@@ -42,7 +41,7 @@ def fold_robot(robot: PlacedRobot, link_poses: Floats) -> RobotBodies:
         cap = robot.gripper.max_force if robot.gripper and grips else servo.max_force
         if cap is None:
             cap = joint.max_effort
-            if not cap or cap > _NO_LIMIT * _GRAVITY * max(mass, 1.0):
+            if not cap or cap > _NO_LIMIT * EARTH_G * max(mass, 1.0):
                 (absurd if cap else missing).append(joint.name)
                 cap = _default_cap(robot, joint, masses, link_poses)
         coupled = _coupled(robot, joint)
@@ -90,5 +89,5 @@ def _default_cap(robot: PlacedRobot, joint: Joint, masses: Floats, link_poses: F
     for members in map(robot.model.loop_joints, robot.model.loops):
         for link in (link for k in members if carried[0] - 1 in members for link in robot.model.subtree(k + 1)):
             levers.setdefault(link, 0.1 + float(np.linalg.norm(link_poses[link, :3] - link_poses[carried[0], :3])))
-    load = sum(masses[link] * (levers[link] if joint.kind == "revolute" else 1.0) for link in levers) * _GRAVITY
+    load = sum(masses[link] * (levers[link] if joint.kind == "revolute" else 1.0) for link in levers) * EARTH_G
     return max(_DEFAULT_CAP_MARGIN * float(load), _LEAST_DEFAULT_CAP[joint.kind])

@@ -15,11 +15,12 @@ from botrail_usd.errors import BotrailError
 from botrail_usd.folding.claims import Grasp
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Pose, compose, relative
+from botrail_usd.records import record
 
 NO_UNIT = as_unit(-1)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Unit:
     """Obstacles that always move as one rigid body. `members` are the obstacles, and `solid` those that collide.
 

@@ -53,7 +53,9 @@ def build_tree(boxes: Floats) -> tuple[Floats, Ints]:
 
 
 def empty_tree(leaves: int) -> Floats:
-    return np.tile([[EMPTY], [-EMPTY]], (2 * leaves, 1, 3))
+    tree = np.full((2 * leaves, 2, 3), EMPTY)
+    tree[:, 1] = -EMPTY
+    return tree
 
 
 @inner_kernel

@@ -61,11 +61,19 @@ def bounds(colliders: Iterable[Collider], pose: Pose = IDENTITY) -> tuple[Floats
 def joint_bounds(placed: Iterable[tuple[Collider, Pose]]) -> tuple[Floats, Floats]:
     """The box around colliders, at least one, each with its owner's pose."""
     corners: list[Sequence[float]] = []
+    last_shape = None
+    last_turn = None
     for collider, pose in placed:
         if collider.pose is not IDENTITY:
             pose = compose(pose, collider.pose)
         x, y, z, *turn = pose.tolist()
-        corners += [(x + dx, y + dy, z + dz) for dx, dy, dz in _turned_bounds(collider.shape, rotation_rows(*turn))]
+        # The boards of a pallet, or the bars of a fence, are alike.
+        if collider.shape is not last_shape or turn != last_turn:
+            last_shape = collider.shape
+            last_turn = turn
+            low, high = _turned_bounds(last_shape, rotation_rows(*turn))
+        corners.append((x + low[0], y + low[1], z + low[2]))
+        corners.append((x + high[0], y + high[1], z + high[2]))
     columns = list(zip(*corners, strict=True))
     return np.array(list(map(min, columns))), np.array(list(map(max, columns)))
 

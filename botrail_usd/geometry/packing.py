@@ -63,7 +63,9 @@ _mesh_blocks: Memo[_Block] = Memo(256)
 def pack(objects: Sequence[Sequence[Collider]]) -> NamedSolids:
     colliders = [collider for colliders in objects for collider in colliders]
     table = _Table()
-    numbers = [table.number(collider.shape) for collider in colliders]
+    # Like obstacles share one collider, which is quicker to look up than its shape.
+    number_of = {collider: table.number(collider.shape) for collider in dict.fromkeys(colliders)}
+    numbers = [number_of[collider] for collider in colliders]
     rows, shapes = table.finish()
     counts = np.array([len(colliders) for colliders in objects], dtype=np.int64)
     parts = np.column_stack([shapes[numbers], np.repeat(np.arange(len(objects)), counts)])

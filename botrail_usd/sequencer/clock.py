@@ -8,6 +8,7 @@ from botrail_usd.limits import MAX_TICKS
 
 # A tick that no run reaches.
 NEVER = 2**62
+_MOST_TICKS = 10**18
 
 
 @dataclass
@@ -36,7 +37,8 @@ class Clock:
 
     def ticks_in(self, seconds: float) -> int:
         """The first whole number of ticks that covers `seconds`."""
-        return math.ceil(min(seconds / self.dt, 1e18) - 1e-7)
+        ticks = seconds / self.dt
+        return _MOST_TICKS if ticks > _MOST_TICKS else math.ceil(ticks - 1e-7)
 
     def refuse_too_long(self, ticks: int, what: str) -> int:
         if ticks > MAX_TICKS:

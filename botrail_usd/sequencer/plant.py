@@ -34,6 +34,8 @@ from botrail_usd.sequencer.world.world_state import WorldState
 
 # Is told of each motion that has been planned, with its goals in the world.
 PlanListener = Callable[[WorldState, MotionPlan, PlannedMove], None]
+# The actions that command no robot and no device.
+_WRITES = (terms.SetSignal, terms.Assign)
 
 
 class Plant:
@@ -198,7 +200,7 @@ class Plant:
         """
         if self.on_fire:
             self.on_fire(action)
-        if not isinstance(action, terms.SetSignal | terms.Assign):
+        if not isinstance(action, _WRITES):
             self.world.clock.commanded_in = self.world.clock.tick
             self.commands.note(action, self.world.cell)
         match action:

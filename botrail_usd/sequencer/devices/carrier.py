@@ -33,6 +33,7 @@ class CarrierRun(DeviceRun[C, Command]):
         self.frame = self.world.riding.carrier_frame[carrier.name]
         self.others: dict[int, AnyCarrierRun] = context.carriers
         self.others[self.frame] = self
+        self.takes_loads = carrier.tray is not None
 
     @property
     def done(self) -> bool:
@@ -67,12 +68,19 @@ class CarrierRun(DeviceRun[C, Command]):
         else:
             world.state.moving.discard(self.frame)
         world.changes += 1
-        riders = [self.others[frame] for frame in world.frames.riders_of(self.frame) if frame in self.others]
-        for carrier in innermost_first([self, *riders]):
+        for carrier in self._trays_on_board():
             if not carrier.under_way:
                 carrier.unload()
             elif moving:
                 carrier.load(world.state.free)
+
+    def _trays_on_board(self) -> list["AnyCarrierRun"]:
+        """Of itself and the carriers that ride it, those that can take a load, the innermost first."""
+        found: list[AnyCarrierRun] = [self] if self.takes_loads else []
+        for frame in self.world.frames.riders_of(self.frame):
+            if frame in self.others and self.others[frame].takes_loads:
+                found.append(self.others[frame])
+        return innermost_first(found) if len(found) > 1 else found
 
     def set_standing(self, standing: bool) -> None:
         """Pauses a move or goes on with it. The trays keep their loads."""

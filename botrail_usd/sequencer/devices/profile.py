@@ -1,6 +1,7 @@
 """The quickest move along one coordinate, at a limited speed and acceleration."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -14,10 +15,9 @@ class Phase(NamedTuple):
 
     def at(self, seconds: float) -> tuple[float, float]:
         """The position and the velocity."""
-        since = seconds - self.start
-        return self.position + since * (self.velocity + since * self.acceleration / 2), (
-            self.velocity + since * self.acceleration
-        )
+        start, position, velocity, acceleration = self
+        since = seconds - start
+        return position + since * (velocity + since * acceleration / 2), velocity + since * acceleration
 
 
 class Profile(NamedTuple):
@@ -34,9 +34,16 @@ class Profile(NamedTuple):
 
     def at(self, seconds: float) -> tuple[float, float]:
         """The position and the velocity."""
-        return next(phase for phase in reversed(self) if phase.start <= seconds).at(seconds)
+        changing, cruising, braking, standing = self
+        if standing.start <= seconds:
+            return standing.at(seconds)
+        if braking.start <= seconds:
+            return braking.at(seconds)
+        return cruising.at(seconds) if cruising.start <= seconds else changing.at(seconds)
 
 
+# A device makes the same few moves again and again.
+@lru_cache(maxsize=1024)
 def profile(position: float, velocity: float, target: float, speed: float, acceleration: float | None) -> Profile:
     """The move to `target`, which may be infinite. At zero `speed` it only brakes. With no `acceleration`, at once."""
     if acceleration is None or math.isinf(acceleration):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from botrail_usd.cell.dynamics import EARTH_G
 from botrail_usd.cell.indices import BodyIndex
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.shapes import Inertial
@@ -12,7 +13,7 @@ from botrail_usd.geometry.transforms import Floats, Pose, rotation_matrix, trans
 
 # The spring's natural frequency, in rad/s.
 _RATE = 8.0
-_MOST_ACCELERATION = 3 * 9.81
+_MOST_ACCELERATION = 3 * EARTH_G
 # Without it, a body held off its centre would swing for ever.
 _SPIN_DAMPING = 4.0
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from botrail_usd.cell import terms
 from botrail_usd.cell.cell import Cell
 
+_MOVES = (terms.Advance, terms.MoveTo, terms.Goto, terms.Abandon)
+
 
 @dataclass
 class LatestCommands:
@@ -21,7 +23,7 @@ class LatestCommands:
     places: dict[str, float] = field(default_factory=dict)
 
     def note(self, action: terms.Action, cell: Cell) -> None:
-        if isinstance(action, terms.Advance | terms.MoveTo | terms.Goto | terms.Abandon) and action.device:
+        if isinstance(action, _MOVES) and action.device:
             self.moves[action.device] = action
         if isinstance(action, terms.Advance):
             self.numbers[action.device] = terms.known(action.distance)

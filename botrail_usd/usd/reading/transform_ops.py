@@ -37,7 +37,7 @@ def transform_slips(prim_scan: PrimScan) -> Iterator[Finding]:
 def _order_slips(prim_scan: PrimScan) -> Iterator[Finding]:
     sound: dict[Traits, list[Vt.TokenArray]] = {}
     for prim, traits in prim_scan.where(_has_transform):
-        order = schema.authored(prim, _ORDER)
+        order = schema.resolved(prim, _ORDER)
         # Most prims list just the ops that they have, and do so as others with their traits do.
         if isinstance(order, Vt.TokenArray) and order in sound.get(traits, ()):
             continue
