@@ -249,15 +249,18 @@ T = TypeVar("T", bound=Term)
 
 def renamed(term: T, rename: Callable[[NameKind, str], str]) -> T:
     """The term with every name in it passed through `rename`."""
-    changes = arguments_with(term, lambda expression: renamed(expression, rename))
+    changes = arguments_with(term, lambda expression: renamed(expression, rename)) if term.expressions else {}
     if isinstance(term, Expr):
         changes["text"], changes["formula"] = with_names(term.text, lambda name: rename("lane", name))
     elif isinstance(term, Combination):
         changes["conditions"] = tuple(renamed(condition, rename) for condition in term.conditions)
     for entry in fields(term):
-        if "names" in entry.metadata and changes[entry.name] is not None:
-            changes[entry.name] = rename(entry.metadata["names"], changes[entry.name])
-    return replace(term, **changes)
+        name = getattr(term, entry.name)
+        if "names" in entry.metadata and name is not None:
+            full_name = rename(entry.metadata["names"], name)
+            if full_name != name:
+                changes[entry.name] = full_name
+    return replace(term, **changes) if changes else term
 
 
 def arguments_with(term: Term, change: Callable[[Expr], object]) -> dict[str, Any]:

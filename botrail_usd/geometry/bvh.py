@@ -14,6 +14,7 @@ from botrail_usd.geometry.pose_kernels import Septuple, Triple, moved, turn
 from botrail_usd.geometry.transforms import Floats, Ints
 from botrail_usd.geometry.vector_kernels import along, minus, row, scaled
 
+ROOT = 1
 # An unused leaf is a box turned inside out, which is farther than FAR from everything.
 EMPTY, FAR = 1e30, 1e20
 

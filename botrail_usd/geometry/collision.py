@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from botrail_usd.geometry import world_kernels
-from botrail_usd.geometry.bvh import FAR, build_tree, empty_tree, leaf_count
+from botrail_usd.geometry.bvh import FAR, ROOT, build_tree, empty_tree, leaf_count
 from botrail_usd.geometry.packing import OWNER, NamedSolids, PackedSolids, pack
-from botrail_usd.geometry.pair_kernels import COLLIDING
+from botrail_usd.geometry.pair_kernels import COLLIDING, shared_part_gap
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.shapes import Collider
 from botrail_usd.geometry.transforms import Bools, Floats, Ints, Vector
@@ -19,7 +19,6 @@ CONTACT_DEPTH = 1e-3
 FIRST_ONLY: Bools = np.zeros(0, dtype=np.bool_)
 # Up to this many parts, testing the box of each is quicker than walking the tree.
 _FEW_PARTS = 12
-_ROOT = 1
 
 
 class CollisionWorld:
@@ -30,6 +29,8 @@ class CollisionWorld:
     """
 
     def __init__(self, objects: Sequence[Sequence[Collider]], poses: Floats) -> None:
+        # Every kernel that measures a gap takes the tables of a world, so none can run before this.
+        shared_part_gap.load()
         self.objects = objects
         self.poses: Floats = np.array(poses, dtype=np.float64, order="C").reshape(len(objects), 7)
         solids = pack(objects)
@@ -115,7 +116,7 @@ class Probes:
         shortlists = np.zeros((len(objects), _FEW_PARTS + 2), dtype=np.int64)
         for row, probe, mask in zip(shortlists, objects, masks, strict=True):
             own, watched = world.leaves[owners == probe], world.leaves[mask[owners]]
-            nodes = [own[0] if len(own) == 1 else _ROOT, *(watched if len(watched) <= _FEW_PARTS else [_ROOT])]
+            nodes = [own[0] if len(own) == 1 else ROOT, *(watched if len(watched) <= _FEW_PARTS else [ROOT])]
             row[: len(nodes)] = nodes
         self.shortlists: Ints = shortlists
         self._count = len(world.poses)

@@ -6,21 +6,27 @@ and names it in its first line, which costs nothing.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
-from numba import njit
+from llvmlite import binding as llvm
+from numba import cfunc, njit, types
+
+from botrail_usd.geometry.lean_compiler import LeanCompiler, compile_once_for_all_numbers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "pipeline_class": LeanCompiler}
 
 
 def kernel(function: Function) -> Function:
     """A kernel that allocates nothing. It has no reference counting, which would cost more than the arithmetic."""
-    return _compiled(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+    return _compiled(function, **_LEAN, no_cfunc_wrapper=True)
 
 
 def inner_kernel(function: Function) -> Function:
     """A kernel that only other kernels may call: leaving out its Python entry point shortens the first run."""
-    return _compiled(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+    return _compiled(function, **_LEAN, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
 def allocating_kernel(function: Function) -> Function:
@@ -34,8 +40,36 @@ def threaded_kernel(function: Function) -> Function:
 
 
 def inlined_kernel(function: Function) -> Function:
-    """A kernel that is compiled as part of each kernel that calls it, with the caller's options."""
-    return _compiled(function, inline="always")
+    """An inner kernel whose code is put into each caller, where passing its arguments would cost more than its work."""
+    return _compiled(function, **_LEAN, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+
+
+class SharedKernel:
+    """A large kernel that its callers reach by its address. Any other kernel is compiled again into each caller.
+
+    It takes only numbers and pointers. `load` must have been called before a kernel that uses `entry` runs.
+
+    Attributes:
+        entry: What other kernels call.
+    """
+
+    def __init__(self, function: Callable[..., Any], signature: Any) -> None:
+        self._function = function
+        self._signature = signature
+        self._symbol = f"{function.__module__}.{function.__name__}"
+        self._compiled = None
+        self.entry: Callable[..., Any] = types.ExternalFunction(self._symbol, signature)
+
+    def load(self) -> None:
+        if self._compiled is None:
+            # To view a pointer as an array takes reference counting, though there is nothing to count.
+            compiled = cfunc(self._signature, cache=True, **(_LEAN | {"_nrt": True}))(self._function)
+            llvm.add_symbol(self._symbol, compiled.address)
+            self._compiled = compiled
+
+
+def shared_kernel(signature: Any) -> Callable[[Callable[..., Any]], SharedKernel]:
+    return partial(SharedKernel, signature=signature)
 
 
 class RepeatedCall(Generic[Function]):
@@ -56,5 +90,7 @@ class RepeatedCall(Generic[Function]):
         return result
 
 
-def _compiled(function: Function, **options: bool | str) -> Function:
-    return cast(Function, njit(cache=True, **options)(function))
+def _compiled(function: Function, **options: Any) -> Function:
+    dispatcher = njit(cache=True, **options)(function)
+    compile_once_for_all_numbers(dispatcher)
+    return cast(Function, dispatcher)

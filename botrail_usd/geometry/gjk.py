@@ -40,7 +40,8 @@ def farthest(points: Floats, piece: Piece, direction: Triple) -> Triple:
         return x * factor, y * factor, math.copysign(half[2], z)
     best = piece.first
     reach = -math.inf
-    for index in range(piece.first, piece.first + piece.size):
+    # An index that cannot be negative needs no test for that.
+    for index in range(max(piece.first, 0), piece.first + piece.size):
         height = dot(row(points, index), direction)
         if height > reach:
             best = index

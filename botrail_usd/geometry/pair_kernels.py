@@ -1,11 +1,15 @@
 """The gap between two parts: their distance, infinite if that is over a limit, or COLLIDING."""
 
 import math
+from typing import Any
+
+from numba import carray
+from numba.types import CPointer, float64, int64
 
 from botrail_usd.geometry.bvh import box_gap, moved_box, node_box
-from botrail_usd.geometry.compiling import inner_kernel
+from botrail_usd.geometry.compiling import inner_kernel, shared_kernel
 from botrail_usd.geometry.gjk import separation
-from botrail_usd.geometry.packing import CLOSED, COUNT, LEAVES, RADIUS, STACK, TREE, TRIANGLE, WITNESS, WITNESSES
+from botrail_usd.geometry.packing import CLOSED, COUNT, LEAVES, OWNER, RADIUS, STACK, TREE, TRIANGLE, WITNESS, WITNESSES
 from botrail_usd.geometry.part_kernels import TOUCH, holds_point, leaf_piece, surface_distance
 from botrail_usd.geometry.penetration import deeper_than
 from botrail_usd.geometry.pose_kernels import Septuple, Triple, inverted, moved
@@ -49,14 +53,28 @@ def _swallows(rows: Floats, parts: Ints, mesh: int, part: int, mesh_from_part: S
     return False
 
 
-@inner_kernel
-def part_gap(
-    rows: Floats, parts: Ints, a: int, b: int, b_from_a: Septuple, limit: float, depth: float, rough: float
+@shared_kernel(float64(CPointer(float64), CPointer(int64), int64, int64, *[float64] * 10))
+def shared_part_gap(
+    rows_start: Any,
+    parts_start: Any,
+    a: int,
+    b: int,
+    x: float,
+    y: float,
+    z: float,
+    qx: float,
+    qy: float,
+    qz: float,
+    qw: float,
+    limit: float,
+    depth: float,
+    rough: float,
 ) -> float:
-    """COLLIDING if they overlap by more than `depth`, or touch when that is zero. `limit` is TOUCH to FAR.
-
-    A gap over `rough` may come out smaller than it is, though still over that.
-    """
+    """The work of `part_gap`."""
+    # No kernel that is called here asks for the length of a table.
+    rows = carray(rows_start, (0, 3))
+    parts = carray(parts_start, (0, OWNER + 1))
+    b_from_a = (x, y, z, qx, qy, qz, qw)
     a_from_b = inverted(b_from_a)
     if parts[b, CLOSED] and _swallows(rows, parts, b, a, b_from_a, depth):
         return COLLIDING
@@ -106,3 +124,19 @@ def part_gap(
         elif gap <= limit:
             best, limit = gap, gap
     return best
+
+
+_shared_entry = shared_part_gap.entry
+
+
+@inner_kernel
+def part_gap(
+    rows: Floats, parts: Ints, a: int, b: int, b_from_a: Septuple, limit: float, depth: float, rough: float
+) -> float:
+    """COLLIDING if they overlap by more than `depth`, or touch when that is zero. `limit` is TOUCH to FAR.
+
+    A gap over `rough` may come out smaller than it is, though still over that.
+    """
+    x, y, z, qx, qy, qz, qw = b_from_a
+    gap: float = _shared_entry(rows.ctypes, parts.ctypes, a, b, x, y, z, qx, qy, qz, qw, limit, depth, rough)
+    return gap

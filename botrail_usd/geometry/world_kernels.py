@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from botrail_usd.geometry.bvh import box_around, box_gap, moved_box, node_box, ray_meets_box, skip, within
+from botrail_usd.geometry.bvh import ROOT, box_around, box_gap, moved_box, node_box, ray_meets_box, skip, within
 from botrail_usd.geometry.compiling import inner_kernel, kernel
 from botrail_usd.geometry.packing import OWNER, TREE, NamedSolids, PackedSolids
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
@@ -55,12 +55,6 @@ def place_all(
 ) -> None:
     for index in range(len(objects)):
         place(packed, placed, leaves, poses, objects[index], load(new, index))
-
-
-@inner_kernel
-def root() -> int:
-    """The tree's top. Given a literal 1, numba would compile `search` once more for it."""
-    return int(1.0)
 
 
 @inner_kernel
@@ -143,7 +137,7 @@ def least_gap(
     best_other = -1
     for mover in movers:
         pose = load(poses, mover)
-        gap, other = search(solids, placement, root(), mover, pose, mask, mask, limit, depth, math.inf, found)
+        gap, other = search(solids, placement, ROOT, mover, pose, mask, mask, limit, depth, math.inf, found)
         if gap < best:
             best = gap
             best_mover = mover

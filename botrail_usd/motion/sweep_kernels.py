@@ -6,13 +6,14 @@ A body is a link or a carried object. A check is a body against another, against
 import math
 from typing import NamedTuple
 
+from botrail_usd.geometry.bvh import ROOT
 from botrail_usd.geometry.compiling import inlined_kernel, kernel
 from botrail_usd.geometry.packing import NamedSolids, PackedSolids
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.pose_kernels import composed, inverted, load
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
-from botrail_usd.geometry.world_kernels import NamedPlacement, PlacedParts, root, search
+from botrail_usd.geometry.world_kernels import NamedPlacement, PlacedParts, search
 from botrail_usd.motion.kinematics import JointTables, forward
 
 # A check is (body, OTHER_BODY, its number), (body, OBJECT, its number) or (body, MASK, unused).
@@ -78,7 +79,7 @@ def _gap(
     pose = composed(load(bodies.link_poses, bodies.links[body]), load(bodies.mounts, body))
     if kind == MASK:
         mask = checks.masks[body]
-        return search(solids, placement, root(), mover, pose, mask, mask, limit, depth, rough, checks.first_only)
+        return search(solids, placement, ROOT, mover, pose, mask, mask, limit, depth, rough, checks.first_only)
     other_pose = pose
     if kind == OTHER_BODY:
         other_pose = composed(load(bodies.link_poses, bodies.links[other]), load(bodies.mounts, other))

@@ -1,6 +1,7 @@
 """A list that only grows, and whose copy costs the same however long it is."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Generic, TypeVar
 
 from botrail_usd.sharing import Shared
@@ -51,5 +52,4 @@ class History(Generic[T]):
         while chunk is not None:
             chunks.append(chunk.entries)
             chunk = chunk.earlier
-        for entries in reversed(chunks):
-            yield from entries
+        return chain.from_iterable(reversed(chunks))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from numba import njit
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation, Slerp
 
@@ -15,6 +16,11 @@ def matrix(pose):
     return result
 
 
+@njit
+def in_a_kernel(a, b):
+    return pose_kernels.composed(a, b), pose_kernels.inverted(a)
+
+
 def close(a, b):
     assert_allclose(a, b, atol=1e-12)
 
@@ -26,8 +32,9 @@ def test_the_algebra_is_that_of_matrices(a):
     close(matrix(transforms.relative(a, b)), np.linalg.inv(matrix(a)) @ matrix(b))
     close(transforms.transform_points(a, b[:3]), (matrix(a) @ matrix(b))[:3, 3])
     close(Rotation.from_quat(transforms.quaternion_from_matrix(matrix(a)[:3, :3])).as_matrix(), matrix(a)[:3, :3])
-    close(pose_kernels.composed(tuple(a), tuple(b)), transforms.compose(a, b))
-    close(pose_kernels.inverted(tuple(a)), transforms.invert(a))
+    composed, inverted = in_a_kernel(tuple(a), tuple(b))
+    close(composed, transforms.compose(a, b))
+    close(inverted, transforms.invert(a))
 
 
 @pytest.mark.parametrize("a", POSES)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from botrail_usd.cell.indices import FrameIndex
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import Ints, make_pose
 from botrail_usd.sequencer.incidents.bodies import Bodies
 from botrail_usd.sequencer.incidents.depths import ENGINE_DEPTH
@@ -32,10 +33,9 @@ class CargoStrikes:
         if self._found_at != (world.changes, loads):
             self._found_at = (world.changes, loads)
             self._find_cargo()
-        units = len(world.fold.units)
-        pairs = touching[((touching >= 0) & (touching < units)).all(axis=1)]
-        carriers = self._carrier_of[pairs]
-        for first, second in pairs[carriers[:, 0] != carriers[:, 1]].tolist():
+        row = -1
+        while (row := _next_across_carriers(touching, self._carrier_of, row + 1)) >= 0:
+            first, second = touching[row].tolist()
             for load, other in ((first, second), (second, first)):
                 if self._carrier_of[load] != _NOT_CARRIED and not world.simulated[other]:
                     self._judge(load, other)
@@ -63,3 +63,14 @@ class CargoStrikes:
         hit = self._tests.overlap(self._tests.solids_of(load), self._tests.solids_of(other), ENGINE_DEPTH, shift)
         if hit and not self._bodies.may_touch(*hit):
             self._log.note(self._bodies.collision(hit, world.clock.t, carrier=world.riding.names[frame]))
+
+
+@kernel
+def _next_across_carriers(touching: Ints, carrier_of: Ints, start: int) -> int:
+    """From `start` on, the first row with two units that no one carrier has both of, or -1."""
+    for row in range(start, len(touching)):
+        a = touching[row, 0]
+        b = touching[row, 1]
+        if min(a, b) >= 0 and max(a, b) < len(carrier_of) and carrier_of[a] != carrier_of[b]:
+            return row
+    return -1

@@ -25,7 +25,7 @@ from botrail_usd.geometry.packing import (
 )
 from botrail_usd.geometry.pair_kernels import COLLIDING, part_gap
 from botrail_usd.geometry.part_kernels import leaf_piece
-from botrail_usd.geometry.pose_kernels import Septuple, composed, inverted, load, store, turn_back
+from botrail_usd.geometry.pose_kernels import Septuple, as_tuple, composed, inverted, load, store, turn_back
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
 from botrail_usd.geometry.vector_kernels import dot, minus
 from botrail_usd.geometry.world_kernels import NamedPlacement, PlacedParts
@@ -109,7 +109,7 @@ def lowest_point(packed: PackedSolids, owner: int, pose: Floats) -> float:
     solids = NamedSolids(*packed)
     lowest = math.inf
     for part in range(solids.starts[owner], solids.starts[owner + 1]):
-        lowest = min(lowest, _lowest(solids, part, composed(pose, load(solids.offsets, part))))
+        lowest = min(lowest, _lowest(solids, part, composed(as_tuple(pose), load(solids.offsets, part))))
     return lowest
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from botrail_usd.cell.indices import FrameIndex, as_unit
+from botrail_usd.geometry.compiling import kernel
 from botrail_usd.geometry.transforms import IDENTITY, Bools, Floats, Ints, Pose, compose, make_pose
 from botrail_usd.recording.recording import Hold
 from botrail_usd.sequencer.incidents.bodies import GRIP_DEPTH, Bodies
@@ -93,9 +94,9 @@ class Strikes:
             self._is_watched = self._is_machinery.copy()
             self._is_watched[list(world.state.held)] = True
         touching = self._physics.last_contacts.bodies
-        watched = self._is_watched[touching]
-        for first, second in touching[watched[:, 0] | watched[:, 1]].tolist():
-            if pair := self._in_order(first, second):
+        row = -1
+        while (row := _next_watched(touching, self._is_watched, row + 1)) >= 0:
+            if pair := self._in_order(*touching[row].tolist()):
                 self._judge(pair)
         if world.state.moving:
             self._cargo.check(touching, sum(touch.is_cargo for touch in self.state.touches.values()))
@@ -313,3 +314,12 @@ class Strikes:
 
     def _key(self, pair: Pair) -> Key:
         return ("strike", *("" if body == GROUND else self._world.fold.body_names[body] for body in pair))
+
+
+@kernel
+def _next_watched(touching: Ints, is_watched: Bools, start: int) -> int:
+    """From `start` on, the first row with a body that is watched, or -1."""
+    for row in range(start, len(touching)):
+        if is_watched[touching[row, 0]] or is_watched[touching[row, 1]]:
+            return row
+    return -1

@@ -10,7 +10,7 @@ from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.cell.programs import MotionPlan
 from botrail_usd.cell.robot import PlacedRobot
 from botrail_usd.errors import BotrailError, PlanningError
-from botrail_usd.geometry.compiling import kernel
+from botrail_usd.geometry.compiling import RepeatedCall, kernel
 from botrail_usd.geometry.pose_kernels import load, store
 from botrail_usd.geometry.transforms import Bools, Floats, Pose
 from botrail_usd.motion.kinematics import JointTables, Kinematics, forward
@@ -90,6 +90,7 @@ class RobotRun:
         self._world = world
         self._trajectories: dict[tuple[str, int | None], Trajectory] = {}
         self._link_poses = self.kinematics.link_poses(start)
+        self._place_links = RepeatedCall(_place_links)
         world.recorder.joints[robot.name] = History()
         world.recorder.joints[robot.name].append((0, coordinates))
         world.recorder.commands[robot.name] = History()
@@ -283,7 +284,7 @@ class RobotRun:
             world.recorder.joints[self.name].append((state.moved_in, coordinates))
         frames = world.frames
         tables = self.kinematics.tree_tables
-        _place_links(tables, coordinates, self._link_poses, self.base, frames.state.local, frames.dirty)
+        self._place_links.call(tables, coordinates, self._link_poses, self.base, frames.state.local, frames.dirty)
 
     def _is_braking(self) -> bool:
         clock = self._world.clock

@@ -5,7 +5,7 @@ import math
 from botrail_usd.cell.indices import UnitIndex
 from botrail_usd.errors import PlanningError
 from botrail_usd.geometry.compiling import kernel
-from botrail_usd.geometry.pose_kernels import composed, inverted, store
+from botrail_usd.geometry.pose_kernels import as_tuple, composed, inverted, store
 from botrail_usd.geometry.transforms import Floats, Pose, invert, relative
 from botrail_usd.motion.ik import follow
 from botrail_usd.motion.kinematics import Kinematics, forward
@@ -71,4 +71,4 @@ class Tracking:
 
 @kernel
 def _place_latched_base(base: Pose, part: Pose, part_from_latched_base: Pose, poses: Floats) -> None:
-    store(poses, 0, composed(composed(inverted(base), part), part_from_latched_base))
+    store(poses, 0, composed(composed(inverted(as_tuple(base)), as_tuple(part)), as_tuple(part_from_latched_base)))

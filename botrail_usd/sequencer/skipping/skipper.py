@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from botrail_usd.geometry.compile_notice import NotCompiled, without_compiling
 from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.sequencer.plant import Plant
 from botrail_usd.sequencer.skipping.glide_kernels import glide, steady_ticks
@@ -15,6 +16,8 @@ _LEAST_GLIDE = 3
 # This bounds the roundings that add up in one glide.
 _MOST_GLIDE = 10_000
 _MOST_PAUSE = 16
+# A run that has lasted for this many ticks compiles the kernels for gliding, if no earlier run has.
+_WORTH_COMPILING = 2_000
 
 
 class Skipper:
@@ -38,6 +41,8 @@ class Skipper:
         self._describe = RepeatedCall(describe_glide)
         self._next_try = 0
         self._pause = 0
+        self._has_glided = False
+        self._lacks_kernels = False
 
     def skip(self, until: int) -> None:
         """Afterwards the next tick is `until`, or an earlier one."""
@@ -50,12 +55,25 @@ class Skipper:
         ticks = min(until, plant.quiet_until(is_still)) - 1 - clock.tick
         if is_still:
             clock.tick += max(ticks, 0)
-        elif ticks >= _LEAST_GLIDE and self._glide_on(min(ticks, _MOST_GLIDE)):
+        elif ticks >= _LEAST_GLIDE and self._try_to_glide(min(ticks, _MOST_GLIDE)):
             self._pause = 0
         else:
             # Where something cannot glide, it mostly cannot for a while.
             self._next_try = clock.tick + self._pause
             self._pause = min(2 * self._pause + 1, _MOST_PAUSE)
+
+    def _try_to_glide(self, most: int) -> bool:
+        """A short run does not wait for the kernels to be compiled. It ticks instead, with the same result."""
+        if self._plant.world.clock.tick >= _WORTH_COMPILING or self._has_glided:
+            return self._glide_on(most)
+        if self._lacks_kernels:
+            return False
+        try:
+            with without_compiling():
+                self._has_glided = self._glide_on(most)
+        except NotCompiled:
+            self._lacks_kernels = True
+        return self._has_glided
 
     def _glide_on(self, most: int) -> bool:
         plant = self._plant
@@ -97,11 +115,14 @@ class Skipper:
         ticks = devices.quiet_in_glide(self._object_shifts, ticks)
         if not ticks:
             return False
+        rows = None
         if world.recorder.keeps_poses:
             rows = np.empty((np.count_nonzero(self._kinds), GLIDE_COLUMNS))
             self._describe.call(drives, self._kinds, world.logged, rows)
-            world.recorder.poses.add_later(partial(poses_of_glide, rows, clock.tick, ticks, clock.dt))
+        # Nothing changes before this, the last call of a kernel that may not be compiled.
         self._glide.call(drives, self._kinds, clock.tick, ticks, clock.dt, frames.dirty)
+        if rows is not None:
+            world.recorder.poses.add_later(partial(poses_of_glide, rows, clock.tick, ticks, clock.dt))
         clock.tick += ticks
         frames.update()
         world.mark_recorded()

@@ -42,6 +42,7 @@ class Frames:
         version: Counts the updates in which something moved.
         stamps: (frames,): the version in which each frame last moved. By these a reader finds what moved since it
             last looked.
+        rides: Counts the changes to what rides what.
         tick_version: The version at the start of the tick.
         object_frames: (objects,): the frame that each object of the collision world is fixed to.
         object_offsets: (objects, 7): each object's pose in that frame.
@@ -55,6 +56,7 @@ class Frames:
         self.version = 0
         self.stamps: Ints = np.zeros(count, dtype=np.int64)
         self.tick_version = 0
+        self.rides = 0
         self._riders: Ints | None = None
         self._riders_by_carrier: dict[FrameIndex, list[FrameIndex]] | None = None
         self._collisions = solids.world
@@ -184,6 +186,7 @@ class Frames:
         return frame_kernels.moved_since(self.stamps, version, among)
 
     def _forget_riders(self) -> None:
+        self.rides += 1
         self._riders = None
         self._riders_by_carrier = None
 

@@ -43,8 +43,10 @@ class LiveLane:
 
     def set(self, value: bool, ticks_ago: float = 0) -> None:
         """A change that `ticks_ago` puts inside the last tick is recorded there."""
-        self.state.unforced = value
-        self._show(value, ticks_ago)
+        state = self.state
+        state.unforced = value
+        if value != state.value or state.forced is not None:
+            self._show(value, ticks_ago)
 
     def set_quietly(self, value: bool) -> None:
         """Takes the value at once. No controller sees an edge until `announce`."""

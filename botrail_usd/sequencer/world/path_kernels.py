@@ -21,8 +21,9 @@ TURN, SHIFT = 0, 1
 # The columns of a part's path, after the three of its margin. SWAY is the angle that all the frames above it turned.
 # RADIUS is how far it reaches from CENTRE, which is in the frame that it is fixed to.
 LARGEST, SWAY, RADIUS, CENTRE, PART_COLUMNS = 3, 4, 5, 6, 9
-# The columns of a frame's wiring. HINGED_TO is the link before a link, and `WORLD` for all else.
-HINGED_TO, ABOVE, FIRST_SLOT = 0, 1, 2
+# The columns of a frame's wiring. ABOVE is the link before a link, and for all else the frame that it rides.
+# STEPPED lists the frames that moved, up to a `WORLD`.
+ABOVE, FIRST_SLOT, STEPPED = 0, 1, 2
 # The columns of a slot. The parts are listed frame by frame, and MOVED lists those that moved, up to a -1.
 PART, FRAME_OF_PART, MOVED = 0, 1, 2
 _STILL = 1e-12
@@ -32,7 +33,7 @@ class NamedPaths(NamedTuple):
     """How everything moved in the last tick.
 
     `before` and `after` (frames, 7): the world poses at its start and at its end.
-    `wiring` (frames + 1, 3): the columns HINGED_TO to FIRST_SLOT.
+    `wiring` (frames + 1, 3): the columns ABOVE to STEPPED.
     `steps` (frames, 2): the columns TURN and SHIFT.
     `slots` (parts + 1, 3): the columns PART and MOVED are lists; FRAME_OF_PART is by part.
     `parts` (parts, 9): how far any point of each part was from where it is now, along each world axis; and then the
@@ -111,7 +112,7 @@ def _way(paths: NamedPaths, part: int, top: int) -> tuple[float, float]:
 
 
 @kernel
-def measure(packed: PackedPaths, parent: Ints, stamps: Ints, version: int) -> float:
+def measure(packed: PackedPaths, stamps: Ints, version: int) -> float:
     """Works out the steps and margins of the frames that moved after `version`. Returns the largest margin."""
     paths = NamedPaths(*packed)
     slots = paths.slots
@@ -121,15 +122,18 @@ def measure(packed: PackedPaths, parent: Ints, stamps: Ints, version: int) -> fl
             paths.parts[slots[count, MOVED], column] = 0.0
         count += 1
     count = 0
+    while paths.wiring[count, STEPPED] != WORLD:
+        paths.steps[paths.wiring[count, STEPPED], TURN] = 0.0
+        paths.steps[paths.wiring[count, STEPPED], SHIFT] = 0.0
+        count += 1
+    count = 0
+    stepped = 0
     for frame in range(len(stamps)):
-        above = paths.wiring[frame, HINGED_TO]
-        if above == WORLD:
-            above = parent[frame]
-        paths.wiring[frame, ABOVE] = above
-        paths.steps[frame, TURN] = 0.0
-        paths.steps[frame, SHIFT] = 0.0
         if stamps[frame] <= version:
             continue
+        paths.wiring[stepped, STEPPED] = frame
+        stepped += 1
+        above = paths.wiring[frame, ABOVE]
         start = _in_frame_above(paths.before, frame, above)
         end = _in_frame_above(paths.after, frame, above)
         turn, stretch = turn_between(start, end)
@@ -140,6 +144,7 @@ def measure(packed: PackedPaths, parent: Ints, stamps: Ints, version: int) -> fl
             slots[count, MOVED] = slots[slot, PART]
             count += 1
     slots[count, MOVED] = -1
+    paths.wiring[stepped, STEPPED] = WORLD
     largest = 0.0
     for index in range(count):
         part = slots[index, MOVED]

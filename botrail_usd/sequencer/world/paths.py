@@ -9,7 +9,7 @@ from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.packing import OWNER, NamedSolids
 from botrail_usd.sequencer.world import path_kernels
 from botrail_usd.sequencer.world.frames import Frames
-from botrail_usd.sequencer.world.path_kernels import FIRST_SLOT, HINGED_TO, PART_COLUMNS, NamedPaths, PackedPaths
+from botrail_usd.sequencer.world.path_kernels import ABOVE, FIRST_SLOT, PART_COLUMNS, NamedPaths, PackedPaths
 
 
 class Paths:
@@ -29,10 +29,13 @@ class Paths:
         by_frame = np.argsort(frame_of_part, kind="stable")
         wiring = np.full((count + 1, 3), WORLD)
         wiring[:, FIRST_SLOT] = np.searchsorted(frame_of_part[by_frame], np.arange(count + 1))
+        self._above = wiring[:-1, ABOVE]
+        self._hinged_to = np.full(count, WORLD)
+        self._rides_seen = -1
         for name, robot in fold.cell.robots.items():
             base = fold.first_link[name]
             hinged_to = [base + joint.parent for joint in robot.model.joints]
-            wiring[base + 1 : base + 1 + len(hinged_to), HINGED_TO] = hinged_to
+            self._hinged_to[base + 1 : base + 1 + len(hinged_to)] = hinged_to
         slots = np.full((len(by_frame) + 1, 3), -1)
         slots[:-1, path_kernels.PART] = by_frame
         slots[:-1, path_kernels.FRAME_OF_PART] = frame_of_part
@@ -50,4 +53,7 @@ class Paths:
 
     def measure(self) -> None:
         frames = self._frames
-        self.largest_margin = self._measure.call(self.tables, frames.state.parent, frames.stamps, frames.tick_version)
+        if frames.rides != self._rides_seen:
+            self._rides_seen = frames.rides
+            self._above[:] = np.where(self._hinged_to == WORLD, frames.state.parent, self._hinged_to)
+        self.largest_margin = self._measure.call(self.tables, frames.stamps, frames.tick_version)

@@ -84,7 +84,7 @@ def fallback(name: str) -> Any:
 
 def plain(found: Any) -> Any:
     """A Gf vector or a Vt array as a tuple. Iterating one ends in a C++ exception, which takes as long as ten reads."""
-    if isinstance(found, str) or not hasattr(found, "__len__"):
+    if isinstance(found, (str, float)) or not hasattr(found, "__len__"):
         return found
     return tuple([found[index] for index in range(len(found))])
 

@@ -17,7 +17,7 @@ from botrail_usd.usd.reading.tree import node_at
 
 
 def read_pattern(source: PrimSource) -> Anchor:
-    children = [source.of(child) for child in source.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())]
+    children = [source.at(child.GetPath()) for child in source.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())]
     if not children:
         raise source.error("the pattern has no place; give it a child with a transform for each")
     for child in children:
@@ -55,7 +55,7 @@ def _anchored(waypoint: Waypoint, source: PrimSource, motion: PrimSource, patter
     prim = source.prim.GetStage().GetPrimAtPath(targets[0])
     if not (prim and prim.IsActive()) or str(targets[0]) in source.name_index.left_out:
         raise UnknownName(f"{source.path}: botrail:waypoint:frame names {targets[0]}, which is not in the cell")
-    frame = source.of(prim)
+    frame = source.at(targets[0])
     anchor = next((pattern for pattern in patterns.values() if pattern.path == frame.path), None)
     return replace(waypoint.in_world(invert(motion.placement.pose)), anchor=anchor or _frame(frame, source))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pxr import Sdf, Usd
+from pxr import Sdf
 
 from botrail_usd.cell import seq, terms, values
 from botrail_usd.cell.expressions import Constant
@@ -19,7 +19,6 @@ from botrail_usd.usd.core.names import from_identifier
 from botrail_usd.usd.reading.source import PrimSource
 
 T = TypeVar("T", bound=terms.Term)
-_CHILDREN = Usd.TraverseInstanceProxies()
 _ITEMS = ("Step", "Repeat", "Loop")
 # Most steps have none of these.
 _FLOW = frozenset(f"botrail:step:{name}" for name in ("state", "timeout", "onTimeout", "then"))
@@ -94,8 +93,7 @@ def only_robot_or_none(name_index: NameIndex, cell: Sdf.Path) -> str | None:
 
 
 def children_with(source: PrimSource, *apis: str) -> list[PrimSource]:
-    children = map(source.of, Usd.Prim.GetFilteredChildren(source.prim, _CHILDREN))
-    kept = [child for child in children if child.path not in source.name_index.left_out]
+    kept = source.children()
     for child in kept:
         if not any(map(child.has, apis)):
             raise child.error(f"it would be skipped, since it lacks Botrail{apis[0]}API; apply that, or move the prim")
@@ -133,16 +131,16 @@ def _item(source: PrimSource, read: _Terms, depth: int) -> Step | Repeat:
         times = values.whole(f"{source.path}: botrail:repeat:times", source.get("repeat:times"), 1)
         return Repeat(source.name, source.path, times, _run(source, read, depth + 1))
     step = _step(source, read, depth)
-    return step if _FLOW.isdisjoint(Usd.Prim.GetAuthoredPropertyNames(source.prim)) else _with_flow(step, source, read)
+    return step if _FLOW.isdisjoint(source.traits.properties) else _with_flow(step, source, read)
 
 
 def _step(source: PrimSource, read: _Terms, depth: int) -> Step:
-    actions = tuple(read.term(source, text, expect_action) for text in source.get("step:actions"))
+    actions = tuple([read.term(source, text, expect_action) for text in source.get("step:actions")])
     text = source.get("step:transition").strip()
-    branches = tuple(
-        Branch(read.term(child, child.get("branch:condition"), expect_condition), _run(child, read, depth + 1))
-        for child in children_with(source, "Branch")
-    )
+    branches: tuple[Branch, ...] = ()
+    for child in children_with(source, "Branch"):
+        condition = read.term(child, child.get("branch:condition"), expect_condition)
+        branches += (Branch(condition, _run(child, read, depth + 1)),)
     transition: terms.Condition
     if branches:
         if text:

@@ -89,17 +89,19 @@ class StageReader:
         return any(self._prim_scan.where(lambda _, traits: may_imply_things(traits)))
 
     def unchecked_cell(self) -> Cell:
+        tree = self.geometry.tree
+        mounts = self.mounts.by_path
         devices = self._each("device", read_device)
         cell = Cell(
-            tree=self.geometry.tree,
+            tree=tree,
             joints=self.geometry.joints,
-            filters=read_filters(self._stage, self._prim_scan, self.geometry.tree, self.robots),
+            filters=read_filters(self._stage, self._prim_scan, tree, self.robots),
             robots=self.robots,
             devices=devices,
             sensors=self._each("sensor", lambda source: read_sensor(source, self.cameras)),
             signals=self._each("signal", read_signal),
             cameras=self.cameras,
-            mounts=self.mounts.by_path,
+            mounts=mounts,
             motions=self._each("motion", lambda source: read_motion(source, self.robots, self.patterns)),
             programs=self._each("program", read_program),
             gravity=read_gravity(self.physics_scene, self.space) if self.physics_scene else EARTH_GRAVITY,
@@ -151,16 +153,16 @@ class StageReader:
         name_index = self._name_index
         for prim, _ in self._prim_scan.where(lambda _, traits: schema in traits.schemas):
             name = name_index.thing_name(prim.GetPath())
-            source = PrimSource(name, prim, name_index, self.geometry.tree, self.mounts.placement)
+            source = self._source(name, prim)
             if source.path not in name_index.left_out:
                 yield source
 
     def _each(self, kind: Kind, read: Callable[[PrimSource], T]) -> dict[str, T]:
-        tree, place = self.geometry.tree, self.mounts.placement
-        return {
-            name: read(PrimSource(name, self._stage.GetPrimAtPath(path), self._name_index, tree, place))
-            for name, path in self._name_index.paths[kind].items()
-        }
+        paths = self._name_index.paths[kind]
+        return {name: read(self._source(name, self._stage.GetPrimAtPath(path))) for name, path in paths.items()}
+
+    def _source(self, name: str, prim: Usd.Prim) -> PrimSource:
+        return PrimSource(name, prim, self._name_index, self.geometry.tree, self.mounts.placement, self._prim_scan.of)
 
 
 def _start_pose(robot: PlacedRobot, link: int) -> Pose:

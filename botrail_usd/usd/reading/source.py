@@ -17,9 +17,11 @@ from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import Kind, NameIndex, walk
 from botrail_usd.usd.core.names import from_identifier
 from botrail_usd.usd.core.units import Placement, as_written
+from botrail_usd.usd.reading.prim_scan import Traits, traits_of
 from botrail_usd.usd.reading.tree import node_at
 
 T = TypeVar("T")
+_CHILDREN = Usd.TraverseInstanceProxies()
 
 
 def _is_empty_group(prim: Usd.Prim) -> bool:
@@ -32,30 +34,49 @@ class PrimSource:
     """Property names are given without `botrail:`, and every error names the prim."""
 
     def __init__(
-        self, name: str, prim: Usd.Prim, name_index: NameIndex, tree: Tree, place: Callable[[Usd.Prim], Placement]
+        self,
+        name: str,
+        prim: Usd.Prim,
+        name_index: NameIndex,
+        tree: Tree,
+        place: Callable[[Usd.Prim], Placement],
+        look_up_traits: Callable[[Usd.Prim], Traits] = traits_of,
+        path: str | None = None,
     ) -> None:
-        self.name, self.prim, self.name_index, self.tree, self._place = name, prim, name_index, tree, place
-        self.path: str = Usd.Prim.GetPath(prim).pathString
-        self._schemas = schema.applied_schemas(prim)
+        self.name = name
+        self.prim = prim
+        self.name_index = name_index
+        self.tree = tree
+        self.path: str = path or Usd.Prim.GetPath(prim).pathString
+        self.traits = look_up_traits(prim)
+        self._place = place
+        self._look_up_traits = look_up_traits
 
     @cached_property
     def placement(self) -> Placement:
         return self._place(self.prim)
 
     def at(self, path: Sdf.Path) -> "PrimSource":
-        return self.of(self.prim.GetStage().GetPrimAtPath(path))
+        return self._other(self.prim.GetStage().GetPrimAtPath(path), path.name, path.pathString)
 
-    def of(self, prim: Usd.Prim) -> "PrimSource":
-        return PrimSource(from_identifier(Usd.Prim.GetName(prim)), prim, self.name_index, self.tree, self._place)
+    def children(self) -> list["PrimSource"]:
+        """Those that are not left out of the cell."""
+        found = []
+        for identifier in Usd.Prim.GetFilteredChildrenNames(self.prim, _CHILDREN):
+            path = f"{self.path}/{identifier}"
+            if path not in self.name_index.left_out:
+                found.append(self._other(Usd.Prim.GetChild(self.prim, identifier), identifier, path))
+        return found
 
     def has(self, api: str) -> bool:
-        return f"Botrail{api}API" in self._schemas
+        return f"Botrail{api}API" in self.traits.schemas
 
     def error(self, message: str) -> BotrailError:
         return BotrailError(f"{self.path}: {message}")
 
     def get(self, name: str) -> Any:
-        return schema.value(self.prim, f"botrail:{name}")
+        full_name = f"botrail:{name}"
+        return schema.value(self.prim, full_name) if full_name in self.traits.properties else schema.fallback(full_name)
 
     def checked(self, check: Callable[[str, Any], T], name: str) -> T:
         return check(f"{self.path}: botrail:{name}", self.get(name))
@@ -128,6 +149,10 @@ class PrimSource:
         if len(points) < 2 or not np.isfinite(points).all():
             raise self.error("the curve needs at least two points, all finite")
         return points @ self.placement.stretch.T
+
+    def _other(self, prim: Usd.Prim, identifier: str, path: str) -> "PrimSource":
+        name = from_identifier(identifier)
+        return PrimSource(name, prim, self.name_index, self.tree, self._place, self._look_up_traits, path)
 
     def _require_type(self, type_name: str) -> None:
         if self.prim.GetTypeName() != type_name:
