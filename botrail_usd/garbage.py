@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _OBJECTS_BETWEEN_PASSES = 500_000
+_WORTH_A_PASS = 25_000
 
 
 @contextmanager
@@ -22,6 +23,9 @@ def seldom_collected() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _WORTH_A_PASS:
+            # Left to itself, the collector would go over them all twice: now, and at some time in the next bake.
+            gc.collect(1)
         gc.set_threshold(usual[0])
 
 

@@ -85,4 +85,6 @@ def with_document(scene: S, document: Document) -> S:
 
 def document_of(scene: SceneBase) -> Document:
     """What is behind a `Scene`, for the toolkit's own packages. It is no part of the public API."""
-    return scene._document  # noqa: SLF001
+    document = scene._document  # noqa: SLF001
+    document.share()
+    return document

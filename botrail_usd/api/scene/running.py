@@ -92,14 +92,20 @@ class Running(ProgramAuthoring):
             scenario: The name of a scenario, whose faults the run then has.
         """
         # A plugin is the user's code, and runs under the user's settings.
-        collector = nullcontext() if plugins else seldom_collected()
-        with (
-            collector,
-            self.open_rollout(
-                names, dt, max_duration, physics=physics, plugins=plugins, strict=strict, seed=seed, scenario=scenario
-            ) as live,
-        ):
-            return live.run()
+        with nullcontext() if plugins else seldom_collected():
+            # With no name for the rollout, it is garbage by the time that the collector next looks.
+            return _baked(
+                self.open_rollout(
+                    names,
+                    dt,
+                    max_duration,
+                    physics=physics,
+                    plugins=plugins,
+                    strict=strict,
+                    seed=seed,
+                    scenario=scenario,
+                )
+            )
 
     def simulate_physics(
         self,
@@ -245,8 +251,7 @@ class Running(ProgramAuthoring):
         """The stage to run, and a copy of it for the timeline."""
         if scenario is not None:
             return in_scenario(self._document, scenario)
-        self._document.recompose()
-        return self._document, StageCopy(self._document.stage)
+        return self._document, self._document.copy()
 
     def _programs_in(self, scenario: str) -> list[str]:
         """A scenario that is written by hand may add programs, or take some away."""
@@ -278,6 +283,11 @@ class Running(ProgramAuthoring):
             rollout.plant.physics.watch_servos()
         rollout.strict = strict
         return LiveRollout(rollout, source, loaded)
+
+
+def _baked(live: LiveRollout) -> Timeline:
+    with live:
+        return live.run()
 
 
 def open_before_first_scan(

@@ -67,7 +67,7 @@ class Scene(
         *,
         url_map: Mapping[str, PathLike] | None = None,
     ) -> None:
-        self._document = Document(opening.new_stage(UrlMap.given(url_map)))
+        self._document = Document(opening.new_stage(UrlMap.given(url_map)), is_private=True)
         if robot is not None:
             self.add_robot(robot, name, base_position, base_quaternion)
         elif not (base_position is None and base_quaternion is None and name is None):
@@ -94,11 +94,13 @@ class Scene(
                 raise BotrailError("url_map cannot change how an open Usd.Stage finds its assets; give the file's path")
             self._document = Document(source)
         else:
-            self._document = Document(opening.open_private(source, UrlMap.given(url_map)), just_read=True)
+            stage = opening.open_private(source, UrlMap.given(url_map))
+            self._document = Document(stage, just_read=True, is_private=True)
 
     @property
     def stage(self) -> opening.Stage:
         """The cell's `Usd.Stage`. An edit that is made to it directly takes effect in the next bake."""
+        self._document.share()
         self._document.recompose()
         self._document.files.copy_unedited_files()
         return self._document.stage
@@ -112,6 +114,7 @@ class Scene(
                 `camera`, `motion`, `program`, `variable`, `pattern`, `fault` or `link`.
                 By default every kind is searched.
         """
+        self._document.share()
         return Editor(self._document).named_prim(values.name("the name", name), kind)
 
     def edit(self, layer: opening.Layer | PathLike | None = None) -> AbstractContextManager[None]:
@@ -140,6 +143,7 @@ class Scene(
                 elsewhere flattens, with a `BotrailWarning`, if the new file could not find all that the stage refers
                 to.
         """
+        self._document.take_copies()
         self._document.recompose()
         return self._document.saver.save(path, None if flatten is None else bool(flatten))
 
@@ -152,5 +156,6 @@ class Scene(
         Args:
             path: The new root layer. The other files go into its folder or, for a `.usdz`, into the file itself.
         """
+        self._document.take_copies()
         self._document.recompose()
         return self._document.saver.collect(path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
+from weakref import WeakSet
 
 from pxr import Gf, Sdf, Tf, Usd
 
@@ -15,6 +16,7 @@ from botrail_usd.usd.stage.hidden_edits import hidden_edits, may_be_hidden
 from botrail_usd.usd.stage.journal import Journal
 from botrail_usd.usd.stage.layer_files import LayerFiles
 from botrail_usd.usd.stage.saving import Saver
+from botrail_usd.usd.stage.stage_copy import StageCopy
 
 
 class Document:
@@ -24,9 +26,14 @@ class Document:
     transform of each prim defined since the block began. Anything more takes a `recompose`.
     """
 
-    def __init__(self, stage: Usd.Stage, *, just_read: bool = False) -> None:
-        """`just_read` says that the stage comes straight from `open_private`."""
+    def __init__(self, stage: Usd.Stage, *, just_read: bool = False, is_private: bool = False) -> None:
+        """`just_read` says that the stage comes straight from `open_private`.
+
+        A stage that `is_private` is changed only through this document, until `share` is called.
+        """
         self.stage = stage
+        self._is_private = is_private
+        self._waiting_copies: WeakSet[StageCopy] = WeakSet()
         self.files = LayerFiles(stage, just_read=just_read)
         self.saver = Saver(stage, self.files)
         self.journal: Journal | None = None
@@ -58,9 +65,29 @@ class Document:
             self._reader = StageReader(self.stage, name_index, self._earlier)
         return self._reader
 
+    def copy(self) -> StageCopy:
+        """The stage as it is now. Most bakes never use theirs, so that of a private stage waits for the next edit."""
+        self.recompose()
+        waits = self._is_private and self._block is None
+        copy = StageCopy(self.stage, waits=waits)
+        if waits:
+            self._waiting_copies.add(copy)
+        return copy
+
+    def take_copies(self) -> None:
+        """To be called before anything that may change a layer."""
+        while self._waiting_copies:
+            self._waiting_copies.pop().take()
+
+    def share(self) -> None:
+        """To be called before the stage, or a part of it, is given to someone who may change it."""
+        self.take_copies()
+        self._is_private = False
+
     @contextmanager
     def batch(self, layer: Sdf.Layer | PathLike | None = None) -> Iterator[None]:
         """A change block of the user's, in which anything may happen to the layers. `layer` is its edit target."""
+        self.take_copies()
         self.recompose()
         target = nullcontext() if layer is None else Usd.EditContext(self.stage, self.files.find(layer))
         with target, self._changing():
@@ -89,6 +116,7 @@ class Document:
         if self.journal is not None:
             yield
             return
+        self.take_copies()
         layer = self.stage.GetEditTarget().GetLayer()
         if not self.files.is_edited(layer):
             # In a block of the user's, the layer may have edits that no notice has told of yet.
@@ -147,6 +175,8 @@ class Document:
 
     def _on_change(self, notice: Usd.Notice.ObjectsChanged, _stage: Usd.Stage) -> None:
         self._reader = None
+        while self._waiting_copies:
+            self._waiting_copies.pop().is_too_late = True
         self._earlier.note(notice, spares_robots=self._own_change and self._only_programs)
         if not self._own_change:
             self._name_index = None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pxr import Ar, Sdf, Usd, UsdUtils
 
+from botrail_usd.errors import BotrailError
 from botrail_usd.usd.stage.asset_paths import (
     absolute,
     change_asset_paths,
@@ -27,19 +28,30 @@ class StageCopy:
     The files that they reference are shared with the original.
     """
 
-    def __init__(self, stage: Usd.Stage, made_from: "StageCopy | None" = None) -> None:
-        """`made_from` is the copy that the stage was opened from, if it was."""
+    def __init__(self, stage: Usd.Stage, made_from: "StageCopy | None" = None, *, waits: bool = False) -> None:
+        """`made_from` is the copy that the stage was opened from, if it was.
+
+        A copy that `waits` is taken only when it is used. Its owner must call `take` before the stage changes.
+        """
         self._stage = stage
         self._made_from = made_from
         self._originals = [held(layer, stage) for layer in stage.GetLayerStack()]
-        # A binary layer takes a copy four times as fast.
-        self._contents = {layer.identifier: copied(layer, ".usdc") for layer in self._originals}
+        self._contents: dict[str, Sdf.Layer] = {}
+        self.is_too_late = False
         self._variables = stage_variables(stage)
         self._muted = stage.GetMutedLayers()
         self._load_rules = stage.GetLoadRules()
         self._context = stage.GetPathResolverContext()
         self._mask = stage.GetPopulationMask()
         self._files = files_of(stage.GetUsedLayers())
+        if not waits:
+            self.take()
+
+    def take(self) -> None:
+        """Copies the layers, unless that has been done."""
+        if not (self._contents or self.is_too_late):
+            # A binary layer takes a copy four times as fast.
+            self._contents = {layer.identifier: copied(layer, ".usdc") for layer in self._originals}
 
     def source_files(self) -> Iterator[Path]:
         """The files that the stage was made from when it was copied, and those that it is made from now."""
@@ -63,6 +75,12 @@ class StageCopy:
     @cached_property
     def _linked(self) -> dict[str, Sdf.Layer]:
         """The copies, with absolute paths, and with each other as their sublayers."""
+        self.take()
+        if not self._contents:
+            raise BotrailError(
+                "the stage was changed behind the scene's back after this run, so the run's own stage is lost; "
+                "make such edits through scene.stage, and bake again"
+            )
         for original in self._originals:
             self._link(self._contents[original.identifier], original)
         return self._contents
