@@ -5,6 +5,7 @@ import random
 
 import pytest
 from gantries import fence, gantry
+from numba import njit
 
 import botrail_usd as bt
 from botrail_usd import seq
@@ -12,6 +13,7 @@ from botrail_usd.api.live import parts_of
 from botrail_usd.api.scene.shifts import run_for
 from botrail_usd.files import bundled
 from botrail_usd.sequencer.plant import Plant
+from botrail_usd.sequencer.skipping import skipper
 
 SECONDS = 60
 CELLS = 40
@@ -131,3 +133,16 @@ def test_a_plugin_sees_every_tick():
     counter = Counter()
     scene.simulate_for(10, plugins=[counter])
     assert counter.ticks == 1000
+
+
+def test_only_a_long_run_waits_for_the_kernels_of_gliding(monkeypatch):
+    scene = bt.Scene.open(bundled("stages") / "production_line.usda")
+    ticked = everything_in(scene, 30, skips=False)
+    # The kernels before it are there, so the glide is given up at its last step.
+    assert everything_in(scene, 30, skips=True) == ticked
+    not_cached = njit(skipper.glide.py_func)
+    monkeypatch.setattr(skipper, "glide", not_cached)
+    assert everything_in(scene, 10, skips=True) == everything_in(scene, 10, skips=False)
+    assert not not_cached.signatures
+    assert everything_in(scene, 30, skips=True) == ticked
+    assert not_cached.signatures

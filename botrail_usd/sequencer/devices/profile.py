@@ -1,7 +1,6 @@
 """The quickest move along one coordinate, at a limited speed and acceleration."""
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -42,8 +41,6 @@ class Profile(NamedTuple):
         return cruising.at(seconds) if cruising.start <= seconds else changing.at(seconds)
 
 
-# A device makes the same few moves again and again.
-@lru_cache(maxsize=1024)
 def profile(position: float, velocity: float, target: float, speed: float, acceleration: float | None) -> Profile:
     """The move to `target`, which may be infinite. At zero `speed` it only brakes. With no `acceleration`, at once."""
     if acceleration is None or math.isinf(acceleration):

@@ -157,7 +157,6 @@ def pose_matrix(pose: Pose) -> Gf.Matrix4d:
     return Gf.Matrix4d(rows)
 
 
-@lru_cache(maxsize=4096)
 def as_written(number: float) -> float:
     """A single-precision value as its author wrote it: 0.2, not 0.20000000298."""
     single = np.float32(number)
