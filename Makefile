@@ -6,15 +6,19 @@ ISAACLAB ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/isaaclab-3.0.0
 USDVIEW ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/usdview-25.11
 OPCUA_CLIENT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/botrail_usd/node-opcua-2.143.0
 
-.PHONY: demo test test-examples test-isaaclab test-plc test-viewers lint wheel-check schemas stages docs pictures clean
+.PHONY: demo test test-slow test-examples test-isaaclab test-plc test-viewers lint wheel-check schemas stages docs pictures clean
 
 ## Set up, and bake the pick cell kinematically and on PyBullet.
 demo: $(VENV)/.base
 	$(BIN)/botrail-usd demo --engine bullet --out out/pick_cell_bake.usdc
 
-## Set up, and run the tests on every engine that installs here.
+## Set up, and run all but the slow tests, on every engine that installs here.
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -q -n 2
+	$(BIN)/python -m pytest -q -n 2 -m "not slow"
+
+## Run the tests that `make test` leaves out, as each takes about 10 s or more.
+test-slow: $(VENV)/.dev
+	$(BIN)/python -m pytest -q -n 2 -m slow
 
 ## Run the palletizer and the CNC cell in full, on every engine.
 test-examples: $(VENV)/.dev

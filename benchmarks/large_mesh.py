@@ -1,4 +1,4 @@
-"""Times `check` against a bake, on the pick cell with one mesh of a million triangles. Each has a process of its own."""
+"""Times `check` against a bake, on the pick cell with a mesh of a million triangles. Each has its own process."""
 
 import subprocess
 import sys
@@ -13,6 +13,7 @@ import botrail_usd as bt
 CELL = Path(__file__).parents[1] / "stages" / "pick_cell.usda"
 # What the mesh is declared to be, and the arguments of `set_physics` that say so.
 KINDS = {"Nothing": None, "A loose part": {"dynamic": True, "mass": 5.0}}
+JOBS = ("bake", "check")
 
 
 def write_cell(folder: Path, physics: dict | None) -> Path:
@@ -48,8 +49,6 @@ def main() -> None:
             bake, check = (float(subprocess.check_output([sys.executable, __file__, job, stage])) for job in JOBS)
         print(f"| {title} | {bake:.1f} | {check:.1f} |", flush=True)
 
-
-JOBS = ("bake", "check")
 
 if __name__ == "__main__":
     if sys.argv[1:]:

@@ -26,6 +26,7 @@ def total(x: Number) -> Number:
 
 
 @pytest.mark.parametrize("elsewhere", [False, True], ids=["beside the source", "in NUMBA_CACHE_DIR"])
+@pytest.mark.slow
 def test_only_stale_caches_are_deleted(tmp_path, monkeypatch, elsewhere):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache") if elsewhere else "")
     package = tmp_path / "toy"

@@ -66,6 +66,7 @@ def test_the_help_needs_no_usd():
     assert "typer" in imported and "pxr" not in imported
 
 
+@pytest.mark.slow
 def test_the_first_run_says_once_that_it_compiles(tmp_path):
     script = f"import botrail_usd as bt; bt.Robot.from_usd({str(ROOT / 'stages' / 'arm.usda')!r}).fk([0] * 7)"
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True, "text": True}

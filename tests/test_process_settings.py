@@ -26,6 +26,7 @@ def run_silently(script):
     assert (done.returncode, done.stdout, errors) == (0, "", "")
 
 
+@pytest.mark.slow
 def test_a_bake_and_its_chart_leave_the_settings_as_they_were(engine):
     run_silently(f"""
         import gc, logging, signal, sys, warnings

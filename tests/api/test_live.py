@@ -127,6 +127,7 @@ def test_a_forced_sensor_moves_a_program_on_until_it_is_released():
 
 
 @pytest.mark.parametrize("name", ["pick_cell", "indexing_line", "lift", "shared_zone", "warehouse"])
+@pytest.mark.slow
 def test_a_kinematic_cell_is_the_same_to_the_bit_however_often_it_is_restored_or_rebuilt(name):
     scene = bt.Scene.open(bundled("stages") / f"{name}.usda")
     straight, live = scene.simulate_sequences(scene.sequence_names), scene.open_rollout(scene.sequence_names)
@@ -146,6 +147,7 @@ def test_a_kinematic_cell_is_the_same_to_the_bit_however_often_it_is_restored_or
 
 
 @pytest.mark.parametrize("moment", [100, 230, 330, 450], ids=["on the belt", "tracking", "just grasped", "carrying"])
+@pytest.mark.slow
 def test_restores_repeat_each_other_and_stay_near_the_straight_run(world, moment):
     with tracked_pick().open_rollout(["main"], physics=world()) as live:
         live.tick(moment)
@@ -225,6 +227,7 @@ def test_a_bad_edit_is_refused_and_changes_nothing(edit, cause):
     assert np.array_equal(live.body_poses(), poses)
 
 
+@pytest.mark.slow
 def test_a_rollout_left_open_at_exit_prints_nothing(engine):
     script = f"""
 import botrail_usd as bt

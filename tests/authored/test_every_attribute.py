@@ -324,6 +324,7 @@ def distance(a, b):
 
 
 @pytest.mark.parametrize("key", [key for key in HONOURED if key in ATTRIBUTES])
+@pytest.mark.slow
 def test_an_honoured_attribute_does_what_it_does_in_physx(tmp_path, world, key):
     rig, prim, value, *more = HONOURED[key]
     file, _ = written(tmp_path, rig, prim, key, value, *more)

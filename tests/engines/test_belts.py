@@ -120,6 +120,7 @@ def test_a_curved_belt_turns_its_load_about_its_origin(load, shape):
     ],
     ids=["cases", "slow", "long", "light and heavy"],
 )
+@pytest.mark.slow
 def test_a_queue_stays_square_and_centred(load, masses, speed, heading, seconds):
     frame = at(angle=heading)
     places = [at(5.0 - 0.4 * i, 0, TOP + 0.125) for i in range(len(masses))]

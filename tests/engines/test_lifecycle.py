@@ -46,6 +46,7 @@ def test_engines_open_at_once_repeat_each_other_to_the_bit(load):
 
 
 @pytest.mark.usefixtures("many_worlds")
+@pytest.mark.slow
 def test_another_process_repeats_to_the_bit_and_prints_nothing(load, engine, tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
     command = [sys.executable, "-c", PILE, engine, str(tmp_path / "poses")]
@@ -68,6 +69,7 @@ def test_closing_twice_leaves_other_engines_running(load):
 
 
 @pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="lists the open file descriptors")
+@pytest.mark.slow
 def test_two_hundred_engines_leave_nothing_behind(engine):
     def open_and_close():
         sim = open_engine(engine, World((part(at(z=0.05)),), ground=0.0), DT)

@@ -90,6 +90,7 @@ def test_a_bin_stays_hollow_and_keeps_its_size(winding):
     assert not any(holds(piece, point) for piece in pieces for point in inside)
 
 
+@pytest.mark.slow
 def test_a_curved_solid_is_cut_silently_and_the_same_each_time(tmp_path, monkeypatch, capfd):
     peanut = trimesh.creation.icosphere(3)
     x = peanut.vertices[:, :1]

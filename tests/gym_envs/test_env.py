@@ -178,6 +178,7 @@ def test_resets_are_random_within_their_ranges_and_in_place(tmp_path, world):
     assert (np.ptp(rows, axis=0) >= 0.7 * (high - low)).all()
 
 
+@pytest.mark.slow
 def test_memory_stays_flat(tmp_path, any_physics):
     def after(episodes):
         for _ in range(episodes):

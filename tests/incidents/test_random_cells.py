@@ -172,6 +172,7 @@ def check_one(folder, seed):
     return tally
 
 
+@pytest.mark.slow
 def test_no_collision_is_missed_and_none_is_made_up(tmp_path):
     tally = sum((check_one(tmp_path, seed) for seed in range(90)), Counter())
     # The cells must give the search something to find.

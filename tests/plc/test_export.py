@@ -110,6 +110,7 @@ def assert_valid(file):
 
 
 @pytest.mark.parametrize("name", STAGES)
+@pytest.mark.slow
 def test_a_stage_exports_and_a_fast_plc_gets_the_steps_of_the_bake(name, tmp_path):
     """In a bake, a program sees what a later one has done in the next tick. This PLC sees it at once."""
     is_endless = name == "production_line"

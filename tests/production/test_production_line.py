@@ -86,6 +86,7 @@ def modelled_throughput(seed, seconds):
     return sum(time > WARM_UP for time in done) * 3600 / (seconds - WARM_UP)
 
 
+@pytest.mark.slow
 def test_its_throughput_agrees_with_a_simpy_model():
     seconds = 8 * 3600
     study = bt.sweep(LINE, {}, "throughput:exit", duration=seconds, warm_up=WARM_UP, replications=4, store=False)
@@ -97,6 +98,7 @@ def test_its_throughput_agrees_with_a_simpy_model():
     assert ours["high"] < 105
 
 
+@pytest.mark.slow
 def test_it_runs_under_physics_as_it_does_without(world):
     scene = bt.Scene.open(LINE)
     kinematic, physical = (scene.simulate_for(100, physics=physics) for physics in (None, world()))

@@ -81,6 +81,7 @@ def test_a_body_that_blows_up_is_named_with_the_time(world):
         scene.simulate_physics(1.0, physics=world(gravity=(0, 0, 1e30)))
 
 
+@pytest.mark.slow
 def test_a_physics_bake_repeats_to_the_bit_in_another_process(engine):
     script = f"""
 import botrail_usd as bt

@@ -75,6 +75,7 @@ def test_a_kinematic_run_is_the_same_to_the_bit(stage):
 
 
 @pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.stem)
+@pytest.mark.slow
 def test_under_physics_it_stays_close(stage, world):
     most = MOST_GAP_AFTER_A_FALL if stage.stem == "format_1" else MOST_GAP
     assert worst_gap(bt.Scene.open(stage), world(powered=True), moments=3, ticks=311) < most
@@ -96,6 +97,7 @@ def test_nothing_is_left_of_the_time_that_is_undone(stage, physics):
 
 
 @pytest.mark.parametrize("whole_world", [True, False])
+@pytest.mark.slow
 def test_tracking_grasps_and_releases(engine, whole_world):
     assert worst_gap(tracked_pick(), bt.Physics(engine, world=whole_world), moments=7, ticks=71) < MOST_GAP
 

@@ -23,10 +23,10 @@ NOT_STATE = {
     *("Aisle._changes", "BeltMotion._seen_version", "Guards._changes", "Guards._version", "Sensors._version"),
     *("EngineBridge._sent_version", "Rollout._scanned_events", "Rollout._next_timer"),
     *("Sinks._changes", "Sinks._version", "Watchers._powered", "QueueLengths._version"),
-    *("FeedRoom._looked_at", "FeedRoom.taken_by"),
+    *("FeedRoom._looked_at", "FeedRoom.taken_by", "Frames.rides", "Paths._rides_seen"),
     # Caches, which are filled from the states when they are next needed.
     *("Aisle._checks", "Guards._robot_of", "Guards._members", "Guards._device_checks", "Guards._robot_checks"),
-    *("RobotRun._trajectories", "Bodies._fingers", "Strikes._is_watched"),
+    *("RobotRun._trajectories", "Bodies._fingers", "Strikes._is_watched", "Paths._above"),
     *("Depths._exempt", "Depths._grounds", "Depths._memory", "Depths._rules", "Depths._unmoved"),
     *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
     *("WorldState.is_queued", "BeltSupport.drops", "CargoStrikes._carrier_of", "CargoStrikes._found_at"),
@@ -128,6 +128,7 @@ def test_a_snapshot_has_all_that_changes(stage):
 
 
 @pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.stem)
+@pytest.mark.slow
 def test_a_snapshot_has_all_that_changes_under_physics(stage, world):
     assert missed(bt.Scene.open(stage), world(), moments=4) == []
 
@@ -158,6 +159,7 @@ def test_a_value_that_is_kept_outside_the_state_is_found(monkeypatch):
 
 
 @pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.stem)
+@pytest.mark.slow
 def test_a_run_that_is_restored_again_and_again_ends_as_one_that_is_not(stage):
     """This holds the entries of `NOT_STATE` to their reasons."""
     scene = bt.Scene.open(stage)

@@ -62,6 +62,7 @@ def cluster(start, tmp_path_factory):
         yield SimpleNamespace(address=address, workers=workers, client=client)
 
 
+@pytest.mark.slow
 def test_the_rows_are_the_same_to_the_bit_wherever_they_are_baked(cluster, tmp_path):
     one = bt.sweep(belt(), GRID, METRICS, processes=1, store=False)
     assert one.column("cycle_time") == [cycle(speed) for speed in SPEEDS] and not one.failed

@@ -138,6 +138,7 @@ def test_times_that_disagree_leave_residuals_and_a_warning(tmp_path):
 
 
 @pytest.mark.parametrize("jerks", [None, 3000])
+@pytest.mark.slow
 def test_a_data_sheets_loop_calibrates_an_arm(tmp_path, jerks):
     scene = six_axis(tmp_path)
     scene.set_robot_limits(jerks=jerks)

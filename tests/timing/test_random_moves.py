@@ -84,6 +84,7 @@ def test_no_cap_on_the_tool_is_passed(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_a_blended_path_leaves_the_exact_one_only_within_its_radius(tmp_path, seed):
     from scipy.spatial import KDTree
 
@@ -179,6 +180,7 @@ def test_very_high_jerk_limits_cost_little_time(tmp_path, seed):
 
 @pytest.mark.parametrize("jerks", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_halts_and_overrides_keep_to_the_path_and_the_limits(tmp_path, seed, jerks):
     from scipy.spatial import KDTree
 

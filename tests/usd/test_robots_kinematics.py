@@ -56,6 +56,7 @@ def test_kinematics_agree_with_pinocchio(name):
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: f"{path.parents[1].name}/{path.name}")
+@pytest.mark.slow
 def test_an_example_robot_agrees_with_pinocchio_or_is_refused_with_its_cause(path, tmp_path, monkeypatch):
     if path.name in REFUSED_EXAMPLES:
         with pytest.raises(BotrailError, match=REFUSED_EXAMPLES[path.name]):
