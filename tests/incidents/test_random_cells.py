@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import coal
 import numpy as np
+import pytest
 from gantries import gantry
 from scipy.spatial.transform import Rotation
 
