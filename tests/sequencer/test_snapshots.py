@@ -29,7 +29,8 @@ NOT_STATE = {
     *("RobotRun._trajectories", "Bodies._fingers", "Strikes._is_watched", "Paths._above"),
     *("Depths._exempt", "Depths._grounds", "Depths._memory", "Depths._rules", "Depths._unmoved"),
     *("Frames._riders", "Frames._riders_by_carrier", "CollisionWorld.placement", "Probes._arguments"),
-    *("WorldState.is_queued", "BeltSupport.drops", "CargoStrikes._carrier_of", "CargoStrikes._found_at"),
+    *("WorldState.is_queued", "BeltSupport.drops", "BeltSupport.stands_on"),
+    *("CargoStrikes._carrier_of", "CargoStrikes._found_at"),
     # Room that is written before it is read.
     *("PoseLog._room", "PoseLog._next_rows", "RobotRun._link_poses", "EngineBridge._still_awake"),
     *("EngineBridge.last_contacts", "CollisionWorld.solids", "Paths.tables", "Paths.largest_margin"),

@@ -1,5 +1,7 @@
 """A timeline keeps the stage as it was baked, although the copy of it waits for the next edit."""
 
+import os
+
 import pytest
 from pxr import Sdf, Usd
 
@@ -68,6 +70,18 @@ def test_a_bake_that_is_only_asked_for_its_figures_copies_nothing(monkeypatch):
     monkeypatch.setattr(stage_copy, "copied", lambda *arguments: copies.append(arguments))
     assert scene.simulate_sequence("wait").duration == pytest.approx(0.1)
     assert copies == []
+
+
+def test_a_referenced_file_may_be_loaded_again_by_another_scene(tmp_path):
+    part = tmp_path / "part.usda"
+    cell().save(part)
+    scene = cell()
+    scene.load_usd(part, prefix="part")
+    timeline = scene.simulate_sequence("wait")
+    part.write_text(part.read_text() + "\n")
+    os.utime(part, (0, 0))
+    bt.Scene().load_usd(part)
+    assert exported(timeline, tmp_path).GetAttributeAtPath(SIZE).Get() == 1.0
 
 
 def test_an_edit_that_the_scene_cannot_foresee_is_an_error_and_no_wrong_export(tmp_path):

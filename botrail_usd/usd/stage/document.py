@@ -175,8 +175,6 @@ class Document:
 
     def _on_change(self, notice: Usd.Notice.ObjectsChanged, _stage: Usd.Stage) -> None:
         self._reader = None
-        while self._waiting_copies:
-            self._waiting_copies.pop().is_too_late = True
         self._earlier.note(notice, spares_robots=self._own_change and self._only_programs)
         if not self._own_change:
             self._name_index = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from pxr import Ar, Sdf, Usd, UsdUtils
+from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
 from botrail_usd.errors import BotrailError
 from botrail_usd.usd.stage.asset_paths import (
@@ -37,19 +37,24 @@ class StageCopy:
         self._made_from = made_from
         self._originals = [held(layer, stage) for layer in stage.GetLayerStack()]
         self._contents: dict[str, Sdf.Layer] = {}
-        self.is_too_late = False
+        self._is_too_late = False
+        self._listeners: list[Tf.Notice.Listener] = []
         self._variables = stage_variables(stage)
         self._muted = stage.GetMutedLayers()
         self._load_rules = stage.GetLoadRules()
         self._context = stage.GetPathResolverContext()
         self._mask = stage.GetPopulationMask()
         self._files = files_of(stage.GetUsedLayers())
-        if not waits:
+        if waits:
+            changed = Sdf.Notice.LayersDidChangeSentPerLayer
+            self._listeners = [Tf.Notice.Register(changed, self._on_change, layer) for layer in self._originals]
+        else:
             self.take()
 
     def take(self) -> None:
         """Copies the layers, unless that has been done."""
-        if not (self._contents or self.is_too_late):
+        self._listeners = []
+        if not (self._contents or self._is_too_late):
             # A binary layer takes a copy four times as fast.
             self._contents = {layer.identifier: copied(layer, ".usdc") for layer in self._originals}
 
@@ -84,6 +89,9 @@ class StageCopy:
         for original in self._originals:
             self._link(self._contents[original.identifier], original)
         return self._contents
+
+    def _on_change(self, _notice: Sdf.Notice.LayersDidChangeSentPerLayer, _layer: Sdf.Layer) -> None:
+        self._is_too_late = True
 
     def _link(self, copy: Sdf.Layer, original: Sdf.Layer) -> None:
         def copy_of_sublayer(asset: str) -> str:
