@@ -33,8 +33,9 @@ class Stretch(NamedTuple):
     acceleration: float | None
 
     def pose_at(self, along: float) -> Pose:
-        index = min(max(bisect_left(self.marks, along), 1), len(self.marks) - 1)
-        share = (along - self.marks[index - 1]) / (self.marks[index] - self.marks[index - 1])
+        marks = self.marks
+        index = bisect_left(marks, along, 1, len(marks) - 1)
+        share = (along - marks[index - 1]) / (marks[index] - marks[index - 1])
         a = self.places[index - 1]
         b = self.places[index]
         return vehicle_pose(
@@ -107,14 +108,18 @@ class Timetable(Shared):
         self.duration = self._starts[-1]
 
     def progress_at(self, seconds: float) -> Progress:
-        index = min(bisect_right(self._starts, seconds), len(self._moves)) - 1
+        index = self._move_at(seconds)
         return Progress(self._first + index, *self._moves[index].at(seconds - self._starts[index]))
 
     def pose_at(self, seconds: float) -> Pose:
         if self._arrives and seconds >= self.duration:
             return vehicle_pose(*self._path.stretches[-1].places[-1])
-        stretch, along, _ = self.progress_at(seconds)
-        return self._path.stretches[stretch].pose_at(along)
+        index = self._move_at(seconds)
+        along, _ = self._moves[index].at(seconds - self._starts[index])
+        return self._path.stretches[self._first + index].pose_at(along)
+
+    def _move_at(self, seconds: float) -> int:
+        return bisect_right(self._starts, seconds, 0, len(self._moves)) - 1
 
 
 def _place(position: Floats, heading: float) -> PathPlace:
