@@ -36,7 +36,7 @@ NOT_STATE = {
     *("EngineBridge.last_contacts", "CollisionWorld.solids", "Paths.tables", "Paths.largest_margin"),
     *("Overlaps._found", "PairTests._poses", "Sensors._near", "Strikes._velocities"),
     *("BeltMotion._work", "BeltMotion._blockers", "BeltMotion._lifts", "BeltMotion._queued_version"),
-    *("FeedRoom._poses", "QueueLengths._counted"),
+    *("FeedRoom._poses", "QueueLengths._counted", "Guards._boxes"),
     # Machine code.
     "RepeatedCall.call",
     # A restore loads a new engine from the states.

@@ -7,20 +7,27 @@ import numpy as np
 
 from botrail_usd.engines.interface import NO_CONTACTS, Contacts
 
+_NOTHING_YET = (0.0,) * 7
+
 
 def summed_contacts(substeps: Sequence[Sequence[Any]], body_of: Mapping[tuple[int, int], int]) -> Contacts:
     """The mean force over `substeps`, each a result of `getContactPoints`, and the centre of pressure."""
-    sums: dict[tuple[int, int], list[float]] = {}
+    sums: dict[tuple[int, int], tuple[float, ...]] = {}
     for points in substeps:
         for _, id_a, id_b, link_a, link_b, point, _, normal, _, push, drag, along, side_drag, across in points:
             if push > 0.0:
                 a, b = body_of[id_a, link_a], body_of[id_b, link_b]
                 pair, sign = ((a, b), 1.0) if a < b else ((b, a), -1.0)
-                row = sums.setdefault(pair, [0.0] * 7)
-                for k in 0, 1, 2:
-                    row[k] += sign * (push * normal[k] + drag * along[k] + side_drag * across[k])
-                    row[3 + k] += push * point[k]
-                row[6] += push
+                fx, fy, fz, x, y, z, total = sums.get(pair, _NOTHING_YET)
+                sums[pair] = (
+                    fx + sign * (push * normal[0] + drag * along[0] + side_drag * across[0]),
+                    fy + sign * (push * normal[1] + drag * along[1] + side_drag * across[1]),
+                    fz + sign * (push * normal[2] + drag * along[2] + side_drag * across[2]),
+                    x + push * point[0],
+                    y + push * point[1],
+                    z + push * point[2],
+                    total + push,
+                )
     if not sums:
         return NO_CONTACTS
     pairs, count = sorted(sums), len(substeps)

@@ -52,6 +52,7 @@ class Guards:
         self._robot_checks: dict[tuple[int, int], list[_Check]] = {}
         self._robot_of = np.full(world.solids.count, NO_GROUP)
         self._members = np.empty(0, dtype=np.int64)
+        self._boxes = np.empty((2 * len(self._robots), 3))
         self._near = np.zeros((len(robots), len(robots)), dtype=np.bool_)
         self._changes = -1
         self._version = world.frames.version
@@ -73,7 +74,7 @@ class Guards:
     def _check_near_robots(self) -> None:
         collisions = self._world.solids.world
         tables = (collisions.solids, collisions.placement, collisions.leaves)
-        if not mark_near_groups(*tables, self._members, self._robot_of, _ENGINE_GAP, self._near):
+        if not mark_near_groups(*tables, self._members, self._robot_of, _ENGINE_GAP, self._boxes, self._near):
             return
         pairs = np.argwhere(self._near).tolist()
         self._near[:] = False
