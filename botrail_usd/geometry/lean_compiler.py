@@ -1,8 +1,8 @@
 """Has numba do less for each kernel, which takes a third off the first run.
 
 numba optimises each function three times, and compiles it again for each whole number that a caller spells out. Neither
-makes our kernels faster. What is overridden here is numba's own: if a later version renames it, compiling only gets
-slower again.
+makes our kernels faster. This leans on numba's private names, so each use first looks whether they are still there.
+Where they are not, compiling is only slower.
 """
 
 from collections.abc import Callable
@@ -21,8 +21,8 @@ class _OptimisedOnce(JITCodeLibrary):  # type: ignore[misc]  # numba is untyped.
         module.data_layout = str(self.codegen.target_data)
 
     def _optimize_final_module(self) -> None:
-        # llvmlite has had this since 0.44.
-        if not hasattr(llvm, "create_pass_builder"):
+        # llvmlite has had the builder since 0.44.
+        if not (hasattr(llvm, "create_pass_builder") and hasattr(self.codegen, "_tm")):
             super()._optimize_final_module()
             return
         options = llvm.create_pipeline_tuning_options(speed_level=self.level)
@@ -46,7 +46,9 @@ class LeanCompiler(Compiler):  # type: ignore[misc]
 
 def compile_once_for_all_numbers(dispatcher: Any) -> None:
     """Calls from other kernels then share one version, whether an argument is a variable or a constant."""
-    template_for = dispatcher.get_call_template
+    template_for = getattr(dispatcher, "get_call_template", None)
+    if template_for is None:
+        return
 
     def without_constants(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         return template_for(tuple(map(types.unliteral, arguments)), keywords)

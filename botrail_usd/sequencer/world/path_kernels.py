@@ -21,9 +21,9 @@ TURN, SHIFT = 0, 1
 # The columns of a part's path, after the three of its margin. SWAY is the angle that all the frames above it turned.
 # RADIUS is how far it reaches from CENTRE, which is in the frame that it is fixed to.
 LARGEST, SWAY, RADIUS, CENTRE, PART_COLUMNS = 3, 4, 5, 6, 9
-# The columns of a frame's wiring. ABOVE is the link before a link, and for all else the frame that it rides.
-# STEPPED lists the frames that moved, up to a `WORLD`.
-ABOVE, FIRST_SLOT, STEPPED = 0, 1, 2
+# The columns of a frame's wiring. STEPPED lists the frames that moved, up to a `WORLD`.
+# ABOVE is the link before a link, and for all else the frame that it rides.
+STEPPED, ABOVE, FIRST_SLOT = 0, 1, 2
 # The columns of a slot. The parts are listed frame by frame, and MOVED lists those that moved, up to a -1.
 PART, FRAME_OF_PART, MOVED = 0, 1, 2
 _STILL = 1e-12
@@ -33,7 +33,7 @@ class NamedPaths(NamedTuple):
     """How everything moved in the last tick.
 
     `before` and `after` (frames, 7): the world poses at its start and at its end.
-    `wiring` (frames + 1, 3): the columns ABOVE to STEPPED.
+    `wiring` (frames + 1, 3): the columns STEPPED to FIRST_SLOT.
     `steps` (frames, 2): the columns TURN and SHIFT.
     `slots` (parts + 1, 3): the columns PART and MOVED are lists; FRAME_OF_PART is by part.
     `parts` (parts, 9): how far any point of each part was from where it is now, along each world axis; and then the
