@@ -1,7 +1,6 @@
 """The task's contract, on a gantry whose joint values are its tool point."""
 
 import gc
-import sys
 import subprocess
 import sys
 import tracemalloc
