@@ -125,8 +125,7 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         state = self.state
         target = math.copysign(math.inf if distance is None else distance, state.speed)
         speed = abs(state.speed) * state.rate * on
-        acceleration = self.device.acceleration
-        state.move = profile(0.0, 0.0 if acceleration is None else self._now()[1], target, speed, acceleration)
+        state.move = profile(0.0, self._now()[1], target, speed, self.device.acceleration)
         state.since = self.world.clock.tick
         state.is_on = on
         state.goal = None if distance is None else target

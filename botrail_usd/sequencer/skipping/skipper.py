@@ -41,7 +41,6 @@ class Skipper:
         self._describe = RepeatedCall(describe_glide)
         self._next_try = 0
         self._pause = 0
-        self._has_glided = False
         self._lacks_kernels = False
 
     def skip(self, until: int) -> None:
@@ -64,16 +63,16 @@ class Skipper:
 
     def _try_to_glide(self, most: int) -> bool:
         """A short run does not wait for the kernels to be compiled. It ticks instead, with the same result."""
-        if self._plant.world.clock.tick >= _WORTH_COMPILING or self._has_glided:
+        if self._plant.world.clock.tick >= _WORTH_COMPILING:
             return self._glide_on(most)
         if self._lacks_kernels:
             return False
         try:
             with without_compiling():
-                self._has_glided = self._glide_on(most)
+                return self._glide_on(most)
         except NotCompiled:
             self._lacks_kernels = True
-        return self._has_glided
+            return False
 
     def _glide_on(self, most: int) -> bool:
         plant = self._plant
