@@ -1,7 +1,8 @@
 """ovphysx, ovstage and Warp as a `Driver`."""
 
 import atexit
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Any
 
@@ -10,14 +11,15 @@ import numpy as np
 from botrail_usd.engines.physx.bindings import BoundSensors, BoundTable, quietly
 from botrail_usd.engines.physx.protocol import Edits
 from botrail_usd.engines.physx.runtime import global_settings, is_old_ovphysx, start_runtime
-from botrail_usd.engines.physx.targets import StagedTargets, WrittenTargets
+from botrail_usd.engines.physx.targets import StagedTargets, WrittenTargets, transform_tensors
 from botrail_usd.geometry.transforms import Floats
+from botrail_usd.usd.simulation.repeats import Repeats
 
 _stage_numbers = count()
 
 
 class OvphysxDriver:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, repeats: Sequence[Repeats] = ()) -> None:
         self._ordinal = 1
         self._bindings: list[Any] = []
         with quietly(), ExitStack() as cleanup:
@@ -39,8 +41,10 @@ class OvphysxDriver:
             else:
                 self._targets = WrittenTargets(physx, self._paths)
             ovstage.population.open_usd_from_string(self._stage, text, 1, domains=ovstage.PopulationDomain.PHYSICS)
-            self._stage.advance_write_floor(ordinal=1).wait()
-            self._wait(physx.attach_ovstage(self._stage, read_ordinal=1))
+            for each in repeats:
+                self._copy(each)
+            self._stage.advance_write_floor(ordinal=self._ordinal).wait()
+            self._wait(physx.attach_ovstage(self._stage, read_ordinal=self._ordinal))
             cleanup.callback(lambda: self._wait(physx.detach_ovstage()))
             physx.warmup()
             self._cleanup = cleanup.pop_all()
@@ -64,11 +68,7 @@ class OvphysxDriver:
     def edit(self, path: str, values: Edits) -> None:
         ovstage = self._ovstage
         self._ordinal += 1
-        with ExitStack() as cleanup:
-            listed = self._paths.create_path_list_from_strings([path])
-            cleanup.callback(self._paths.destroy_path_list, listed)
-            query = self._stage.query_from_path_list(listed)
-            cleanup.callback(lambda: self._stage.release_query(query).wait())
+        with self._query([path]) as query:
             for name, value in values.items():
                 tensor: Any
                 if isinstance(value, list):
@@ -97,6 +97,22 @@ class OvphysxDriver:
             while self._bindings:
                 self._bindings.pop().destroy()
             self._cleanup.close()
+
+    def _copy(self, repeats: Repeats) -> None:
+        self._stage.clone(repeats.original, repeats.paths, self._ordinal + 1)
+        self._ordinal += 2
+        with self._query(repeats.paths) as query:
+            for name, tensor in transform_tensors(repeats.matrices).items():
+                self._stage.write_attribute(query, name, self._ordinal, tensor, is_array=False).wait()
+
+    @contextmanager
+    def _query(self, paths: list[str]) -> Iterator[Any]:
+        with ExitStack() as cleanup:
+            listed = self._paths.create_path_list_from_strings(paths)
+            cleanup.callback(self._paths.destroy_path_list, listed)
+            query = self._stage.query_from_path_list(listed)
+            cleanup.callback(lambda: self._stage.release_query(query).wait())
+            yield query
 
     def _write_tensors(self, query: Any, tensors: dict[str, Any]) -> None:
         self._ordinal += 1

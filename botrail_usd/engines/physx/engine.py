@@ -41,7 +41,7 @@ class PhysxEngine(Engine):
         self._world, self._dt, self._substeps = world, dt, substeps or (_DRIVEN_PROP_SUBSTEPS if driven else 1)
         if substeps is None and any(robot.model.loops for robot in world.articulations):
             self._substeps = _LOOP_SUBSTEPS
-        self._stage = stage = write_simulation_stage(world, articulate=True)
+        self._stage = stage = write_simulation_stage(world, articulate=True, leave_repeats=self._copies_bodies())
         spread_outside_forces(stage)
         # The driver's warm-up step is so short that a rounding error in a joint's frames would break the joint.
         strengths = take_strengths(stage)
@@ -284,8 +284,12 @@ class PhysxEngine(Engine):
     def close(self) -> None:
         self._driver.close()
 
+    def _copies_bodies(self) -> bool:
+        """Whether the driver makes the stage's `repeats`."""
+        return not is_old_ovphysx()
+
     def _open_driver(self, text: str) -> Driver:
-        return RemoteDriver(text) if is_old_ovphysx() else OvphysxDriver(text)
+        return RemoteDriver(text) if is_old_ovphysx() else OvphysxDriver(text, self._stage.repeats)
 
     def _anticipate_landings(self) -> None:
         """Contacts are made only on touching, which would let a falling part sink in by a step's travel."""

@@ -15,6 +15,15 @@ _LOCAL_AND_WORLD = ("omni:xform", "omni:fabric:worldMatrix")
 Publish = Callable[[Any, dict[str, Any]], None]
 
 
+def transform_tensors(matrices: Floats) -> dict[str, Any]:
+    """The attributes that place bodies. No body has a parent with a transform, so local and world are the same."""
+    import ovstage
+
+    dtype = ovstage.DLDataType(ovstage.DLDataTypeCode.kDLFloat, 64, 16)
+    tensor = ovstage.make_dltensor(matrices, dtype=dtype, shape=[len(matrices)], ndim=1)
+    return dict.fromkeys(_LOCAL_AND_WORLD, tensor)
+
+
 class WrittenTargets:
     """Through the write API of ovphysx 0.7. `paths` is the stage's dictionary of paths."""
 
@@ -54,10 +63,7 @@ class WrittenTargets:
 
 
 class StagedTargets:
-    """As edits of the stage, since ovphysx 0.6 takes a new transform of a kinematic body for its target.
-
-    No body of a simulation stage has a parent with a transform, so its local transform is its world one.
-    """
+    """As edits of the stage, since ovphysx 0.6 takes a new transform of a kinematic body for its target."""
 
     def __init__(self, stage: Any, paths: Any, publish: Publish) -> None:
         self._stage = stage
@@ -66,8 +72,6 @@ class StagedTargets:
         self._queries: dict[tuple[str, ...], tuple[Any, Any]] = {}
 
     def send(self, paths: tuple[str, ...], poses: Floats, *, turning: bool) -> None:
-        import ovstage
-
         if paths not in self._queries:
             if len(self._queries) == _QUERIES_KEPT:
                 self._release(next(iter(self._queries)))
@@ -77,9 +81,7 @@ class StagedTargets:
         matrices = np.tile(np.eye(4), (len(paths), 1, 1))
         matrices[:, :3, :3] = [rotation_matrix(pose).T for pose in poses]
         matrices[:, 3, :3] = poses[:, :3]
-        dtype = ovstage.DLDataType(ovstage.DLDataTypeCode.kDLFloat, 64, 16)
-        tensor = ovstage.make_dltensor(matrices, dtype=dtype, shape=[len(paths)], ndim=1)
-        self._publish(self._queries[paths][0], dict.fromkeys(_LOCAL_AND_WORLD, tensor))
+        self._publish(self._queries[paths][0], transform_tensors(matrices))
 
     def close(self) -> None:
         for paths in list(self._queries):

@@ -11,19 +11,22 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from pxr import Gf, Sdf
 
-from botrail_usd.folding.layers import sort_into_layers
-from botrail_usd.folding.world import GROUND, World
+from botrail_usd.folding.layers import Layers, sort_into_layers
+from botrail_usd.folding.world import GROUND, Body, World
 from botrail_usd.geometry.shapes import Material
 from botrail_usd.geometry.transforms import IDENTITY
+from botrail_usd.usd.core.names import to_identifier
 from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.simulation.bodies import copy_body, write_body
 from botrail_usd.usd.simulation.colliders import ColliderWriter, collider_paths, write_material
 from botrail_usd.usd.simulation.filters import filtered_pairs, write_collision_groups
 from botrail_usd.usd.simulation.joints import write_body_joint, write_weld
 from botrail_usd.usd.simulation.mechanisms import write_mechanisms
+from botrail_usd.usd.simulation.repeats import Repeats, describe_repeats, find_repeats
 from botrail_usd.usd.simulation.robots import RobotPaths, write_robot
 from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
 
@@ -42,7 +45,7 @@ class SimulationStage:
     `filter_prims` has the prims that stand for each body in a filter, and `filters` the targets of their
     `physics:filteredPairs`. `welds` has a switched-off joint for each of
     the world's grasps whose carrier is simulated. `prop_links` has the articulation and the joint's name for each
-    prop that is a link.
+    prop that is a link. `repeats` has the bodies that are not in the layer.
     """
 
     layer: Sdf.Layer
@@ -53,6 +56,7 @@ class SimulationStage:
     filters: dict[int, list[str]]
     welds: dict[tuple[int, int], str]
     prop_links: dict[int, tuple[str, str]]
+    repeats: list[Repeats]
 
     @cached_property
     def body_at(self) -> dict[str, int]:
@@ -63,18 +67,27 @@ class SimulationStage:
         return str(self.layer.ExportToString())
 
 
-def write_simulation_stage(world: World, *, articulate: bool = False) -> SimulationStage:
-    """`articulate` makes articulations of driven props, which a reader of the stage would take for robots."""
+def write_simulation_stage(world: World, *, articulate: bool = False, leave_repeats: bool = False) -> SimulationStage:
+    """`articulate` makes articulations of driven props, which a reader of the stage would take for robots.
+
+    `leave_repeats` is for a runtime that can copy bodies.
+    """
+    layers = sort_into_layers(world)
+    pairs = filtered_pairs(world, layers)
+    likenesses = {index: body.likeness() for index, body in enumerate(world.bodies) if body.kind != "link"}
+    repeats = find_repeats(world, likenesses, _related_bodies(world, layers, pairs)) if leave_repeats else {}
+    left_out = {copy: _usual_path(world.bodies[copy]) for copies in repeats.values() for copy in copies}
     layer = Sdf.Layer.CreateAnonymous("simulation.usda")
     with Sdf.ChangeBlock():
         root = _write_root(layer, world)
         prims, robots, colliders = {}, [], ColliderWriter(root)
         actors = {} if world.ground is None else {GROUND: [colliders.write_ground(world.ground)]}
         written: dict[Hashable, Sdf.PrimSpec] = {}
-        for index, body in enumerate(world.bodies):
-            if body.kind == "link":
+        for index, key in likenesses.items():
+            if index in left_out:
                 continue
-            parent, key = scope(root, _SCOPES[body.kind]), body.likeness()
+            body = world.bodies[index]
+            parent = scope(root, _SCOPES[body.kind])
             if key in written:
                 prims[index] = copy_body(written[key], parent, body)
             else:
@@ -84,7 +97,7 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
             robot, links = write_robot(scope(root, "Robots"), world, articulation)
             robots.append(robot)
             prims.update(enumerate(links, start=articulation.first_body))
-        paths = tuple(str(prims[index].path) for index in range(len(world.bodies)))
+        paths = tuple(left_out.get(index) or str(prims[index].path) for index in range(len(world.bodies)))
 
         for index, body in enumerate(world.bodies):
             if body.kind == "link":
@@ -98,14 +111,14 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
             for joint in world.joints:
                 write_body_joint(scope(root, "Joints"), world, joint, paths)
 
-        filters, layers = {}, sort_into_layers(world)
+        filters = {}
         write_collision_groups(root, layers, paths)
         filter_prims = dict(actors)
         for articulation, robot in zip(world.articulations, robots, strict=True):
             # A filter on the link that is an articulation's root would hold for all its links.
             if robot.root == paths[base := articulation.first_body]:
                 filter_prims[base] = collider_paths(paths[base], world.bodies[base])
-        for index, others in filtered_pairs(world, layers).items():
+        for index, others in pairs.items():
             # A body lists itself because PhysX follows edits only to a list that was not empty at load.
             filters[index] = [path for other in (index, *others) for path in filter_prims[other]]
             for actor in map(layer.GetPrimAtPath, filter_prims[index]):
@@ -117,7 +130,8 @@ def write_simulation_stage(world: World, *, articulate: bool = False) -> Simulat
             for n, (part, carrier) in enumerate(dict.fromkeys(world.grasps))
             if world.bodies[carrier].kind in ("link", "dynamic")
         }
-    return SimulationStage(layer, paths, tuple(robots), actors, filter_prims, filters, welds, prop_links)
+    copies = describe_repeats(world, repeats, paths)
+    return SimulationStage(layer, paths, tuple(robots), actors, filter_prims, filters, welds, prop_links, copies)
 
 
 def take_strengths(stage: SimulationStage) -> dict[str, dict[str, float]]:
@@ -153,6 +167,17 @@ def late_material(name: str, material: Material) -> tuple[str, str]:
     layer = Sdf.Layer.CreateAnonymous("material.usda")
     path = write_material(Sdf.CreatePrimInLayer(layer, ROOT), name, material)
     return layer.ExportToString(), path
+
+
+def _related_bodies(world: World, layers: Layers, pairs: dict[int, list[int]]) -> set[int]:
+    """The bodies at either end of one of the stage's relationships."""
+    ends = (joint.ends for joint in world.joints)
+    return set(chain(pairs, *pairs.values(), *layers.members, *world.grasps, *ends))
+
+
+def _usual_path(body: Body) -> str:
+    """Where a body is, if no other has its name."""
+    return f"{ROOT}/{_SCOPES[body.kind]}/{to_identifier(body.name, ascii_only=True) or '_'}"
 
 
 def _write_root(layer: Sdf.Layer, world: World) -> Sdf.PrimSpec:

@@ -1,0 +1,57 @@
+"""Bodies that are left out of the simulation stage, for a runtime that can copy them from one that is like them.
+
+PhysX takes a millisecond to read a body from USD, and a tenth of that to copy one. It solves copies after all other
+bodies, so the result differs by as much as it would if the bodies had other names.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from pxr import Gf, Vt
+
+from botrail_usd.folding.world import World
+from botrail_usd.geometry.transforms import Floats
+
+# Each original costs the runtime as much as several bodies do.
+_FEWEST_OF_ONE = 10
+_FEWEST_IN_ALL = 200
+
+
+class Repeats(NamedTuple):
+    """Copies of the prim at `original`: their `paths`, and their `matrices` (copies, 4, 4), which act on rows."""
+
+    original: str
+    paths: list[str]
+    matrices: Floats
+
+
+def find_repeats(world: World, likenesses: Mapping[int, Hashable], related: Collection[int]) -> dict[int, list[int]]:
+    """The bodies that are worth copying, by their original. A `related` body has a relationship to it or from it."""
+    # A name that comes twice is made unique among the prims that are written.
+    if len({world.bodies[index].name or "_" for index in likenesses}) < len(likenesses):
+        return {}
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for index, likeness in likenesses.items():
+        if index not in related:
+            alike[likeness].append(index)
+    repeats = {original: copies for original, *copies in alike.values() if len(copies) >= _FEWEST_OF_ONE}
+    return repeats if sum(map(len, repeats.values())) >= _FEWEST_IN_ALL else {}
+
+
+def describe_repeats(world: World, repeats: Mapping[int, list[int]], paths: Sequence[str]) -> list[Repeats]:
+    """`paths` has the prim of each body."""
+    return [
+        Repeats(paths[original], [paths[copy] for copy in copies], _matrices(world, copies))
+        for original, copies in repeats.items()
+    ]
+
+
+def _matrices(world: World, bodies: list[int]) -> Floats:
+    """Rounded as USD rounds the transform of a body that is written."""
+    matrices = []
+    for body in bodies:
+        x, y, z, *imaginary, real = world.bodies[body].pose.tolist()
+        matrices.append(Gf.Matrix4d(Gf.Rotation(Gf.Quatd(real, *imaginary)), Gf.Vec3d(x, y, z)))
+    return np.array(Vt.Matrix4dArray(matrices))
