@@ -17,6 +17,7 @@ from botrail_usd.usd.authoring.equipment import device_with
 from botrail_usd.usd.core import schema, specs
 from botrail_usd.usd.core.units import StageSpace
 from botrail_usd.usd.reading.devices import read_frame
+from botrail_usd.usd.reading.prim_scan import PrimScan, scan_prim
 from botrail_usd.usd.reading.source import PrimSource
 
 
@@ -34,8 +35,9 @@ def link_frame(robot: PlacedRobot, link: int) -> MountFrame:
 
 def device_frame(editor: Editor, device: str, where: str) -> MountFrame:
     path = device_with(editor, device, [kind for kind in DEVICE_KINDS if kind.takes_mounts], where)
-    space = StageSpace(editor.document.stage)
-    source = PrimSource(device, editor.prim(path), editor.name_index, Tree(()), space.placement)
+    stage = editor.document.stage
+    place = StageSpace(stage).placement
+    source = PrimSource(device, scan_prim(editor.prim(path)), editor.name_index, Tree(()), place, PrimScan(stage))
     return MountFrame(path, read_frame(source))
 
 

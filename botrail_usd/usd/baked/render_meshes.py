@@ -60,7 +60,11 @@ def read_render_meshes(
             points, faces = mesh_triangles(gprim)
             faces = faces[:, ::-1].copy() if placement.is_mirrored else faces
             vertices, smooth = transform_points(in_body, points @ placement.stretch.T), False
-        elif kind in SOLID_TYPES and kind != "NurbsPatch" and (solid := read_collider(gprim, placement, Material())):
+        elif (
+            kind in SOLID_TYPES
+            and kind != "NurbsPatch"
+            and (solid := read_collider(gprim, kind, placement, Material()))
+        ):
             vertices, faces, smooth = _triangles(solid, in_body)
         else:
             continue

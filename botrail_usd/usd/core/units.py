@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from struct import Struct
 
 import numpy as np
 from pxr import Gf, Tf, Usd, UsdGeom, UsdPhysics
@@ -12,6 +12,7 @@ from botrail_usd.geometry.transforms import Floats, Pose, quaternion_from_matrix
 
 _Y_UP_TO_Z_UP = Gf.Matrix4d(1, 0, 0, 0, 0, 0, 1, 0, 0, -1, 0, 0, 0, 0, 0, 1)
 _SHEAR_TOLERANCE = 1e-5
+_THREE_ROWS, _LAST_ROW = Struct("12d"), Struct("4d")
 # Each kind of transform op, with the usual type of its value.
 OP_TYPES = {
     **dict.fromkeys(("translate", "scale"), "double3"),
@@ -36,9 +37,9 @@ class Placement:
     __slots__ = ("pose", "scale", "stretch")
 
     def __init__(self, matrix: Gf.Matrix4d, where: object) -> None:
-        rows: Any = memoryview(matrix).tolist()
-        (a, d, g, _), (b, e, h, _), (c, f, i, _), (x, y, z, last) = rows
-        if not (math.isfinite(x + y + z + last) and (factors := _factored(a, b, c, d, e, f, g, h, i))):
+        numbers = bytes(matrix)
+        x, y, z, last = _LAST_ROW.unpack_from(numbers, _THREE_ROWS.size)
+        if not (math.isfinite(x + y + z + last) and (factors := _factored(numbers[: _THREE_ROWS.size]))):
             raise BotrailError(f"{where}: its transform has a zero scale or a value that is not finite")
         turn, self.stretch, self.scale = factors
         self.pose: Pose = np.array((x, y, z, *turn))
@@ -49,9 +50,9 @@ class Placement:
 
 
 @lru_cache(maxsize=1024)
-def _factored(*linear: float) -> tuple[tuple[float, ...], Floats, tuple[float, float, float] | None] | None:
-    """A 3x3 matrix as a quaternion, a stretch and a scale. Most prims share theirs with others."""
-    a, b, c, d, e, f, g, h, i = linear
+def _factored(rows: bytes) -> tuple[tuple[float, ...], Floats, tuple[float, float, float] | None] | None:
+    """A matrix's first three rows as a quaternion, a stretch and a scale. Most prims share theirs with others."""
+    a, d, g, _, b, e, h, _, c, f, i, _ = _THREE_ROWS.unpack(rows)
     determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
     if not (math.isfinite(determinant) and determinant):
         return None
@@ -81,10 +82,11 @@ class StageSpace:
             self.world_from_stage *= _Y_UP_TO_Z_UP
         self._is_world = self.world_from_stage == Gf.Matrix4d(1.0)
         self._cache = UsdGeom.XformCache(Usd.TimeCode.EarliestTime())
+        self._local_to_world = self._cache.GetLocalToWorldTransform
 
     def stage_matrix(self, prim: Usd.Prim) -> Gf.Matrix4d:
         try:
-            return self._cache.GetLocalToWorldTransform(prim)
+            return self._local_to_world(prim)
         except Tf.ErrorException:
             # The cache keeps what USD made of it, and would give that next time without an error.
             self._cache.Clear()

@@ -53,8 +53,3 @@ def changed_paths(notice: Usd.Notice.ObjectsChanged) -> set[str]:
     )
     prims = {path.GetAbsoluteRootOrPrimPath() for path in (*notice.GetResyncedPaths(), *details)}
     return {"/" if Usd.Prim.IsPathInPrototype(path) else path.pathString for path in prims}
-
-
-def recomposes_prims(notice: Usd.Notice.ObjectsChanged) -> bool:
-    """Whether prims may have come, gone or changed their order. Otherwise only properties and metadata have changed."""
-    return not all(path.IsPropertyPath() for path in notice.GetResyncedPaths())

@@ -1,55 +1,43 @@
 """What has been read from a stage before, kept so that after an edit only what changed is read again."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
 
 from pxr import Usd
 
 from botrail_usd.cell.robot import PlacedRobot
-from botrail_usd.usd.core.name_index import walk
 from botrail_usd.usd.core.schema import targets
-from botrail_usd.usd.reading.changes import ChangedPrims, changed_paths, recomposes_prims
+from botrail_usd.usd.reading.changes import ChangedPrims, changed_paths
 from botrail_usd.usd.reading.physics import MaterialReader, material_sources
-from botrail_usd.usd.reading.prim_scan import PrimScan, Traits, all_traits, traits_of
+from botrail_usd.usd.reading.prim_scan import PrimScan, ScannedPrim, scan_again, scan_prim
 from botrail_usd.usd.reading.subtrees import ReadSubtrees
 from botrail_usd.usd.robots.graph import is_joint
 
 
 class EarlierReads:
-    """The prims' traits, the robots and the geometry of one stage. Each catches up when it is next asked for."""
+    """The scan, the robots and the geometry of one stage. Each catches up when it is next asked for."""
 
     def __init__(self, stage: Usd.Stage) -> None:
         self._stage = stage
         self.subtrees = ReadSubtrees()
-        self._traits: dict[Usd.Prim, Traits] = {}
-        self._traits_changed = ChangedPrims()
-        self._has_same_prims = False
+        self._scan: ScannedPrim | None = None
+        self._scan_changed = ChangedPrims()
         self._robots: dict[tuple[str, str], PlacedRobot] = {}
         self._robot_sources: set[str] = set()
         self._robots_changed = ChangedPrims()
 
     def note(self, notice: Usd.Notice.ObjectsChanged, *, spares_robots: bool) -> None:
         paths = changed_paths(notice)
-        self._has_same_prims = self._has_same_prims and "/" not in paths and not recomposes_prims(notice)
         self.subtrees.changed.add(paths)
-        self._traits_changed.add(paths)
+        self._scan_changed.add(paths)
         if not spares_robots:
             self._robots_changed.add(paths)
 
-    def traits(self) -> dict[Usd.Prim, Traits]:
-        """Those of every prim, in the stage's order."""
-        changed = filter(None, map(self._stage.GetPrimAtPath, self._traits_changed.paths))
-        if self._has_same_prims:
-            self._traits.update({prim: traits_of(prim) for prim in changed if prim in self._traits})
-        elif self._traits_changed.is_everything or not self._traits:
-            self._traits = all_traits(self._stage, {})
-        else:
-            for prim in chain.from_iterable(map(walk, changed)):
-                self._traits.pop(prim, None)
-            self._traits = all_traits(self._stage, self._traits)
-        self._traits_changed = ChangedPrims()
-        self._has_same_prims = True
-        return self._traits
+    def scan(self) -> ScannedPrim:
+        """That of the pseudo-root."""
+        root = self._stage.GetPseudoRoot()
+        self._scan = scan_again(self._scan, root, self._scan_changed) if self._scan else scan_prim(root)
+        self._scan_changed = ChangedPrims()
+        return self._scan
 
     def robot(
         self, name: str, path: str, read: Callable[[], PlacedRobot], prim_scan: PrimScan, materials: MaterialReader

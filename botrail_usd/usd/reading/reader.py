@@ -31,7 +31,7 @@ from botrail_usd.usd.reading.motions import read_motion, read_pattern
 from botrail_usd.usd.reading.mounts import Mounts
 from botrail_usd.usd.reading.parts import read_parts
 from botrail_usd.usd.reading.physics import MaterialReader
-from botrail_usd.usd.reading.prim_scan import PrimScan
+from botrail_usd.usd.reading.prim_scan import PrimScan, ScannedPrim
 from botrail_usd.usd.reading.programs import read_program
 from botrail_usd.usd.reading.sensors import read_camera, read_sensor, read_signal, read_variable
 from botrail_usd.usd.reading.soundness import stage_errors
@@ -52,7 +52,7 @@ class StageReader:
         self._stage, self._name_index = stage, name_index
         self.space = StageSpace(stage)
         self._materials = MaterialReader(self.space)
-        self._prim_scan = PrimScan(stage, self._earlier.traits)
+        self._prim_scan = PrimScan(stage, self._earlier.scan)
         self._joints = StageJoints(stage, self._prim_scan)
 
     def robot(self, name: str) -> PlacedRobot:
@@ -151,18 +151,17 @@ class StageReader:
 
     def _with_schema(self, schema: str) -> Iterator[PrimSource]:
         name_index = self._name_index
-        for prim, _ in self._prim_scan.where(lambda _, traits: schema in traits.schemas):
-            name = name_index.thing_name(prim.GetPath())
-            source = self._source(name, prim)
+        for scanned in self._prim_scan.scanned_where(lambda _, traits: schema in traits.schemas):
+            source = self._source(name_index.thing_name(scanned.prim.GetPath()), scanned)
             if source.path not in name_index.left_out:
                 yield source
 
     def _each(self, kind: Kind, read: Callable[[PrimSource], T]) -> dict[str, T]:
         paths = self._name_index.paths[kind]
-        return {name: read(self._source(name, self._stage.GetPrimAtPath(path))) for name, path in paths.items()}
+        return {name: read(self._source(name, self._prim_scan.at(path.pathString))) for name, path in paths.items()}
 
-    def _source(self, name: str, prim: Usd.Prim) -> PrimSource:
-        return PrimSource(name, prim, self._name_index, self.geometry.tree, self.mounts.placement, self._prim_scan.of)
+    def _source(self, name: str, scanned: ScannedPrim) -> PrimSource:
+        return PrimSource(name, scanned, self._name_index, self.geometry.tree, self.mounts.placement, self._prim_scan)
 
 
 def _start_pose(robot: PlacedRobot, link: int) -> Pose:

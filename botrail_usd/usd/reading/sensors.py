@@ -39,7 +39,7 @@ def read_delays(source: PrimSource) -> Delays | None:
 
 def _prompt_sensor(source: PrimSource, cameras: Mapping[str, Camera]) -> Sensor:
     if source.has("ZoneSensor") and is_shaped_trigger(source.prim):
-        if (collider := read_collider(source.prim, source.placement, UNBOUND)) is None:
+        if (collider := read_collider(source.prim, source.traits.kind, source.placement, UNBOUND)) is None:
             raise source.error("its mesh has no faces")
         return Sensor(source.name, source.path, source.placement.pose, trigger_volume(collider), read_watch(source))
     if source.has("ZoneSensor"):

@@ -23,9 +23,8 @@ _RING = np.array([(math.cos(a), math.sin(a), 0.0) for a in np.linspace(0, 2 * ma
 _PLANE = Box((2000.0, 2000.0, 1.0))
 
 
-def read_collider(prim: Usd.Prim, placement: Placement, material: Material) -> Collider | None:
-    """The shape of a prim of one of `SOLID_TYPES`, in the frame `placement.pose`; None for an empty mesh."""
-    kind = Usd.Prim.GetTypeName(prim)
+def read_collider(prim: Usd.Prim, kind: str, placement: Placement, material: Material) -> Collider | None:
+    """The shape of a prim whose `kind` is one of `SOLID_TYPES`, in the frame `placement.pose`; None if it is empty."""
     if kind == "NurbsPatch":
         raise BotrailError(
             f"{prim.GetPath()}: a NurbsPatch cannot collide; export it as a Mesh, or switch it off with "
@@ -124,6 +123,6 @@ def _axis_turn(prim: Usd.Prim) -> Pose:
 
 def _length(prim: Usd.Prim, name: str, *, zero_allowed: bool = False) -> float:
     length = resolved(prim, name)
-    if not (isinstance(length, int | float) and 0 <= length < math.inf and (length or zero_allowed)):
+    if not (isinstance(length, (float, int)) and 0 <= length < math.inf and (length or zero_allowed)):
         raise BotrailError(f"{prim.GetPath()}: {name} is {length!r}; it must be a number above zero")
     return float(length)

@@ -17,11 +17,10 @@ from botrail_usd.usd.core import schema
 from botrail_usd.usd.core.name_index import Kind, NameIndex, walk
 from botrail_usd.usd.core.names import from_identifier
 from botrail_usd.usd.core.units import Placement, as_written
-from botrail_usd.usd.reading.prim_scan import Traits, traits_of
+from botrail_usd.usd.reading.prim_scan import PrimScan, ScannedPrim
 from botrail_usd.usd.reading.tree import node_at
 
 T = TypeVar("T")
-_CHILDREN = Usd.TraverseInstanceProxies()
 
 
 def _is_empty_group(prim: Usd.Prim) -> bool:
@@ -36,37 +35,34 @@ class PrimSource:
     def __init__(
         self,
         name: str,
-        prim: Usd.Prim,
+        scanned: ScannedPrim,
         name_index: NameIndex,
         tree: Tree,
         place: Callable[[Usd.Prim], Placement],
-        look_up_traits: Callable[[Usd.Prim], Traits] = traits_of,
-        path: str | None = None,
+        prim_scan: PrimScan,
     ) -> None:
         self.name = name
-        self.prim = prim
+        self.prim = scanned.prim
         self.name_index = name_index
         self.tree = tree
-        self.path: str = path or Usd.Prim.GetPath(prim).pathString
-        self.traits = look_up_traits(prim)
+        self.path = scanned.path
+        self.traits = scanned.traits
+        self._children = scanned.children
         self._place = place
-        self._look_up_traits = look_up_traits
+        self._prim_scan = prim_scan
 
     @cached_property
     def placement(self) -> Placement:
         return self._place(self.prim)
 
     def at(self, path: Sdf.Path) -> "PrimSource":
-        return self._other(self.prim.GetStage().GetPrimAtPath(path), path.name, path.pathString)
+        return self._other(self._prim_scan.at(path.pathString))
 
     def children(self) -> list["PrimSource"]:
         """Those that are not left out of the cell."""
-        found = []
-        for identifier in Usd.Prim.GetFilteredChildrenNames(self.prim, _CHILDREN):
-            path = f"{self.path}/{identifier}"
-            if path not in self.name_index.left_out:
-                found.append(self._other(Usd.Prim.GetChild(self.prim, identifier), identifier, path))
-        return found
+        if not self._children:
+            return []
+        return [self._other(child) for child in self._children if child.path not in self.name_index.left_out]
 
     def has(self, api: str) -> bool:
         return f"Botrail{api}API" in self.traits.schemas
@@ -83,7 +79,10 @@ class PrimSource:
 
     def stated(self, check: Callable[[str, Any], T], name: str) -> T | None:
         """None where nobody wrote the property."""
-        return None if schema.authored(self.prim, f"botrail:{name}") is None else self.checked(check, name)
+        full_name = f"botrail:{name}"
+        if full_name not in self.traits.properties or schema.authored(self.prim, full_name) is None:
+            return None
+        return self.checked(check, name)
 
     def own_vector(self, name: str, check: Callable[[str, Any], Floats] = values.vector) -> Floats:
         """A vector that is stated in the prim's own axes, in those of `placement.pose`. It is mirrored, not scaled."""
@@ -94,7 +93,8 @@ class PrimSource:
         return rotate(self.placement.pose, self.own_vector(name, check))
 
     def targets(self, name: str) -> list[Sdf.Path]:
-        return schema.targets(self.prim, f"botrail:{name}")
+        full_name = f"botrail:{name}"
+        return schema.targets(self.prim, full_name) if full_name in self.traits.properties else []
 
     def nodes(self, name: str, *, empty_groups_allowed: bool = False) -> tuple[NodeIndex, ...]:
         found = []
@@ -150,10 +150,10 @@ class PrimSource:
             raise self.error("the curve needs at least two points, all finite")
         return points @ self.placement.stretch.T
 
-    def _other(self, prim: Usd.Prim, identifier: str, path: str) -> "PrimSource":
-        name = from_identifier(identifier)
-        return PrimSource(name, prim, self.name_index, self.tree, self._place, self._look_up_traits, path)
+    def _other(self, scanned: ScannedPrim) -> "PrimSource":
+        name = from_identifier(scanned.name)
+        return PrimSource(name, scanned, self.name_index, self.tree, self._place, self._prim_scan)
 
     def _require_type(self, type_name: str) -> None:
-        if self.prim.GetTypeName() != type_name:
-            raise self.error(f"its schema belongs on a {type_name}, not on a {self.prim.GetTypeName() or 'bare prim'}")
+        if self.traits.kind != type_name:
+            raise self.error(f"its schema belongs on a {type_name}, not on a {self.traits.kind or 'bare prim'}")

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from botrail_usd.cell.indices import NodeIndex
 from botrail_usd.cell.obstacles import Node
 from botrail_usd.geometry.transforms import Pose
+from botrail_usd.records import record
 from botrail_usd.usd.reading.changes import ChangedPrims
 
 
-class Subtree(NamedTuple):
+@record
+class Subtree:
     """What a prim and all below it gave.
 
     Attributes:

@@ -36,15 +36,16 @@ def transform_slips(prim_scan: PrimScan) -> Iterator[Finding]:
 
 def _order_slips(prim_scan: PrimScan) -> Iterator[Finding]:
     sound: dict[Traits, list[Vt.TokenArray]] = {}
-    for prim, traits in prim_scan.where(_has_transform):
-        order = schema.resolved(prim, _ORDER)
+    for scanned in prim_scan.scanned_where(_has_transform):
+        traits = scanned.traits
+        order = schema.resolved(scanned.prim, _ORDER)
         # Most prims list just the ops that they have, and do so as others with their traits do.
         if isinstance(order, Vt.TokenArray) and order in sound.get(traits, ()):
             continue
         if _is_plain(traits, order):
             sound[traits] = [order, *sound.get(traits, ())][:4]
         else:
-            yield from _slips(prim, traits, order)
+            yield from _slips(scanned.prim, traits, order)
 
 
 def _has_transform(_: Usd.Prim, traits: Traits) -> bool:

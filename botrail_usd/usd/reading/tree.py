@@ -23,7 +23,7 @@ from botrail_usd.usd.reading.instancers import INSTANCER, PROTOTYPE_CHILDREN, in
 from botrail_usd.usd.reading.joints import read_prop_joints
 from botrail_usd.usd.reading.parts import read_part
 from botrail_usd.usd.reading.physics import UNBOUND, MaterialReader, is_trigger, material_sources, read_stated_mass
-from botrail_usd.usd.reading.prim_scan import PrimScan, Traits
+from botrail_usd.usd.reading.prim_scan import PrimScan, ScannedPrim, Traits, scan_prim
 from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.reading.sizes import check_instancer_size
 from botrail_usd.usd.reading.subtrees import ReadSubtrees, Subtree
@@ -33,9 +33,6 @@ _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
 _EQUIPMENT = (
     _ZONES | _NOT_GEOMETRY | {"BotrailBeamSensorAPI", "BotrailSignalAPI", "BotrailVariableAPI", "BotrailFaultAPI"}
 )
-_CHILDREN = Usd.TraverseInstanceProxies()
-_child_names = Usd.Prim.GetFilteredChildrenNames
-_child = Usd.Prim.GetChild
 
 
 class CellGeometry(NamedTuple):
@@ -65,7 +62,6 @@ class _Inherited(NamedTuple):
 
 @dataclass
 class _Walk:
-    prim_scan: PrimScan
     space: StageSpace
     materials: MaterialReader
     links: set[str]
@@ -75,15 +71,15 @@ class _Walk:
     joints: list[str] = field(default_factory=list)
     copied_colliders: dict[tuple[Sdf.Path, bytes], Collider | None] = field(default_factory=dict)
 
-    def visit(self, prim: Usd.Prim, path: str, above: _Inherited, *, is_root: bool = False) -> None:
-        """Adds what is at and below `prim`, which goes by `path`, and keeps that for the next read."""
+    def visit(self, scanned: ScannedPrim, path: str, above: _Inherited, *, is_root: bool = False) -> None:
+        """Adds what is at and below the prim, which goes by `path`, and keeps that for the next read."""
         earlier = self.earlier
         if not above.has_changed and path in earlier.changed.paths:
             above = above._replace(has_changed=True)
         first = len(self.nodes)
         frames = len(self.frames)
         joints = len(self.joints)
-        self._read(prim, path, above, is_root)
+        self._read(scanned, path, above, is_root)
         if above.copy is None:
             earlier.by_path[path] = Subtree(first, self.nodes[first:], self.frames[frames:], self.joints[joints:])
 
@@ -97,9 +93,9 @@ class _Walk:
             self.joints += known.joints
         return known is not None
 
-    def _read(self, prim: Usd.Prim, path: str, above: _Inherited, is_root: bool) -> None:
-        """Adds a node for `prim` if it has geometry in or below it."""
-        traits = self.prim_scan.of(prim)
+    def _read(self, scanned: ScannedPrim, path: str, above: _Inherited, is_root: bool) -> None:
+        """Adds a node for the prim if it has geometry in or below it."""
+        prim, traits = scanned.prim, scanned.traits
         kind, schemas = traits.kind, traits.schemas
         if above.copy and (kind.endswith("Joint") or not KIND_OF_SCHEMA.keys().isdisjoint(schemas)):
             raise BotrailError(
@@ -107,18 +103,19 @@ class _Walk:
             )
         if path in self.links or kind == "Material" or not _NOT_GEOMETRY.isdisjoint(schemas):
             return
-        if kind.startswith("Phys") and kind.endswith("Joint"):
+        if traits.is_joint:
             self.joints.append(path)
             return
         own = _inherit(prim, traits, above)
-        children = [] if kind == INSTANCER else _child_names(prim, PROTOTYPE_CHILDREN if own.copy else _CHILDREN)
+        children = [] if kind == INSTANCER else scanned.children
         if not (children or kind in SOLID_TYPES or kind == "Xform" or (kind == INSTANCER and _counts(own))):
             return
         placement = self.space.placement_of(self._matrix(prim, own), path)
         name = above.prefix + from_identifier(path.rpartition("/")[2] or "/")
         collider, shaped = self._collider(prim, traits, placement, own), own
-        if GEOMETRY_CHILD in children:
-            collider, shaped = self._geometry_child(prim.GetChild(GEOMETRY_CHILD), placement.pose, own)
+        for child in children:
+            if child.name == GEOMETRY_CHILD:
+                collider, shaped = self._geometry_child(child, placement.pose, own)
         is_instance = own.copy is not None and prim.GetPath() == own.copy.prototype
         placed = bool(collider or is_instance or schema.authored(prim, "xformOpOrder"))
         index = NodeIndex(len(self.nodes))
@@ -127,16 +124,16 @@ class _Walk:
         )
         if collider and shaped.is_trigger:
             node = replace(node, enabled=False, is_trigger=own.enabled)
-        self.nodes.append(self._described(node, prim, traits, placement) if schemas or children else node)
+        self.nodes.append(self._described(node, scanned, placement) if schemas or children else node)
         if kind == "Plane" and collider and not self.nodes[index].rigid_body:
             self.nodes[index] = replace(self.nodes[index], fixed=True)
         if children or kind == INSTANCER:
             below = own._replace(prefix="" if is_root else f"{name}/", parent=index, is_trigger=False)
             folder = path.rstrip("/")
-            for identifier in children:
-                child_path = f"{folder}/{identifier}"
-                if identifier != GEOMETRY_CHILD and not self._take_earlier(child_path, below):
-                    self.visit(_child(prim, identifier), child_path, below)
+            for child in children:
+                child_path = f"{folder}/{child.name}" if own.copy else child.path
+                if child.name != GEOMETRY_CHILD and not self._take_earlier(child_path, below):
+                    self.visit(child, child_path, below)
             if kind == INSTANCER:
                 self._visit_instances(prim, path, below)
         if not collider and len(self.nodes) == index + 1:
@@ -149,10 +146,13 @@ class _Walk:
             check_instancer_size(prim, PROTOTYPE_CHILDREN, len(self.nodes))
         self.earlier.shared.update(map(str, schema.targets(prim, "prototypes")))
         world = self._matrix(prim, below)
+        scanned: dict[Usd.Prim, ScannedPrim] = {}
         for identifier, prototype, matrix in instances_of(prim):
+            if prototype not in scanned:
+                scanned[prototype] = scan_prim(prototype, PROTOTYPE_CHILDREN)
             shift = self.space.stage_matrix(prototype).GetInverse() * matrix * world
             copied = below._replace(copy=_Copy(prototype.GetPath(), shift), has_changed=True)
-            self.visit(prototype, f"{path}/{identifier}", copied)
+            self.visit(scanned[prototype], f"{path}/{identifier}", copied)
 
     def _matrix(self, prim: Usd.Prim, own: _Inherited) -> Gf.Matrix4d:
         matrix = self.space.stage_matrix(prim)
@@ -165,26 +165,24 @@ class _Walk:
         if kind == "NurbsPatch" and (not own.enabled or own.collision_api is False):
             return None
         if own.copy is None:
-            return read_collider(prim, placement, self.materials.of(prim) if own.binds_material else UNBOUND)
+            return read_collider(prim, kind, placement, self.materials.of(prim) if own.binds_material else UNBOUND)
         key = prim.GetPath(), (placement.stretch.round(12) + 0.0).tobytes()
         if key not in self.copied_colliders:
-            self.copied_colliders[key] = read_collider(prim, placement, self.materials.of(prim))
+            self.copied_colliders[key] = read_collider(prim, kind, placement, self.materials.of(prim))
         return self.copied_colliders[key]
 
     def _geometry_child(
-        self, child: Usd.Prim, world_from_node: Pose, above: _Inherited
+        self, child: ScannedPrim, world_from_node: Pose, above: _Inherited
     ) -> tuple[Collider | None, _Inherited]:
-        traits, placement = (
-            self.prim_scan.of(child),
-            self.space.placement_of(self._matrix(child, above), child.GetPath()),
-        )
-        own = _inherit(child, traits, above)
-        collider = self._collider(child, traits, placement, own)
+        placement = self.space.placement_of(self._matrix(child.prim, above), child.path)
+        own = _inherit(child.prim, child.traits, above)
+        collider = self._collider(child.prim, child.traits, placement, own)
         if collider:
             collider = replace(collider, pose=compose(relative(world_from_node, placement.pose), collider.pose))
         return collider, own
 
-    def _described(self, node: Node, prim: Usd.Prim, traits: Traits, placement: Placement) -> Node:
+    def _described(self, node: Node, scanned: ScannedPrim, placement: Placement) -> Node:
+        prim, traits = scanned.prim, scanned.traits
         schemas = traits.schemas
         rigid_body: Any = None
         if "PhysicsRigidBodyAPI" in schemas and schema.authored(prim, "physics:rigidBodyEnabled") is not False:
@@ -199,7 +197,7 @@ class _Walk:
         return replace(
             node,
             is_cell=node.is_cell or "BotrailCellAPI" in schemas,
-            is_component=prim.GetMetadata("kind") == "component" or _is_ground_plane(prim),
+            is_component=prim.GetMetadata("kind") == "component" or _is_ground_plane(scanned),
             part=read_part(prim) if "BotrailPartAPI" in schemas else None,
             rigid_body=rigid_body,
             mover=_read_mover(prim) if "BotrailMoverAPI" in schemas else None,
@@ -219,15 +217,15 @@ def read_geometry(
 ) -> CellGeometry:
     """`links` are the paths of robot links, whose geometry is their robot's."""
     earlier.begin((name_index.root, dict(name_index.beside), links), material_sources(prim_scan))
-    walk = _Walk(prim_scan, space, materials, links, earlier)
-    root = stage.GetPrimAtPath(name_index.root)
+    walk = _Walk(space, materials, links, earlier)
+    root = prim_scan.at(name_index.root.pathString)
     # A root that is not at the top may have its material from above.
     above = _Inherited(
         binds_material=name_index.root.pathElementCount > 1, has_changed=earlier.changed.covers(str(name_index.root))
     )
-    walk.visit(root, name_index.root.pathString, above, is_root=True)
+    walk.visit(root, root.path, above, is_root=True)
     for path, lead in name_index.beside.items():
-        walk.visit(stage.GetPrimAtPath(path), path.pathString, _Inherited(prefix=lead))
+        walk.visit(prim_scan.at(path.pathString), path.pathString, _Inherited(prefix=lead))
     earlier.end(materials.paths)
     tree = Tree(tuple(walk.nodes))
     joints = read_prop_joints(list(map(stage.GetPrimAtPath, walk.joints)), tree, space, links)
@@ -256,13 +254,13 @@ def _counts(instancer: _Inherited) -> bool:
     return instancer.enabled and (not instancer.guide or bool(instancer.collision_api))
 
 
-def _is_ground_plane(prim: Usd.Prim) -> bool:
+def _is_ground_plane(scanned: ScannedPrim) -> bool:
     """Omniverse writes one as a Plane that collides and a Mesh to look at, side by side."""
-    if len(prim.GetChildrenNames()) > 3:
+    if not 2 <= len(scanned.children) <= 3:
         return False
     solids = sorted(
         (child.GetTypeName(), "PhysicsCollisionAPI" in schema.applied_schemas(child))
-        for child in prim.GetChildren()
+        for child in scanned.prim.GetChildren()
         if child.GetTypeName() in SOLID_TYPES or child.GetTypeName() == "Xform"
     )
     return solids == [("Mesh", False), ("Plane", True)]
@@ -272,6 +270,8 @@ def _inherit(prim: Usd.Prim, traits: Traits, above: _Inherited) -> _Inherited:
     own = above._replace(binds_material=True) if traits.binds_material else above
     if "purpose" in traits.properties and (purpose := schema.authored(prim, "purpose")) is not None:
         own = own._replace(guide=purpose == "guide")
+    if not traits.schemas:
+        return own
     if "BotrailBodyAPI" in traits.schemas and (enabled := schema.authored(prim, "botrail:body:enabled")) is not None:
         own = own._replace(enabled=bool(enabled))
     if "PhysicsCollisionAPI" in traits.schemas:

@@ -33,9 +33,10 @@ def unread_prims(stage: Usd.Stage, prim_scan: PrimScan) -> Iterator[Finding]:
             yield finding_of("unloaded-payload", top.GetPath(), f"{text}, or deactivate the prim")
         elif finding := _undefined(top):
             suspects[top] = finding
-    for prim, traits in prim_scan.where(_is_member):
-        if finding := _stray(prim, traits, prim_scan.of(prim.GetParent())):
-            suspects[prim] = finding
+    for member in prim_scan.scanned_where(_is_member):
+        parent = prim_scan.at(member.path.rpartition("/")[0] or "/")
+        if finding := _stray(member.prim, member.traits, parent.traits):
+            suspects[member.prim] = finding
     templates = _templates(stage, suspects)
     # A group that holds one template is a library, whose other members need not be in use.
     libraries = {prim.GetParent() for prim in templates if prim.IsDefined() and not prim.IsAbstract()}
@@ -50,13 +51,13 @@ def _is_member(_: Usd.Prim, traits: Traits) -> bool:
 
 def _stray(prim: Usd.Prim, traits: Traits, parent: Traits) -> Finding | None:
     """A step or a waypoint that is in no program or motion."""
-    api = next(api for api in traits.schemas if api in _PARENTS)
     # The reader refuses a child that does not fit its program, and a misspelt schema has its own finding.
     if not _HOLDERS.isdisjoint(parent.schemas) or any(name.startswith("Botrail") for name in _unknown(parent)):
         return None
     # Deleting its schema in a stronger layer switches a program off.
     if any(spec.GetInfo("apiSchemas").deletedItems for spec in prim.GetParent().GetPrimStack() if spec.name != "/"):
         return None
+    api = next(api for api in traits.schemas if api in _PARENTS)
     wanted = _PARENTS[api][0]
     text = f"this {_NOUNS[api]} would never run, as its parent lacks {wanted}; apply that there, or move the prim"
     return finding_of("missing-schema", prim.GetPath(), text)

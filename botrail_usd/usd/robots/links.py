@@ -79,7 +79,7 @@ def _solids(prim: Usd.Prim, marker: Usd.Prim | None = None) -> Iterator[_Solid]:
 
 def _collider(solid: _Solid, link: Placement, space: StageSpace, materials: MaterialReader) -> Collider | None:
     placement = space.placement(solid.prim)
-    collider = read_collider(solid.prim, placement, materials.of(solid.prim))
+    collider = read_collider(solid.prim, solid.prim.GetTypeName(), placement, materials.of(solid.prim))
     if collider is None:
         return None
     shape = collider.shape
