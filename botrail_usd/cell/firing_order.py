@@ -9,10 +9,10 @@ from botrail_usd.cell.devices.suction import SuctionCup
 
 def grasps_first(cell: Cell, actions: Sequence[terms.Action]) -> Sequence[terms.Action]:
     """The actions, with each grasp ahead of the motions, so that a motion is planned with its load."""
-    motions = [place for place, action in enumerate(actions) if isinstance(action, terms.Motion)]
-    if not motions:
+    kinds = list(map(type, actions))
+    if terms.Motion not in kinds:
         return actions
-    first = motions[0]
+    first = kinds.index(terms.Motion)
     last = max((place for place, action in enumerate(actions) if _grasps(cell, action)), default=0)
     if last <= first:
         return actions

@@ -124,6 +124,8 @@ def _call(node: ast.expr, depth: int) -> Term:
 
 
 def _argument(node: ast.expr, depth: int) -> Any:
+    if isinstance(node, ast.Constant):
+        return node.value
     if isinstance(node, ast.Call):
         return _call(node, depth + 1)
     try:

@@ -87,7 +87,7 @@ def vector(what: str, value: Any, length: int = 3) -> Floats:
         array = np.array(value)
     except (TypeError, ValueError):
         array = np.empty(0, dtype=object)
-    if array.shape != (length,) or array.dtype.kind not in "fiu" or not np.isfinite(array).all():
+    if array.shape != (length,) or array.dtype.kind not in "fiu" or not all(map(math.isfinite, array.tolist())):
         raise BotrailError(f"{what} must be {length} finite numbers, not {value!r}")
     return array.astype(np.float64)
 

@@ -4,7 +4,7 @@ from botrail_usd.cell.devices.supply import Source
 from botrail_usd.cell.indices import BodyIndex, as_unit, numbered
 from botrail_usd.cell.mounts import OnLink
 from botrail_usd.folding.build_world import PhysicalFold
-from botrail_usd.folding.pools import parked_at_start
+from botrail_usd.folding.pools import pool_of
 from botrail_usd.folding.world import kept_apart
 from botrail_usd.geometry.collision import CONTACT_DEPTH
 from botrail_usd.geometry.meshes import bounds
@@ -13,7 +13,7 @@ from botrail_usd.geometry.meshes import bounds
 def overlap_warnings(physical: PhysicalFold) -> list[tuple[int, str]]:
     """One for each pair of bodies, of which at least one is the engine's, that are more than resting on each other."""
     fold, solids, ground = physical.fold, physical.solids, physical.options.ground_height
-    parked = {unit for source in fold.cell.devices_of(Source) for unit in parked_at_start(fold, source)}
+    parked = {unit for source in fold.cell.devices_of(Source) for unit in pool_of(fold, source).parked}
     in_play = solids.collides & ~solids.mask(solids.of_bodies(sorted(parked)))
     # Each body of the engine's, with the robot whose links it does not meet.
     movers: dict[BodyIndex, str | None] = {

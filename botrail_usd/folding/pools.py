@@ -1,6 +1,9 @@
 """Where the members of a source's pool park."""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from botrail_usd.cell.devices.supply import Source
 from botrail_usd.cell.indices import NodeIndex, UnitIndex
@@ -10,11 +13,31 @@ from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats
 
 
-def member_offsets(fold: Fold, source: Source) -> dict[UnitIndex, Floats]:
-    """By unit, in pool order: from the point by which a member is parked and fed to its origin.
+class Pool(NamedTuple):
+    """The members of a source's pool, by unit and in pool order.
 
-    That point is the origin, unless the members are groups that stand on their slots by one of their obstacles.
+    Attributes:
+        offsets: From the point by which each is parked and fed to its origin. That point is the origin, unless the
+            members are groups that stand on their slots by one of their obstacles.
+        slots: Where the origin of each is when it is parked.
+        parked: Those that are there at the start.
     """
+
+    offsets: dict[UnitIndex, Floats]
+    slots: dict[UnitIndex, Floats]
+    parked: list[UnitIndex]
+
+
+def pool_of(fold: Fold, source: Source) -> Pool:
+    places = source.park + source.pitch * np.arange(len(source.pool))[:, None]
+    offsets = _offsets(fold, source, places.tolist())
+    slots = {unit: place + offset for place, (unit, offset) in zip(places, offsets.items(), strict=False)}
+    origins = {unit: fold.units[unit].pose[:3].tolist() for unit in slots}
+    parked = [unit for unit, slot in slots.items() if math.dist(origins[unit], slot.tolist()) < SAME_PLACE]
+    return Pool(offsets, slots, parked)
+
+
+def _offsets(fold: Fold, source: Source, places: list[list[float]]) -> dict[UnitIndex, Floats]:
     units = [_unit_of(fold, source, node) for node in source.pool]
     points = [
         [fold.units[unit].pose[:3], *(fold.cell.tree.nodes[member].pose[:3] for member in fold.units[unit].members)]
@@ -22,23 +45,12 @@ def member_offsets(fold: Fold, source: Source) -> dict[UnitIndex, Floats]:
     ]
     on_slot = (
         which
-        for index, own in enumerate(points)
+        for place, own in zip(places, points, strict=True)
         for which, point in enumerate(own)
-        if math.dist(point, source.park + source.pitch * index) < SAME_PLACE
+        if math.dist(point.tolist(), place) < SAME_PLACE
     )
     handle = min(on_slot, default=0)
     return {unit: own[0] - own[handle if handle < len(own) else 0] for unit, own in zip(units, points, strict=True)}
-
-
-def magazine_slots(fold: Fold, source: Source) -> dict[UnitIndex, Floats]:
-    """By unit, in pool order: where its origin is when it is parked."""
-    offsets = member_offsets(fold, source)
-    return {unit: source.park + source.pitch * index + offsets[unit] for index, unit in enumerate(offsets)}
-
-
-def parked_at_start(fold: Fold, source: Source) -> list[UnitIndex]:
-    slots = magazine_slots(fold, source)
-    return [unit for unit, slot in slots.items() if math.dist(fold.units[unit].pose[:3], slot) < SAME_PLACE]
 
 
 def _unit_of(fold: Fold, source: Source, node: NodeIndex) -> UnitIndex:

@@ -24,7 +24,10 @@ class Solids:
         members = [member for unit in fold.units for member in unit.members]
         self.nodes = [tree.nodes[member] for member in members]
         self.object_of_node = {member: index for index, member in numbered(ObjectIndex, members)}
-        shapes: list[Sequence[Collider]] = [[node.collider] for node in self.nodes if node.collider]
+        colliders = [node.collider for node in self.nodes if node.collider]
+        # Like obstacles share their collider.
+        alone = {collider: (collider,) for collider in dict.fromkeys(colliders)}
+        shapes: list[Sequence[Collider]] = [alone[collider] for collider in colliders]
         poses: list[Pose] = [node.pose for node in self.nodes]
         self._link_counts = {name: len(robot.model.links) for name, robot in fold.cell.robots.items()}
         self.first_link: dict[str, ObjectIndex] = {}
@@ -33,7 +36,7 @@ class Solids:
             shapes += [link.colliders for link in robot.model.links]
             poses += list(Kinematics(robot.model).link_poses(robot.positions, robot.base_pose))
         link_bodies = range(len(fold.units), len(fold.body_names))
-        self.body: Ints = np.array([*(fold.unit_of[member] for member in members), *link_bodies], dtype=np.int64)
+        self.body: Ints = np.array([*map(fold.unit_of.__getitem__, members), *link_bodies], dtype=np.int64)
         self.names = [node.name for node in self.nodes] + fold.body_names[len(fold.units) :]
         self.first_probe = len(shapes)
         self.count = len(shapes) + len(probes)

@@ -7,6 +7,7 @@ import numpy as np
 
 from botrail_usd.geometry import world_kernels
 from botrail_usd.geometry.bvh import FAR, ROOT, build_tree, empty_tree, leaf_count
+from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.packing import OWNER, NamedSolids, PackedSolids, pack
 from botrail_usd.geometry.pair_kernels import COLLIDING, shared_part_gap
 from botrail_usd.geometry.part_kernels import TOUCH
@@ -19,6 +20,7 @@ CONTACT_DEPTH = 1e-3
 FIRST_ONLY: Bools = np.zeros(0, dtype=np.bool_)
 # Up to this many parts, testing the box of each is quicker than walking the tree.
 _FEW_PARTS = 12
+_least_gap = RepeatedCall(world_kernels.least_gap)
 
 
 class CollisionWorld:
@@ -85,10 +87,10 @@ class CollisionWorld:
     def _least_gap(
         self, movers: Ints, mask: Bools, limit: float, depth: float, found: Bools, poses: Floats | None = None
     ) -> tuple[float, int, int]:
-        return world_kernels.least_gap(
+        return _least_gap.call(
             self.solids,
             self.placement,
-            self.poses if poses is None else poses,
+            self.poses if poses is None else np.ascontiguousarray(poses, np.float64),
             _numbers(movers),
             self._flags(mask),
             float(limit),

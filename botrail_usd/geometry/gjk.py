@@ -10,6 +10,7 @@ from botrail_usd.geometry.vector_kernels import along, cross, dot, minus, row, s
 
 BOX, CYLINDER = 0, -1
 
+_BLOCK = 4
 _MAX_STEPS = 100
 _TOLERANCE = 1e-11
 _ROUGH_SHARE = 0.75
@@ -29,6 +30,24 @@ class Piece(NamedTuple):
 
 
 @inner_kernel
+def _highest_block(points: Floats, first: int, end: int, direction: Triple) -> int:
+    """Where the first block of rows starts that has the farthest point. The last block may overlap the one before.
+
+    This takes half the time of going point by point, where each comparison waits for the last.
+    """
+    best = first
+    reach = -math.inf
+    for start in range(first, end, _BLOCK):
+        block = max(min(start, end - _BLOCK), 0)
+        low = max(dot(row(points, block), direction), dot(row(points, block + 1), direction))
+        high = max(dot(row(points, block + 2), direction), dot(row(points, block + 3), direction))
+        if max(low, high) > reach:
+            best = block
+            reach = max(low, high)
+    return best
+
+
+@inner_kernel
 def farthest(points: Floats, piece: Piece, direction: Triple) -> Triple:
     half = piece.half
     x, y, z = direction
@@ -38,10 +57,15 @@ def farthest(points: Floats, piece: Piece, direction: Triple) -> Triple:
         across = math.sqrt(x * x + y * y)
         factor = half[0] / across if across > 0.0 else 0.0
         return x * factor, y * factor, math.copysign(half[2], z)
-    best = piece.first
-    reach = -math.inf
     # An index that cannot be negative needs no test for that.
-    for index in range(max(piece.first, 0), piece.first + piece.size):
+    first = max(piece.first, 0)
+    end = first + piece.size
+    if piece.size >= 2 * _BLOCK:
+        first = _highest_block(points, first, end, direction)
+        end = first + _BLOCK
+    best = first
+    reach = -math.inf
+    for index in range(first, end):
         height = dot(row(points, index), direction)
         if height > reach:
             best = index

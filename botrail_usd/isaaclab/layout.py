@@ -9,7 +9,7 @@ import numpy as np
 from botrail_usd.cell.devices.supply import Source
 from botrail_usd.errors import BotrailError
 from botrail_usd.folding.build_world import PhysicalFold
-from botrail_usd.folding.pools import magazine_slots, parked_at_start
+from botrail_usd.folding.pools import pool_of
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.meshes import triangulate
 from botrail_usd.geometry.transforms import Floats, Pose, make_pose, transform_points
@@ -49,11 +49,11 @@ class Layout:
         self.belts = self._keys(range(len(fold.body_names), len(world.bodies)))
         self.movers = self._keys(tape.movable if all_that_can_move else tape.moved)
         sources = fold.cell.devices_of(Source)
-        self.parked = [unit for source in sources for unit in parked_at_start(fold, source)]
+        self.parked = [unit for source in sources for unit in pool_of(fold, source).parked]
         reach = np.array([_reach(body) for body in world.bodies]).reshape(-1, 1)
         self.low = (tape.low - reach).min(axis=0, initial=0.0) - _MARGIN
         self.high = (tape.high + reach).max(axis=0, initial=0.0) + _MARGIN
-        self.magazine = self._stack([unit for source in sources for unit in magazine_slots(fold, source)], reach[:, 0])
+        self.magazine = self._stack([unit for source in sources for unit in pool_of(fold, source).slots], reach[:, 0])
 
     def new_key(self, name: str) -> str:
         """A Python name, like `name`, that nothing else has."""

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from botrail_usd.geometry.collision import CONTACT_DEPTH, FIRST_ONLY
+from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.meshes import bounds
 from botrail_usd.geometry.part_kernels import TOUCH
 from botrail_usd.geometry.transforms import IDENTITY, Bools, Floats, Ints, compose, transform_points
@@ -56,6 +57,8 @@ class Checker:
         self._allowed = {} if first_pose is None else allowed_depths(kinematics, first_pose)
         self._mask = np.asarray(surroundings.mask, dtype=np.bool_)
         self._reset()
+        self._measure_gaps = RepeatedCall(measure)
+        self._sweep_curve = RepeatedCall(sweep)
         self.work = 0
         self._skips_itself = False
 
@@ -143,7 +146,7 @@ class Checker:
     def _measure(self, q: Floats, limit: float) -> tuple[Floats, Ints]:
         gaps = np.empty(len(self._checks))
         others = np.empty(len(self._checks), dtype=np.int64)
-        measure(*self._tables, self._packed_checks(), q, limit, gaps, others)
+        self._measure_gaps.call(*self._tables, self._packed_checks(), self._kinematics.vector(q), limit, gaps, others)
         return gaps, others
 
     def _sweep(self, curve: Floats, room: float) -> tuple[float, int, int]:
@@ -151,7 +154,10 @@ class Checker:
         checks = self._packed_checks()
         work_space = np.zeros((3, count))
         q = np.empty(curve.shape[1])
-        at, check, other, work = sweep(*self._tables, checks, curve, self._levers, self._margins, room, work_space, q)
+        curve = np.ascontiguousarray(curve, np.float64)
+        at, check, other, work = self._sweep_curve.call(
+            *self._tables, checks, curve, self._levers, self._margins, room, work_space, q
+        )
         self.work += work
         return at, check, other
 

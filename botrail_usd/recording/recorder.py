@@ -91,16 +91,17 @@ class Recorder:
             if isinstance(history, History):
                 history.clear()
 
-    def lane_edges(self, initial: Mapping[str, bool]) -> dict[str, list[tuple[float, bool]]]:
-        """For each lane, its value at the start and then the tick and the value of each change."""
-        edges: dict[str, list[tuple[float, bool]]] = {name: [(0, value)] for name, value in initial.items()}
+    def lane_edges(self, initial: Mapping[str, bool], dt: float) -> dict[str, list[tuple[float, bool]]]:
+        """For each lane, its value at the start and then the time and the value of each change."""
+        edges: dict[str, list[tuple[float, bool]]] = {name: [(0.0, value)] for name, value in initial.items()}
         for name, tick, value in self.lane_changes:
             own = edges[name]
+            t = tick * dt
             # Off and on again within one tick takes no time, and leaves nothing to draw.
-            if len(own) > 1 and own[-1][0] == tick:
+            if len(own) > 1 and own[-1][0] == t:
                 own.pop()
             else:
-                own.append((tick, value))
+                own.append((t, value))
         return edges
 
     def stowed_ticks(self) -> dict[UnitIndex, list[int]]:

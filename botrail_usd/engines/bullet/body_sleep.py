@@ -6,6 +6,7 @@ import numpy as np
 
 from botrail_usd.engines.bullet.kernels import (
     judge_rest,
+    may_reach,
     most_strides,
     place_boxes,
     queue_burden,
@@ -121,6 +122,8 @@ class BodySleep:
         return np.flatnonzero(resting).tolist()
 
     def _wake_from(self, sources: Bools) -> list[int]:
+        if not may_reach(self.boxes, sources, self.asleep):
+            return []
         woken: list[int] = reached(self.boxes, sources, self.asleep).tolist()
         if woken:
             self.asleep[woken] = False

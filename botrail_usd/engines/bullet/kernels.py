@@ -51,6 +51,26 @@ def _near(boxes: Floats, a: int, b: int) -> bool:
     return True
 
 
+@kernel
+def may_reach(boxes: Floats, sources: Bools, candidates: Bools) -> bool:
+    """Whether a candidate is near the box around all sources. If none is, nothing is `reached`."""
+    low_x = low_y = low_z = math.inf
+    high_x = high_y = high_z = -math.inf
+    for body in range(len(boxes)):
+        if sources[body]:
+            low_x, low_y, low_z = min(low_x, boxes[body, 0]), min(low_y, boxes[body, 1]), min(low_z, boxes[body, 2])
+            high_x, high_y = max(high_x, boxes[body, 3]), max(high_y, boxes[body, 4])
+            high_z = max(high_z, boxes[body, 5])
+    for body in range(len(boxes)):
+        if not candidates[body] or low_x > boxes[body, 3] + _NEAR or boxes[body, 0] > high_x + _NEAR:
+            continue
+        if low_y > boxes[body, 4] + _NEAR or boxes[body, 1] > high_y + _NEAR:
+            continue
+        if not (low_z > boxes[body, 5] + _NEAR or boxes[body, 2] > high_z + _NEAR):
+            return True
+    return False
+
+
 @allocating_kernel
 def reached(boxes: Floats, sources: Bools, candidates: Bools) -> Ints:
     """The candidates that are near a source, or near another such candidate."""
@@ -127,16 +147,29 @@ def most_strides(bodies: Ints, velocities: Floats, dt: float, strides: Floats, b
     return most
 
 
+@inner_kernel
+def _first_above(boxes: Floats, first: int, height: float) -> int:
+    """From `first` on, the first of the sorted boxes whose underside is above `height`."""
+    end = len(boxes)
+    while first < end:
+        middle = (first + end) // 2
+        if boxes[middle, 2] > height:
+            end = middle
+        else:
+            first = middle + 1
+    return first
+
+
 @allocating_kernel
 def tallest_stack(boxes: Floats) -> int:
     """The most boxes that stand one on another; they come sorted by the height of their undersides."""
     layers, tallest = np.ones(len(boxes), np.int64), 0
     for lower in range(len(boxes)):
         tallest, top = max(tallest, layers[lower]), boxes[lower, 5]
-        for upper in range(lower + 1, len(boxes)):
+        for upper in range(_first_above(boxes, lower + 1, top - 2 * _NEAR), len(boxes)):
             if boxes[upper, 2] > top + _NEAR:
                 break
-            if boxes[upper, 2] > top - 2 * _NEAR and _near(boxes, lower, upper):
+            if _near(boxes, lower, upper):
                 layers[upper] = max(layers[upper], layers[lower] + 1)
     return tallest
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from botrail_usd.engines.interface import NO_CONTACTS, Contacts
-from botrail_usd.engines.physx.contact_kernels import NO_SENSOR, sum_pairs
+from botrail_usd.engines.physx.contact_kernels import NO_SENSOR, find_bodies, sum_pairs
 from botrail_usd.engines.physx.protocol import Driver, Singles
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Ints
@@ -76,18 +76,16 @@ class ContactReader:
             self._sensors.close()
 
     def _bodies_of(self, actors: Ints) -> Ints:
-        places = self._actors.searchsorted(actors)
-        if (known := self._actors.take(places)).tobytes() != actors.tobytes():
+        bodies = np.empty_like(actors)
+        if not find_bodies(actors, self._actors, self._actor_bodies, bodies):
             assert self._sensors is not None
-            new = np.unique(actors[known != actors])
+            new = np.setdiff1d(actors, self._actors)
             gaps = self._actors.searchsorted(new)
-            bodies = [self._body_at[path] for path in self._sensors.actor_paths(new)]
-            self._actors, self._actor_bodies = (
-                np.insert(self._actors, gaps, new),
-                np.insert(self._actor_bodies, gaps, bodies),
-            )
-            places = self._actors.searchsorted(actors)
-        return self._actor_bodies.take(places)
+            new_bodies = [self._body_at[path] for path in self._sensors.actor_paths(new)]
+            self._actors = np.insert(self._actors, gaps, new)
+            self._actor_bodies = np.insert(self._actor_bodies, gaps, new_bodies)
+            find_bodies(actors, self._actors, self._actor_bodies, bodies)
+        return bodies
 
 
 def _merged(samples: list[_Sample]) -> _Sample:

@@ -13,7 +13,7 @@ from botrail_usd.cell.devices.suction import SuctionCup
 from botrail_usd.cell.devices.supply import Sink, Source
 from botrail_usd.cell.devices.vehicle import Vehicle
 from botrail_usd.errors import BotrailError
-from botrail_usd.folding.pools import member_offsets, parked_at_start
+from botrail_usd.folding.pools import pool_of
 from botrail_usd.folding.riding import WORLD
 from botrail_usd.geometry.collision import CONTACT_DEPTH
 from botrail_usd.geometry.meshes import bounds
@@ -92,10 +92,10 @@ def _vehicle(context: TableContext, vehicle: Vehicle) -> Entry:
 
 def _source(context: TableContext, source: Source) -> Entry:
     fold = context.fold
-    parked = parked_at_start(fold, source)
+    offsets, _, parked = pool_of(fold, source)
     rooms = _rooms(context) if source.waits_for_room else {}
     members = []
-    for unit, offset in member_offsets(fold, source).items():
+    for unit, offset in offsets.items():
         pose = make_pose(source.pose[:3] + offset, fold.units[unit].pose[3:])
         members.append(
             {

@@ -95,8 +95,9 @@ class AxisRun(CarrierRun[Axis, terms.MoveTo]):
 
     def arrive(self) -> None:
         self.set_moving(False)
+        position = self.position
         for lane, at in self._stops.items():
-            lane.set(abs(at - self.position) < _AT_STOP)
+            lane.set(abs(at - position) < _AT_STOP)
 
     def load(self, among: Bools) -> None:
         """A deck that has set its load down on a stand is driven out from under it."""

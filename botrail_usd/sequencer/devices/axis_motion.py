@@ -55,7 +55,7 @@ class AxisMotion:
                 self._frames[row] = frame
 
     def position(self, axis: str) -> float:
-        return float(self.state.moves[self._rows[axis], _POSITION])
+        return self.state.moves.item(self._rows[axis], _POSITION)
 
     def begin(self, axis: str, move: Profile, end: int) -> None:
         """Starts a move from where the axis is now."""

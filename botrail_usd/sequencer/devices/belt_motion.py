@@ -63,16 +63,17 @@ class BeltMotion:
         steps = self.state.steps
         row = self._rows[belt.name]
         step = speed * self._world.clock.dt
-        if step == steps[row]:
+        before = steps.item(row)
+        if step == before:
             return
-        if step and steps[row] * step <= 0:
+        if step and before * step <= 0:
             # A belt that starts or turns back has to look at the units that stand still, too.
             self._seen_version = -1
             self._world.clock.events += 1
         if self._queued_version >= 0:
             self._forget_blockers()
         steps[row] = step
-        self.state.running = int(np.count_nonzero(steps))
+        self.state.running += bool(step) - bool(before)
         if self._physics:
             self._physics.set_belt_speed(belt, speed)
 

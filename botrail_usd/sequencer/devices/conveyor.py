@@ -18,12 +18,14 @@ class ConveyorState(DeviceState):
     Attributes:
         speed: The speed at which it runs when it does, in m/s.
         move: How the belt travels from the end of the tick `since` on, from position zero.
+        stops_in: The tick in which that travel ends.
         is_on: Whether it is switched on.
         goal: The position at which an advance ends. None outside an advance.
     """
 
     speed: float
     move: Profile
+    stops_in: int
     since: int = 0
     is_on: bool = False
     goal: float | None = None
@@ -38,7 +40,7 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         super().__init__(belt, context, running=belt.running)
         # A belt that runs from the start is up to speed.
         move = profile(0.0, 0.0, math.copysign(math.inf, belt.speed), abs(belt.speed) * belt.running, None)
-        self.state = ConveyorState(belt.speed, move)
+        self.state = ConveyorState(belt.speed, move, self.world.clock.ticks_in(move.duration))
         self._run(belt.running)
 
     @property
@@ -107,8 +109,7 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         return (clock.tick - self.state.since) * clock.dt
 
     def _has_stopped(self) -> bool:
-        clock = self.world.clock
-        return clock.tick - self.state.since >= clock.ticks_in(self.state.move.duration)
+        return self.world.clock.tick >= self.state.stops_in
 
     def _now(self) -> tuple[float, float]:
         """The position and the velocity."""
@@ -126,7 +127,9 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         target = math.copysign(math.inf if distance is None else distance, state.speed)
         speed = abs(state.speed) * state.rate * on
         state.move = profile(0.0, self._now()[1], target, speed, self.device.acceleration)
-        state.since = self.world.clock.tick
+        clock = self.world.clock
+        state.since = clock.tick
+        state.stops_in = clock.tick + clock.ticks_in(state.move.duration)
         state.is_on = on
         state.goal = None if distance is None else target
         moves = bool(speed) or not self._has_stopped()

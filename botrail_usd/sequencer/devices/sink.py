@@ -44,7 +44,7 @@ class Sinks:
         self._context = context
         self._runs = [run for run in context.runs.values() if isinstance(run, SinkRun)]
         self.zones = np.array([zone_row(run.device.zone) for run in self._runs]).reshape(-1, ZONE_COLUMNS)
-        pairs = [(index, unit) for index, run in enumerate(self._runs) for unit in run.source.slots]
+        pairs = [(index, unit) for index, run in enumerate(self._runs) for unit in run.source.parked_poses]
         self.pairs = np.array(pairs, dtype=np.int64).reshape(-1, 2)
         self._first_inside = RepeatedCall(first_inside)
         self._version = -1

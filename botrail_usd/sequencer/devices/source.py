@@ -7,7 +7,7 @@ from typing import assert_never
 from botrail_usd.cell import terms
 from botrail_usd.cell.devices.supply import Source
 from botrail_usd.cell.indices import UnitIndex
-from botrail_usd.folding.pools import magazine_slots, member_offsets, parked_at_start
+from botrail_usd.folding.pools import pool_of
 from botrail_usd.geometry.transforms import Floats, Pose, make_pose
 from botrail_usd.sequencer.clock import NEVER
 from botrail_usd.sequencer.devices.base import DeviceContext, DeviceRun, DeviceState
@@ -38,12 +38,12 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
 
     def __init__(self, source: Source, context: DeviceContext) -> None:
         super().__init__(source, context, running=source.running)
-        fold = self.world.fold
+        pool = pool_of(self.world.fold, source)
         self.state = SourceState()
-        self.slots = magazine_slots(fold, source)
-        self._offsets = member_offsets(fold, source)
+        self.parked_poses = {unit: self._pose_of(unit, slot) for unit, slot in pool.slots.items()}
+        self._fed_poses = {unit: self._pose_of(unit, source.pose[:3] + offset) for unit, offset in pool.offsets.items()}
         self._room = FeedRoom(self.world) if source.waits_for_room else None
-        for unit in parked_at_start(fold, source):
+        for unit in pool.parked:
             self.stow(unit)
         if source.running:
             self._start()
@@ -91,10 +91,9 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         if not (state.owed and state.magazine) or (self._room and self._room.is_still_taken()):
             return
         unit = state.magazine[0]
-        position = self.device.pose[:3] + self._offsets[unit]
-        if self._room and self._room.is_taken(unit, self._pose_of(unit, position)):
+        if self._room and self._room.is_taken(unit, self._fed_poses[unit]):
             return
-        self._put(state.magazine.popleft(), position, stowed=False)
+        self._put(state.magazine.popleft(), self._fed_poses[unit], stowed=False)
         state.owed -= 1
         state.next_feed = (state.next_feed if on_time else clock.t) + interval
         self._switch(bool(interval or state.owed))
@@ -117,7 +116,7 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
         self.state.magazine.remove(unit)
 
     def stow(self, unit: UnitIndex) -> None:
-        self._put(unit, self.slots[unit], stowed=True)
+        self._put(unit, self.parked_poses[unit], stowed=True)
         self.state.magazine.append(unit)
 
     def _start(self) -> None:
@@ -130,10 +129,9 @@ class SourceRun(DeviceRun[Source, terms.Switch]):
 
     def _pose_of(self, unit: UnitIndex, position: Floats) -> Pose:
         """A member has the orientation that the stage gives it."""
-        return make_pose(position, self.world.fold.units[unit].pose[3:])
+        return make_pose(position.tolist(), self.world.fold.units[unit].pose[3:].tolist())
 
-    def _put(self, unit: UnitIndex, position: Floats, *, stowed: bool) -> None:
-        pose = self._pose_of(unit, position)
+    def _put(self, unit: UnitIndex, pose: Pose, *, stowed: bool) -> None:
         self.world.put(unit, pose, stowed=stowed)
         if self.context.physics:
             self.context.physics.put(unit, pose, stowed=stowed)

@@ -132,11 +132,8 @@ def _deliveries(plant: Plant) -> dict[str, list[Span]]:
 def _lanes(plant: Plant) -> dict[str, Lane]:
     world = plant.world
     clock = world.clock
-    edges = world.recorder.lane_edges({name: lane.state.initial for name, lane in world.lanes.items()})
-    return {
-        name: Lane(name, lane.kind, [(tick * clock.dt, value) for tick, value in edges[name]], clock.t)
-        for name, lane in world.lanes.items()
-    }
+    edges = world.recorder.lane_edges({name: lane.state.initial for name, lane in world.lanes.items()}, clock.dt)
+    return {name: Lane(name, lane.kind, edges[name], clock.t) for name, lane in world.lanes.items()}
 
 
 def _busy(plant: Plant) -> dict[str, list[tuple[int, int]]]:

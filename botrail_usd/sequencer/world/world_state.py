@@ -105,7 +105,9 @@ class WorldState:
         probe_frames = [*map(riding.sensor_frame, sensors), *(riding.frame_at(cup.path) for cup in cups)]
         solids = Solids(fold, probes)
         links = solids.start_poses[len(solids.nodes) : solids.first_probe]
-        poses = np.vstack([*(unit.pose for unit in fold.units), links, *(carrier.pose for carrier in riding.carriers)])
+        poses = np.array(
+            [*(unit.pose for unit in fold.units), *links, *(each.pose for each in riding.carriers)]
+        ).reshape(-1, 7)
         self.solids = solids
         self.start_poses = poses
         self.frames = Frames(poses, solids, np.array([*solids.body.tolist(), *probe_frames], dtype=np.int64))

@@ -30,11 +30,15 @@ class Subtree:
             return self.nodes
         top, *below = self.nodes
         shifted = (replace(node, parent=NodeIndex(node.parent + first - self.first)) for node in below)
-        return [top if top.parent == parent else replace(top, parent=parent), *shifted]
+        return [with_parent(top, parent), *shifted]
+
+
+def with_parent(node: Node, parent: NodeIndex) -> Node:
+    return node if node.parent == parent else replace(node, parent=parent)
 
 
 class ReadSubtrees:
-    """The subtrees by path.
+    """The subtrees by path. Most are a single node, and are kept as that.
 
     Attributes:
         changed: What has changed since they were read.
@@ -42,7 +46,7 @@ class ReadSubtrees:
     """
 
     def __init__(self) -> None:
-        self.by_path: dict[str, Subtree] = {}
+        self.by_path: dict[str, Subtree | Node] = {}
         self.changed = ChangedPrims()
         self.shared: set[str] = set()
         self._setting: object = None

@@ -26,7 +26,7 @@ from botrail_usd.usd.reading.physics import UNBOUND, MaterialReader, is_trigger,
 from botrail_usd.usd.reading.prim_scan import PrimScan, ScannedPrim, Traits, scan_prim
 from botrail_usd.usd.reading.shapes import SOLID_TYPES, read_collider
 from botrail_usd.usd.reading.sizes import check_instancer_size
-from botrail_usd.usd.reading.subtrees import ReadSubtrees, Subtree
+from botrail_usd.usd.reading.subtrees import ReadSubtrees, Subtree, with_parent
 
 _ZONES = frozenset({"BotrailZoneSensorAPI", *(kind.schema for kind in DEVICE_KINDS if kind.is_zone)})
 _NOT_GEOMETRY = frozenset({"BotrailProgramAPI", "BotrailMotionAPI"})
@@ -74,20 +74,26 @@ class _Walk:
     def visit(self, scanned: ScannedPrim, path: str, above: _Inherited, *, is_root: bool = False) -> None:
         """Adds what is at and below the prim, which goes by `path`, and keeps that for the next read."""
         earlier = self.earlier
-        if not above.has_changed and path in earlier.changed.paths:
+        if scanned.children and not above.has_changed and path in earlier.changed.paths:
             above = above._replace(has_changed=True)
         first = len(self.nodes)
         frames = len(self.frames)
         joints = len(self.joints)
         self._read(scanned, path, above, is_root)
-        if above.copy is None:
+        if above.copy:
+            return
+        if len(self.nodes) == first + 1 and not scanned.children:
+            earlier.by_path[path] = self.nodes[first]
+        else:
             earlier.by_path[path] = Subtree(first, self.nodes[first:], self.frames[frames:], self.joints[joints:])
 
     def _take_earlier(self, path: str, above: _Inherited) -> bool:
         """Adds what was at and below `path` in an earlier read, and returns True, if nothing there has changed."""
         earlier = self.earlier
         known = None if above.has_changed or path in earlier.changed.leading else earlier.by_path.get(path)
-        if known:
+        if isinstance(known, Node):
+            self.nodes.append(with_parent(known, above.parent))
+        elif known:
             self.nodes += known.nodes_at(len(self.nodes), above.parent)
             self.frames += known.frames
             self.joints += known.joints

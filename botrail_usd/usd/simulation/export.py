@@ -13,7 +13,7 @@ from botrail_usd.cell.mounts import OnLink
 from botrail_usd.drafts import Drafts
 from botrail_usd.files import PathLike, as_path
 from botrail_usd.folding.build_world import PhysicalFold
-from botrail_usd.folding.pools import parked_at_start
+from botrail_usd.folding.pools import pool_of
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import relative
 from botrail_usd.usd.baked.render_meshes import body_gprims, opened_with_every_prim
@@ -80,7 +80,7 @@ def _start_units(physical: PhysicalFold, world: World, simulation: SimulationSta
         set_attribute(spec, "physics:velocity", Types.Vector3f, Gf.Vec3f(*linear))
         set_attribute(spec, "physics:angularVelocity", Types.Vector3f, Gf.Vec3f(*np.degrees(angular)))
     for source in fold.cell.devices_of(Source):
-        for index in parked_at_start(fold, source):
+        for index in pool_of(fold, source).parked:
             spec = layer.GetPrimAtPath(simulation.bodies[index])
             set_attribute(spec, "physics:kinematicEnabled", Types.Bool, True)
             set_attribute(spec, "visibility", Types.Token, "invisible")
