@@ -35,8 +35,6 @@ def summed_contacts(substeps: Sequence[Sequence[Any]], body_of: Mapping[tuple[in
                 sums[pair] = fx, fy, fz, x, y, z, total
     if not sums:
         return NO_CONTACTS
-    pairs, count = sorted(sums), len(substeps)
-    rows = [sums[pair] for pair in pairs]
-    forces = [(x / count, y / count, z / count) for x, y, z, _, _, _, _ in rows]
-    centres = [(x / push, y / push, z / push) for _, _, _, x, y, z, push in rows]
-    return Contacts(np.array(pairs, dtype=np.int64), np.array(forces), np.array(centres))
+    pairs = sorted(sums)
+    rows = np.array([sums[pair] for pair in pairs])
+    return Contacts(np.array(pairs, dtype=np.int64), rows[:, :3] / len(substeps), rows[:, 3:6] / rows[:, 6:])

@@ -11,7 +11,7 @@ from botrail_usd.engines.bullet.materials import by_material, surface
 from botrail_usd.engines.bullet.urdf import UrdfLoader
 from botrail_usd.folding.world import Body
 from botrail_usd.geometry.mass import principal_axes
-from botrail_usd.geometry.shapes import Inertial
+from botrail_usd.geometry.shapes import Collider, Inertial
 from botrail_usd.geometry.transforms import Floats, Pose, compose, make_pose, relative
 
 # Bullet ignores the velocity of a body without mass, so a driven one is made too heavy for any contact to move.
@@ -40,13 +40,10 @@ class Rigid:
         dynamic = body.kind == "dynamic"
         inertial = body.inertial if dynamic and body.inertial else _DRIVEN
         self.mass, (self.moments, self.centre) = inertial.mass, principal_axes(inertial)
-        # A later change of inertia takes effect one step late, so the body is loaded with the one that it will use.
-        principal = Inertial(self.mass, np.zeros(3), np.diag(self.moments))
         frame = self.centre if dynamic else _OFF_CENTRE
         self.ids: list[int] = []
         for colliders in [list(body.colliders)] if dynamic else by_material(body.colliders):
-            centred = [replace(each, pose=relative(frame, each.pose)) for each in colliders]
-            link = loader.link("body", principal, centred)
+            link = self._link(loader, colliders, frame)
             pose = compose(body.pose, self.centre)
             uid = loader.load([link], pose, useMaximalCoordinates=True, useFixedBase=body.kind == "static")
             client.changeDynamics(uid, BASE, **surface(colliders, 0.0 if dynamic else bounciest))
@@ -97,6 +94,17 @@ class Rigid:
         """Also tells the broad phase where a frozen body now is."""
         current, self._filter = self._filter, None
         self._set_filter(current or UNTOUCHABLE)
+
+    def _link(self, loader: UrdfLoader, colliders: Sequence[Collider], frame: Pose) -> str:
+        """The text of its link, with the colliders in `frame`. Bodies that are alike share one."""
+        placed = tuple((each.shape, each.pose.tobytes()) for each in colliders)
+        key = self.mass, self.moments.tobytes(), frame.tobytes(), placed
+        if key not in loader.rigid_links:
+            # A later change of inertia takes effect one step late, so it is loaded with the one that it will use.
+            principal = Inertial(self.mass, np.zeros(3), np.diag(self.moments))
+            centred = [replace(each, pose=relative(frame, each.pose)) for each in colliders]
+            loader.rigid_links[key] = loader.link("body", principal, centred)
+        return loader.rigid_links[key]
 
     def _activate(self, mass: float, moments: list[float], linear_damping: float, angular_damping: float) -> None:
         for uid in self.ids:

@@ -1,7 +1,7 @@
 """Loads bodies through generated URDF, the one way into PyBullet that takes any number of colliders."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,16 @@ from botrail_usd.geometry.transforms import IDENTITY, Pose, compose, rotation_ma
 
 
 class UrdfLoader:
-    """Writes its files into `folder`, which may go once the world is loaded."""
+    """Writes its files into `folder`, which may go once the world is loaded.
+
+    `rigid_links` has the texts that have been made for single bodies, by all that each was made from.
+    """
 
     def __init__(self, client: Client, folder: Path) -> None:
         self._client = client
         self._folder = folder
         self._models: dict[str, str] = {}
+        self.rigid_links: dict[Hashable, str] = {}
         self._meshes: dict[Hull | Mesh, str] = {}
         # By a link's text: its name, mass and moments, where one moment is about the sum of the other two or more.
         self._lopsided: dict[str, tuple[str, float, list[float]]] = {}
