@@ -15,8 +15,8 @@ pytestmark = pytest.mark.skipif("physx" not in installed_engines(), reason="Phys
 
 
 class RemoteEngine(PhysxEngine):
-    def _open_driver(self, text):
-        return RemoteDriver(text)
+    def _driver_class(self):
+        return RemoteDriver
 
 
 def test_it_gives_the_same_to_the_bit_and_its_process_serves_the_next_world():

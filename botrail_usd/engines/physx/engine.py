@@ -1,7 +1,7 @@
 """PhysX as an `Engine`. It loads the simulation stage, and reaches the runtime only through a driver."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -41,11 +41,14 @@ class PhysxEngine(Engine):
         self._world, self._dt, self._substeps = world, dt, substeps or (_DRIVEN_PROP_SUBSTEPS if driven else 1)
         if substeps is None and any(robot.model.loops for robot in world.articulations):
             self._substeps = _LOOP_SUBSTEPS
-        self._stage = stage = write_simulation_stage(world, articulate=True, leave_repeats=self._copies_bodies())
+        driver_class = self._driver_class()
+        stage = write_simulation_stage(world, articulate=True, leave_repeats=driver_class is OvphysxDriver)
+        self._stage = stage
         spread_outside_forces(stage)
         # The driver's warm-up step is so short that a rounding error in a joint's frames would break the joint.
         strengths = take_strengths(stage)
-        self._driver = driver = self._open_driver(stage.text())
+        driver = OvphysxDriver(stage.text(), stage.repeats) if stage.repeats else driver_class(stage.text())
+        self._driver = driver
         weakref.finalize(self, driver.close)
         for path, limits in strengths.items():
             driver.edit(path, {**limits})
@@ -284,12 +287,8 @@ class PhysxEngine(Engine):
     def close(self) -> None:
         self._driver.close()
 
-    def _copies_bodies(self) -> bool:
-        """Whether the driver makes the stage's `repeats`."""
-        return not is_old_ovphysx()
-
-    def _open_driver(self, text: str) -> Driver:
-        return RemoteDriver(text) if is_old_ovphysx() else OvphysxDriver(text, self._stage.repeats)
+    def _driver_class(self) -> Callable[[str], Driver]:
+        return RemoteDriver if is_old_ovphysx() else OvphysxDriver
 
     def _anticipate_landings(self) -> None:
         """Contacts are made only on touching, which would let a falling part sink in by a step's travel."""
