@@ -13,7 +13,7 @@ from botrail_usd.folding.units import Fold
 from botrail_usd.geometry.transforms import Floats
 
 
-class Pool(NamedTuple):
+class PoolLayout(NamedTuple):
     """The members of a source's pool, by unit and in pool order.
 
     Attributes:
@@ -28,13 +28,13 @@ class Pool(NamedTuple):
     parked: list[UnitIndex]
 
 
-def pool_of(fold: Fold, source: Source) -> Pool:
+def pool_of(fold: Fold, source: Source) -> PoolLayout:
     places = source.park + source.pitch * np.arange(len(source.pool))[:, None]
     offsets = _offsets(fold, source, places.tolist())
     slots = {unit: place + offset for place, (unit, offset) in zip(places, offsets.items(), strict=False)}
     origins = {unit: fold.units[unit].pose[:3].tolist() for unit in slots}
     parked = [unit for unit, slot in slots.items() if math.dist(origins[unit], slot.tolist()) < SAME_PLACE]
-    return Pool(offsets, slots, parked)
+    return PoolLayout(offsets, slots, parked)
 
 
 def _offsets(fold: Fold, source: Source, places: list[list[float]]) -> dict[UnitIndex, Floats]:
