@@ -125,7 +125,7 @@ def _unit(tree: Tree, claims: Claims, anchored: set[NodeIndex], jointed: set[Nod
 
 
 def _part_of(whole: tuple[NodeIndex, ...], part: list[NodeIndex]) -> tuple[NodeIndex, ...]:
-    """Mostly that is all of it, and sharing the tuple leaves Python's collector thousands fewer to go through."""
+    """`part` has some of the `whole`, in its order. Mostly it has all, and one tuple can then serve for both."""
     return whole if len(part) == len(whole) else tuple(part)
 
 

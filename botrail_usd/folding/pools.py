@@ -31,7 +31,7 @@ class PoolLayout(NamedTuple):
 def pool_of(fold: Fold, source: Source) -> PoolLayout:
     places = source.park + source.pitch * np.arange(len(source.pool))[:, None]
     offsets = _offsets(fold, source, places.tolist())
-    slots = {unit: place + offset for place, (unit, offset) in zip(places, offsets.items(), strict=False)}
+    slots = {unit: places[index] + offset for index, (unit, offset) in enumerate(offsets.items())}
     origins = {unit: fold.units[unit].pose[:3].tolist() for unit in slots}
     parked = [unit for unit, slot in slots.items() if math.dist(origins[unit], slot.tolist()) < SAME_PLACE]
     return PoolLayout(offsets, slots, parked)

@@ -9,7 +9,7 @@ import numpy as np
 from botrail_usd.cell.dynamics import EARTH_GRAVITY, NO_FRICTION, JointFriction, Twist
 from botrail_usd.cell.joints import Freedom
 from botrail_usd.cell.robot import RobotModel
-from botrail_usd.geometry.shapes import Collider, Inertial
+from botrail_usd.geometry.shapes import Box, Capsule, Collider, Cylinder, Inertial, Shape, Sphere
 from botrail_usd.geometry.transforms import Floats, Pose
 
 # static: never moves. kinematic: goes where the sequencer says, with infinite mass. dynamic: the engine's.
@@ -48,13 +48,28 @@ class Body:
             numbers += [self.inertial.centre, self.inertial.inertia.ravel() / (self.inertial.mass or 1.0)]
         return (
             self if self.kind == "belt" else self.kind,
-            tuple((collider.shape, collider.material) for collider in self.colliders),
+            tuple((_shape_likeness(collider.shape), collider.material) for collider in self.colliders),
             (np.concatenate(numbers).round(_ALIKE_DIGITS) + 0.0).tobytes() if numbers else b"",
-            self.inertial and self.inertial.mass,
+            self.inertial and f"{self.inertial.mass:.{_ALIKE_DIGITS}g}",
             self.linear_damping,
             self.angular_damping,
             self.weightless,
         )
+
+
+def _shape_likeness(shape: Shape) -> Hashable:
+    """The size of a primitive is rounded in another way for each turn of its prim."""
+    sizes: tuple[float, ...]
+    match shape:
+        case Box():
+            sizes = shape.size
+        case Sphere():
+            sizes = (shape.radius,)
+        case Cylinder() | Capsule():
+            sizes = (shape.radius, shape.length)
+        case _:
+            return shape
+    return type(shape).__name__, *[round(size, _ALIKE_DIGITS) for size in sizes]
 
 
 @dataclass(frozen=True)

@@ -133,3 +133,10 @@ def test_a_robot_takes_one_that_no_program_names(load):
     sim.release(LAST_PART)
     run(sim, 0.6)
     assert sim.poses[LAST_PART, 2] == pytest.approx(0.05, abs=1e-3)
+
+
+def test_boxes_that_differ_by_the_rounding_of_their_turns_are_alike():
+    parts = [part(at(i), size=(0.3 + i % 3 * 1e-16, 0.2, 0.1), mass=6.0 + i % 5 * 1e-15) for i in range(3 * ROW)]
+    parts[-1] = part(at(-1.0), size=(0.3001, 0.2, 0.1), mass=6.0)
+    world = World(tuple(replace(body, name=f"part{index}") for index, body in enumerate(parts)))
+    assert copies_in(world) == set(range(1, 3 * ROW - 1))

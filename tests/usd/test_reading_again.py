@@ -149,3 +149,13 @@ def test_an_edit_to_a_model_reaches_its_instances(scene):
     nodes(scene)
     scene.stage.GetAttributeAtPath("/Cell/extras/model/ball.radius").Set(0.4)
     assert nodes(scene)["extras/row/1/ball"].collider.shape.radius == pytest.approx(0.4)
+
+
+def test_an_edit_far_down_is_read_again():
+    scene = bt.Scene()
+    scene.add_box("box", (1, 1, 1))
+    scene.stage.DefinePrim("/World/paint", "Material")
+    deepest = scene.stage.DefinePrim("/World/paint" + "/a" * 1100, "Scope")
+    assert scene.obstacle_names == ["box"]
+    deepest.SetTypeName("Shader")
+    assert scene.obstacle_names == ["box"]

@@ -18,14 +18,14 @@ class ConveyorState(DeviceState):
     Attributes:
         speed: The speed at which it runs when it does, in m/s.
         move: How the belt travels from the end of the tick `since` on, from position zero.
-        stops_in: The tick in which that travel ends.
+        stop_tick: The tick in which that travel ends.
         is_on: Whether it is switched on.
         goal: The position at which an advance ends. None outside an advance.
     """
 
     speed: float
     move: Profile
-    stops_in: int
+    stop_tick: int
     since: int = 0
     is_on: bool = False
     goal: float | None = None
@@ -109,7 +109,7 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         return (clock.tick - self.state.since) * clock.dt
 
     def _has_stopped(self) -> bool:
-        return self.world.clock.tick >= self.state.stops_in
+        return self.world.clock.tick >= self.state.stop_tick
 
     def _now(self) -> tuple[float, float]:
         """The position and the velocity."""
@@ -129,7 +129,7 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         state.move = profile(0.0, self._now()[1], target, speed, self.device.acceleration)
         clock = self.world.clock
         state.since = clock.tick
-        state.stops_in = clock.tick + clock.ticks_in(state.move.duration)
+        state.stop_tick = clock.tick + clock.ticks_in(state.move.duration)
         state.is_on = on
         state.goal = None if distance is None else target
         moves = bool(speed) or not self._has_stopped()

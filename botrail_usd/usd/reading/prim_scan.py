@@ -10,6 +10,7 @@ from botrail_usd.records import record
 from botrail_usd.usd.core.schema import applied_schemas
 from botrail_usd.usd.reading.changes import ChangedPrims
 
+_DEEPEST_RECURSION = 100
 _USUAL_CHILDREN = Usd.TraverseInstanceProxies()
 _type_name, _property_names = Usd.Prim.GetTypeName, Usd.Prim.GetAuthoredPropertyNames
 _children, _child_names = Usd.Prim.GetFilteredChildren, Usd.Prim.GetFilteredChildrenNames
@@ -20,7 +21,6 @@ class Traits:
 
     def __init__(self, kind: str, schemas: tuple[str, ...], properties: tuple[str, ...]) -> None:
         self.kind, self.schemas, self.properties = kind, schemas, properties
-        self.is_joint = kind.startswith("Phys") and kind.endswith("Joint")
         self.binds_material = any(name.startswith("material:binding") for name in properties)
         self.has_collection = any(name.startswith(("collection:", "CollectionAPI:")) for name in properties + schemas)
 
@@ -59,10 +59,10 @@ def scan_prim(top: Usd.Prim, predicate: object = _USUAL_CHILDREN) -> ScannedPrim
 
 def scan_again(earlier: ScannedPrim, prim: Usd.Prim, changed: ChangedPrims) -> ScannedPrim:
     """What `scan_prim` would give now for the `prim` at the path of `earlier`. What has not changed is shared."""
-    if earlier.path in changed.paths:
-        return scan_prim(prim)
     if earlier.path not in changed.leading:
         return earlier
+    if earlier.path in changed.paths or earlier.path.count("/") > _DEEPEST_RECURSION:
+        return scan_prim(prim)
     known = {child.name: child for child in earlier.children}
     children = []
     for name in _child_names(prim, _USUAL_CHILDREN):

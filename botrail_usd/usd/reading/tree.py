@@ -74,6 +74,7 @@ class _Walk:
     def visit(self, scanned: ScannedPrim, path: str, above: _Inherited, *, is_root: bool = False) -> None:
         """Adds what is at and below the prim, which goes by `path`, and keeps that for the next read."""
         earlier = self.earlier
+        # Only its children need to know.
         if scanned.children and not above.has_changed and path in earlier.changed.paths:
             above = above._replace(has_changed=True)
         first = len(self.nodes)
@@ -109,7 +110,7 @@ class _Walk:
             )
         if path in self.links or kind == "Material" or not _NOT_GEOMETRY.isdisjoint(schemas):
             return
-        if traits.is_joint:
+        if kind.startswith("Phys") and kind.endswith("Joint"):
             self.joints.append(path)
             return
         own = _inherit(prim, traits, above)
@@ -152,13 +153,13 @@ class _Walk:
             check_instancer_size(prim, PROTOTYPE_CHILDREN, len(self.nodes))
         self.earlier.shared.update(map(str, schema.targets(prim, "prototypes")))
         world = self._matrix(prim, below)
-        scanned: dict[Usd.Prim, ScannedPrim] = {}
+        scans: dict[Usd.Prim, ScannedPrim] = {}
         for identifier, prototype, matrix in instances_of(prim):
-            if prototype not in scanned:
-                scanned[prototype] = scan_prim(prototype, PROTOTYPE_CHILDREN)
+            if prototype not in scans:
+                scans[prototype] = scan_prim(prototype, PROTOTYPE_CHILDREN)
             shift = self.space.stage_matrix(prototype).GetInverse() * matrix * world
             copied = below._replace(copy=_Copy(prototype.GetPath(), shift), has_changed=True)
-            self.visit(scanned[prototype], f"{path}/{identifier}", copied)
+            self.visit(scans[prototype], f"{path}/{identifier}", copied)
 
     def _matrix(self, prim: Usd.Prim, own: _Inherited) -> Gf.Matrix4d:
         matrix = self.space.stage_matrix(prim)

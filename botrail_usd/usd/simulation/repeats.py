@@ -13,6 +13,7 @@ from pxr import Gf, Vt
 
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats
+from botrail_usd.usd.simulation.specs import prim_name
 
 # Each original costs the runtime as much as several bodies do.
 _FEWEST_OF_ONE = 10
@@ -30,7 +31,7 @@ class Repeats(NamedTuple):
 def find_repeats(world: World, likenesses: Mapping[int, Hashable], related: Collection[int]) -> dict[int, list[int]]:
     """The bodies that are worth copying, by their original. A `related` body has a relationship to it or from it."""
     # A name that comes twice is made unique among the prims that are written.
-    if len({world.bodies[index].name or "_" for index in likenesses}) < len(likenesses):
+    if len({prim_name(world.bodies[index].name) for index in likenesses}) < len(likenesses):
         return {}
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for index, likeness in likenesses.items():

@@ -20,9 +20,14 @@ def scope(parent: Sdf.PrimSpec, name: str) -> Sdf.PrimSpec:
     return parent.nameChildren.get(name) or define_child(parent, name, "Scope")
 
 
+def prim_name(name: str, *, ascii_only: bool = True) -> str:
+    """The path patterns of PhysX need it to be ASCII."""
+    return to_identifier(name, ascii_only=ascii_only) or "_"
+
+
 def free_name(parent: Sdf.PrimSpec, name: str, *, ascii_only: bool = True) -> str:
-    """`name` as a prim name that no child of `parent` has. The path patterns of PhysX need it to be ASCII."""
-    base = candidate = to_identifier(name, ascii_only=ascii_only) or "_"
+    """`name` as a prim name that no child of `parent` has."""
+    base = candidate = prim_name(name, ascii_only=ascii_only)
     count = 1
     while parent.layer.GetPrimAtPath(parent.path.AppendChild(candidate)):
         count += 1

@@ -19,7 +19,6 @@ from botrail_usd.folding.layers import Layers, sort_into_layers
 from botrail_usd.folding.world import GROUND, Body, World
 from botrail_usd.geometry.shapes import Material
 from botrail_usd.geometry.transforms import IDENTITY
-from botrail_usd.usd.core.names import to_identifier
 from botrail_usd.usd.core.specs import Types, apply_schemas, set_attribute, set_targets
 from botrail_usd.usd.simulation.bodies import copy_body, write_body
 from botrail_usd.usd.simulation.colliders import ColliderWriter, collider_paths, write_material
@@ -28,7 +27,7 @@ from botrail_usd.usd.simulation.joints import write_body_joint, write_weld
 from botrail_usd.usd.simulation.mechanisms import write_mechanisms
 from botrail_usd.usd.simulation.repeats import Repeats, describe_repeats, find_repeats
 from botrail_usd.usd.simulation.robots import RobotPaths, write_robot
-from botrail_usd.usd.simulation.specs import define_child, put_transform, scope
+from botrail_usd.usd.simulation.specs import define_child, prim_name, put_transform, scope
 
 ROOT = "/World"
 SCENE = f"{ROOT}/PhysicsScene"
@@ -177,7 +176,7 @@ def _related_bodies(world: World, layers: Layers, pairs: dict[int, list[int]]) -
 
 def _usual_path(body: Body) -> str:
     """Where a body is, if no other has its name."""
-    return f"{ROOT}/{_SCOPES[body.kind]}/{to_identifier(body.name, ascii_only=True) or '_'}"
+    return f"{ROOT}/{_SCOPES[body.kind]}/{prim_name(body.name)}"
 
 
 def _write_root(layer: Sdf.Layer, world: World) -> Sdf.PrimSpec:

@@ -25,7 +25,8 @@ def usd_reason(error: Tf.ErrorException) -> str:
 
 def composition_faults(stage: Usd.Stage) -> list[tuple[Sdf.Path, str]]:
     """Each reference, payload or sublayer that is missing or cannot be read, with the prim that has it."""
-    faults = [(error.rootSite.path, unmarked(_decoded(str, error))) for error in stage.GetCompositionErrors()]
+    # USD finds them in several threads, so its order changes from run to run.
+    faults = sorted((error.rootSite.path, unmarked(_decoded(str, error))) for error in stage.GetCompositionErrors())
     urls = [url for _, text in faults if (url := _missing_url(text))]
     explained = UrlMap.of(stage).explain(urls)
     return [(path, explained.get(_missing_url(text) or "") or _fault(text)) for path, text in faults]
