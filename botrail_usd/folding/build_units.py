@@ -108,8 +108,8 @@ def _unit(tree: Tree, claims: Claims, anchored: set[NodeIndex], jointed: set[Nod
         pose=tree.pose_of(named),
         roots=component.roots,
         nodes=component.nodes if named == component.nodes[0] else tuple(dict.fromkeys((named, *component.nodes))),
-        members=_part_of(component.nodes, members),
-        solid=_part_of(component.nodes, tree.solid_among(members)),
+        members=tuple(members),
+        solid=tuple(tree.solid_among(members)),
         reason=", ".join(component.rules),
         bolted=bolted,
         equipment=equipment,
@@ -122,11 +122,6 @@ def _unit(tree: Tree, claims: Claims, anchored: set[NodeIndex], jointed: set[Nod
         mover=mover,
         dynamics=PLAIN_BODY if is_plain else _dynamics([nodes[index] for index in component.nodes]),
     )
-
-
-def _part_of(whole: tuple[NodeIndex, ...], part: list[NodeIndex]) -> tuple[NodeIndex, ...]:
-    """`part` has some of the `whole`, in its order. Mostly it has all, and one tuple can then serve for both."""
-    return whole if len(part) == len(whole) else tuple(part)
 
 
 def _dynamics(nodes: list[Node]) -> BodyDynamics:

@@ -36,7 +36,7 @@ class Solids:
             shapes += [link.colliders for link in robot.model.links]
             poses += list(Kinematics(robot.model).link_poses(robot.positions, robot.base_pose))
         link_bodies = range(len(fold.units), len(fold.body_names))
-        self.body: Ints = np.array([*map(fold.unit_of.__getitem__, members), *link_bodies], dtype=np.int64)
+        self.body: Ints = np.array([*(fold.unit_of[member] for member in members), *link_bodies], dtype=np.int64)
         self.names = [node.name for node in self.nodes] + fold.body_names[len(fold.units) :]
         self.first_probe = len(shapes)
         self.count = len(shapes) + len(probes)

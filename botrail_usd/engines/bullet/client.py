@@ -48,8 +48,7 @@ class Client:
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(pybullet, name)
-        # The first world is the default one, and naming it would slow each call.
-        if callable(member) and self._id:
+        if callable(member):
             member = partial(member, physicsClientId=self._id)
         setattr(self, name, member)
         return member

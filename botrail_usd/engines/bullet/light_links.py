@@ -56,8 +56,6 @@ class Give:
             if drive.grips and joint.kind == "prismatic"
         ]
 
-        self.may_need_substeps = bool(self._acceleration or self._fingers)
-
     def pressing_substeps(self, dt: float, iterations: int, pressing_rate: Callable[[int], float]) -> int:
         """How many steps a tick needs for sliding fingers to press with their drive's force."""
         rates = ((acceleration, pressing_rate(drive)) for drive, acceleration in self._fingers)

@@ -14,7 +14,6 @@ from botrail_usd.engines.bullet.servo import Servo
 from botrail_usd.engines.bullet.urdf import UrdfLoader
 from botrail_usd.folding.loop_inertia import loop_inertias
 from botrail_usd.folding.world import Articulation, Body
-from botrail_usd.geometry.compiling import RepeatedCall
 from botrail_usd.geometry.mass import principal_axes
 from botrail_usd.geometry.transforms import Floats, Pose, compose, invert, rotate, transform_points
 from botrail_usd.motion.kinematics import Kinematics, forward
@@ -52,7 +51,6 @@ class Multibody:
         self.servo = Servo(articulation, _drive_inertias(articulation, stated), self._motor_drives, self._motor_ratios)
         self._loops = ClosedLoops(client, self.id, model, links, index)
         self._tables = Kinematics(model).tree_tables
-        self._forward = RepeatedCall(forward)
         # These are of all the coordinates.
         self.positions, self.velocities = articulation.coordinates, np.zeros(len(model.coordinates))
         # Since it was last commanded, pushed or edited.
@@ -85,8 +83,6 @@ class Multibody:
 
     def substeps(self, dt: float, iterations: int) -> int:
         """How many steps its linkages and its fingers need in this tick."""
-        if not self.give.may_need_substeps:
-            return 0
         pressing = self.give.pressing_substeps(
             dt, iterations, lambda drive: self.servo.pressing_rate(drive, self.positions[drive])
         )
@@ -116,7 +112,7 @@ class Multibody:
 
     def place_links(self, poses: Floats) -> None:
         """Fills in its links' rows of all bodies' `poses`, from that of its base."""
-        self._forward.call(self._tables, self.positions, poses[self.bodies.start : self.bodies.stop])
+        forward(self._tables, self.positions, poses[self.bodies.start : self.bodies.stop])
 
     def efforts(self) -> Floats:
         if self.efforts_asleep is not None:

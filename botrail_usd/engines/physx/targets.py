@@ -50,14 +50,12 @@ class WrittenTargets:
             self._physx.write(query, self._targets[: 1 + turning]).wait() as session,
         ):
             while left and (group := session.fetch_next().wait()) is not None:
-                values = poses
-                if len(paths) > 1:
-                    listed = self._paths.get_paths(group.prim_list)[group.prim_offset :][: group.prim_count]
-                    values = poses.take([row_of[handle] for handle in listed], axis=0)
+                listed = self._paths.get_paths(group.prim_list)[group.prim_offset :][: group.prim_count]
+                values = poses.take([row_of[handle] for handle in listed], axis=0)
                 values = values[:, 3:] if group.attribute_index else values[:, :3]
                 group.tensors[0].numpy().reshape(values.shape)[:] = values
                 session.commit_sync(group)
-                left -= len(values)
+                left -= len(listed)
 
     def close(self) -> None:
         while self._queries:

@@ -123,6 +123,6 @@ def _axis_turn(prim: Usd.Prim) -> Pose:
 
 def _length(prim: Usd.Prim, name: str, *, zero_allowed: bool = False) -> float:
     length = resolved(prim, name)
-    if not (isinstance(length, (float, int)) and 0 <= length < math.inf and (length or zero_allowed)):
+    if not (isinstance(length, int | float) and 0 <= length < math.inf and (length or zero_allowed)):
         raise BotrailError(f"{prim.GetPath()}: {name} is {length!r}; it must be a number above zero")
     return float(length)

@@ -60,8 +60,6 @@ class PrimSource:
 
     def children(self) -> list["PrimSource"]:
         """Those that are not left out of the cell."""
-        if not self._children:
-            return []
         return [self._other(child) for child in self._children if child.path not in self.name_index.left_out]
 
     def has(self, api: str) -> bool:

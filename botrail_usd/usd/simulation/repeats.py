@@ -1,7 +1,7 @@
 """Bodies that are left out of the simulation stage, for a runtime that can copy them from one that is like them.
 
-PhysX takes a millisecond to read a body from USD, and a tenth of that to copy one. It solves copies after all other
-bodies, so the result differs by as much as it would if the bodies had other names.
+PhysX takes a millisecond to read a body from USD, and a tenth of that to copy one. Its solver takes copies in another
+order, which changes the rounding of the result.
 """
 
 from collections import defaultdict
