@@ -48,12 +48,12 @@ class Layout:
         self.parts = self._keys(index for index, body in enumerate(world.bodies) if body.kind == "dynamic")
         self.belts = self._keys(range(len(fold.body_names), len(world.bodies)))
         self.movers = self._keys(tape.movable if all_that_can_move else tape.moved)
-        sources = fold.cell.devices_of(Source)
-        self.parked = [unit for source in sources for unit in pool_of(fold, source).parked]
+        pools = [pool_of(fold, source) for source in fold.cell.devices_of(Source)]
+        self.parked = [unit for pool in pools for unit in pool.parked]
         reach = np.array([_reach(body) for body in world.bodies]).reshape(-1, 1)
         self.low = (tape.low - reach).min(axis=0, initial=0.0) - _MARGIN
         self.high = (tape.high + reach).max(axis=0, initial=0.0) + _MARGIN
-        self.magazine = self._stack([unit for source in sources for unit in pool_of(fold, source).slots], reach[:, 0])
+        self.magazine = self._stack([unit for pool in pools for unit in pool.slots], reach[:, 0])
 
     def new_key(self, name: str) -> str:
         """A Python name, like `name`, that nothing else has."""

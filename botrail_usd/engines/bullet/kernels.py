@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from botrail_usd.geometry.bvh import EMPTY, Aabb, box_around, within
 from botrail_usd.geometry.compiling import allocating_kernel, inner_kernel, kernel
 from botrail_usd.geometry.pose_kernels import composed, inverted, load, store, turn
 from botrail_usd.geometry.transforms import Bools, Floats, Ints
@@ -51,22 +52,21 @@ def _near(boxes: Floats, a: int, b: int) -> bool:
     return True
 
 
+@inner_kernel
+def _box(boxes: Floats, body: int) -> Aabb:
+    return Aabb((boxes[body, 0], boxes[body, 1], boxes[body, 2]), (boxes[body, 3], boxes[body, 4], boxes[body, 5]))
+
+
 @kernel
 def may_reach(boxes: Floats, sources: Bools, candidates: Bools) -> bool:
     """Whether a candidate is near the box around all sources. If none is, nothing is `reached`."""
-    low_x = low_y = low_z = math.inf
-    high_x = high_y = high_z = -math.inf
+    around = Aabb((EMPTY, EMPTY, EMPTY), (-EMPTY, -EMPTY, -EMPTY))
     for body in range(len(boxes)):
         if sources[body]:
-            low_x, low_y, low_z = min(low_x, boxes[body, 0]), min(low_y, boxes[body, 1]), min(low_z, boxes[body, 2])
-            high_x, high_y = max(high_x, boxes[body, 3]), max(high_y, boxes[body, 4])
-            high_z = max(high_z, boxes[body, 5])
-    for body in range(len(boxes)):
-        if not candidates[body] or low_x > boxes[body, 3] + _NEAR or boxes[body, 0] > high_x + _NEAR:
-            continue
-        if low_y > boxes[body, 4] + _NEAR or boxes[body, 1] > high_y + _NEAR:
-            continue
-        if not (low_z > boxes[body, 5] + _NEAR or boxes[body, 2] > high_z + _NEAR):
+            around = box_around(around, _box(boxes, body))
+    for body in range(len(boxes)):  # noqa: SIM110 (numba has no generators)
+        # Boxes that are near along each axis are less than twice that far apart.
+        if candidates[body] and within(_box(boxes, body), around, 2 * _NEAR):
             return True
     return False
 
@@ -147,26 +147,14 @@ def most_strides(bodies: Ints, velocities: Floats, dt: float, strides: Floats, b
     return most
 
 
-@inner_kernel
-def _first_above(boxes: Floats, first: int, height: float) -> int:
-    """From `first` on, the first of the sorted boxes whose underside is above `height`."""
-    end = len(boxes)
-    while first < end:
-        middle = (first + end) // 2
-        if boxes[middle, 2] > height:
-            end = middle
-        else:
-            first = middle + 1
-    return first
-
-
 @allocating_kernel
 def tallest_stack(boxes: Floats) -> int:
     """The most boxes that stand one on another; they come sorted by the height of their undersides."""
     layers, tallest = np.ones(len(boxes), np.int64), 0
     for lower in range(len(boxes)):
         tallest, top = max(tallest, layers[lower]), boxes[lower, 5]
-        for upper in range(_first_above(boxes, lower + 1, top - 2 * _NEAR), len(boxes)):
+        first_above = int(np.searchsorted(boxes[:, 2], top - 2 * _NEAR, side="right"))
+        for upper in range(max(first_above, lower + 1), len(boxes)):
             if boxes[upper, 2] > top + _NEAR:
                 break
             if _near(boxes, lower, upper):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from botrail_usd.engines.physx.protocol import Singles
-from botrail_usd.geometry.compiling import allocating_kernel, kernel
+from botrail_usd.geometry.compiling import allocating_kernel
 from botrail_usd.geometry.transforms import Floats, Ints
 
 NO_SENSOR = -1
@@ -11,7 +11,7 @@ _MOST_SWEEPS = 100
 _TOLERANCE = 1e-4
 
 
-@kernel
+@allocating_kernel
 def find_bodies(actors: Ints, known: Ints, known_bodies: Ints, bodies: Ints) -> bool:
     """Fills in the `bodies` (points, 2) of the `actors`. Returns False, with some left out, if one is not `known`.
 
@@ -24,17 +24,10 @@ def find_bodies(actors: Ints, known: Ints, known_bodies: Ints, bodies: Ints) -> 
             if point and actor == actors[point - 1, side]:
                 bodies[point, side] = bodies[point - 1, side]
                 continue
-            low = 0
-            high = len(known) - 1
-            while low < high:
-                middle = (low + high) // 2
-                if known[middle] < actor:
-                    low = middle + 1
-                else:
-                    high = middle
-            if known[low] != actor:
+            place = np.searchsorted(known, actor)
+            if known[place] != actor:
                 return False
-            bodies[point, side] = known_bodies[low]
+            bodies[point, side] = known_bodies[place]
     return True
 
 

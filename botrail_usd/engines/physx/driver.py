@@ -102,7 +102,7 @@ class OvphysxDriver:
         self._stage.clone(repeats.original, repeats.paths, self._ordinal + 1)
         self._ordinal += 2
         with self._query(repeats.paths) as query:
-            for name, tensor in transform_tensors(repeats.matrices).items():
+            for name, tensor in transform_tensors(repeats.poses).items():
                 self._stage.write_attribute(query, name, self._ordinal, tensor, is_array=False).wait()
 
     @contextmanager

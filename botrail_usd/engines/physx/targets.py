@@ -15,10 +15,14 @@ _LOCAL_AND_WORLD = ("omni:xform", "omni:fabric:worldMatrix")
 Publish = Callable[[Any, dict[str, Any]], None]
 
 
-def transform_tensors(matrices: Floats) -> dict[str, Any]:
+def transform_tensors(poses: Floats) -> dict[str, Any]:
     """The attributes that place bodies. No body has a parent with a transform, so local and world are the same."""
     import ovstage
 
+    # USD's matrices act on rows.
+    matrices = np.tile(np.eye(4), (len(poses), 1, 1))
+    matrices[:, :3, :3] = [rotation_matrix(pose).T for pose in poses]
+    matrices[:, 3, :3] = poses[:, :3]
     dtype = ovstage.DLDataType(ovstage.DLDataTypeCode.kDLFloat, 64, 16)
     tensor = ovstage.make_dltensor(matrices, dtype=dtype, shape=[len(matrices)], ndim=1)
     return dict.fromkeys(_LOCAL_AND_WORLD, tensor)
@@ -77,11 +81,7 @@ class StagedTargets:
                 self._release(next(iter(self._queries)))
             listed = self._paths.create_path_list_from_strings(list(paths))
             self._queries[paths] = self._stage.query_from_path_list(listed), listed
-        # USD's matrices act on rows.
-        matrices = np.tile(np.eye(4), (len(paths), 1, 1))
-        matrices[:, :3, :3] = [rotation_matrix(pose).T for pose in poses]
-        matrices[:, 3, :3] = poses[:, :3]
-        self._publish(self._queries[paths][0], transform_tensors(matrices))
+        self._publish(self._queries[paths][0], transform_tensors(poses))
 
     def close(self) -> None:
         for paths in list(self._queries):

@@ -73,7 +73,7 @@ class BeltMotion:
         if self._queued_version >= 0:
             self._forget_blockers()
         steps[row] = step
-        self.state.running += bool(step) - bool(before)
+        self.state.running = int(np.count_nonzero(steps))
         if self._physics:
             self._physics.set_belt_speed(belt, speed)
 

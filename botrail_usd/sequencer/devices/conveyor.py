@@ -18,14 +18,12 @@ class ConveyorState(DeviceState):
     Attributes:
         speed: The speed at which it runs when it does, in m/s.
         move: How the belt travels from the end of the tick `since` on, from position zero.
-        stop_tick: The tick in which that travel ends.
         is_on: Whether it is switched on.
         goal: The position at which an advance ends. None outside an advance.
     """
 
     speed: float
     move: Profile
-    stop_tick: int
     since: int = 0
     is_on: bool = False
     goal: float | None = None
@@ -40,7 +38,7 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         super().__init__(belt, context, running=belt.running)
         # A belt that runs from the start is up to speed.
         move = profile(0.0, 0.0, math.copysign(math.inf, belt.speed), abs(belt.speed) * belt.running, None)
-        self.state = ConveyorState(belt.speed, move, self.world.clock.ticks_in(move.duration))
+        self.state = ConveyorState(belt.speed, move)
         self._run(belt.running)
 
     @property
@@ -109,7 +107,8 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         return (clock.tick - self.state.since) * clock.dt
 
     def _has_stopped(self) -> bool:
-        return self.world.clock.tick >= self.state.stop_tick
+        clock = self.world.clock
+        return clock.tick - self.state.since >= clock.ticks_in(self.state.move.duration)
 
     def _now(self) -> tuple[float, float]:
         """The position and the velocity."""
@@ -127,9 +126,7 @@ class ConveyorRun(DeviceRun[Conveyor, ConveyorCommand]):
         target = math.copysign(math.inf if distance is None else distance, state.speed)
         speed = abs(state.speed) * state.rate * on
         state.move = profile(0.0, self._now()[1], target, speed, self.device.acceleration)
-        clock = self.world.clock
-        state.since = clock.tick
-        state.stop_tick = clock.tick + clock.ticks_in(state.move.duration)
+        state.since = self.world.clock.tick
         state.is_on = on
         state.goal = None if distance is None else target
         moves = bool(speed) or not self._has_stopped()

@@ -10,6 +10,7 @@ from botrail_usd.records import record
 from botrail_usd.usd.core.schema import applied_schemas
 from botrail_usd.usd.reading.changes import ChangedPrims
 
+# `scan_again` calls itself for each level. Below this many, a prim is scanned afresh, which takes no recursion.
 _DEEPEST_RECURSION = 100
 _USUAL_CHILDREN = Usd.TraverseInstanceProxies()
 _type_name, _property_names = Usd.Prim.GetTypeName, Usd.Prim.GetAuthoredPropertyNames

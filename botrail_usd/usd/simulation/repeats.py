@@ -9,7 +9,6 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pxr import Gf, Vt
 
 from botrail_usd.folding.world import World
 from botrail_usd.geometry.transforms import Floats
@@ -21,11 +20,11 @@ _FEWEST_IN_ALL = 200
 
 
 class Repeats(NamedTuple):
-    """Copies of the prim at `original`: their `paths`, and their `matrices` (copies, 4, 4), which act on rows."""
+    """Copies of the prim at `original`: their `paths`, and their `poses` (copies, 7)."""
 
     original: str
     paths: list[str]
-    matrices: Floats
+    poses: Floats
 
 
 def find_repeats(world: World, likenesses: Mapping[int, Hashable], related: Collection[int]) -> dict[int, list[int]]:
@@ -43,16 +42,8 @@ def find_repeats(world: World, likenesses: Mapping[int, Hashable], related: Coll
 
 def describe_repeats(world: World, repeats: Mapping[int, list[int]], paths: Sequence[str]) -> list[Repeats]:
     """`paths` has the prim of each body."""
-    return [
-        Repeats(paths[original], [paths[copy] for copy in copies], _matrices(world, copies))
-        for original, copies in repeats.items()
-    ]
-
-
-def _matrices(world: World, bodies: list[int]) -> Floats:
-    """Rounded as USD rounds the transform of a body that is written."""
-    matrices = []
-    for body in bodies:
-        x, y, z, *imaginary, real = world.bodies[body].pose.tolist()
-        matrices.append(Gf.Matrix4d(Gf.Rotation(Gf.Quatd(real, *imaginary)), Gf.Vec3d(x, y, z)))
-    return np.array(Vt.Matrix4dArray(matrices))
+    described = []
+    for original, copies in repeats.items():
+        poses = np.array([world.bodies[copy].pose for copy in copies])
+        described.append(Repeats(paths[original], [paths[copy] for copy in copies], poses))
+    return described
